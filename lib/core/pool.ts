@@ -1,0 +1,54 @@
+import type { Millis } from "./time.ts";
+
+/** Where a runner lives. Its row keeps a copy, so it is still cleaned up after its pool has moved. */
+export interface Home {
+  cluster: string;
+  namespace: string;
+  /** The URL of the GitHub organisation, with no trailing slash. */
+  scope: string;
+}
+
+export interface Container {
+  name: string;
+  [field: string]: unknown;
+}
+
+/** Fields that Rollcall does not know reach the API server as the user wrote them. */
+export interface PodTemplate {
+  metadata?: {
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    [field: string]: unknown;
+  };
+  spec: { containers: Container[]; [field: string]: unknown };
+}
+
+/** A pool's configuration with every default filled in. Plain JSON: it ships beside the functions. */
+export interface Pool {
+  name: string;
+  /** The name first, then the configured labels, without repeats. */
+  labels: string[];
+  home: Home;
+  minRunners: number;
+  /** No cap when absent. */
+  maxRunners?: number;
+  /** GitHub's default group when absent. */
+  runnerGroup?: string;
+  allowPublicRepositories: boolean;
+  /** The pool never pauses when absent. */
+  failureLimit?: number;
+  failureWindow: Millis;
+  idleGrace: Millis;
+  startTimeout: Millis;
+  /** Has a container named `runner`, with an image and a command. */
+  template: PodTemplate;
+}
+
+export interface Deployment {
+  /** Unique among all deployments that share an organisation or a cluster, and never changed. */
+  id: string;
+  /** In the order in which they were configured. */
+  pools: Pool[];
+}
+
+export const RUNNER_CONTAINER = "runner";

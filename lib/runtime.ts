@@ -1,0 +1,114 @@
+import type { Deployment } from "./core/pool.ts";
+import type { Millis } from "./core/time.ts";
+import type { Store } from "./ledger/store.ts";
+
+/** All that a handler can reach. Lambda, the sandbox and fault injection each supply their own. */
+export interface Runtime {
+  deployment: Deployment;
+  clock: Clock;
+  random: Random;
+  store: Store;
+  queue: Queue;
+  transport: Transport;
+  secrets: Secrets;
+  clusters: Clusters;
+  log: Log;
+  metrics: Metrics;
+}
+
+export interface Clock {
+  now(): Millis;
+  sleep(duration: Millis): Promise<void>;
+}
+
+/** Uniform in [0, 1). */
+export type Random = () => number;
+
+/** A message on the queue, as JSON. */
+export interface Wake {
+  pool: string;
+  /** Set by the audit, so that a pool's gauges are published once a minute rather than once a pass. */
+  report?: boolean;
+}
+
+export interface Queue {
+  send(wake: Wake, delaySeconds?: number): Promise<void>;
+}
+
+export interface Tls {
+  ca?: string;
+  cert?: string;
+  key?: string;
+}
+
+export interface HttpRequest {
+  method: string;
+  url: string;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body?: string;
+  tls?: Tls;
+  timeout: Millis;
+}
+
+export interface HttpResponse {
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body: string;
+}
+
+export interface Transport {
+  /** Resolves with any status. Rejects when no whole answer came in time. Follows no redirect. */
+  send(request: HttpRequest): Promise<HttpResponse>;
+}
+
+/** `webhook` is plain text. `app` is JSON: `{ appId, privateKey, installationId? }`. */
+export type SecretName = "webhook" | "app";
+
+export interface Secrets {
+  /** The current value, never a cached one. Undefined when none is set. */
+  read(name: SecretName): Promise<string | undefined>;
+}
+
+export interface ClusterAccess {
+  /** The API server's URL. */
+  server: string;
+  tls?: Tls;
+  token?: string;
+  /** When to ask again. */
+  expiresAt: Millis;
+}
+
+export interface Clusters {
+  /** Fresh access, never a cached one. */
+  access(cluster: string): Promise<ClusterAccess>;
+}
+
+export type LogFields = Record<string, unknown>;
+
+export interface Log {
+  info(message: string, fields?: LogFields): void;
+  warn(message: string, fields?: LogFields): void;
+  error(message: string, fields?: LogFields): void;
+}
+
+export const METRIC_NAMESPACE = "Rollcall";
+
+/** Each is published with the dimensions `Deployment` (the configured name) and `Pool`. */
+export const POOL_METRICS = {
+  QueuedJobs: "Count",
+  LongestWait: "Seconds",
+  IdleRunners: "Count",
+  BusyRunners: "Count",
+  BelowMinimum: "Count",
+  StandingFaults: "Count",
+  Interruptions: "Count",
+  Paused: "Count",
+} as const;
+
+export type PoolMetric = keyof typeof POOL_METRICS;
+
+export interface Metrics {
+  publish(pool: string, values: Partial<Record<PoolMetric, number>>): void;
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/{unit,scenario}/**/*.test.ts"],
+    env: {
+      AWS_EC2_METADATA_DISABLED: "true",
+      CDK_DISABLE_CLI_TELEMETRY: "true",
+      CDK_NOTICES: "false",
+    },
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
