@@ -1,0 +1,134 @@
+import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import type { StartRunner } from "../runner-process.ts";
+import { Api } from "./api.ts";
+import { Auth } from "./auth.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { Jobs } from "./jobs.ts";
+import { SimulatedRunner } from "./process.ts";
+import { Registry } from "./registry.ts";
+import { Repositories } from "./repositories.ts";
+import { deliveryRoutes } from "./routes/deliveries.ts";
+import { installationRoutes } from "./routes/installation.ts";
+import { jobRoutes } from "./routes/jobs.ts";
+import { runnerRoutes } from "./routes/runners.ts";
+import type {
+  GitHubCondition,
+  GitHubCounters,
+  GitHubOptions,
+  JobOptions,
+  JobTruth,
+  RegistrationTruth,
+  RunnerChange,
+  RunnerGroupOptions,
+} from "./types.ts";
+import { Webhooks } from "./webhooks.ts";
+import { World } from "./world.ts";
+
+export * from "./types.ts";
+
+/** One organisation on GitHub with one App installed, as seen over HTTP and by its runners. */
+export class SandboxGitHub {
+  private readonly world: World;
+  private readonly auth: Auth;
+  private readonly repositories: Repositories;
+  private readonly webhooks: Webhooks;
+  private readonly workflowJobs: Jobs;
+  private readonly registry: Registry;
+  private readonly api: Api;
+
+  constructor(options: GitHubOptions) {
+    const world = new World(options);
+    const dispatcher = new Dispatcher(world);
+    this.world = world;
+    this.auth = new Auth(world, options.app.publicKey);
+    this.repositories = new Repositories(world);
+    this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
+    this.workflowJobs = new Jobs(world, this.repositories, dispatcher, this.webhooks);
+    this.registry = new Registry(world, dispatcher, this.workflowJobs);
+    this.api = new Api(world, this.auth, this.repositories, [
+      ...installationRoutes(world, this.auth, this.repositories),
+      ...runnerRoutes(world, this.registry),
+      ...jobRoutes(world, this.repositories, this.workflowJobs),
+      ...deliveryRoutes(world, this.webhooks),
+    ]);
+  }
+
+  /** The API's base URL. */
+  get apiUrl(): string {
+    return this.world.site.api;
+  }
+
+  handle(request: HttpRequest): HttpResponse {
+    return this.api.handle(request);
+  }
+
+  readonly startRunner: StartRunner = (options) => new SimulatedRunner(this.world, this.registry, options);
+
+  /** The jobs returned stay up to date. */
+  queueJobs(options: JobOptions): readonly JobTruth[] {
+    return this.workflowJobs.queue(options);
+  }
+
+  /** Returns the function that lifts it. A condition lasts until every imposition of it is lifted. */
+  impose(condition: GitHubCondition): () => void {
+    return this.world.conditions.impose(condition);
+  }
+
+  /** Someone else's runners: online for good, and never given a job. `busy` is all, none or how many. */
+  addForeignRunners(options: { count: number; busy?: boolean | number; labels: readonly string[] }): void {
+    const busy = options.busy === true ? options.count : Number(options.busy ?? 0);
+    for (let index = 0; index < options.count; index++)
+      this.registry.addForeign(options.labels, index < busy);
+  }
+
+  addRepositories(count: number): void {
+    this.repositories.addQuiet(count);
+  }
+
+  /** Returns the group's id. */
+  addRunnerGroup(options: RunnerGroupOptions): number {
+    return this.registry.addGroup(options).id;
+  }
+
+  /** Tokens minted with the old key last out their hour. */
+  rotateKey(publicKey: string): void {
+    this.auth.rotateKey(publicKey);
+  }
+
+  rotateWebhookSecret(secret: string): void {
+    this.webhooks.rotateSecret(secret);
+  }
+
+  /** GitHub forgets the runner. Its process goes on and never exits. */
+  dropRegistration(name: string): void {
+    this.registry.forget(this.registry.require(name));
+  }
+
+  /** The runner looks online and idle, and never gets a job. */
+  deafen(name: string): void {
+    this.registry.deafen(this.registry.require(name));
+  }
+
+  /** Every job queued so far, oldest first. */
+  get jobs(): readonly JobTruth[] {
+    return this.workflowJobs.all;
+  }
+
+  /** The runners that GitHub lists now. */
+  get registrations(): readonly RegistrationTruth[] {
+    return this.registry.list();
+  }
+
+  registration(name: string): RegistrationTruth | undefined {
+    return this.registry.named(name);
+  }
+
+  get counters(): Readonly<GitHubCounters> {
+    return this.world.counters;
+  }
+
+  /** The listener runs just after each change. Returns the function that stops it. */
+  onChange(listener: (change: RunnerChange) => void): () => void {
+    return this.registry.onChange(listener);
+  }
+}

@@ -1,0 +1,136 @@
+import type { Millis } from "../../core/time.ts";
+import type { Random } from "../../runtime.ts";
+import type { Timeline } from "../timeline.ts";
+
+export interface GitHubOptions {
+  timeline: Timeline;
+  random: Random;
+  /** The organisation's URL, such as `https://github.com/acme`. */
+  url: string;
+  /** The key is a PEM. */
+  app: { id: number | string; publicKey: string };
+  webhookSecret: string;
+  /** Resolves with the receiver's status. A rejection is recorded as a timeout. */
+  deliver(delivery: Delivery): Promise<number>;
+  /** From a runner's start to its coming online. */
+  connect: Millis;
+  /** How long an idle runner and a queued job must both wait before they pair up. */
+  pickup: Millis;
+  quirks?: Partial<Quirks>;
+}
+
+export interface Delivery {
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body: string;
+}
+
+/** Behaviour that GitHub does not document, so Rollcall has to work either way. */
+export interface Quirks {
+  deleteOfGoneRunner: 404 | 204;
+  deliveryOrder: "newest-first" | "oldest-first";
+  registrationBucket: "actions_runner_registration" | "core";
+  rateLimitStatus: 403 | 429;
+  signalledJob: "failure" | "cancelled";
+  /** Whether registrations count as created content: 80 a minute, 500 an hour. */
+  registrationCreatesContent: boolean;
+}
+
+export const DEFAULT_QUIRKS: Quirks = {
+  deleteOfGoneRunner: 404,
+  deliveryOrder: "newest-first",
+  registrationBucket: "actions_runner_registration",
+  rateLimitStatus: 403,
+  signalledJob: "failure",
+  registrationCreatesContent: false,
+};
+
+export const GITHUB_CONDITIONS = [
+  "outage",
+  "lose-webhooks",
+  "drop-webhooks",
+  "duplicate-webhooks",
+  "shuffle-webhooks",
+  "rate-limited",
+  "drop-idle-runners",
+  "hide-busy",
+] as const;
+
+export type GitHubCondition = (typeof GITHUB_CONDITIONS)[number];
+
+export interface JobOptions {
+  count: number;
+  labels: readonly string[];
+  /** How long each job takes. */
+  runs: Millis;
+  /** Cancels the job if it has not started by then. */
+  cancelAfter?: Millis;
+  /** The job goes queued, waiting, and after this long queued again. */
+  approveAfter?: Millis;
+  /** With `hang` the job succeeds and its runner never exits. */
+  ends?: "oom" | "failure" | "hang";
+  oneRun?: boolean;
+  /** A name within the organisation, created on first use. */
+  repository?: string;
+  /** Whether a repository created by this call is public. */
+  public?: boolean;
+  name?: string;
+  workflow?: string;
+  branch?: string;
+  /** Matches by label, but is never given to any runner. */
+  unroutable?: boolean;
+}
+
+export interface RunnerGroupOptions {
+  name: string;
+  /** Default: true. */
+  allowsPublicRepositories?: boolean;
+  /** The only repositories whose jobs the group takes. Default: all. */
+  repositories?: readonly string[];
+}
+
+export type JobStatus = "queued" | "waiting" | "in_progress" | "completed";
+export type Conclusion = "success" | "failure" | "cancelled";
+
+/** A job, by its last attempt. */
+export interface JobTruth {
+  readonly id: number;
+  readonly labels: readonly string[];
+  readonly status: JobStatus;
+  readonly conclusion?: Conclusion;
+  /** When it was last queued. */
+  readonly queuedAt: Millis;
+  readonly startedAt?: Millis;
+  readonly completedAt?: Millis;
+  readonly runnerName?: string;
+  readonly reruns: number;
+}
+
+export interface RegistrationTruth {
+  readonly id: number;
+  readonly name: string;
+  readonly labels: readonly string[];
+  readonly foreign: boolean;
+  /** Whether a live process holds it. */
+  readonly held: boolean;
+  /** As GitHub believes: a killed runner stays online for a while, and busy for longer. */
+  readonly online: boolean;
+  readonly busy: boolean;
+}
+
+export interface GitHubCounters {
+  requests: number;
+  /** Requests other than reads and token minting. */
+  writes: number;
+  /** Requests to register a runner, refused ones included. */
+  registrations: number;
+  foreignWrites: number;
+  rateLimitRefusals: number;
+  /** Requests that ran into a limit before the wait that an earlier refusal asked for was over. */
+  requestsWhileToldToWait: number;
+}
+
+export interface RunnerChange {
+  kind: "registered" | "online" | "job-started" | "job-ended" | "offline" | "removed";
+  runner: RegistrationTruth;
+}
