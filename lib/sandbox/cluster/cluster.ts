@@ -1,0 +1,106 @@
+import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { ApiServer } from "./api-server.ts";
+import { Fleet } from "./fleet.ts";
+import { addForeignPods } from "./foreign-pods.ts";
+import { collectGarbage } from "./garbage-collector.ts";
+import type {
+  Breakage,
+  ClusterChange,
+  ClusterCounters,
+  ForeignPods,
+  Interruption,
+  SandboxNode,
+  SandboxPod,
+} from "./ground-truth.ts";
+import { Interruptions } from "./interruptions.ts";
+import { Kubelets } from "./kubelets.ts";
+import { NodeLifecycle } from "./node-lifecycle.ts";
+import type { ConfigMap, Pod, Secret } from "./objects.ts";
+import { Scheduler } from "./scheduler.ts";
+import { type ClusterOptions, ClusterState } from "./state.ts";
+
+export type * from "./ground-truth.ts";
+export type { ClusterOptions, ConfigMap, Pod, Secret };
+
+/** A Kubernetes cluster and its EC2 nodes, at the HTTP boundary. Synchronous and deterministic. */
+export class SandboxCluster {
+  private readonly state: ClusterState;
+  private readonly api: ApiServer;
+  private readonly interruptions: Interruptions;
+
+  /** `{ timeline, random, namespaces, startRunner, emit, podStart, podsPerNode }` */
+  constructor(options: ClusterOptions) {
+    this.state = new ClusterState(options);
+    this.api = new ApiServer(this.state);
+    const fleet = new Fleet(this.state);
+    const kubelets = new Kubelets(this.state);
+    const lifecycle = new NodeLifecycle(this.state, fleet, kubelets);
+    this.interruptions = new Interruptions(this.state, fleet, kubelets, lifecycle);
+    new Scheduler(this.state, fleet).start();
+    collectGarbage(this.state);
+  }
+
+  /** Undefined is no answer at all, during an outage. */
+  handle(request: HttpRequest): HttpResponse | undefined {
+    return this.api.handle(request);
+  }
+
+  /** The one bearer token that is accepted. */
+  get token(): string {
+    return this.api.token;
+  }
+
+  rotateToken(): void {
+    this.api.rotateToken();
+  }
+
+  /** Hits the pod's node, or for `delete` and `own-storage-limit` the pod alone. Throws if it has no node. */
+  interrupt(podName: string, how: Interruption): void {
+    this.interruptions.hit(podName, how);
+  }
+
+  /** Breaks the selected pods that are created until the returned function is called. Never a foreign one. */
+  breakPods(selects: (pod: Pod) => boolean, how: Breakage): () => void {
+    return this.state.breakages.begin(selects, how);
+  }
+
+  /** No request is answered or acted on until the returned function is called. Pods go on. */
+  outage(): () => void {
+    return this.api.outage();
+  }
+
+  /** Someone else's pods, each with a Secret of its name. They run, but start no runner process. */
+  addForeignPods(pods: ForeignPods): SandboxPod[] {
+    return addForeignPods(this.state, pods);
+  }
+
+  /** Oldest first. */
+  get pods(): SandboxPod[] {
+    return [...this.state.pods.values()];
+  }
+
+  pod(name: string): SandboxPod | undefined {
+    return this.state.podNamed(name);
+  }
+
+  get secrets(): { object: Secret; foreign: boolean }[] {
+    return this.state.store.all("Secret").map((object) => ({ object, foreign: this.state.isForeign(object) }));
+  }
+
+  get configMaps(): ConfigMap[] {
+    return this.state.store.all("ConfigMap");
+  }
+
+  get nodes(): SandboxNode[] {
+    return [...this.state.nodes.values()];
+  }
+
+  get counters(): Readonly<ClusterCounters> {
+    return this.state.counters;
+  }
+
+  /** The listener is called synchronously, and must only read. Returns a function that removes it. */
+  onChange(listener: (change: ClusterChange) => void): () => void {
+    return this.state.onChange(listener);
+  }
+}

@@ -1,0 +1,86 @@
+import type { Millis } from "../../core/time.ts";
+import type { RunnerProcess } from "../runner-process.ts";
+import type { Pod } from "./objects.ts";
+
+/** A live view: it keeps its identity while the pod changes, and after the pod has gone. */
+export interface SandboxPod {
+  readonly name: string;
+  readonly createdAt: Millis;
+  readonly foreign: boolean;
+  /** What the API server holds, or last held. */
+  readonly object: Pod;
+  readonly node: SandboxNode | undefined;
+  readonly process: RunnerProcess | undefined;
+  /** The JIT config that its process was started with. */
+  readonly jitConfig: string | undefined;
+  readonly gone: boolean;
+}
+
+export interface SandboxNode {
+  readonly name: string;
+  readonly instanceId: string;
+  /** A spot warning was issued, whether or not it has been delivered. */
+  readonly warned: boolean;
+  readonly silent: boolean;
+  readonly draining: boolean;
+  readonly gone: boolean;
+  readonly pods: ReadonlySet<SandboxPod>;
+}
+
+export interface ClusterCounters {
+  /** Every request, answered or not. */
+  requests: number;
+  /** Authenticated creates, patches and deletes, refused ones included and dry runs aside. */
+  writes: number;
+  /** Those aimed at a foreign pod or Secret. */
+  foreignWrites: number;
+  /** Pods that a request deleted, itself or by deleting their owner, while their process was busy. */
+  killedBusy: number;
+}
+
+export type ClusterChange =
+  | { kind: "pod-created" | "pod-changed" | "pod-gone"; pod: SandboxPod }
+  | { kind: "node-hit"; node: SandboxNode };
+
+export type Interruption =
+  | "spot"
+  | "spot-late"
+  | "drain"
+  | "power-off"
+  | "delete"
+  | "rebalance"
+  | "node-pressure"
+  | "own-storage-limit"
+  | "blip";
+
+export type Breakage =
+  | "crash"
+  | "exit-0"
+  | "bad-image"
+  | "hang"
+  | "outdated"
+  | "refused"
+  | "quota"
+  | "unschedulable"
+  | "throttled-registry"
+  | "kubelet-refuses"
+  | "stuck-terminating"
+  | "bad-node";
+
+export interface ForeignPods {
+  count: number;
+  namespace: string;
+  labels: Record<string, string>;
+}
+
+export interface Ec2Event {
+  version: "0";
+  id: string;
+  "detail-type": string;
+  source: "aws.ec2";
+  account: string;
+  time: string;
+  region: string;
+  resources: string[];
+  detail: { "instance-id": string; "instance-action"?: string; state?: string };
+}
