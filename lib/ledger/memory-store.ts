@@ -1,0 +1,144 @@
+import type { Condition, Item, Key, Store } from "./store.ts";
+
+const MAX_ITEM_BYTES = 400 * 1024;
+const MAX_KEY_BYTES = { pk: 2048, sk: 1024 };
+
+/** Refuses what DynamoDB refuses, and like it keeps expired items readable. Items come out frozen. */
+export class MemoryStore implements Store {
+  private partitions = new Map<string, Partition>();
+
+  async get(key: Key): Promise<Item | undefined> {
+    return this.find(key);
+  }
+
+  async query(pk: string, prefix = ""): Promise<Item[]> {
+    checkKeyPart("pk", pk);
+    return (this.partitions.get(pk)?.inOrder() ?? []).filter((item) => item.sk.startsWith(prefix));
+  }
+
+  async put(item: Item, when: Condition): Promise<boolean> {
+    const copy = storable(item);
+    const stored = this.find(item)?.rev;
+    const expected = typeof when === "string" ? undefined : when.rev;
+    if (when !== "any" && stored !== expected && stored !== item.rev) return false;
+    this.keep(copy);
+    return true;
+  }
+
+  async delete(key: Key, when: Exclude<Condition, "absent">): Promise<boolean> {
+    const stored = this.find(key);
+    if (stored && when !== "any" && stored.rev !== when.rev) return false;
+    this.partitions.get(key.pk)?.remove(key.sk);
+    return true;
+  }
+
+  /** Everything, each partition in sort key order. */
+  items(): Item[] {
+    return [...this.partitions.values()].flatMap((partition) => partition.inOrder());
+  }
+
+  replaceAll(items: readonly Item[]): void {
+    const copies = items.map(storable);
+    this.partitions = new Map();
+    for (const copy of copies) this.keep(copy);
+  }
+
+  private find(key: Key): Item | undefined {
+    checkKey(key);
+    return this.partitions.get(key.pk)?.get(key.sk);
+  }
+
+  private keep(item: Item): void {
+    const partition = this.partitions.get(item.pk) ?? new Partition();
+    this.partitions.set(item.pk, partition);
+    partition.set(item);
+  }
+}
+
+/** Keeps its rows sorted as they come, since a pass reads them all far more often than one is added. */
+class Partition {
+  private readonly bySortKey = new Map<string, Row>();
+  private readonly rows: Row[] = [];
+
+  get(sk: string): Item | undefined {
+    return this.bySortKey.get(sk)?.item;
+  }
+
+  set(item: Item): void {
+    const existing = this.bySortKey.get(item.sk);
+    if (existing) {
+      existing.item = item;
+      return;
+    }
+    const row = { item, order: utf8Order(item.sk) };
+    this.bySortKey.set(item.sk, row);
+    this.rows.splice(this.rows.findLastIndex(({ order }) => order < row.order) + 1, 0, row);
+  }
+
+  remove(sk: string): void {
+    const row = this.bySortKey.get(sk);
+    if (!row) return;
+    this.bySortKey.delete(sk);
+    this.rows.splice(this.rows.indexOf(row), 1);
+  }
+
+  inOrder(): Item[] {
+    return this.rows.map((row) => row.item);
+  }
+}
+
+interface Row {
+  item: Item;
+  order: string;
+}
+
+/** DynamoDB sorts by UTF-8 bytes, JavaScript by UTF-16 units. */
+function utf8Order(text: string): string {
+  return Buffer.from(text).toString("latin1");
+}
+
+function checkKey({ pk, sk }: Key): void {
+  checkKeyPart("pk", pk);
+  checkKeyPart("sk", sk);
+}
+
+function checkKeyPart(name: keyof Key, value: string): void {
+  const size = Buffer.byteLength(value);
+  if (size === 0 || size > MAX_KEY_BYTES[name]) {
+    throw new RangeError(`The size of key ${name} must be 1 to ${MAX_KEY_BYTES[name]} bytes, not ${size}`);
+  }
+}
+
+function storable(item: Item): Item {
+  checkKey(item);
+  const copy = frozenCopy(item) as Item;
+  const size = sizeOfAttributes(copy);
+  if (size > MAX_ITEM_BYTES) {
+    throw new RangeError(`Item size of ${item.pk} ${item.sk} is ${size} bytes, over ${MAX_ITEM_BYTES}`);
+  }
+  return copy;
+}
+
+function frozenCopy(value: unknown): unknown {
+  if (value === null || typeof value === "string" || typeof value === "boolean") return value;
+  if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  if (Array.isArray(value)) return Object.freeze(value.filter((each) => each !== undefined).map(frozenCopy));
+  if (typeof value !== "object" || ![Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+    throw new TypeError(`An item holds only JSON with safe numbers, not ${String(value)}`);
+  }
+  const attributes = Object.entries(value).filter(([, each]) => each !== undefined);
+  return Object.freeze(Object.fromEntries(attributes.map(([name, each]) => [name, frozenCopy(each)])));
+}
+
+function sizeOfAttributes(map: object): number {
+  return Object.entries(map).reduce((sum, [name, value]) => sum + Buffer.byteLength(name) + sizeOf(value), 0);
+}
+
+/** As DynamoDB counts: two digits to a byte, 3 bytes for a list or map and 1 for each member. */
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return Buffer.byteLength(value);
+  if (typeof value === "number") return 1 + Math.ceil(String(value).length / 2);
+  if (typeof value !== "object" || value === null) return 1;
+  if (Array.isArray(value)) return value.reduce((sum, each) => sum + 1 + sizeOf(each), 3);
+  return 3 + Object.keys(value).length + sizeOfAttributes(value);
+}

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { createRequire } from "node:module";
+import type { AddressInfo } from "node:net";
+import { promisify } from "node:util";
+import {
+  CreateTableCommand,
+  DynamoDBClient,
+  ListTablesCommand,
+  waitUntilTableExists,
+} from "@aws-sdk/client-dynamodb";
+import { CLIENT_TIMEOUTS } from "../aws/timeouts.ts";
+import { DynamoStore } from "../ledger/dynamo-store.ts";
+import type { Store } from "../ledger/store.ts";
+
+/** The package ships no types. */
+const dynalite: (options: { path?: string; createTableMs: number }) => Server = createRequire(
+  import.meta.url,
+)("dynalite");
+
+export const DYNALITE_TABLE = "rollcall";
+
+export interface Dynalite {
+  store: Store;
+  endpoint: string;
+  stop(): Promise<void>;
+}
+
+/** An embedded DynamoDB with the ledger's table: in memory, or in the directory `path`. It applies no TTL. */
+export async function startDynalite({ path }: { path?: string } = {}): Promise<Dynalite> {
+  const server = dynalite({ path, createTableMs: 0 });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const client = new DynamoDBClient({
+    ...CLIENT_TIMEOUTS,
+    endpoint,
+    region: "us-east-1",
+    credentials: { accessKeyId: "sandbox", secretAccessKey: "sandbox" },
+    // The user's AWS profile must not apply: its `auto` mode would ask the instance metadata service.
+    defaultsMode: "standard",
+    useFipsEndpoint: false,
+    useDualstackEndpoint: false,
+  });
+  const stop = async (): Promise<void> => {
+    client.destroy();
+    server.closeAllConnections();
+    await promisify(server.close.bind(server))();
+  };
+  try {
+    await ensureTable(client);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { store: new DynamoStore(client, DYNALITE_TABLE), endpoint, stop };
+}
+
+async function ensureTable(client: DynamoDBClient): Promise<void> {
+  const { TableNames } = await client.send(new ListTablesCommand());
+  if (TableNames?.includes(DYNALITE_TABLE)) return;
+  await client.send(
+    new CreateTableCommand({
+      TableName: DYNALITE_TABLE,
+      BillingMode: "PAY_PER_REQUEST",
+      AttributeDefinitions: [
+        { AttributeName: "pk", AttributeType: "S" },
+        { AttributeName: "sk", AttributeType: "S" },
+      ],
+      KeySchema: [
+        { AttributeName: "pk", KeyType: "HASH" },
+        { AttributeName: "sk", KeyType: "RANGE" },
+      ],
+    }),
+  );
+  await waitUntilTableExists(
+    { client, minDelay: 0.01, maxDelay: 0.1, maxWaitTime: 10 },
+    { TableName: DYNALITE_TABLE },
+  );
+}
