@@ -1,0 +1,117 @@
+import type { Millis } from "../core/time.ts";
+import type { HttpRequest, Random } from "../runtime.ts";
+import type { FunctionName } from "./lambda.ts";
+import type { Loop } from "./scheduler.ts";
+
+export type Service = "store" | "queue" | "secrets" | "clusters" | "github" | "kubernetes";
+
+/** The mean round trip. Each call takes between half of it and one and a half times it. */
+export const LATENCY: Readonly<Record<Service, Millis>> = {
+  store: 5,
+  queue: 30,
+  secrets: 20,
+  clusters: 50,
+  github: 150,
+  kubernetes: 10,
+};
+
+export interface Call {
+  service: Service;
+  /** The method of the runtime's interface, or the HTTP method. */
+  operation: string;
+  /** The item's key, the pool, the secret, the cluster or the URL. */
+  target: string;
+  request?: HttpRequest;
+}
+
+export interface Invocation {
+  function: FunctionName;
+  requestId: string;
+}
+
+/** The container that makes a call. */
+export interface Caller {
+  readonly invocation: Invocation;
+  readonly dead: boolean;
+  kill(): void;
+}
+
+/** What goes wrong with one call, before or after it takes effect. */
+export type Mishap = { when: "before" | "after" } & (
+  | { kind: "fail"; error?: Error }
+  | { kind: "stall"; duration: Millis }
+  | { kind: "kill" }
+);
+
+export type Interfere = (call: Call, invocation: Invocation) => Mishap | undefined;
+
+/** What an effect gives when the other side stays silent. The caller then waits out the request's timeout. */
+export const NO_ANSWER = Symbol("no answer");
+
+export type Effect<T> = () => T | typeof NO_ANSWER | Promise<T | typeof NO_ANSWER>;
+
+/** The one place that every call from a handler to the outside goes through. */
+export class Calls {
+  /** Asked about each call as it is made. */
+  interfere: Interfere | undefined;
+  readonly #loop: Loop;
+  readonly #random: Random;
+  readonly #latency: Readonly<Record<Service, Millis>>;
+
+  constructor(loop: Loop, random: Random, latency = LATENCY) {
+    this.#loop = loop;
+    this.#random = random;
+    this.#latency = latency;
+  }
+
+  /** Never settles for a caller that has died, though a call that it had already sent still takes effect. */
+  make<T>(caller: Caller, call: Call, effect: Effect<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (caller.dead) return;
+      const mishap = this.interfere?.(call, caller.invocation);
+      const leg = (this.#latency[call.service] * (0.5 + this.#random())) / 2;
+      const answer = (delay: Millis, settle: () => void) =>
+        this.#loop.resume(delay, () => {
+          cancelTimeout?.();
+          if (!caller.dead) settle();
+        });
+      const cancelTimeout: (() => void) | undefined =
+        call.request && answer(call.request.timeout, () => reject(timedOut(call)));
+
+      /** One way of the round trip: it goes on after a delay, unless the mishap ends it there. */
+      const travel = (when: Mishap["when"], arrive: (delay: Millis) => void) => {
+        if (mishap?.when !== when) arrive(leg);
+        else if (mishap.kind === "stall") arrive(leg + mishap.duration);
+        else if (mishap.kind === "kill") caller.kill();
+        else answer(leg, () => reject(mishap.error ?? new Error(`${describe(call)} failed (injected)`)));
+      };
+
+      travel("before", (out) =>
+        this.#loop.perform(out, async () => {
+          try {
+            const value = await effect();
+            if (value !== NO_ANSWER) travel("after", (back) => answer(back, () => resolve(value)));
+          } catch (error) {
+            travel("after", (back) => answer(back, () => reject(error)));
+          }
+        }),
+      );
+    });
+  }
+
+  sleep(caller: Caller, duration: Millis): Promise<void> {
+    return new Promise((resolve) => {
+      this.#loop.resume(duration, () => {
+        if (!caller.dead) resolve();
+      });
+    });
+  }
+}
+
+function describe({ service, operation, target }: Call): string {
+  return `${service} ${operation} ${target}`;
+}
+
+function timedOut(call: Call): Error {
+  return new DOMException(`${describe(call)} got no answer in time`, "TimeoutError");
+}

@@ -1,0 +1,90 @@
+import type { Deployment } from "../core/pool.ts";
+import type { Millis } from "../core/time.ts";
+import type { Key, Store } from "../ledger/store.ts";
+import type {
+  Clusters,
+  HttpRequest,
+  HttpResponse,
+  Log,
+  LogFields,
+  PoolMetric,
+  Random,
+  Runtime,
+  Secrets,
+} from "../runtime.ts";
+import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
+import type { SandboxQueue } from "./queue.ts";
+import type { Timeline } from "./timeline.ts";
+
+/** What lies beyond the host: simulated or real. */
+export interface Outside {
+  store: Store;
+  secrets: Secrets;
+  clusters: Clusters;
+  route(request: HttpRequest): { service: "github" | "kubernetes"; send: Effect<HttpResponse> };
+}
+
+export interface LogLine extends Invocation {
+  at: Millis;
+  level: keyof Log;
+  message: string;
+  fields: LogFields;
+}
+
+export interface MetricsLine {
+  at: Millis;
+  pool: string;
+  values: Partial<Record<PoolMetric, number>>;
+}
+
+export interface RuntimeParts {
+  deployment: Deployment;
+  timeline: Timeline;
+  random: Random;
+  outside: Outside;
+  calls: Calls;
+  queue: SandboxQueue;
+  onLog(line: LogLine): void;
+  onMetrics(line: MetricsLine): void;
+}
+
+/** One container's runtime, with every outside call sent through `calls`. */
+export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
+  const { deployment, timeline, random, outside, calls, queue } = parts;
+  const { store, secrets, clusters } = outside;
+  const call = <T>(service: Service, operation: string, target: string, effect: Effect<T>) =>
+    calls.make(caller, { service, operation, target }, effect);
+  const logAt =
+    (level: keyof Log) =>
+    (message: string, fields: LogFields = {}) =>
+      parts.onLog({ at: timeline.now(), ...caller.invocation, level, message, fields });
+
+  return {
+    deployment,
+    random,
+    clock: { now: () => timeline.now(), sleep: (duration) => calls.sleep(caller, duration) },
+    store: {
+      get: (key) => call("store", "get", path(key), () => store.get(key)),
+      query: (pk, prefix) => call("store", "query", pk, () => store.query(pk, prefix)),
+      put: (item, when) => call("store", "put", path(item), () => store.put(item, when)),
+      delete: (key, when) => call("store", "delete", path(key), () => store.delete(key, when)),
+    },
+    queue: {
+      send: (wake, delay) => call("queue", "send", wake.pool, () => queue.send(JSON.stringify(wake), delay)),
+    },
+    secrets: { read: (name) => call("secrets", "read", name, () => secrets.read(name)) },
+    clusters: { access: (name) => call("clusters", "access", name, () => clusters.access(name)) },
+    transport: {
+      async send(request) {
+        const { service, send } = outside.route(request);
+        return calls.make(caller, { service, operation: request.method, target: request.url, request }, send);
+      },
+    },
+    log: { info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
+    metrics: { publish: (pool, values) => parts.onMetrics({ at: timeline.now(), pool, values }) },
+  };
+}
+
+function path({ pk, sk }: Key): string {
+  return `${pk}/${sk}`;
+}
