@@ -1,0 +1,87 @@
+import * as z from "zod";
+import { formatPath, type Mistake, type Parsed, quote } from "./mistakes.ts";
+import { unknownKeyHint } from "./unknown-key.ts";
+
+/** Finds a path in the file that the value came from. `written` is a scalar's own spelling there. */
+export type Locate = (path: PropertyKey[]) => { file?: string; line?: number; written?: string };
+
+const KINDS: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list, such as [a, b]",
+  object: "a mapping of keys to values",
+  record: "a mapping of keys to values",
+};
+
+const NEEDS_QUOTES = "must be text, but is read as a number or boolean. Put it in quotes";
+
+/** Validates a value, and words each of zod's issues as a mistake with its likely fix. */
+export function check<S extends z.ZodType>(
+  value: unknown,
+  schema: S,
+  locate: Locate = () => ({}),
+): Parsed<z.output<S>> {
+  // A finished issue no longer knows its schema, so the keys that it allows are noted on the way.
+  const allowed = new Map<string[], string[]>();
+  const result = schema.safeParse(value, {
+    reportInput: true,
+    error: (issue) => {
+      if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject) {
+        allowed.set(issue.keys, Object.keys(issue.inst.shape));
+      }
+      return wording(issue);
+    },
+  });
+  if (result.success) return { ok: true, value: result.data };
+
+  const mistake = (path: PropertyKey[], message: string): Mistake => {
+    const { written: _, ...place } = locate(path);
+    return { ...place, path: formatPath(path), message };
+  };
+  const mistakes = result.error.issues.flatMap((issue) => {
+    if (issue.code === "unrecognized_keys") {
+      const known = allowed.get(issue.keys) ?? [];
+      return issue.keys.map((key) =>
+        mistake([...issue.path, key], `unknown key. ${unknownKeyHint(key, known)}`),
+      );
+    }
+    if (issue.message !== NEEDS_QUOTES) return mistake(issue.path, issue.message);
+    return mistake(
+      issue.path,
+      `${NEEDS_QUOTES}: ${quote(locate(issue.path).written ?? String(issue.input))}.`,
+    );
+  });
+  return { ok: false, mistakes: mistakes.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)) };
+}
+
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case "invalid_type":
+      if (issue.input === undefined) return "missing. It is required.";
+      if (issue.expected === "string" && ["number", "boolean"].includes(typeof issue.input))
+        return NEEDS_QUOTES;
+      return `must be ${KINDS[issue.expected] ?? issue.expected}, not ${describe(issue.input)}.`;
+    case "invalid_value":
+      return `must be ${issue.values.map(quote).join(" or ")}, not ${describe(issue.input)}.`;
+    case "too_small":
+      if (unitOf(issue.origin) && issue.minimum === 1) return "must not be empty.";
+      return `must be ${issue.inclusive ? "at least" : "above"} ${issue.minimum}${unitOf(issue.origin)}.`;
+    case "too_big":
+      return `must be ${issue.inclusive ? "at most" : "below"} ${issue.maximum}${unitOf(issue.origin)}.`;
+    default:
+      return undefined;
+  }
+}
+
+function unitOf(origin: string): string {
+  if (origin === "string") return " characters";
+  return origin === "array" ? " items" : "";
+}
+
+function describe(value: unknown): string {
+  if (value === null) return "empty";
+  if (Array.isArray(value)) return "a list";
+  return typeof value === "object" ? "a mapping" : quote(value);
+}

@@ -1,0 +1,14 @@
+import { MIB } from "./file.ts";
+
+export const LIMITS = {
+  fileBytes: MIB,
+  /** With every YAML alias written out. */
+  expandedBytes: 16 * MIB,
+  nesting: 64,
+  pools: 200,
+  runnersPerPool: 10_000,
+  /** GitHub's limit, so the pool's name is one of them. */
+  labelsPerPool: 100,
+  labelLength: 256,
+  templateBytes: 256 * 1024,
+} as const;

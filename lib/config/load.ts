@@ -1,0 +1,22 @@
+import { check } from "./check.ts";
+import { parseDocument } from "./document.ts";
+import { readTextFile } from "./file.ts";
+import { LIMITS } from "./limits.ts";
+import { valueOrThrow } from "./mistakes.ts";
+import { type Config, configSchema } from "./schema.ts";
+
+export { ConfigError } from "./mistakes.ts";
+
+/** Throws `ConfigError` with every mistake, or `UserError` if the file cannot be read. */
+export function loadConfig(path: string): Config {
+  return parseConfigText(readTextFile(path, LIMITS.fileBytes), path);
+}
+
+export function parseConfigText(text: string, fileName: string): Config {
+  return valueOrThrow(parseDocument(text, fileName, configSchema));
+}
+
+/** For the construct's props. Throws `ConfigError` with every mistake. */
+export function parseConfig(value: unknown): Config {
+  return valueOrThrow(check(value, configSchema));
+}

@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { type PodTemplate, RUNNER_CONTAINER } from "../core/pool.ts";
+import { LIMITS } from "./limits.ts";
+import { despiteMistakes, isMapping, refused, section } from "./values.ts";
+
+export const DEFAULT_IMAGE = "ghcr.io/actions/actions-runner:latest";
+export const DEFAULT_COMMAND = "/home/runner/run.sh";
+
+const OS_LABEL = "kubernetes.io/os";
+const JIT_CONFIG = "ACTIONS_RUNNER_INPUT_JITCONFIG";
+const OURS = "Rollcall sets this for each pod. Remove it.";
+
+const tags = z.record(z.string(), z.string()).superRefine((entries, context) => {
+  for (const key of Object.keys(entries).filter((key) => key.startsWith("rollcall/"))) {
+    context.addIssue({
+      code: "custom",
+      path: [key],
+      message: "keys under rollcall/ are reserved. Rename it.",
+    });
+  }
+}, despiteMistakes);
+
+const metadata = z.looseObject({
+  labels: tags.optional(),
+  annotations: tags.optional(),
+  name: refused(OURS),
+  generateName: refused(OURS),
+  ownerReferences: refused(OURS),
+  namespace: refused("set namespace on the pool instead."),
+});
+
+const variable = z.looseObject({
+  name: z.string().refine((name) => name !== JIT_CONFIG, `Rollcall sets ${JIT_CONFIG} itself. Remove it.`),
+  value: z.string().nullish(),
+});
+
+const container = section(
+  z.looseObject({
+    name: z.string().min(1),
+    image: z.string().min(1).optional(),
+    command: z.array(z.string()).optional(),
+    args: z.array(z.string()).optional(),
+    env: z.array(variable).optional(),
+  }),
+);
+
+const containers = z
+  .array(container)
+  .refine(
+    (all) => all.some(({ name }) => name === RUNNER_CONTAINER),
+    `no container is named ${RUNNER_CONTAINER}. Give that name to the one that runs jobs.`,
+  )
+  .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "two containers share a name.")
+  .transform((all) =>
+    all.map((each) =>
+      each.name === RUNNER_CONTAINER
+        ? { ...each, image: each.image ?? DEFAULT_IMAGE, command: each.command ?? [DEFAULT_COMMAND] }
+        : each,
+    ),
+  );
+
+const spec = z.looseObject({
+  containers: containers.prefault([{ name: RUNNER_CONTAINER }]),
+  initContainers: z.array(container).optional(),
+  nodeSelector: z.record(z.string(), z.string()).optional(),
+  restartPolicy: z
+    .literal("Never", "must be Never, since a runner's registration works only once. Remove it.")
+    .optional(),
+});
+
+/** Checks only what Rollcall depends on, and text that YAML is apt to misread. The rest passes as written. */
+export const template = section(
+  z.strictObject({ metadata: section(metadata).optional(), spec: section(spec).prefault({}) }),
+).refine(
+  (value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.templateBytes,
+  `too large. The limit is ${LIMITS.templateBytes / 1024} KiB as JSON. Move scripts and data to a ConfigMap.`,
+);
+
+export function selectsWindows({ spec }: PodTemplate): boolean {
+  if (dig(spec, "os", "name") === "windows" || dig(spec, "nodeSelector", OS_LABEL) === "windows") return true;
+  const required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
+  return list(dig(required, "nodeSelectorTerms"))
+    .flatMap((term) => list(dig(term, "matchExpressions")))
+    .filter((match) => dig(match, "key") === OS_LABEL && dig(match, "operator") === "In")
+    .some((match) => list(dig(match, "values")).includes("windows"));
+}
+
+function dig(value: unknown, ...path: string[]): unknown {
+  return path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+}
+
+function list(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}

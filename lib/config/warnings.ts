@@ -1,0 +1,48 @@
+import { type Pool, RUNNER_CONTAINER } from "../core/pool.ts";
+import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "./template.ts";
+
+export interface Overlap {
+  /** The pool whose runners can take the other's jobs. */
+  taker: string;
+  owner: string;
+  labels: string[];
+}
+
+/** GitHub gives a job to any runner that has all its labels, whichever pool launched a runner for it. */
+export function labelOverlaps(pools: readonly Pick<Pool, "name" | "labels">[]): Overlap[] {
+  return pools.flatMap((taker) => {
+    const offered = new Set(taker.labels.map((label) => label.toLowerCase()));
+    return pools.flatMap((owner) => {
+      if (owner === taker) return [];
+      const [name = owner.name, ...configured] = owner.labels;
+      const labels = configured.length > 0 ? configured : [name];
+      const covered = labels.every((label) => offered.has(label.toLowerCase()));
+      return covered ? [{ taker: taker.name, owner: owner.name, labels }] : [];
+    });
+  });
+}
+
+/** What is valid but probably not meant, at most one line of each kind per pool. */
+export function warnings(pools: readonly Pool[]): string[] {
+  const overlaps = labelOverlaps(pools);
+  return pools.flatMap((pool) => [
+    ...overlapWarning(overlaps.filter(({ owner }) => owner === pool.name)),
+    ...windowsWarning(pool),
+  ]);
+}
+
+function overlapWarning(overlaps: Overlap[]): string[] {
+  const [first] = overlaps;
+  if (!first) return [];
+  const takers = overlaps.map(({ taker }) => taker).join(", ");
+  return [
+    `pools.${first.owner}: runners of ${takers} can take its jobs that ask for [${first.labels.join(", ")}]. Give it a label of its own, and use that in runs-on.`,
+  ];
+}
+
+function windowsWarning({ name, template }: Pool): string[] {
+  const runner = template.spec.containers.find((container) => container.name === RUNNER_CONTAINER);
+  const runsLinux = runner?.image === DEFAULT_IMAGE || String(runner?.command) === DEFAULT_COMMAND;
+  if (!runsLinux || !selectsWindows(template)) return [];
+  return [`pools.${name}: selects Windows, but the default image and command are for Linux. Set both.`];
+}
