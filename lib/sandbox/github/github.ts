@@ -29,6 +29,7 @@ export * from "./types.ts";
 /** One organisation on GitHub with one App installed, as seen over HTTP and by its runners. */
 export class SandboxGitHub {
   private readonly world: World;
+  private readonly dispatcher: Dispatcher;
   private readonly auth: Auth;
   private readonly repositories: Repositories;
   private readonly webhooks: Webhooks;
@@ -38,16 +39,16 @@ export class SandboxGitHub {
 
   constructor(options: GitHubOptions) {
     const world = new World(options);
-    const dispatcher = new Dispatcher(world);
     this.world = world;
+    this.dispatcher = new Dispatcher(world);
     this.auth = new Auth(world, options.app.publicKey);
     this.repositories = new Repositories(world);
     this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
-    this.workflowJobs = new Jobs(world, this.repositories, dispatcher, this.webhooks);
-    this.registry = new Registry(world, dispatcher, this.workflowJobs);
+    this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
+    this.registry = new Registry(world, this.dispatcher, this.workflowJobs);
     this.api = new Api(world, this.auth, this.repositories, [
       ...installationRoutes(world, this.auth, this.repositories),
-      ...runnerRoutes(world, this.registry),
+      ...runnerRoutes(world, this.registry, this.dispatcher.groups),
       ...jobRoutes(world, this.repositories, this.workflowJobs),
       ...deliveryRoutes(world, this.webhooks),
     ]);
@@ -87,7 +88,7 @@ export class SandboxGitHub {
 
   /** Returns the group's id. */
   addRunnerGroup(options: RunnerGroupOptions): number {
-    return this.registry.addGroup(options).id;
+    return this.dispatcher.addGroup(options).id;
   }
 
   /** Tokens minted with the old key last out their hour. */

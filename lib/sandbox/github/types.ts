@@ -10,7 +10,7 @@ export interface GitHubOptions {
   /** The key is a PEM. */
   app: { id: number | string; publicKey: string };
   webhookSecret: string;
-  /** Resolves with the receiver's status. A rejection is recorded as a timeout. */
+  /** Resolves with the receiver's status. A rejection is recorded as 502, and 10 s of silence as a timeout. */
   deliver(delivery: Delivery): Promise<number>;
   /** From a runner's start to its coming online. */
   connect: Millis;
@@ -34,6 +34,10 @@ export interface Quirks {
   signalledJob: "failure" | "cancelled";
   /** Whether registrations count as created content: 80 a minute, 500 an hour. */
   registrationCreatesContent: boolean;
+  /** The secondary limit of each endpoint, which GitHub may change without notice. */
+  pointsPerMinute: number;
+  /** What `lose-webhooks` records. 0 is a timeout, which a listing of failures misses. */
+  lostWebhookStatus: 502 | 0;
 }
 
 export const DEFAULT_QUIRKS: Quirks = {
@@ -43,6 +47,8 @@ export const DEFAULT_QUIRKS: Quirks = {
   rateLimitStatus: 403,
   signalledJob: "failure",
   registrationCreatesContent: false,
+  pointsPerMinute: 900,
+  lostWebhookStatus: 502,
 };
 
 export const GITHUB_CONDITIONS = [
@@ -126,7 +132,7 @@ export interface GitHubCounters {
   registrations: number;
   foreignWrites: number;
   rateLimitRefusals: number;
-  /** Requests that ran into a limit before the wait that an earlier refusal asked for was over. */
+  /** Requests made during a wait that a refusal asked for, those of the refusal's own instant aside. */
   requestsWhileToldToWait: number;
 }
 

@@ -1,0 +1,82 @@
+import { type Job, type Run, runStatus } from "../jobs.ts";
+import type { JobStatus } from "../types.ts";
+import type { Site } from "../world.ts";
+import { links, stamp, withRaw } from "./common.ts";
+import { repositoryBody } from "./repository.ts";
+
+const WORKFLOW_ID = 1001;
+
+/** The job as it was when it had `status`, so that an old webhook can be rendered again. */
+export function jobFields(site: Site, job: Job, status: JobStatus = job.status): object {
+  const { run } = job;
+  const { api, web } = addresses(site, run);
+  const ended = status === "completed" ? job : undefined;
+  const started = status === "in_progress" ? job : ended;
+  return {
+    id: job.id,
+    node_id: `CR_${job.id}`,
+    run_id: run.id,
+    run_attempt: job.attempt,
+    name: job.name,
+    workflow_name: run.workflow,
+    head_branch: run.branch,
+    head_sha: headSha(run),
+    labels: job.labels,
+    status,
+    conclusion: ended?.conclusion ?? null,
+    created_at: stamp(job.createdAt),
+    // GitHub sets this before the job has started, too.
+    started_at: stamp(started?.startedAt ?? job.createdAt),
+    completed_at: ended?.completedAt === undefined ? null : stamp(ended.completedAt),
+    runner_id: started?.runnerId ?? null,
+    runner_name: started?.runnerName ?? null,
+    runner_group_id: started?.runnerGroup?.id ?? null,
+    runner_group_name: started?.runnerGroup?.name ?? null,
+    steps: [],
+    url: `${api}/actions/jobs/${job.id}`,
+    run_url: `${api}/actions/runs/${run.id}`,
+    check_run_url: `${api}/check-runs/${job.id}`,
+    html_url: `${web}/actions/runs/${run.id}/job/${job.id}`,
+  };
+}
+
+export function runBody(site: Site, run: Run): string {
+  const { api, web } = addresses(site, run);
+  const url = `${api}/actions/runs/${run.id}`;
+  const status = runStatus(run);
+  const repository = repositoryBody(site, run.repository);
+  const fields = {
+    id: run.id,
+    node_id: `WFR_${run.id}`,
+    name: run.workflow,
+    display_title: run.workflow,
+    run_number: run.number,
+    run_attempt: run.attempt,
+    event: "push",
+    status,
+    conclusion: status === "completed" ? run.conclusion : null,
+    head_branch: run.branch,
+    head_sha: headSha(run),
+    head_commit: null,
+    pull_requests: [],
+    workflow_id: WORKFLOW_ID,
+    path: ".github/workflows/ci.yml",
+    created_at: stamp(run.createdAt),
+    updated_at: stamp(run.updatedAt),
+    url,
+    html_url: `${web}/actions/runs/${run.id}`,
+    check_suite_url: `${api}/check-suites/${run.id}`,
+    workflow_url: `${api}/actions/workflows/${WORKFLOW_ID}`,
+    ...links(url, "jobs logs cancel rerun artifacts"),
+  };
+  return withRaw(fields, { repository, head_repository: repository });
+}
+
+function addresses(site: Site, run: Run): { api: string; web: string } {
+  const fullName = `${site.organisation}/${run.repository.name}`;
+  return { api: `${site.api}/repos/${fullName}`, web: `${site.web}/${fullName}` };
+}
+
+function headSha(run: Run): string {
+  return String(run.id).padStart(40, "a");
+}

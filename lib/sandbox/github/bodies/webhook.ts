@@ -1,0 +1,45 @@
+import type { Millis } from "../../../core/time.ts";
+import type { Job } from "../jobs.ts";
+import type { JobStatus } from "../types.ts";
+import { INSTALLATION_ID, ORGANISATION_ID, type Site } from "../world.ts";
+import { account, links, perSite, withRaw } from "./common.ts";
+import { jobFields } from "./job.ts";
+import { repositoryBody } from "./repository.ts";
+
+/** Enough to render the same payload at any later time. */
+export interface JobEvent {
+  readonly number: number;
+  readonly job: Job;
+  readonly action: JobStatus;
+  readonly pushedAt: Millis;
+}
+
+const SENDER_ID = 9002;
+
+const envelope = perSite((site) => {
+  const url = `${site.api}/orgs/${site.organisation}`;
+  return {
+    organization: JSON.stringify({
+      login: site.organisation,
+      id: ORGANISATION_ID,
+      node_id: `O_${ORGANISATION_ID}`,
+      description: null,
+      avatar_url: `${site.web}/${site.organisation}.png`,
+      url,
+      ...links(url, "repos events hooks issues members public_members"),
+    }),
+    sender: JSON.stringify(account(site, "sandbox", SENDER_ID, "User")),
+    installation: JSON.stringify({ id: INSTALLATION_ID, node_id: `I_${INSTALLATION_ID}` }),
+  };
+});
+
+export function webhookBody(site: Site, { job, action, pushedAt }: JobEvent): string {
+  return withRaw(
+    { action, workflow_job: jobFields(site, job, action) },
+    { repository: repositoryBody(site, job.run.repository, pushedAt), ...envelope(site) },
+  );
+}
+
+export function guidOf(event: JobEvent): string {
+  return `00000000-0000-4000-8000-${event.number.toString(16).padStart(12, "0")}`;
+}

@@ -1,0 +1,40 @@
+import { GITHUB_CONDITIONS, type GitHubCondition } from "./types.ts";
+
+/** What is wrong with GitHub at the moment. */
+export class Conditions {
+  private readonly depths = new Map<GitHubCondition, number>();
+  private readonly watchers: { condition: GitHubCondition; changed(): void }[] = [];
+
+  has(condition: GitHubCondition): boolean {
+    return this.depth(condition) > 0;
+  }
+
+  impose(condition: GitHubCondition): () => void {
+    if (!GITHUB_CONDITIONS.includes(condition)) {
+      throw new Error(`Unknown GitHub condition "${condition}". Use one of: ${GITHUB_CONDITIONS.join(", ")}`);
+    }
+    this.shift(condition, 1);
+    let lifted = false;
+    return () => {
+      if (lifted) return;
+      lifted = true;
+      this.shift(condition, -1);
+    };
+  }
+
+  /** Calls back when the condition begins and when it ends. */
+  watch(condition: GitHubCondition, changed: () => void): void {
+    this.watchers.push({ condition, changed });
+  }
+
+  private depth(condition: GitHubCondition): number {
+    return this.depths.get(condition) ?? 0;
+  }
+
+  private shift(condition: GitHubCondition, by: number): void {
+    const before = this.has(condition);
+    this.depths.set(condition, this.depth(condition) + by);
+    if (this.has(condition) === before) return;
+    for (const watcher of this.watchers) if (watcher.condition === condition) watcher.changed();
+  }
+}

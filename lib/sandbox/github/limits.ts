@@ -1,0 +1,130 @@
+import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import type { HttpResponse } from "../../runtime.ts";
+import { type Route, refusal } from "./http.ts";
+import type { Repositories } from "./repositories.ts";
+import { INSTALLATION_ID, type World } from "./world.ts";
+
+const READ_POINTS = 1;
+const WRITE_POINTS = 5;
+
+/** An allowance whose period starts at its first use. */
+class Allowance {
+  used = 0;
+  resetAt: Millis = -Infinity;
+
+  constructor(
+    private readonly period: Millis,
+    readonly limit: () => number,
+  ) {}
+
+  affords(cost: number, now: Millis): boolean {
+    if (now >= this.resetAt) {
+      this.used = 0;
+      // On a whole second, as the headers give it.
+      this.resetAt = Math.floor((now + this.period) / SECOND) * SECOND;
+    }
+    return this.used + cost <= this.limit();
+  }
+}
+
+type Resource = "core" | "actions_runner_registration";
+
+/** GitHub's primary and secondary rate limits. */
+export class Limits {
+  private readonly primary: Record<Resource, Allowance>;
+  private readonly points = new Map<Route, Allowance>();
+  private readonly registrations = [new Allowance(5 * MINUTE, () => 1500)];
+  /** A primary limit asks for a wait on its own resource, a secondary one on everything. */
+  private readonly waits = new Map<Resource | "everything", { from: Millis; until: Millis }>();
+
+  constructor(
+    private readonly world: World,
+    repositories: Repositories,
+  ) {
+    this.primary = {
+      core: new Allowance(HOUR, () => installationLimit(repositories.all.length)),
+      actions_runner_registration: new Allowance(HOUR, () => 10_000),
+    };
+    if (world.quirks.registrationCreatesContent) {
+      this.registrations.push(new Allowance(MINUTE, () => 80), new Allowance(HOUR, () => 500));
+    }
+  }
+
+  /** Answers the request if the limits allow, and charges for it. */
+  meter(route: Route, answer: () => HttpResponse): HttpResponse {
+    const now = this.world.timeline.now();
+    const resource = this.resourceOf(route);
+    if (this.isWaiting("everything", now) || (resource && this.isWaiting(resource, now))) {
+      this.world.counters.requestsWhileToldToWait++;
+    }
+    if (!resource) return this.secondaryRefusal(route, now) ?? answer();
+
+    const allowance = this.primary[resource];
+    let response = allowance.affords(1, now)
+      ? this.secondaryRefusal(route, now)
+      : this.refuse(
+          resource,
+          allowance.resetAt,
+          `API rate limit exceeded for installation ID ${INSTALLATION_ID}.`,
+        );
+    if (!response) {
+      response = answer();
+      if (response.status !== 304) allowance.used++;
+    }
+    Object.assign(response.headers, {
+      "x-ratelimit-limit": String(allowance.limit()),
+      "x-ratelimit-remaining": String(allowance.limit() - allowance.used),
+      "x-ratelimit-used": String(allowance.used),
+      "x-ratelimit-reset": String(allowance.resetAt / SECOND),
+      "x-ratelimit-resource": resource,
+    });
+    return response;
+  }
+
+  /** Calls made as the App itself draw on none of the installation's allowances. */
+  private resourceOf(route: Route): Resource | undefined {
+    if (route.credential === "jwt") return undefined;
+    return route.purpose === "register" ? this.world.quirks.registrationBucket : "core";
+  }
+
+  private secondaryRefusal(route: Route, now: Millis): HttpResponse | undefined {
+    if (this.world.conditions.has("rate-limited")) return this.slowDown(now + MINUTE, now);
+    const points = this.points.get(route) ?? new Allowance(MINUTE, () => this.world.quirks.pointsPerMinute);
+    this.points.set(route, points);
+    const charges = [
+      { allowance: points, cost: route.method === "GET" ? READ_POINTS : WRITE_POINTS },
+      ...(route.purpose === "register"
+        ? this.registrations.map((allowance) => ({ allowance, cost: 1 }))
+        : []),
+    ];
+    const spent = charges.filter(({ allowance, cost }) => !allowance.affords(cost, now));
+    if (spent.length > 0)
+      return this.slowDown(Math.max(...spent.map(({ allowance }) => allowance.resetAt)), now);
+    for (const { allowance, cost } of charges) allowance.used += cost;
+    return undefined;
+  }
+
+  private slowDown(until: Millis, now: Millis): HttpResponse {
+    const response = this.refuse("everything", until, "You have exceeded a secondary rate limit.");
+    response.headers["retry-after"] = String(Math.ceil((until - now) / SECOND));
+    return response;
+  }
+
+  private refuse(scope: Resource | "everything", until: Millis, message: string): HttpResponse {
+    const now = this.world.timeline.now();
+    const earlier = this.waits.get(scope);
+    const standing = earlier && earlier.until > now ? earlier : { from: now, until };
+    this.waits.set(scope, { from: standing.from, until: Math.max(standing.until, until) });
+    this.world.counters.rateLimitRefusals++;
+    return refusal(this.world.quirks.rateLimitStatus, message);
+  }
+
+  private isWaiting(scope: Resource | "everything", now: Millis): boolean {
+    const wait = this.waits.get(scope);
+    return wait !== undefined && wait.from < now && now < wait.until;
+  }
+}
+
+function installationLimit(repositories: number): number {
+  return Math.min(12_500, 5000 + (repositories > 20 ? 50 * repositories : 0));
+}

@@ -1,0 +1,211 @@
+import { DAY, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { DEFAULT_GROUP, type Dispatcher, type Offer, type RunnerGroup } from "./dispatcher.ts";
+import type { Job, Jobs } from "./jobs.ts";
+import type { Conclusion, RegistrationTruth, RunnerChange } from "./types.ts";
+import type { World } from "./world.ts";
+
+/** The process that holds a registration, as GitHub reaches it. */
+export interface Holder {
+  work(job: Job): void;
+  /** With `forgotten` the process never learns of it. */
+  lose(how: "removed" | "forgotten"): void;
+}
+
+export interface Registration extends RegistrationTruth, Offer {
+  online: boolean;
+  busy: boolean;
+  everOnline: boolean;
+  /** Its JIT configuration has been used. */
+  spent: boolean;
+  deaf: boolean;
+  holder?: Holder;
+  /** Stops the countdown to its removal for being unconnected or idle. */
+  reprieve?: () => void;
+}
+
+const UNCONNECTED_LIFE = DAY;
+const IDLE_LIFE_WHEN_DROPPING = 3 * MINUTE;
+const JOB_LEASE = 10 * MINUTE;
+const DEAD_AND_BUSY_AT_MOST = 15 * MINUTE;
+
+/** The runners that GitHub knows of, and what it believes about them. */
+export class Registry {
+  private readonly byId = new Map<number, Registration>();
+  private readonly byName = new Map<string, Registration>();
+  private readonly listeners = new Set<(change: RunnerChange) => void>();
+  private lastId = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly dispatcher: Dispatcher,
+    private readonly jobs: Jobs,
+  ) {
+    world.conditions.watch("drop-idle-runners", () => {
+      for (const runner of this.byId.values()) {
+        if (runner.online && runner.holder && !runner.busy) this.countDownIdle(runner);
+      }
+    });
+  }
+
+  list(): Registration[] {
+    return [...this.byId.values()];
+  }
+
+  withId(id: number): Registration | undefined {
+    return this.byId.get(id);
+  }
+
+  named(name: string): Registration | undefined {
+    return this.byName.get(name);
+  }
+
+  require(name: string): Registration {
+    const runner = this.named(name);
+    if (!runner) throw new Error(`No runner named ${name} is registered`);
+    return runner;
+  }
+
+  onChange(listener: (change: RunnerChange) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  register(name: string, labels: readonly string[], group: RunnerGroup): Registration {
+    const runner = this.create(name, labels, group, false);
+    this.removeAfter(runner, UNCONNECTED_LIFE);
+    this.emit("registered", runner);
+    return runner;
+  }
+
+  addForeign(labels: readonly string[], busy: boolean): void {
+    const runner = this.create(`foreign-${this.lastId + 1}`, labels, DEFAULT_GROUP, true);
+    runner.online = true;
+    runner.everOnline = true;
+    runner.busy = busy;
+    this.emit("registered", runner);
+  }
+
+  connect(runner: Registration): void {
+    runner.online = true;
+    runner.everOnline = true;
+    this.countDownIdle(runner);
+    if (!runner.deaf) this.dispatcher.addOffer(runner);
+    this.emit("online", runner);
+  }
+
+  deafen(runner: Registration): void {
+    runner.deaf = true;
+    this.dispatcher.withdrawOffer(runner);
+  }
+
+  /** The process closed its session, which leaves it registered. */
+  disconnect(runner: Registration): void {
+    this.release(runner);
+    this.goOffline(runner);
+  }
+
+  /** The process is gone, and GitHub finds out only as its leases lapse. */
+  vanish(runner: Registration, job: Job | undefined): void {
+    const { timeline } = this.world;
+    this.release(runner);
+    timeline.after(this.world.between(30 * SECOND, MINUTE), () => this.goOffline(runner));
+    if (!job) return;
+    timeline.after(JOB_LEASE, () => {
+      this.jobs.complete(job, "failure");
+      this.emit("job-ended", runner);
+    });
+    timeline.after(this.world.between(JOB_LEASE + SECOND, DEAD_AND_BUSY_AT_MOST), () => this.remove(runner));
+  }
+
+  finishJob(runner: Registration, job: Job, conclusion: Conclusion): void {
+    this.jobs.complete(job, conclusion);
+    runner.busy = false;
+    this.emit("job-ended", runner);
+    this.erase(runner);
+  }
+
+  remove(runner: Registration): void {
+    runner.holder?.lose("removed");
+    this.erase(runner);
+  }
+
+  forget(runner: Registration): void {
+    runner.holder?.lose("forgotten");
+    this.erase(runner);
+  }
+
+  private create(
+    name: string,
+    labels: readonly string[],
+    group: RunnerGroup,
+    foreign: boolean,
+  ): Registration {
+    const runner: Registration = {
+      id: ++this.lastId,
+      name,
+      labels,
+      group,
+      foreign,
+      online: false,
+      busy: false,
+      everOnline: false,
+      spent: foreign,
+      deaf: false,
+      get held() {
+        return foreign || runner.holder !== undefined;
+      },
+      take: (job) => this.startJob(runner, job),
+    };
+    this.byId.set(runner.id, runner);
+    this.byName.set(name, runner);
+    return runner;
+  }
+
+  private startJob(runner: Registration, job: Job): void {
+    runner.reprieve?.();
+    runner.busy = true;
+    this.jobs.start(job, runner);
+    runner.holder?.work(job);
+    this.emit("job-started", runner);
+  }
+
+  private release(runner: Registration): void {
+    runner.holder = undefined;
+    this.dispatcher.withdrawOffer(runner);
+    if (this.byId.has(runner.id)) this.removeAfter(runner, UNCONNECTED_LIFE);
+  }
+
+  private goOffline(runner: Registration): void {
+    if (!runner.online) return;
+    runner.online = false;
+    this.emit("offline", runner);
+  }
+
+  private erase(runner: Registration): void {
+    if (!this.byId.delete(runner.id)) return;
+    this.byName.delete(runner.name);
+    this.dispatcher.withdrawOffer(runner);
+    runner.reprieve?.();
+    runner.online = false;
+    this.emit("removed", runner);
+  }
+
+  private countDownIdle(runner: Registration): void {
+    if (this.world.conditions.has("drop-idle-runners")) this.removeAfter(runner, IDLE_LIFE_WHEN_DROPPING);
+    else runner.reprieve?.();
+  }
+
+  private removeAfter(runner: Registration, delay: Millis): void {
+    runner.reprieve?.();
+    // By id: a timeline may keep a cancelled step until its time, and the step would keep the runner.
+    const { id } = runner;
+    runner.reprieve = this.world.timeline.after(delay, () => {
+      const overdue = this.withId(id);
+      if (overdue) this.remove(overdue);
+    });
+  }
+
+  private emit(kind: RunnerChange["kind"], runner: Registration): void {
+    for (const listener of this.listeners) listener({ kind, runner });
+  }
+}

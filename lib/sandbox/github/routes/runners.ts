@@ -1,0 +1,114 @@
+import type { HttpResponse } from "../../../runtime.ts";
+import { DEFAULT_GROUP, type RunnerGroup } from "../dispatcher.ts";
+import { type Call, empty, notFound, paged, type Route, refusal, reply } from "../http.ts";
+import { encodeJitConfig } from "../jit-config.ts";
+import type { Registration, Registry } from "../registry.ts";
+import type { World } from "../world.ts";
+
+const RUNNERS = "/orgs/{org}/actions/runners";
+const LONGEST_NAME = 64;
+const LONGEST_LABEL = 256;
+const MOST_LABELS = 100;
+
+export function runnerRoutes(world: World, registry: Registry, groups: readonly RunnerGroup[]): Route[] {
+  const readsBusy = (runner: Registration): boolean => runner.busy && !world.conditions.has("hide-busy");
+
+  const runnerFields = (runner: Registration): object => ({
+    id: runner.id,
+    name: runner.name,
+    os: runner.everOnline ? "Linux" : "unknown",
+    status: runner.online ? "online" : "offline",
+    busy: readsBusy(runner),
+    ephemeral: !runner.foreign,
+    runner_group_id: runner.group.id,
+    labels: runner.labels.map((name, index) => ({ id: index + 1, name, type: "custom" })),
+  });
+  const runnerBody = (runner: Registration): string => JSON.stringify(runnerFields(runner));
+
+  const groupBody = (group: RunnerGroup): string =>
+    JSON.stringify({
+      id: group.id,
+      name: group.name,
+      default: group === DEFAULT_GROUP,
+      visibility: group.repositories ? "selected" : "all",
+      allows_public_repositories: group.allowsPublicRepositories ?? true,
+      inherited: false,
+      restricted_to_workflows: false,
+      runners_url: `${world.site.api}/orgs/${world.site.organisation}/actions/runner-groups/${group.id}/runners`,
+    });
+
+  function register({ body: { name, labels, runner_group_id: groupId } }: Call): HttpResponse {
+    if (!isText(name, LONGEST_NAME)) return invalid(`name must have 1 to ${LONGEST_NAME} characters`);
+    if (!areLabels(labels)) {
+      return invalid(`labels must be 1 to ${MOST_LABELS} strings of 1 to ${LONGEST_LABEL} characters`);
+    }
+    if (!Number.isInteger(groupId)) return invalid("runner_group_id must be an integer");
+    const group = groups.find(({ id }) => id === groupId);
+    if (!group) return notFound();
+    if (registry.named(name))
+      return refusal(409, `Already exists - A runner with the name ${name} already exists.`);
+    const runner = registry.register(name, labels, group);
+    return reply(
+      201,
+      JSON.stringify({ runner: runnerFields(runner), encoded_jit_config: encodeJitConfig(runner) }),
+    );
+  }
+
+  function list({ url }: Call): HttpResponse {
+    const name = url.searchParams.get("name");
+    const runners = name === null ? registry.list() : [registry.named(name) ?? []].flat();
+    return paged(url, "runners", runners, runnerBody);
+  }
+
+  function get({ params }: Call): HttpResponse {
+    const runner = registry.withId(Number(params.id));
+    return runner ? reply(200, runnerBody(runner)) : notFound();
+  }
+
+  function remove({ params }: Call): HttpResponse {
+    const runner = registry.withId(Number(params.id));
+    if (!runner) return world.quirks.deleteOfGoneRunner === 404 ? notFound() : empty(204);
+    if (runner.foreign) world.counters.foreignWrites++;
+    if (readsBusy(runner)) {
+      return refusal(
+        422,
+        `Bad request - Runner ${runner.name} is currently running a job and cannot be deleted.`,
+      );
+    }
+    registry.remove(runner);
+    return empty(204);
+  }
+
+  const credential = "token";
+  return [
+    {
+      method: "POST",
+      path: `${RUNNERS}/generate-jitconfig`,
+      credential,
+      purpose: "register",
+      answer: register,
+    },
+    { method: "GET", path: RUNNERS, credential, answer: list },
+    { method: "GET", path: `${RUNNERS}/{id}`, credential, answer: get },
+    { method: "DELETE", path: `${RUNNERS}/{id}`, credential, answer: remove },
+    {
+      method: "GET",
+      path: "/orgs/{org}/actions/runner-groups",
+      credential,
+      answer: ({ url }) => paged(url, "runner_groups", groups, groupBody),
+    },
+  ];
+}
+
+function invalid(why: string): HttpResponse {
+  return refusal(422, `Invalid request: ${why}.`);
+}
+
+function isText(value: unknown, longest: number): value is string {
+  return typeof value === "string" && value.length > 0 && value.length <= longest;
+}
+
+function areLabels(value: unknown): value is string[] {
+  if (!Array.isArray(value) || value.length === 0 || value.length > MOST_LABELS) return false;
+  return value.every((label) => isText(label, LONGEST_LABEL));
+}

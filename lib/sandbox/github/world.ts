@@ -1,0 +1,62 @@
+import type { Millis } from "../../core/time.ts";
+import type { Random } from "../../runtime.ts";
+import type { Timeline } from "../timeline.ts";
+import { Conditions } from "./conditions.ts";
+import { DEFAULT_QUIRKS, type GitHubCounters, type GitHubOptions, type Quirks } from "./types.ts";
+
+export const INSTALLATION_ID = 4242;
+export const ORGANISATION_ID = 9001;
+
+export interface Site {
+  web: string;
+  api: string;
+  organisation: string;
+  appId: number | string;
+}
+
+/** What every part of the simulated GitHub shares. */
+export class World {
+  readonly timeline: Timeline;
+  readonly random: Random;
+  readonly site: Site;
+  readonly quirks: Quirks;
+  readonly connect: Millis;
+  readonly pickup: Millis;
+  readonly conditions = new Conditions();
+  readonly counters: GitHubCounters = {
+    requests: 0,
+    writes: 0,
+    registrations: 0,
+    foreignWrites: 0,
+    rateLimitRefusals: 0,
+    requestsWhileToldToWait: 0,
+  };
+
+  constructor(options: GitHubOptions) {
+    this.timeline = options.timeline;
+    this.random = options.random;
+    this.site = siteOf(options);
+    this.quirks = { ...DEFAULT_QUIRKS, ...options.quirks };
+    this.connect = options.connect;
+    this.pickup = options.pickup;
+  }
+
+  between(least: Millis, most: Millis): Millis {
+    return least + Math.floor(this.random() * (most - least));
+  }
+}
+
+function siteOf({ url, app }: GitHubOptions): Site {
+  const parsed = new URL(url);
+  const organisation = /^\/([\w-]+)\/?$/.exec(parsed.pathname)?.[1];
+  if (!organisation) {
+    throw new Error(
+      `The simulated GitHub needs an organisation's URL, like https://github.com/acme, not ${url}`,
+    );
+  }
+  return { web: parsed.origin, api: apiOf(parsed), organisation, appId: app.id };
+}
+
+function apiOf({ host, origin }: URL): string {
+  return host === "github.com" || host.endsWith(".ghe.com") ? `https://api.${host}` : `${origin}/api/v3`;
+}
