@@ -14,3 +14,15 @@ export function doubling(first: Millis, step: number, most: Millis): Millis {
 export function iso(time: Millis): string {
   return new Date(time).toISOString();
 }
+
+/** Of those that tie, the first listed. */
+export function earliest<T extends { at: Millis }>(events: readonly (T | undefined | false)[]): T | undefined {
+  let first: T | undefined;
+  for (const event of events) if (event && (!first || event.at < first.at)) first = event;
+  return first;
+}
+
+/** The latest of the times that are known. */
+export function latest(time: Millis, ...others: (Millis | undefined)[]): Millis {
+  return others.reduce<Millis>((last, other) => Math.max(last, other ?? last), time);
+}

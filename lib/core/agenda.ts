@@ -1,0 +1,65 @@
+import type { Job, JobRef } from "./job.ts";
+import type { Runner } from "./runner.ts";
+import type { Fault, Hold, Lane } from "./snapshot.ts";
+import type { Millis } from "./time.ts";
+
+/** Where a new pod must not go: these nodes, and the nodes of these runners. */
+export interface Avoidance {
+  nodes: string[];
+  runners: string[];
+}
+
+export type Action =
+  | { kind: "launch"; at: Millis; avoid: Avoidance; ignoresHintsUntil?: Millis }
+  | { kind: "create-pod"; runner: string; avoid: Avoidance }
+  | { kind: "register"; runner: string }
+  | { kind: "read-pod"; runner: string }
+  | { kind: "read-registration"; runner: string }
+  /** Goes ahead only if the row is still the one that was planned on. */
+  | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
+  | { kind: "deregister"; runner: string }
+  | { kind: "delete-pod"; runner: string; how: "if-unchanged" | "gracefully" | "at-once" }
+  | { kind: "forget-runner"; runner: string }
+  | { kind: "record-fault"; fault: Fault }
+  | { kind: "forget-fault"; runner: string }
+  | { kind: "check-job"; job: JobRef; runner?: string }
+  | { kind: "amend-job"; job: number; changes: Partial<Job> }
+  | { kind: "forget-job"; job: number }
+  | { kind: "forget-notices"; instance: string }
+  | { kind: "close-pool" };
+
+export const LANES: Partial<Record<Action["kind"], Lane>> = {
+  launch: "pod-creation",
+  "create-pod": "pod-creation",
+  register: "registration",
+  "read-pod": "cluster",
+  "delete-pod": "cluster",
+  "close-pool": "cluster",
+  "read-registration": "github",
+  deregister: "github",
+  "check-job": "github",
+};
+
+/** What one plan has decided so far. */
+export class Agenda {
+  readonly actions: Action[] = [];
+  readonly holds: Hold[] = [];
+  deadline: Millis | undefined;
+
+  constructor(readonly now: Millis) {}
+
+  add(action: Action): void {
+    this.actions.push(action);
+  }
+
+  hold(code: string, message: string): void {
+    this.holds.push({ code, message });
+  }
+
+  /** Whether the time has come. If not, the pool is woken when it does. */
+  due(at: Millis): boolean {
+    if (at <= this.now) return true;
+    this.deadline = Math.min(at, this.deadline ?? at);
+    return false;
+  }
+}

@@ -1,0 +1,75 @@
+import { latest, MINUTE, type Millis } from "./time.ts";
+
+export interface JobRef {
+  id: number;
+  /** The URL of the scope that can read it. */
+  scope: string;
+  /** `owner/name`. */
+  repository: string;
+  runId: number;
+  attempt: number;
+}
+
+export type JobStatus = "queued" | "waiting" | "running" | "completed";
+
+/** What a webhook or a read says of a job. */
+export interface JobSighting extends JobRef {
+  name: string;
+  workflow?: string;
+  labels: string[];
+  isPublic: boolean;
+  status: JobStatus;
+  createdAt: Millis;
+  startedAt?: Millis;
+  completedAt?: Millis;
+  conclusion?: string;
+  runner?: string;
+}
+
+export interface Job extends Omit<JobSighting, "status" | "labels" | "isPublic"> {
+  /** `unsure`: both queued and waiting were heard, and the order of arrival means nothing. */
+  status: JobStatus | "unsure";
+  /** Since when it has wanted a runner. */
+  queuedAt: Millis;
+  /** When news of it last changed this row. */
+  heardAt: Millis;
+  checkedAt?: Millis;
+
+  // Written by the reconciler.
+  /** When an idle runner was replaced for not getting it. */
+  passedOverAt?: Millis;
+  parked?: { until: Millis; times: number };
+}
+
+/** How a sighting came: pushed at some earlier time, or read from GitHub at `at`. */
+export interface Provenance {
+  via: "event" | "read";
+  at: Millis;
+}
+
+const PROGRESS = { queued: 0, waiting: 0, unsure: 0, running: 1, completed: 2 } as const;
+
+/** GitHub's reads can trail its events, so a read takes a job back only this long after one. */
+export const READ_LAG = MINUTE;
+
+/** Events give the same job in any order. */
+export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at }: Provenance): Job {
+  const { labels: _labels, isPublic: _isPublic, ...seen } = sighting;
+  const checkedAt = via === "read" ? latest(at, job?.checkedAt) : job?.checkedAt;
+  if (!job) return { ...seen, queuedAt: seen.createdAt, heardAt: at, checkedAt };
+
+  const status = nextStatus(job, seen.status, { via, at });
+  if (status === "unsure") return { ...job, status, heardAt: latest(at, job.heardAt), checkedAt };
+  if (status === job.status) return { ...job, checkedAt };
+  const queuedAt = status === "queued" ? at : job.queuedAt;
+  const unassigned = { runner: undefined, startedAt: undefined };
+  return { ...job, ...unassigned, ...seen, queuedAt, heardAt: latest(at, job.heardAt), checkedAt };
+}
+
+function nextStatus(job: Job, seen: JobStatus, { via, at }: Provenance): Job["status"] {
+  if (seen === job.status || PROGRESS[seen] > PROGRESS[job.status]) return seen;
+  if (job.status === "completed") return job.status;
+  // A job that was assigned and not taken is queued again, and no event need say so.
+  if (job.status === "running") return via === "read" && at - job.heardAt > READ_LAG ? seen : job.status;
+  return via === "read" && at >= job.heardAt ? seen : "unsure";
+}

@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import type { Pool } from "./pool.ts";
+
+export const DEPLOYMENT_LABEL = "rollcall/deployment";
+export const POOL_LABEL = "rollcall/pool";
+export const RUNNER_LABEL = "rollcall/runner";
+export const TEMPLATE_ANNOTATION = "rollcall/template";
+
+const RUNNER_NAME = /^[a-z0-9-]{1,38}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
+
+function digest(text: string, length: number): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, length);
+}
+
+export function deploymentTag(deploymentId: string): string {
+  return digest(deploymentId, 8);
+}
+
+/** Starts the name of all that a pool owns. The slug is for people; the two tags decide ownership. */
+export function poolPrefix(deploymentId: string, pool: string): string {
+  const slug = pool.toLowerCase().replace(/[^a-z0-9]/g, "-");
+  return `${slug.slice(0, 38)}-${deploymentTag(deploymentId)}${digest(pool, 6)}`;
+}
+
+export function randomId(random: () => number): string {
+  return Math.floor(random() * 36 ** 9)
+    .toString(36)
+    .padStart(9, "0");
+}
+
+/** At most 63 characters. The pod, its Secret and its registration all bear it. */
+export function runnerName(deploymentId: string, pool: string, random: () => number): string {
+  return `${poolPrefix(deploymentId, pool)}-${randomId(random)}`;
+}
+
+export function ownsName(deploymentId: string, name: string): boolean {
+  return RUNNER_NAME.exec(name)?.[1] === deploymentTag(deploymentId);
+}
+
+/** A look-up from a runner's name to its pool, if that is one of these pools of this deployment. */
+export function poolFinder(deploymentId: string, pools: readonly string[]): (name: string) => string | undefined {
+  const byPrefix = new Map(pools.map((pool) => [poolPrefix(deploymentId, pool), pool]));
+  return (name) => (RUNNER_NAME.test(name) ? byPrefix.get(name.slice(0, name.lastIndexOf("-"))) : undefined);
+}
+
+/** Covers only what the user wrote, in any key order, so that an upgrade alone replaces no runner. */
+export function templateHash({ template, labels, runnerGroup, home }: Pool): string {
+  const sorted = (_key: string, value: unknown): unknown =>
+    value && typeof value === "object" && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home], sorted), 12);
+}

@@ -1,0 +1,32 @@
+import { conditionOf, type Node, timeOf } from "./kubernetes-objects.ts";
+import type { Millis } from "./time.ts";
+
+export interface NodeFacts {
+  instance?: string;
+  /** Karpenter starts no node for a pod that excludes nodes by name, so its nodes are avoided another way. */
+  karpenter?: boolean;
+  silentSince?: Millis;
+  leavingSince?: Millis;
+  goneAt?: Millis;
+  seenAt: Millis;
+}
+
+const LEAVING_TAINTS = new Set([
+  "karpenter.sh/disrupted",
+  "ToBeDeletedByClusterAutoscaler",
+  "aws-node-termination-handler/spot-itn",
+  "aws-node-termination-handler/scheduled-maintenance",
+  "aws-node-termination-handler/asg-lifecycle-termination",
+]);
+
+export function nodeFacts(node: Node, seenAt: Millis): NodeFacts {
+  const ready = conditionOf(node, "Ready");
+  const taint = node.spec?.taints?.find(({ key }) => LEAVING_TAINTS.has(key));
+  return {
+    instance: /\/(i-[0-9a-f]+)$/.exec(node.spec?.providerID ?? "")?.[1],
+    karpenter: node.metadata.labels?.["karpenter.sh/nodepool"] ? true : undefined,
+    silentSince: ready?.status === "Unknown" ? (timeOf(ready.lastTransitionTime) ?? seenAt) : undefined,
+    leavingSince: timeOf(node.metadata.deletionTimestamp) ?? (taint && (timeOf(taint.timeAdded) ?? seenAt)),
+    seenAt,
+  };
+}

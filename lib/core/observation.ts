@@ -1,0 +1,104 @@
+import type { JobSighting, Provenance } from "./job.ts";
+import type { NodeFacts } from "./node-facts.ts";
+import type { PodFacts, Trouble } from "./pod-facts.ts";
+import { isBareBackOff } from "./pod-trouble.ts";
+import { isProven, type RegistrationState, type Runner } from "./runner.ts";
+import { same } from "./same.ts";
+import { latest, MINUTE, type Millis } from "./time.ts";
+
+// Each function folds one sighting into a runner. A sighting that tells nothing new returns the runner
+// itself, so that an audit of a quiet pool writes nothing.
+
+/** How long a deleted pod may take to go before it counts as stuck. */
+const TERMINATION_PATIENCE = 2 * MINUTE;
+
+export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
+  const known = runner.pod;
+  if (known && known.uid !== seen.uid) return runner;
+  if (runner.podDeletedAt !== undefined) {
+    const stuck = at - runner.podDeletedAt > TERMINATION_PATIENCE && runner.podLingeredAt === undefined;
+    return stuck ? { ...runner, podLingeredAt: at } : runner;
+  }
+  if (known && Number(seen.version) < Number(known.version)) return runner;
+
+  const trouble = continued(known?.trouble, seen.trouble);
+  const released = known?.trouble?.blame === "outside" && trouble?.blame !== "outside";
+  const pod: PodFacts = { ...seen, trouble, startedAt: known?.startedAt ?? seen.startedAt };
+  if (known && same(known, { ...pod, version: known.version })) return runner;
+  return { ...runner, pod, releasedAt: released && known.node ? at : runner.releasedAt };
+}
+
+/** The same trouble in new words, as the kubelet alternates between error and back-off, is no news. */
+function continued(known: Trouble | undefined, seen: Trouble | undefined): Trouble | undefined {
+  if (!known || !seen) return seen;
+  return known.cause === seen.cause || (known.cause === "registry-unavailable" && isBareBackOff(seen)) ? known : seen;
+}
+
+/** The answer to a read by name, which alone can show that a pod is gone. */
+export function withPodRead(runner: Runner, seen: PodFacts | undefined, at: Millis): Runner {
+  if (runner.podDeletedAt !== undefined) return runner;
+  const podReadAt = latest(at, runner.podReadAt);
+  if (seen && seen.uid === (runner.pod?.uid ?? seen.uid)) {
+    const next = withPod(runner, seen, at);
+    const current = next.pod && Number(seen.version) > Number(next.pod.version);
+    return { ...next, podReadAt, pod: current && next.pod ? { ...next.pod, version: seen.version } : next.pod };
+  }
+  const yetToCome = runner.launch.stage === "planned" ? !runner.ending : at < runner.launch.podAt;
+  return { ...runner, podReadAt, podGoneAt: yetToCome ? undefined : Math.min(at, runner.podGoneAt ?? at) };
+}
+
+export function withNode(runner: Runner, seen: NodeFacts): Runner {
+  const known = runner.node;
+  if (!known) return { ...runner, node: seen };
+  const [older, newer] = seen.seenAt < known.seenAt ? [seen, known] : [known, seen];
+  // Of a node that is gone, keep what was known. A name that comes back is another machine.
+  const replaced = newer.instance && older.instance && newer.instance !== older.instance;
+  const node: NodeFacts =
+    older.goneAt !== undefined || newer.goneAt !== undefined || replaced
+      ? { ...older, goneAt: older.goneAt ?? newer.seenAt, seenAt: newer.seenAt }
+      : { ...newer, leavingSince: newer.leavingSince && (older.leavingSince ?? newer.leavingSince) };
+  return same(known, { ...node, seenAt: known.seenAt }) ? runner : { ...runner, node };
+}
+
+export interface RegistrationSighting {
+  id?: number;
+  state: RegistrationState;
+}
+
+export function withRegistration(runner: Runner, seen: RegistrationSighting, at: Millis): Runner {
+  const known = runner.registration;
+  // Until the launch is stored, a registration of that name may be one that a lost reply left behind.
+  if (runner.launch.stage !== "launched" && seen.state !== "online" && seen.state !== "busy") return runner;
+  if (known?.id !== undefined && seen.id !== undefined && known.id !== seen.id) return runner;
+
+  const online = seen.state === "online" || seen.state === "busy";
+  const changed = !known || (known.state !== "gone" && seen.state !== known.state && at >= known.since);
+  const next: Runner = {
+    ...runner,
+    registration: {
+      id: known?.id ?? seen.id,
+      ...(changed || !known ? { state: seen.state, since: at } : { state: known.state, since: known.since }),
+      firstOnlineAt: online ? Math.min(at, known?.firstOnlineAt ?? at) : known?.firstOnlineAt,
+      lastOnlineAt: online ? latest(at, known?.lastOnlineAt) : known?.lastOnlineAt,
+      wasBusy: known?.wasBusy || seen.state === "busy" || undefined,
+    },
+  };
+  const onlyLater = same(known, { ...next.registration, lastOnlineAt: known?.lastOnlineAt });
+  return onlyLater && isProven(next) === isProven(runner) ? runner : next;
+}
+
+export function withJob(runner: Runner, seen: JobSighting, { via, at }: Provenance): Runner {
+  const known = runner.job;
+  if (known?.completed) return runner;
+  const { id, scope, repository, runId, attempt, conclusion = "unknown" } = seen;
+  const completed = seen.status === "completed" ? { at: seen.completedAt ?? at, conclusion } : undefined;
+  if (known?.id === id && !completed && via === "event") return runner;
+  return { ...runner, job: { id, scope, repository, runId, attempt, heardAt: at, completed } };
+}
+
+/** GitHub no longer shows the job on this runner. That is no proof that the runner is idle. */
+export function withoutJob(runner: Runner, jobId: number, at: Millis): Runner {
+  if (runner.job?.id !== jobId || runner.job.completed) return runner;
+  const registration = { state: "busy" as const, ...runner.registration, since: at, wasBusy: true };
+  return { ...runner, job: undefined, registration };
+}

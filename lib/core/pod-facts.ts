@@ -1,0 +1,115 @@
+import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "./causes.ts";
+import { type ContainerStatus, conditionOf, type Pod, timeOf } from "./kubernetes-objects.ts";
+import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
+import { troubleOf } from "./pod-trouble.ts";
+import { RUNNER_CONTAINER } from "./pool.ts";
+import { brief } from "./text.ts";
+import { earliest, type Millis } from "./time.ts";
+
+export interface Disruption {
+  cause: InterruptionCause;
+  /** When it began, by its source's clock. */
+  at: Millis;
+  detail?: string;
+}
+
+export interface Stop {
+  cause: FaultCause | UnclearCause;
+  at: Millis;
+  detail: string;
+}
+
+export type Blame = { blame: "pool"; cause: FaultCause } | { blame: "outside"; cause: WaitCause };
+
+/** What keeps a container from starting. */
+export type Trouble = Blame & { detail: string; since: Millis };
+
+/** What one version of a pod says, small enough to keep after the pod is gone. */
+export interface PodFacts {
+  uid: string;
+  version: string;
+  node?: string;
+  scheduledAt?: Millis;
+  /** Of the runner container. */
+  startedAt?: Millis;
+  /** The runner container is not running and never will. */
+  over: boolean;
+  stop?: Stop;
+  /** A plain sidecar died, whatever became of the runner. */
+  sidecarStop?: Stop;
+  disruption?: Disruption;
+  trouble?: Trouble;
+}
+
+const VERSION_DEPRECATED = 7;
+const WINDOWS_CONTROL_C = 0xc000013a;
+
+/** `seenAt` stands in for the times that a pod does not give. */
+export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
+  const statuses = pod.status?.containerStatuses ?? [];
+  const runner = statuses.find((status) => status.name === RUNNER_CONTAINER);
+  const ran = runner?.state?.running ?? runner?.state?.terminated ?? runner?.lastState?.terminated;
+  const over =
+    Boolean(runner?.state?.terminated) || pod.status?.phase === "Failed" || pod.status?.phase === "Succeeded";
+  const scheduled = conditionOf(pod, "PodScheduled");
+  const changedAt = timeOf(conditionOf(pod, "Ready")?.lastTransitionTime) ?? seenAt;
+  const sidecars = statuses.filter((status) => status !== runner);
+  const stop = stopOf(pod, runner, changedAt);
+  const sidecarStop = failureAmong(sidecars, "sidecar-failed", changedAt);
+  return {
+    uid: pod.metadata.uid ?? "",
+    version: pod.metadata.resourceVersion ?? "",
+    node: pod.spec.nodeName ?? undefined,
+    scheduledAt: pod.spec.nodeName ? (timeOf(scheduled?.lastTransitionTime) ?? seenAt) : undefined,
+    startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
+    over,
+    stop,
+    sidecarStop,
+    disruption: disruptionOf(pod, changedAt, earliest([stop, sidecarStop])?.at),
+    trouble: over ? undefined : troubleOf(pod, Boolean(ran), seenAt),
+  };
+}
+
+function stopOf(pod: Pod, runner: ContainerStatus | undefined, changedAt: Millis): Stop | undefined {
+  const exit = runner?.state?.terminated;
+  const at = timeOf(exit?.finishedAt) ?? changedAt;
+  const message = brief(pod.status?.message ?? "");
+
+  // The pod's reason comes first, then the container's: neither shows in the exit code.
+  if (pod.status?.reason === "Evicted" && OWN_STORAGE_LIMIT.test(message)) {
+    return { cause: "own-storage-limit", at, detail: message };
+  }
+  if (pod.status?.reason === "DeadlineExceeded") return { cause: "deadline-exceeded", at, detail: message };
+  if (!exit) return failureAmong(oneShotInitStatuses(pod), "init-failed", changedAt);
+
+  const image = pod.spec.containers.find((container) => container.name === RUNNER_CONTAINER)?.image;
+  const detail = brief(`exit code ${exit.exitCode}, image ${image}${exit.message ? `: ${exit.message}` : ""}`);
+  return { cause: exitCause(exit.exitCode, exit.reason), at, detail };
+}
+
+function exitCause(code: number, reason: string | null | undefined): Stop["cause"] {
+  if (reason === "OOMKilled") return "out-of-memory";
+  if (reason === "StartError" || reason === "ContainerCannotRun") return "start-error";
+  if (code === 0) return "exit-0";
+  if (code === VERSION_DEPRECATED) return "outdated-version";
+  if ((code > 128 && code < 160) || code >>> 0 === WINDOWS_CONTROL_C) return "signal";
+  return "crashed";
+}
+
+/** A native sidecar is restarted on every exit, so its exit is no ending. */
+function oneShotInitStatuses(pod: Pod): ContainerStatus[] {
+  const restarts = (name: string): boolean =>
+    pod.spec.initContainers?.find((container) => container.name === name)?.restartPolicy === "Always";
+  return (pod.status?.initContainerStatuses ?? []).filter((status) => !restarts(status.name));
+}
+
+function failureAmong(statuses: ContainerStatus[], cause: FaultCause, changedAt: Millis): Stop | undefined {
+  for (const { name, state } of statuses) {
+    const exit = state?.terminated;
+    if (exit && (exit.exitCode !== 0 || exit.reason === "OOMKilled")) {
+      const detail = brief(`${name}: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}`);
+      return { cause, at: timeOf(exit.finishedAt) ?? changedAt, detail };
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,94 @@
+import type { FaultCause, WaitCause } from "./causes.ts";
+import type { Job } from "./job.ts";
+import type { Notices } from "./notices.ts";
+import type { Outage } from "./outages.ts";
+import type { Home } from "./pool.ts";
+import type { Runner } from "./runner.ts";
+import type { Millis } from "./time.ts";
+
+export interface Fault {
+  runner: string;
+  cause: FaultCause;
+  detail: string;
+  at: Millis;
+  launchedAt: Millis;
+  template: string;
+  wasProven: boolean;
+  node?: string;
+  instance?: string;
+  karpenter?: boolean;
+}
+
+/** A reason that something waits, for status, logs and alarms. */
+export interface Hold {
+  code: string;
+  message: string;
+}
+
+/** Calls that fail, and are retried, together. A failing clean-up must not hold up launches. */
+export type Lane = "pod-creation" | "registration" | "cluster" | "github";
+
+export interface Obstacle {
+  cause: WaitCause;
+  detail: string;
+  since: Millis;
+  tries: number;
+  retryAt: Millis;
+}
+
+/** What the failure limit remembers between passes. */
+export interface LimitState {
+  /** Launch rounds since the pool began to back off. */
+  rounds: number;
+  lastLaunchAt?: Millis;
+  pausedSince?: Millis;
+  /** When the newest proven runner was launched. */
+  provenLaunch?: Millis;
+  /** When the newest runner that took a job was launched. */
+  workedLaunch?: Millis;
+}
+
+export interface PoolState {
+  lease?: { holder: string; until: Millis };
+  /** A wake came while the lease was taken. */
+  dirty?: boolean;
+  /** The earliest time for the next pass. */
+  nextPassAt?: Millis;
+  /** When the last delayed wake is due. */
+  wakeAt?: Millis;
+  /** When a reconciler last had the pool in its configuration. */
+  configuredAt: Millis;
+  template?: { hash: string; since: Millis };
+  anchor?: { home: Home; uid: string; checkedAt: Millis };
+  limit: LimitState;
+  obstacles: Partial<Record<Lane, Obstacle>>;
+  holds: Hold[];
+}
+
+/** What the audit knows about the world around a pool. */
+export interface Surroundings {
+  outages: Outage[];
+  /** Every job that was running at this time has been recorded on its runner. */
+  runningJobsKnownAt?: Millis;
+}
+
+export interface InstanceNotices {
+  instance: string;
+  notices: Notices;
+  copiedAt: Millis;
+}
+
+/** One pool's partition of the ledger. */
+export interface Snapshot {
+  state: PoolState;
+  surroundings: Surroundings;
+  runners: readonly Runner[];
+  jobs: readonly Job[];
+  faults: readonly Fault[];
+  instances: ReadonlyMap<string, InstanceNotices>;
+}
+
+export function noticesFor(snapshot: Snapshot, runner: Runner): Notices | undefined {
+  const instance = runner.node?.instance;
+  return instance === undefined ? undefined : snapshot.instances.get(instance)?.notices;
+}
