@@ -6,10 +6,10 @@ export function printableYaml(value: unknown): string {
   const document = new Document(value, { compat: "yaml-1.1", aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, scalar) {
-      // Escapes keep their meaning only inside double quotes.
+      // Escapes keep their meaning only inside double quotes, and a block of blank lines loses its spaces.
       const line = String(scalar.value).replaceAll("\n", "");
-      if (printable(line) !== line) scalar.type = "QUOTE_DOUBLE";
+      if (printable(line) !== line || line.trim() === "") scalar.type = "QUOTE_DOUBLE";
     },
   });
-  return printableLines(document.toString({ lineWidth: 0 }));
+  return printableLines(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
 }

@@ -40,7 +40,7 @@ export function parseDocument<S extends z.ZodType>(
     mistakes.push({ file, line: lineAt(offset), path: formatPath(path), message });
   };
 
-  const documents = parseAllDocuments(text, {
+  const documents = parseAllDocuments(text.replace(/\r\n?/g, "\n"), {
     lineCounter,
     schema: "core",
     merge: true,

@@ -13,6 +13,7 @@ const FILE_MODE_KEYS = ["defaultMode", "mode"];
 export function readLikeKubectl(scalar: Scalar, key: PropertyKey | undefined): string | undefined {
   const text = scalar.source;
   if (scalar.type !== "PLAIN" || scalar.tag !== undefined || text === undefined) return undefined;
+  if (text.includes(":\u00a0")) return "a no-break space follows the colon. Type an ordinary space.";
   if (TRUE.test(text)) scalar.value = true;
   else if (FALSE.test(text)) scalar.value = false;
   else if (GROUPED_DIGITS.test(text)) scalar.value = Number(text.replaceAll("_", ""));

@@ -117,7 +117,10 @@ const configFields = z.strictObject({
   ).describe("Where runners register."),
   cluster: z
     .string()
-    .regex(/^[A-Za-z0-9][\w-]{0,99}$/, "must be an EKS cluster's name, not its ARN or URL.")
+    .regex(
+      /^[A-Za-z0-9][\w-]{0,99}$/,
+      "must be an EKS cluster's name (A-Z, a-z, 0-9, '-', '_'), not its ARN or URL.",
+    )
     .describe("The name of an existing EKS cluster."),
   namespace: namespace.default("rollcall-runners").describe("Where runner pods run."),
   pools: pools.describe("The pools by name. A pool's name is also its first label."),

@@ -1,0 +1,39 @@
+import { spawnSync } from "node:child_process";
+import { describe, expect, it } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { loadConfig, parseConfigText } from "../../../lib/config/load.ts";
+import { manifests } from "../../../lib/kubernetes/manifests.ts";
+
+const HEAD = "github: { url: https://github.com/acme }\ncluster: ci\npools:\n";
+const rollcall = (args, input = "") =>
+  spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", ...args], { input, encoding: "utf8" });
+
+describe("rollcall", { timeout: 60_000 }, () => {
+  it("validate prints a valid configuration, with warnings on standard error", () => {
+    const text = `${HEAD}  a: { labels: ["on"] }\n  b: { labels: ["on", "0440"] }\n`;
+    const { status, stdout, stderr } = rollcall(["validate", "-"], text);
+    expect(status).toBe(0);
+    expect(stdout).toContain("failureWindow: 15m");
+    expect(parseConfigText(stdout, "output")).toEqual(parseConfigText(text, "input"));
+    expect(stderr).toContain("warning: pools.a: runners of b can take its jobs");
+  });
+
+  it("validate prints mistakes with no stack trace", () => {
+    expect(rollcall(["validate", "-"], `${HEAD}  a: { minRunner: 1 }\n`)).toMatchObject({
+      status: 1,
+      stdout: "",
+      stderr: "standard input:4 pools.a.minRunner: unknown key. Did you mean minRunners?\n",
+    });
+  });
+
+  it("validate --json prints mistakes as JSON", () => {
+    const { status, stdout } = rollcall(["validate", "-", "--json"], `${HEAD}  a: { minRunner: 1 }\n`);
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({ mistakes: [{ line: 4, path: "pools.a.minRunner" }] });
+  });
+
+  it("manifests reads rollcall.yaml unless told otherwise", () => {
+    const printed = parseAllDocuments(rollcall(["manifests"]).stdout).map((document) => document.toJS());
+    expect(printed).toEqual(manifests(loadConfig("rollcall.yaml")));
+  });
+});
