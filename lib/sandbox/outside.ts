@@ -1,0 +1,63 @@
+import { MINUTE } from "../core/time.ts";
+import type { Item, Store } from "../ledger/store.ts";
+import { NO_ANSWER } from "./calls.ts";
+import type { SandboxCluster } from "./cluster/cluster.ts";
+import type { Credentials } from "./credentials.ts";
+import type { SandboxGitHub } from "./github/github.ts";
+import type { Outside } from "./host-runtime.ts";
+import type { Timeline } from "./timeline.ts";
+
+const API_SERVER = "https://cluster.sandbox.invalid";
+/** As long as an EKS token is good for. */
+const ACCESS_LIFE = 14 * MINUTE;
+
+interface Simulated {
+  timeline: Timeline;
+  github: SandboxGitHub;
+  cluster: SandboxCluster;
+  secrets: Credentials["secrets"];
+  store: Store;
+}
+
+/** Sends every request to the simulated GitHub or cluster, in process. None reaches a network. */
+export function simulatedOutside({ timeline, github, cluster, secrets, store }: Simulated): Outside {
+  return {
+    store,
+    secrets: { read: async (name) => secrets[name] },
+    clusters: {
+      access: async () => ({
+        server: API_SERVER,
+        token: cluster.token,
+        expiresAt: timeline.now() + ACCESS_LIFE,
+      }),
+    },
+    route(request) {
+      if (request.url.startsWith(`${API_SERVER}/`)) {
+        return { service: "kubernetes", send: () => cluster.handle(request) ?? NO_ANSWER };
+      }
+      if (request.url.startsWith(`${github.apiUrl}/`)) {
+        return { service: "github", send: () => github.handle(request) };
+      }
+      throw new Error(`The sandbox has nothing at ${request.url}`);
+    },
+  };
+}
+
+/** Reports each put that went ahead, and keeps `copy` equal to `store` if they are two. */
+export function watchedStore(store: Store, copy: Store, onPut: (item: Item) => void): Store {
+  return {
+    get: (key) => store.get(key),
+    query: (pk, prefix) => store.query(pk, prefix),
+    async put(item, when) {
+      if (!(await store.put(item, when))) return false;
+      if (copy !== store) await copy.put(item, "any");
+      onPut(item);
+      return true;
+    },
+    async delete(key, when) {
+      if (!(await store.delete(key, when))) return false;
+      if (copy !== store) await copy.delete(key, "any");
+      return true;
+    },
+  };
+}

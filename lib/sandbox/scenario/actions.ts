@@ -1,0 +1,83 @@
+import { toMillis } from "../../config/duration.ts";
+import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts";
+import type { Pool } from "../../core/pool.ts";
+import type { Millis } from "../../core/time.ts";
+import type { SandboxCluster, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import type { SandboxGitHub } from "../github/github.ts";
+import { isHit, poolOf, type Runners } from "../runners.ts";
+import type { Timeline } from "../timeline.ts";
+import type { ScenarioEvent } from "./event-schema.ts";
+
+const FOREIGN_DEPLOYMENT = "someone-else";
+
+export interface Stage {
+  timeline: Timeline;
+  github: SandboxGitHub;
+  cluster: SandboxCluster;
+  runners: Runners;
+  pools: readonly Pool[];
+  onInterrupt(pod: SandboxPod): void;
+}
+
+type Details<Name extends keyof ScenarioEvent> = NonNullable<ScenarioEvent[Name]>;
+
+/** Does the event's action once. Returns a function that ends it early, if it is a condition. */
+export function act(stage: Stage, event: ScenarioEvent): () => void {
+  if (event.jobs) queueJobs(stage, event.jobs);
+  if (event.interrupt) interrupt(stage, event.interrupt);
+  if (event.foreign) addForeign(stage, event.foreign);
+  let lift = impose(stage, event);
+  const end = () => {
+    lift?.();
+    lift = undefined;
+  };
+  if (event.for !== undefined) stage.timeline.after(toMillis(event.for), end);
+  return end;
+}
+
+function impose({ github, cluster }: Stage, event: ScenarioEvent): (() => void) | undefined {
+  const broken = event.break;
+  if (broken) return cluster.breakPods((pod) => poolOf(pod) === broken.pool, broken.how);
+  if (event.github) return github.impose(event.github);
+  return event.kubernetes && cluster.outage();
+}
+
+function queueJobs({ github }: Stage, { runs, cancelAfter, approveAfter, ...rest }: Details<"jobs">): void {
+  github.queueJobs({
+    ...rest,
+    runs: toMillis(runs),
+    cancelAfter: millisIfSet(cancelAfter),
+    approveAfter: millisIfSet(approveAfter),
+  });
+}
+
+function millisIfSet(text: string | undefined): Millis | undefined {
+  return text === undefined ? undefined : toMillis(text);
+}
+
+/** Busy runners first, then the oldest. No node is hit twice. */
+function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): void {
+  const isBusy = (pod: SandboxPod) => Number(pod.process?.state === "busy");
+  const candidates = stage.runners.live(pool).toSorted((a, b) => isBusy(b) - isBusy(a));
+  const taken = new Set<SandboxNode | SandboxPod>();
+  for (const pod of candidates) {
+    if (taken.size === count) return;
+    if (!pod.node || isHit(pod.node) || taken.has(pod.node)) continue;
+    taken.add(how === "delete" ? pod : pod.node);
+    stage.onInterrupt(pod);
+    stage.cluster.interrupt(pod.name, how);
+  }
+}
+
+/** As like ours as can be: another deployment's runners, in pools of the same names. */
+function addForeign({ github, cluster, pools }: Stage, { count, busy }: Details<"foreign">): void {
+  const labels = new Set(pools.flatMap((pool) => pool.labels));
+  github.addForeignRunners({ count, busy, labels: [...labels] });
+  pools.forEach(({ name, home }, index) => {
+    cluster.addForeignPods({
+      count: Math.ceil((count - index) / pools.length),
+      namespace: home.namespace,
+      labels: { [POOL_LABEL]: name, [DEPLOYMENT_LABEL]: deploymentTag(FOREIGN_DEPLOYMENT) },
+    });
+  });
+}

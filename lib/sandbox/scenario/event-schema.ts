@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { duration, durationBetween, toMillis } from "../../config/duration.ts";
+import { LIMITS } from "../../config/limits.ts";
+import { quote } from "../../config/mistakes.ts";
+import { despiteMistakes, flag, numeric } from "../../config/values.ts";
+import type { Breakage, Interruption } from "../cluster/ground-truth.ts";
+import { GITHUB_CONDITIONS } from "../github/types.ts";
+import { SCENARIO_LIMITS } from "./limits.ts";
+import { span } from "./settings.ts";
+
+const INTERRUPTIONS = [
+  "spot",
+  "spot-late",
+  "drain",
+  "power-off",
+  "delete",
+  "rebalance",
+] as const satisfies Interruption[];
+
+const BREAKAGES = [
+  "crash",
+  "exit-0",
+  "bad-image",
+  "hang",
+  "outdated",
+  "refused",
+  "quota",
+  "unschedulable",
+] as const satisfies Breakage[];
+
+const CONDITIONS = ["break", "github", "kubernetes"] as const;
+const ACTIONS = ["jobs", "interrupt", "foreign", ...CONDITIONS] as const;
+
+const countUpTo = (most: number) => numeric(z.int().min(1).max(most)).default(1);
+
+const jobs = z.strictObject({
+  count: countUpTo(SCENARIO_LIMITS.jobs),
+  labels: z.array(z.string().min(1)).min(1).max(LIMITS.labelsPerPool),
+  runs: span,
+  cancelAfter: span.optional(),
+  approveAfter: span.optional(),
+  ends: z.enum(["oom", "failure"]).optional(),
+  oneRun: flag.default(false),
+});
+
+const foreign = z
+  .strictObject({
+    count: countUpTo(SCENARIO_LIMITS.foreignRunners),
+    busy: numeric(z.int().min(0)).default(0),
+  })
+  .refine(({ count, busy }) => busy <= count, { path: ["busy"], error: "must be at most count." });
+
+function eventFields(pools: readonly string[]) {
+  const pool = z.string().refine((name) => pools.includes(name), {
+    error: ({ input }) => `unknown pool ${quote(input)}. The pools are ${pools.map(quote).join(", ")}.`,
+  });
+  return z.strictObject({
+    at: span,
+    every: durationBetween("1ms", SCENARIO_LIMITS.duration).optional(),
+    until: span.optional(),
+    for: span.optional(),
+    jobs: jobs.optional(),
+    interrupt: z
+      .strictObject({ pool, how: z.enum(INTERRUPTIONS), count: countUpTo(LIMITS.runnersPerPool) })
+      .optional(),
+    break: z.strictObject({ pool, how: z.enum(BREAKAGES) }).optional(),
+    github: z.enum(GITHUB_CONDITIONS).optional(),
+    kubernetes: z.enum(["outage"]).optional(),
+    foreign: foreign.optional(),
+  });
+}
+
+export type ScenarioEvent = z.output<ReturnType<typeof eventFields>>;
+export type EventInput = z.input<ReturnType<typeof eventFields>>;
+
+export function eventSchema(pools: readonly string[]): z.ZodType<ScenarioEvent> {
+  return eventFields(pools).superRefine((event, context) => {
+    const object = (path: string[], message: string) => context.addIssue({ code: "custom", path, message });
+    const [action, second] = ACTIONS.filter((name) => event[name] !== undefined);
+    if (!action) object([], `has no action. Add one of ${ACTIONS.join(", ")}.`);
+    else if (second) object([second], `an event has one action, and this one also has ${action}. Split it.`);
+    else if (event.for !== undefined && !CONDITIONS.some((condition) => condition === action)) {
+      object(["for"], `applies only to ${CONDITIONS.join(", ")}. To repeat ${action}, use every and until.`);
+    }
+    if (event.until === undefined) return;
+    if (event.every === undefined) object(["until"], "needs every. To end a condition, use for.");
+    else if (isBefore(event.until, event.at)) object(["until"], `is before at (${event.at}).`);
+  }, despiteMistakes);
+}
+
+/** False if either is no duration, which is reported as a mistake of its own. */
+function isBefore(one: string, other: string): boolean {
+  return [one, other].every((text) => duration.safeParse(text).success) && toMillis(one) < toMillis(other);
+}

@@ -1,0 +1,65 @@
+import { dirname, isAbsolute, join } from "node:path";
+import * as z from "zod";
+import { parseDocument } from "../../config/document.ts";
+import { durationBetween, toMillis } from "../../config/duration.ts";
+import { readTextFile } from "../../config/file.ts";
+import { LIMITS } from "../../config/limits.ts";
+import { valueOrThrow } from "../../config/mistakes.ts";
+import type { Config } from "../../config/schema.ts";
+import { isMapping, section } from "../../config/values.ts";
+import { eventSchema, type ScenarioEvent } from "./event-schema.ts";
+import { type Expectations, expectationsSchema } from "./expectations.ts";
+import { SCENARIO_LIMITS } from "./limits.ts";
+import { sandboxConfig, type WorldSettings, worldSettings } from "./settings.ts";
+import { occurrences } from "./timing.ts";
+
+export interface Scenario {
+  config: Config;
+  duration: string;
+  world: WorldSettings;
+  events: ScenarioEvent[];
+  expect: Expectations;
+}
+
+/** Throws `ConfigError` with every mistake. A configuration given by its path is looked for beside `file`. */
+export function parseScenario(text: string, file: string): Scenario {
+  // Which pools may be named depends on the configuration, so that is looked at first.
+  const { config } = valueOrThrow(parseDocument(text, file, z.object({ config: z.unknown().optional() })));
+  if (typeof config !== "string") {
+    return valueOrThrow(parseDocument(text, file, scenarioSchema(sandboxConfig, poolNames(config))));
+  }
+  const path = isAbsolute(config) ? config : join(dirname(file), config);
+  const loaded = valueOrThrow(parseDocument(readTextFile(path, LIMITS.fileBytes), path, sandboxConfig));
+  const fromPath = z.string().transform(() => loaded);
+  return valueOrThrow(parseDocument(text, file, scenarioSchema(fromPath, poolNames(loaded))));
+}
+
+function poolNames(config: unknown): string[] {
+  const names = isMapping(config) && isMapping(config.pools) ? Object.keys(config.pools) : [];
+  return names.slice(0, LIMITS.pools);
+}
+
+function scenarioSchema(config: z.ZodType<Config>, pools: string[]): z.ZodType<Scenario> {
+  const fields = z.strictObject({
+    config,
+    duration: durationBetween("1s", SCENARIO_LIMITS.duration),
+    world: worldSettings,
+    events: z.array(eventSchema(pools)).default([]),
+    expect: expectationsSchema(pools).default({}),
+  });
+  return section(fields.superRefine(checkTotals, { when: ({ issues }) => issues.length === 0 }));
+}
+
+function checkTotals({ events, duration }: Scenario, context: z.RefinementCtx): void {
+  const limit = (what: string, most: number, each: (event: ScenarioEvent) => number) => {
+    const total = events.reduce(
+      (sum, event) => sum + occurrences(event, toMillis(duration)) * each(event),
+      0,
+    );
+    const message = `with repeats, these come to ${total} ${what}. The limit is ${most}.`;
+    if (total > most) context.addIssue({ code: "custom", path: ["events"], message });
+  };
+  limit("events", SCENARIO_LIMITS.events, () => 1);
+  limit("jobs", SCENARIO_LIMITS.jobs, ({ jobs }) => jobs?.count ?? 0);
+  limit("foreign runners", SCENARIO_LIMITS.foreignRunners, ({ foreign }) => foreign?.count ?? 0);
+}

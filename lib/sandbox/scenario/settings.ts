@@ -1,0 +1,29 @@
+import * as z from "zod";
+import { durationBetween } from "../../config/duration.ts";
+import { type Config, type ConfigInput, configSchema } from "../../config/schema.ts";
+import { flag, isMapping, numeric, section } from "../../config/values.ts";
+import { SCENARIO_LIMITS } from "./limits.ts";
+
+const STAND_INS = { github: { url: "https://github.com/acme" }, cluster: "sandbox" };
+
+export const span = durationBetween("0s", SCENARIO_LIMITS.duration);
+
+/** A configuration in which `github` and `cluster` may be left out. */
+export type SandboxConfig = Omit<ConfigInput, keyof typeof STAND_INS> & Partial<ConfigInput>;
+
+export const sandboxConfig: z.ZodType<Config> = z.preprocess(
+  (value) => (isMapping(value) ? { ...STAND_INS, ...value } : value),
+  configSchema,
+);
+
+export const worldSettings = section(
+  z.strictObject({
+    podStart: span.default("10s"),
+    connect: span.default("5s"),
+    pickup: span.default("2s"),
+    podsPerNode: numeric(z.int().min(1)).default(1),
+    listener: flag.default(true),
+  }),
+).prefault({});
+
+export type WorldSettings = z.input<typeof worldSettings>;

@@ -1,0 +1,219 @@
+import { check } from "../config/check.ts";
+import { toMillis } from "../config/duration.ts";
+import { valueOrThrow } from "../config/mistakes.ts";
+import { resolvePools } from "../config/resolve.ts";
+import type { Config } from "../config/schema.ts";
+import type { Deployment } from "../core/pool.ts";
+import type { Millis } from "../core/time.ts";
+import { createAuditHandler } from "../handlers/audit.ts";
+import { createInterruptionHandler } from "../handlers/interruption.ts";
+import { createReconcilerHandler } from "../handlers/reconciler.ts";
+import { createWebhookHandler } from "../handlers/webhook.ts";
+import { MemoryStore } from "../ledger/memory-store.ts";
+import type { Store } from "../ledger/store.ts";
+import { pausedIn, summarise } from "../ledger/summary.ts";
+import { SandboxCluster } from "./cluster/cluster.ts";
+import { type Credentials, sandboxCredentials } from "./credentials.ts";
+import { type Quirks, SandboxGitHub } from "./github/github.ts";
+import { type FailedInvocation, type Handlers, Host } from "./host.ts";
+import type { LogLine, MetricsLine } from "./host-runtime.ts";
+import type { FunctionName } from "./lambda.ts";
+import { Meters } from "./meters.ts";
+import { simulatedOutside, watchedStore } from "./outside.ts";
+import { randomStreams } from "./random.ts";
+import { errorFigures, jobFigures, type PoolResult, type Result } from "./result.ts";
+import { Runners } from "./runners.ts";
+import { act } from "./scenario/actions.ts";
+import { type EventInput, eventSchema, type ScenarioEvent } from "./scenario/event-schema.ts";
+import { type SandboxConfig, sandboxConfig, type WorldSettings, worldSettings } from "./scenario/settings.ts";
+import { scheduleEvent } from "./scenario/timing.ts";
+import { Scheduler } from "./scheduler.ts";
+
+/** Every world starts at the same instant, so that a seed's output never changes. */
+export const START: Millis = Date.UTC(2027, 0, 4, 9);
+export const DEPLOYMENT_ID = "sandbox";
+
+const HANDLERS: Handlers = {
+  webhook: createWebhookHandler,
+  interruption: createInterruptionHandler,
+  audit: createAuditHandler,
+  reconciler: createReconcilerHandler,
+};
+
+export interface WorldOptions {
+  config: SandboxConfig;
+  /** Default: 1. */
+  seed?: number;
+  world?: WorldSettings;
+  quirks?: Partial<Quirks>;
+  /** An empty store. Default: one in memory. */
+  store?: Store;
+  /** Virtual milliseconds per real one. Default: as fast as possible. */
+  speed?: number;
+}
+
+export type Action = Omit<EventInput, "at" | "every" | "until">;
+
+export function createWorld(options: WorldOptions): World {
+  return new World(options);
+}
+
+/** The real handlers between a simulated GitHub and a simulated cluster, on a virtual clock. */
+export class World {
+  readonly scheduler: Scheduler;
+  readonly host: Host;
+  readonly github: SandboxGitHub;
+  readonly cluster: SandboxCluster;
+  readonly runners: Runners;
+  /** The store itself or, when another was given, a copy of it. */
+  readonly ledger = new MemoryStore();
+  /** Change one to rotate it. */
+  readonly secrets: Credentials["secrets"];
+  readonly logs: LogLine[] = [];
+  readonly metrics: MetricsLine[] = [];
+  readonly failures: FailedInvocation[] = [];
+  /** The names of the runners that `interrupt` actions picked. */
+  readonly interrupted: string[] = [];
+  readonly #meters: Meters;
+  /** Those of every deployment so far. The cluster reads this list, so a deploy can add to it. */
+  readonly #namespaces: string[] = [];
+  readonly #poolNames = new Set<string>();
+
+  constructor({ config: input, seed = 1, world, quirks, store, speed }: WorldOptions) {
+    const config = valueOrThrow(check(input, sandboxConfig));
+    const settings = valueOrThrow(check(world, worldSettings));
+    const credentials = sandboxCredentials();
+    const stream = randomStreams(seed);
+    const timeline = new Scheduler({ start: START, speed });
+    this.scheduler = timeline;
+    this.secrets = credentials.secrets;
+    this.github = new SandboxGitHub({
+      ...credentials.github,
+      timeline,
+      random: stream(),
+      url: config.github.url,
+      deliver: async (delivery) => (await this.host.postWebhook(delivery)).status,
+      connect: toMillis(settings.connect),
+      pickup: toMillis(settings.pickup),
+      quirks,
+    });
+    this.cluster = new SandboxCluster({
+      timeline,
+      random: stream(),
+      namespaces: this.#namespaces,
+      startRunner: this.github.startRunner,
+      emit: (event) => this.host.putEvent(event),
+      podStart: toMillis(settings.podStart),
+      podsPerNode: settings.podsPerNode,
+    });
+    const { github, cluster, secrets } = this;
+    this.runners = new Runners(github, cluster);
+    this.#meters = new Meters(timeline, this.runners, github, cluster);
+    const watched = watchedStore(store ?? this.ledger, this.ledger, (item) => {
+      const state = pausedIn(item);
+      if (state) this.#meters.pool(state.pool).paused.set(state.paused);
+    });
+    this.host = new Host({
+      loop: timeline,
+      random: stream(),
+      deployment: this.#prepare(config),
+      handlers: HANDLERS,
+      outside: simulatedOutside({ timeline, github, cluster, secrets, store: watched }),
+    });
+    this.host.on("log", (line) => this.logs.push(line));
+    this.host.on("metrics", (line) => this.metrics.push(line));
+    this.host.on("failure", (failure) => this.failures.push(failure));
+    this.host.startSchedule();
+  }
+
+  /** Takes a duration such as `"5m"`, or milliseconds. */
+  runFor(duration: string | Millis): Promise<void> {
+    return this.scheduler.runFor(typeof duration === "string" ? toMillis(duration) : duration);
+  }
+
+  /** Does a scenario's action now. Returns a function that ends it, if it is a condition. */
+  apply(action: Action): () => void {
+    return this.#act(this.#parse({ at: "0s", ...action }));
+  }
+
+  /** Takes a scenario's events, whose times are counted from now. */
+  schedule(events: readonly EventInput[]): void {
+    const schema = eventSchema([...this.#poolNames]);
+    for (const input of events) {
+      const event = valueOrThrow(check(input, schema));
+      scheduleEvent(this.scheduler, event, () => this.#act(event));
+    }
+  }
+
+  /** Functions left out of `recycle` keep their warm containers, and so the old configuration in those. */
+  deploy(config: SandboxConfig, recycle?: FunctionName[]): void {
+    this.host.deploy(this.#prepare(valueOrThrow(check(config, sandboxConfig))), recycle);
+  }
+
+  result(): Result {
+    const github = this.github.counters;
+    const cluster = this.cluster.counters;
+    return {
+      jobs: jobFigures(this.github.jobs),
+      pools: Object.fromEntries([...this.#poolNames].map((name) => [name, this.#poolResult(name)])),
+      killedBusy: cluster.killedBusy,
+      leaked: this.runners.leaks().length,
+      foreignTouched: github.foreignWrites + cluster.foreignWrites,
+      calls: {
+        github: github.requests,
+        registrations: github.registrations,
+        kubernetesWrites: cluster.writes,
+      },
+      errors: errorFigures(this.failures, this.logs, this.host.queue.deadLetters.length),
+    };
+  }
+
+  #poolResult(name: string): PoolResult {
+    const meter = this.#meters.pool(name);
+    const presences = this.runners.live(name).map((pod) => this.runners.presence(pod));
+    const { faults, interruptions, paused } = summarise(this.ledger.items(), name);
+    return {
+      idle: presences.filter((presence) => presence === "idle").length,
+      busy: presences.filter((presence) => presence === "busy").length,
+      launched: meter.launched,
+      peak: meter.peak,
+      secondsBelowMin: meter.belowMinimum.seconds,
+      faults,
+      interruptions,
+      pausedSeconds: meter.paused.seconds,
+      paused,
+    };
+  }
+
+  #prepare(config: Config): Deployment {
+    const pools = resolvePools(config);
+    for (const { name, home } of pools) {
+      this.#poolNames.add(name);
+      if (!this.#namespaces.includes(home.namespace)) this.#namespaces.push(home.namespace);
+    }
+    for (const name of this.#poolNames) {
+      this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);
+    }
+    return { id: DEPLOYMENT_ID, pools };
+  }
+
+  #parse(input: EventInput): ScenarioEvent {
+    return valueOrThrow(check(input, eventSchema([...this.#poolNames])));
+  }
+
+  #act(event: ScenarioEvent): () => void {
+    const { scheduler, github, cluster, runners, host, interrupted } = this;
+    const { pools } = host.deployment;
+    return act(
+      {
+        timeline: scheduler,
+        github,
+        cluster,
+        runners,
+        pools,
+        onInterrupt: (pod) => interrupted.push(pod.name),
+      },
+      event,
+    );
+  }
+}
