@@ -28,7 +28,6 @@ export class SandboxCluster {
   private readonly api: ApiServer;
   private readonly interruptions: Interruptions;
 
-  /** `{ timeline, random, namespaces, startRunner, emit, podStart, podsPerNode }` */
   constructor(options: ClusterOptions) {
     this.state = new ClusterState(options);
     this.api = new ApiServer(this.state);
@@ -54,7 +53,7 @@ export class SandboxCluster {
     this.api.rotateToken();
   }
 
-  /** Hits the pod's node, or for `delete` and `own-storage-limit` the pod alone. Throws if it has no node. */
+  /** Hits every pod on this pod's node; `own-storage-limit` hits it alone. Throws if it has no node. */
   interrupt(podName: string, how: Interruption): void {
     this.interruptions.hit(podName, how);
   }
@@ -84,7 +83,9 @@ export class SandboxCluster {
   }
 
   get secrets(): { object: Secret; foreign: boolean }[] {
-    return this.state.store.all("Secret").map((object) => ({ object, foreign: this.state.isForeign(object) }));
+    return this.state.store
+      .all("Secret")
+      .map((object) => ({ object, foreign: this.state.isForeign(object) }));
   }
 
   get configMaps(): ConfigMap[] {

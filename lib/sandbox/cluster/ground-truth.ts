@@ -53,14 +53,24 @@ export type Interruption =
   | "own-storage-limit"
   | "blip";
 
+/** Ways in which a pod's creation is turned down. `refused` is PodSecurity. */
+export type CreationRefusal =
+  | "refused"
+  | "quota"
+  | "quota-needs-limits"
+  | "quota-race"
+  | "service-account-missing"
+  | "priority-class-missing"
+  | "rbac-denied"
+  | "admission-webhook-down";
+
 export type Breakage =
+  | CreationRefusal
   | "crash"
   | "exit-0"
   | "bad-image"
   | "hang"
   | "outdated"
-  | "refused"
-  | "quota"
   | "unschedulable"
   | "throttled-registry"
   | "kubelet-refuses"

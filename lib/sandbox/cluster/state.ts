@@ -2,7 +2,7 @@ import { type Millis, SECOND } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { RunnerProcess, StartRunner } from "../runner-process.ts";
 import type { Timeline } from "../timeline.ts";
-import { Breakages, type PodBreakages } from "./breakages.ts";
+import { Breakages, type PodBreakages, type Spell } from "./breakages.ts";
 import type { ClusterChange, ClusterCounters, Ec2Event, SandboxNode, SandboxPod } from "./ground-truth.ts";
 import { ObjectStore } from "./object-store.ts";
 import { type ApiObject, isFinished, type Metadata, type Pod, type PodStatus, timestamp } from "./objects.ts";
@@ -34,8 +34,9 @@ export interface NodeRecord extends SandboxNode {
   gone: boolean;
   /** Its instance has stopped for good. */
   poweredOff: boolean;
-  /** It looks healthy, and starts no container. */
-  bad: boolean;
+  hit: boolean;
+  /** While this lasts, the node looks healthy and starts no container. */
+  badDuring: Spell | undefined;
   readonly zone: string;
   readonly address: string;
   readonly pods: Set<PodRecord>;
@@ -79,7 +80,10 @@ export class ClusterState {
 
   hex(digits: number): string {
     let text = "";
-    while (text.length < digits) text += this.between(0, 2 ** 24).toString(16).padStart(6, "0");
+    while (text.length < digits)
+      text += this.between(0, 2 ** 24)
+        .toString(16)
+        .padStart(6, "0");
     return text.slice(0, digits);
   }
 
@@ -100,10 +104,16 @@ export class ClusterState {
     return this.foreignUids.has(object.metadata.uid);
   }
 
+  recordOf(object: Pod): PodRecord {
+    const pod = this.pods.get(object.metadata.uid);
+    if (!pod) throw new Error(`Pod ${object.metadata.name} is not in the cluster`);
+    return pod;
+  }
+
   podNamed(name: string): PodRecord | undefined {
     for (const namespace of this.options.namespaces) {
       const object = this.store.get("Pod", namespace, name);
-      if (object) return this.pods.get(object.metadata.uid);
+      if (object) return this.recordOf(object);
     }
     return undefined;
   }
@@ -131,7 +141,14 @@ export class ClusterState {
     return grace === 0 ? this.store.remove(marked) : marked;
   }
 
-  /** For the cluster's own parts. `previous` is undefined for a new pod. */
+  /** The same, when a client of the API is the cause. */
+  deletePodOnRequest(pod: PodRecord, graceSeconds?: number): Pod {
+    const first = !pod.object.metadata.deletionTimestamp;
+    if (first && pod.process?.state === "busy") this.counters.killedBusy += 1;
+    return this.deletePod(pod, graceSeconds);
+  }
+
+  /** For the cluster's own parts, which may write only on a later step. `previous` is undefined for a new pod. */
   onPod(listener: PodListener): void {
     this.podListeners.push(listener);
   }

@@ -1,0 +1,82 @@
+import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { Listings } from "./listings.ts";
+import type { Kind } from "./objects.ts";
+import { notFound, notSimulated, Refusal } from "./refusals.ts";
+import type { ClusterState } from "./state.ts";
+import { type Call, create, patch, remove } from "./writes.ts";
+
+const PATH = /^\/api\/v1(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[a-z]+)(?:\/(?<name>[^/]+))?$/;
+
+/** The methods that each resource takes on its collection, and on one object. */
+const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: string[] }>([
+  ["pods", { kind: "Pod", collection: ["GET", "POST"], object: ["GET", "PATCH", "DELETE"] }],
+  ["secrets", { kind: "Secret", collection: ["POST"], object: ["GET"] }],
+  ["configmaps", { kind: "ConfigMap", collection: ["POST"], object: ["GET", "DELETE"] }],
+  ["nodes", { kind: "Node", collection: ["GET"], object: ["GET"] }],
+]);
+
+/** Authenticates, counts and routes requests. It knows nothing of kubelets. */
+export class ApiServer {
+  private readonly listings: Listings;
+  private readonly outages = new Set<symbol>();
+  private rotations = 0;
+
+  constructor(private readonly state: ClusterState) {
+    this.listings = new Listings(state);
+  }
+
+  get token(): string {
+    return `sandbox-cluster-token-${this.rotations}`;
+  }
+
+  rotateToken(): void {
+    this.rotations += 1;
+  }
+
+  outage(): () => void {
+    const outage = Symbol("outage");
+    this.outages.add(outage);
+    return () => this.outages.delete(outage);
+  }
+
+  handle(request: HttpRequest): HttpResponse | undefined {
+    this.state.counters.requests += 1;
+    if (this.outages.size > 0) return undefined;
+    try {
+      return json(request.method === "POST" ? 201 : 200, this.route(request));
+    } catch (error) {
+      if (error instanceof Refusal) return json(error.code, error.status);
+      throw error;
+    }
+  }
+
+  private route({ method, url, headers, body }: HttpRequest): object {
+    if (headers.authorization !== `Bearer ${this.token}`)
+      throw new Refusal(401, "Unauthorized", "Unauthorized");
+    const { pathname, searchParams: query } = new URL(url);
+    const { namespace, resource = "", name } = PATH.exec(pathname)?.groups ?? {};
+    const served = RESOURCES.get(resource);
+    // Not a 404, which a client would take as proof that an object is gone.
+    if (
+      !served?.[name ? "object" : "collection"].includes(method) ||
+      (served.kind === "Node") !== !namespace
+    ) {
+      throw notSimulated(`${method} ${pathname}`);
+    }
+    const { kind } = served;
+    const dryRun = query.get("dryRun") === "All";
+    if (method !== "GET" && !dryRun) this.state.counters.writes += 1;
+    const contentType = headers["content-type"] ?? "";
+    const call: Call = { kind, resource, namespace, query, contentType, body, dryRun };
+    if (!name)
+      return method === "GET" ? this.listings.list(kind, namespace, query) : create(this.state, call);
+    const object = this.state.store.get(kind, namespace, name);
+    if (!object) throw notFound(resource, name);
+    if (method === "GET") return object;
+    return method === "PATCH" ? patch(this.state, call, object) : remove(this.state, call, object);
+  }
+}
+
+function json(status: number, body: object): HttpResponse {
+  return { status, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+}

@@ -1,0 +1,159 @@
+import type { Millis } from "../../core/time.ts";
+import type { Ec2Event } from "./ground-truth.ts";
+import { HOSTNAME_LABEL, isFinished, type Node, timestamp } from "./objects.ts";
+import type { ClusterState, NodeRecord } from "./state.ts";
+
+type NodeCondition = NonNullable<Node["status"]["conditions"]>[number];
+
+const REGION = "us-east-1";
+const ZONES = "abc";
+const ACCOUNT = "123456789012";
+
+export const KUBELET_READY = {
+  type: "Ready",
+  status: "True",
+  reason: "KubeletReady",
+  message: "kubelet is posting ready status",
+};
+
+/** Finished pods take no room. */
+export function load(node: NodeRecord): number {
+  let count = 0;
+  for (const pod of node.pods) if (!isFinished(pod.object)) count += 1;
+  return count;
+}
+
+/** The EC2 instances, their Node objects and their events. */
+export class Fleet {
+  private launched = 0;
+
+  constructor(private readonly state: ClusterState) {}
+
+  launch(): NodeRecord {
+    const { state } = this;
+    this.launched += 1;
+    const address = [10, ...[16, 8, 0].map((shift) => (this.launched >> shift) & 0xff)].join(".");
+    const node: NodeRecord = {
+      name: `ip-${address.replaceAll(".", "-")}.ec2.internal`,
+      instanceId: `i-0${state.hex(16)}`,
+      zone: REGION + ZONES.charAt(this.launched % ZONES.length),
+      address,
+      warned: false,
+      silent: false,
+      draining: false,
+      gone: false,
+      poweredOff: false,
+      hit: false,
+      badDuring: undefined,
+      pods: new Set(),
+    };
+    state.nodes.set(node.name, node);
+    state.store.put(this.nodeObject(node));
+    this.changeState(node, "pending", "running");
+    return node;
+  }
+
+  /** Ends the instance and deletes its Node. */
+  remove(node: NodeRecord): void {
+    const object = this.objectOf(node);
+    if (!object) return;
+    node.gone = true;
+    this.state.nodes.delete(node.name);
+    this.state.store.remove(object);
+    this.changeState(node, "shutting-down", "terminated");
+  }
+
+  objectOf(node: NodeRecord): Node | undefined {
+    return this.state.store.get("Node", undefined, node.name);
+  }
+
+  /** Leaves the node with exactly these effects for the key. */
+  setTaint(node: NodeRecord, key: string, effects: string[]): void {
+    const object = this.objectOf(node);
+    if (!object) return;
+    const timeAdded = timestamp(this.state.now());
+    const taints = [
+      ...(object.spec.taints ?? []).filter((taint) => taint.key !== key),
+      ...effects.map((effect) => ({ key, effect, ...(effect === "NoExecute" && { timeAdded }) })),
+    ];
+    this.state.store.put({
+      ...object,
+      spec: { ...object.spec, taints: taints.length > 0 ? taints : undefined },
+    });
+  }
+
+  setCondition(node: NodeRecord, condition: NodeCondition): void {
+    const object = this.objectOf(node);
+    if (!object) return;
+    const conditions = object.status.conditions?.map((each) =>
+      each.type === condition.type ? this.dated(condition) : each,
+    );
+    this.state.store.put({ ...object, status: { ...object.status, conditions } });
+  }
+
+  warn(node: NodeRecord, issuedAt: Millis): void {
+    this.emit(node, "EC2 Spot Instance Interruption Warning", node.zone, issuedAt, {
+      "instance-action": "terminate",
+    });
+  }
+
+  hint(node: NodeRecord): void {
+    this.emit(node, "EC2 Instance Rebalance Recommendation", node.zone, this.state.now(), {});
+  }
+
+  private changeState(node: NodeRecord, ...states: string[]): void {
+    for (const state of states) {
+      this.emit(node, "EC2 Instance State-change Notification", `${REGION}:${ACCOUNT}`, this.state.now(), {
+        state,
+      });
+    }
+  }
+
+  /** `place` is the middle of the ARN: spot events have a zone there, and no account. */
+  private emit(
+    node: NodeRecord,
+    type: string,
+    place: string,
+    time: Millis,
+    detail: Partial<Ec2Event["detail"]>,
+  ): void {
+    this.state.options.emit({
+      version: "0",
+      id: this.state.uuid(),
+      "detail-type": type,
+      source: "aws.ec2",
+      account: ACCOUNT,
+      time: timestamp(time),
+      region: REGION,
+      resources: [`arn:aws:ec2:${place}:instance/${node.instanceId}`],
+      detail: { "instance-id": node.instanceId, ...detail },
+    });
+  }
+
+  private dated(condition: NodeCondition): NodeCondition {
+    const now = timestamp(this.state.now());
+    return { ...condition, lastHeartbeatTime: now, lastTransitionTime: now };
+  }
+
+  private nodeObject({ name, zone, instanceId, address }: NodeRecord): Node {
+    const labels = {
+      [HOSTNAME_LABEL]: name,
+      "kubernetes.io/os": "linux",
+      "karpenter.sh/capacity-type": "spot",
+      "topology.kubernetes.io/region": REGION,
+      "topology.kubernetes.io/zone": zone,
+    };
+    const enoughMemory = { type: "MemoryPressure", status: "False", reason: "KubeletHasSufficientMemory" };
+    return {
+      kind: "Node",
+      apiVersion: "v1",
+      metadata: { name, labels, ...this.state.identity() },
+      spec: { providerID: `aws:///${zone}/${instanceId}` },
+      status: {
+        allocatable: { pods: String(this.state.options.podsPerNode) },
+        conditions: [this.dated(enoughMemory), this.dated(KUBELET_READY)],
+        addresses: [{ type: "InternalIP", address }],
+      },
+    };
+  }
+}

@@ -1,0 +1,82 @@
+import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Interruption } from "./ground-truth.ts";
+import type { Kubelets } from "./kubelets.ts";
+import type { NodeLifecycle } from "./node-lifecycle.ts";
+import type { ClusterState, NodeRecord } from "./state.ts";
+
+/** From the time on the warning. */
+const SPOT = { drained: 110 * SECOND, gone: 120 * SECOND };
+/** From the runner's exit. */
+const LATE_WARNING = { issuedBefore: 5 * SECOND, deliveredAfter: 30 * SECOND };
+const DEAD_NODE_DELETED = MINUTE;
+const BLIP = 2 * MINUTE;
+const LOW_MEMORY =
+  "The node was low on resource: memory. Threshold quantity: 600Mi, available: 598236Ki. Container runner was using 1766412Ki, request is 0, has larger consumption of memory. ";
+const OWN_STORAGE = "Pod ephemeral local storage usage exceeds the total limit of containers 5Mi. ";
+
+/** The course that each kind of interruption takes. */
+export class Interruptions {
+  private readonly courses: Record<Exclude<Interruption, "own-storage-limit">, (node: NodeRecord) => void> = {
+    spot: (node) => {
+      this.reclaim(node, this.state.now());
+      this.fleet.warn(node, this.state.now());
+    },
+    "spot-late": (node) => {
+      const issuedAt = this.state.now() - LATE_WARNING.issuedBefore;
+      this.reclaim(node, issuedAt);
+      this.state.after(LATE_WARNING.deliveredAfter, () => this.fleet.warn(node, issuedAt));
+      for (const worker of this.kubelets.on(node).values()) worker.signalFromOutside({ code: 1 });
+    },
+    drain: (node) => this.lifecycle.drain(node),
+    "power-off": (node) => {
+      this.lifecycle.powerOff(node);
+      this.state.after(DEAD_NODE_DELETED, () => this.lifecycle.remove(node));
+    },
+    delete: (node) => {
+      for (const pod of [...node.pods]) this.state.deletePod(pod, 0);
+    },
+    rebalance: (node) => this.fleet.hint(node),
+    "node-pressure": (node) => {
+      this.fleet.setCondition(node, {
+        type: "MemoryPressure",
+        status: "True",
+        reason: "KubeletHasInsufficientMemory",
+      });
+      this.fleet.setTaint(node, "node.kubernetes.io/memory-pressure", ["NoSchedule"]);
+      for (const worker of this.kubelets.on(node).values()) worker.evict(LOW_MEMORY);
+    },
+    blip: (node) => {
+      this.lifecycle.silence(node);
+      this.state.after(BLIP, () => this.lifecycle.restore(node));
+    },
+  };
+
+  constructor(
+    private readonly state: ClusterState,
+    private readonly fleet: Fleet,
+    private readonly kubelets: Kubelets,
+    private readonly lifecycle: NodeLifecycle,
+  ) {}
+
+  hit(podName: string, how: Interruption): void {
+    const pod = this.state.podNamed(podName);
+    if (!pod?.node)
+      throw new Error(`Cannot interrupt ${podName}: ${pod ? "it has no node yet" : "there is no such pod"}`);
+    const { node } = pod;
+    if (how === "own-storage-limit") {
+      this.kubelets.on(node).get(pod)?.end({ reason: "Evicted", message: OWN_STORAGE, disruption: false });
+      return;
+    }
+    node.hit = true;
+    this.courses[how](node);
+    this.state.announce({ kind: "node-hit", node });
+  }
+
+  private reclaim(node: NodeRecord, warnedAt: Millis): void {
+    const elapsed = this.state.now() - warnedAt;
+    node.warned = true;
+    this.state.after(SPOT.drained - elapsed, () => this.lifecycle.drain(node));
+    this.state.after(SPOT.gone - elapsed, () => this.lifecycle.remove(node));
+  }
+}

@@ -1,0 +1,136 @@
+import { MINUTE, SECOND } from "../../core/time.ts";
+import { noExecuteToleration, UNREACHABLE_TAINT } from "./defaults.ts";
+import { type Fleet, KUBELET_READY, load } from "./fleet.ts";
+import type { Kubelets } from "./kubelets.ts";
+import { isFinished } from "./objects.ts";
+import { disruptionTarget, withCondition } from "./pod-status.ts";
+import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
+
+const HEARTBEAT_GRACE = 50 * SECOND;
+const POD_GC_DELAY = [40 * SECOND, 80 * SECOND] as const;
+const SCALE_AWAY_AFTER = MINUTE;
+const KUBELET_UNHEARD = {
+  type: "Ready",
+  status: "Unknown",
+  reason: "NodeStatusUnknown",
+  message: "Kubelet stopped posting node status.",
+};
+
+/** What the control plane and the autoscaler do about nodes that are silent, drained, gone or empty. */
+export class NodeLifecycle {
+  /** The steps to cancel if a silent node comes back. */
+  private readonly silences = new WeakMap<NodeRecord, (() => void)[]>();
+  private readonly scaleAways = new Map<NodeRecord, () => void>();
+
+  constructor(
+    private readonly state: ClusterState,
+    private readonly fleet: Fleet,
+    private readonly kubelets: Kubelets,
+  ) {
+    state.onPod(({ node }) => node && this.watchEmptiness(node));
+  }
+
+  silence(node: NodeRecord): void {
+    if (node.silent) return;
+    node.silent = true;
+    this.silences.set(node, [this.state.after(HEARTBEAT_GRACE, () => this.markUnreachable(node))]);
+  }
+
+  restore(node: NodeRecord): void {
+    if (node.poweredOff || !node.silent) return;
+    node.silent = false;
+    for (const cancel of this.silences.get(node) ?? []) cancel();
+    this.fleet.setCondition(node, KUBELET_READY);
+    this.fleet.setTaint(node, UNREACHABLE_TAINT, []);
+    this.kubelets.reconnect(node);
+  }
+
+  powerOff(node: NodeRecord): void {
+    node.poweredOff = true;
+    if (node.pods.size > 0) this.silence(node);
+    node.silent = true;
+    for (const worker of this.kubelets.on(node).values()) worker.halt();
+  }
+
+  drain(node: NodeRecord): void {
+    if (node.gone) return;
+    node.draining = true;
+    this.fleet.setTaint(node, "karpenter.sh/disrupted", ["NoSchedule"]);
+    this.state.announce({ kind: "node-hit", node });
+    for (const pod of [...node.pods]) this.disrupt(pod, "EvictionByEvictionAPI", "Eviction API: evicting");
+  }
+
+  remove(node: NodeRecord): void {
+    if (node.gone) return;
+    this.powerOff(node);
+    this.fleet.remove(node);
+    if (node.pods.size === 0) return;
+    this.state.announce({ kind: "node-hit", node });
+    this.state.after(this.state.between(...POD_GC_DELAY), () => {
+      for (const pod of [...node.pods]) this.collect(pod);
+    });
+  }
+
+  private markUnreachable(node: NodeRecord): void {
+    if (node.gone) return;
+    const { state } = this;
+    this.fleet.setCondition(node, KUBELET_UNHEARD);
+    this.fleet.setTaint(node, UNREACHABLE_TAINT, ["NoSchedule", "NoExecute"]);
+    for (const pod of node.pods) {
+      const ready = pod.object.status.conditions?.find(({ type }) => type === "Ready");
+      if (ready?.status === "True") {
+        state.setStatus(pod, withCondition(pod.object, { ...ready, status: "False" }, state.now()));
+      }
+      const seconds = noExecuteToleration(pod.object.spec, UNREACHABLE_TAINT)?.tolerationSeconds;
+      if (seconds === undefined) continue;
+      const evict = () =>
+        this.disrupt(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint");
+      this.silences.get(node)?.push(state.after(seconds * SECOND, evict));
+    }
+  }
+
+  private disrupt(pod: PodRecord, reason: string, message: string): void {
+    if (!isFinished(pod.object)) {
+      this.state.setStatus(
+        pod,
+        withCondition(pod.object, disruptionTarget(reason, message), this.state.now()),
+      );
+    }
+    this.state.deletePod(pod);
+  }
+
+  private collect(pod: PodRecord): void {
+    if (!isFinished(pod.object)) {
+      const condition = {
+        ...disruptionTarget("DeletionByPodGC", "PodGC: node no longer exists"),
+        observedGeneration: pod.object.metadata.generation,
+      };
+      this.state.setStatus(pod, {
+        ...withCondition(pod.object, condition, this.state.now()),
+        phase: "Failed",
+      });
+    }
+    this.state.deletePod(pod, 0);
+  }
+
+  private watchEmptiness(node: NodeRecord): void {
+    const cancel = this.scaleAways.get(node);
+    if (load(node) > 0) {
+      cancel?.();
+      this.scaleAways.delete(node);
+    } else if (!cancel && !node.gone) {
+      this.scaleAways.set(
+        node,
+        this.state.after(SCALE_AWAY_AFTER, () => this.scaleAway(node)),
+      );
+    }
+  }
+
+  private scaleAway(node: NodeRecord): void {
+    this.scaleAways.delete(node);
+    if (node.badDuring?.lasts) node.badDuring.whenOver(() => this.watchEmptiness(node));
+    // A warned or silent node already has an end, or a return, of its own.
+    else if (node.silent) this.watchEmptiness(node);
+    else if (!node.warned) this.remove(node);
+  }
+}

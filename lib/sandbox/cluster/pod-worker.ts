@@ -1,0 +1,257 @@
+import { isDeepStrictEqual } from "node:util";
+import { doubling, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import type { RunnerExit } from "../runner-process.ts";
+import { containerConfig } from "./container-config.ts";
+import { isFinished, type Pod } from "./objects.ts";
+import {
+  type KubeletView,
+  kubeletStatus,
+  outOfPodsStatus,
+  type RunnerStage,
+  runnerContainer,
+} from "./pod-status.ts";
+import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
+
+/** How long the kubelet takes to react to a change. */
+const SYNC: Millis = 200;
+const TEARDOWN = 2 * SECOND;
+const CONFIG_RETRY = [12 * SECOND, 14 * SECOND] as const;
+const PULL_BACKOFF = { first: 10 * SECOND, most: 5 * MINUTE };
+const SIGTERM_EXIT = 143;
+const SIGKILL_EXIT = 137;
+
+type Ending = NonNullable<KubeletView["ending"]>;
+
+/** A kubelet's work on one pod. While its node is silent the containers run on, and nothing is reported. */
+export class PodWorker {
+  private readonly view: KubeletView;
+  private stopping = false;
+  private failedPulls = 0;
+  private exitOnSignal: RunnerExit | undefined;
+  private cancelStep = (): void => {};
+  private cancelDeadline = (): void => {};
+  /** Work that needs the API server, put off until the node is back. */
+  private postponed: (() => void) | undefined;
+
+  constructor(
+    private readonly state: ClusterState,
+    private readonly pod: PodRecord,
+    private readonly node: NodeRecord,
+  ) {
+    this.view = {
+      hostIP: node.address,
+      podIP: `10.88.${state.between(0, 256)}.${state.between(2, 255)}`,
+      containerId: state.hex(24),
+      startTime: state.now(),
+      runner: { kind: "creating" },
+      tornDown: false,
+    };
+    this.nextOnline(0, () => this.admit());
+  }
+
+  /** Writes nothing before a later step. */
+  podChanged(previous: Pod | undefined): void {
+    if (this.node.silent) return;
+    const { metadata } = this.pod.object;
+    const { runner } = this.view;
+    if (this.pod.gone) {
+      this.halt();
+    } else if (metadata.deletionTimestamp) {
+      if (!previous?.metadata.deletionTimestamp) this.terminate();
+    } else if (metadata.annotations !== previous?.metadata.annotations && !this.stopping) {
+      const lacksConfig = runner.kind === "waiting" && runner.reason === "CreateContainerConfigError";
+      if (lacksConfig) this.nextOnline(this.state.between(SYNC, SECOND), () => this.start());
+    }
+  }
+
+  /** Catches up after a silence. */
+  reconnect(): void {
+    const { postponed } = this;
+    this.postponed = undefined;
+    if (this.pod.gone) return this.halt();
+    if (isFinished(this.pod.object)) return;
+    this.report();
+    if (this.pod.object.metadata.deletionTimestamp) this.terminate();
+    else postponed?.();
+  }
+
+  /** Everything stops at once, and no status says so. */
+  halt(): void {
+    this.stopping = true;
+    this.cancelStep();
+    this.cancelDeadline();
+    if (this.pod.process?.state !== "ended") this.pod.process?.kill();
+  }
+
+  /** The runner is signalled by something that Kubernetes knows nothing of. */
+  signalFromOutside(exit: RunnerExit): void {
+    if (this.view.runner.kind !== "running" || this.stopping) return;
+    this.exitOnSignal = exit;
+    this.signal();
+  }
+
+  /** The kubelet ends the pod, with grace. */
+  end(ending: Ending): void {
+    if (this.stopping || this.view.tornDown || isFinished(this.pod.object)) return;
+    this.view.ending = ending;
+    this.stop(this.pod.object.spec.terminationGracePeriodSeconds);
+  }
+
+  /** The kubelet ends the pod with no grace, to save its node. */
+  evict(message: string): void {
+    if (this.stopping || this.view.tornDown || isFinished(this.pod.object)) return;
+    const wasRunning = this.view.runner.kind === "running";
+    this.halt();
+    this.view.ending = { reason: "Evicted", message, disruption: true };
+    this.view.tornDown = true;
+    this.show({ kind: "lost", wasRunning, noticed: false });
+    this.next(SECOND, () => this.show({ kind: "lost", wasRunning, noticed: true }));
+  }
+
+  private admit(): void {
+    const { state, pod } = this;
+    if (pod.breakages.has("kubelet-refuses")) {
+      return state.setStatus(pod, outOfPodsStatus(pod.object, state.options.podsPerNode, state.now()));
+    }
+    this.report();
+    const { activeDeadlineSeconds } = pod.object.spec;
+    if (activeDeadlineSeconds) {
+      const message = "Pod was active on the node longer than the specified deadline";
+      const ending = { reason: "DeadlineExceeded", message, disruption: false };
+      this.cancelDeadline = state.after(activeDeadlineSeconds * SECOND, () => this.end(ending));
+    }
+    // Ordinary scheduling is part of `podStart`; a wait for a node is not.
+    const age = state.now() - pod.createdAt;
+    this.nextOnline(state.options.podStart - (age <= SECOND ? age : 0), () => this.start());
+  }
+
+  private start(): void {
+    const { state, pod, node } = this;
+    const retry = () => this.nextOnline(SYNC, () => this.start());
+    if (node.badDuring?.lasts) {
+      this.cancelStep = node.badDuring.whenOver(retry);
+      return;
+    }
+    if (pod.breakages.has("bad-image")) return this.failPull("NotFound", "not found");
+    const throttling = pod.breakages.get("throttled-registry");
+    if (throttling?.lasts) {
+      if (this.failedPulls === 0) throttling.whenOver(() => this.stopping || retry());
+      return this.failPull(
+        "Unknown",
+        "429 Too Many Requests - Server message: toomanyrequests: Rate exceeded",
+      );
+    }
+    const config = containerConfig(state.store, pod.object);
+    if (config.kind === "complete") return this.run(config.jitConfig);
+    if (config.kind === "env-missing") {
+      this.show({ kind: "waiting", reason: "CreateContainerConfigError", message: config.message });
+    }
+    this.nextOnline(state.between(...CONFIG_RETRY), () => this.start());
+  }
+
+  private failPull(code: string, why: string): void {
+    const image = JSON.stringify(runnerContainer(this.pod.object.spec)?.image);
+    const message = `rpc error: code = ${code} desc = failed to pull and unpack image ${image}: failed to resolve reference ${image}: ${why}`;
+    this.failedPulls += 1;
+    this.show({ kind: "waiting", reason: "ErrImagePull", message });
+    this.next(this.state.between(...CONFIG_RETRY), () => {
+      const backOff = `Back-off pulling image ${image}: ErrImagePull: ${message}`;
+      this.show({ kind: "waiting", reason: "ImagePullBackOff", message: backOff });
+      this.nextOnline(doubling(PULL_BACKOFF.first, this.failedPulls, PULL_BACKOFF.most), () => this.start());
+    });
+  }
+
+  private run(jitConfig: string | undefined): void {
+    const { pod } = this;
+    const { breakages } = pod;
+    if (breakages.has("crash") || breakages.has("exit-0")) {
+      this.next(SYNC, () => this.exited({ code: breakages.has("crash") ? 1 : 0 }));
+    } else if (jitConfig !== undefined && !pod.foreign) {
+      const defect = (["hang", "outdated"] as const).find((how) => breakages.has(how));
+      pod.jitConfig = jitConfig;
+      pod.process = this.state.options.startRunner({
+        jitConfig,
+        defect,
+        onExit: (exit) => this.exited(exit),
+      });
+    }
+    this.show({ kind: "running", startedAt: this.state.now() });
+  }
+
+  private exited(exit: RunnerExit): void {
+    const { runner } = this.view;
+    if (runner.kind !== "running" || this.pod.gone || this.node.poweredOff) return;
+    const { startedAt } = runner;
+    this.view.runner = {
+      kind: "exited",
+      startedAt,
+      finishedAt: this.state.now(),
+      ...(this.exitOnSignal ?? exit),
+    };
+    // The exit of a container that the kubelet is stopping shows only with the final phase.
+    if (!this.stopping) this.report();
+    const sidecarRunsOn = !this.stopping && this.pod.object.spec.containers.length > 1;
+    if (!sidecarRunsOn) this.next(TEARDOWN, () => this.tearDown());
+  }
+
+  private terminate(): void {
+    const { state, pod } = this;
+    if (pod.object.metadata.deletionGracePeriodSeconds === 0) return this.halt();
+    if (this.view.tornDown) return this.nextOnline(SYNC, () => state.deletePod(pod, 0));
+    const seen = { ...this.view };
+    state.after(0, () => this.report(seen));
+    if (!this.stopping) this.stop(pod.object.metadata.deletionGracePeriodSeconds);
+  }
+
+  private stop(graceSeconds = 0): void {
+    this.stopping = true;
+    if (this.view.runner.kind !== "running") return this.next(TEARDOWN, () => this.tearDown());
+    this.next(graceSeconds * SECOND, () => {
+      this.halt();
+      this.exited({ code: SIGKILL_EXIT });
+    });
+    this.signal();
+  }
+
+  private signal(): void {
+    const { process } = this.pod;
+    if (!process) this.next(SYNC, () => this.exited({ code: SIGTERM_EXIT }));
+    else if (process.state !== "ended") process.signal();
+  }
+
+  private tearDown(): void {
+    const { pod, view } = this;
+    this.cancelDeadline();
+    // The phase never turns final either, or the API server would need no kubelet to delete the pod.
+    if (pod.breakages.has("stuck-terminating")) return;
+    view.tornDown = true;
+    if (view.runner.kind !== "exited") view.runner = { kind: "lost", wasRunning: false, noticed: true };
+    this.report();
+    if (pod.object.metadata.deletionTimestamp) this.terminate();
+  }
+
+  private show(runner: RunnerStage): void {
+    if (isDeepStrictEqual(runner, this.view.runner)) return;
+    this.view.runner = runner;
+    this.report();
+  }
+
+  private report(view = this.view): void {
+    if (!this.node.silent)
+      this.state.setStatus(this.pod, kubeletStatus(this.pod.object, view, this.state.now()));
+  }
+
+  /** A pod has one next step: a new one replaces it. */
+  private next(delay: Millis, step: () => void): void {
+    this.cancelStep();
+    this.postponed = undefined;
+    if (!this.pod.gone && !this.node.poweredOff) this.cancelStep = this.state.after(delay, step);
+  }
+
+  private nextOnline(delay: Millis, step: () => void): void {
+    this.next(delay, () => {
+      if (this.node.silent) this.postponed = step;
+      else step();
+    });
+  }
+}
