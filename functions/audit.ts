@@ -1,0 +1,4 @@
+import { createAuditHandler } from "../lib/handlers/audit.ts";
+import { clusterRuntime } from "./wiring/cluster.ts";
+
+export const handler = createAuditHandler(clusterRuntime("audit"));

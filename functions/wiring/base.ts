@@ -1,0 +1,36 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { powertoolsLog } from "../../lib/aws/log.ts";
+import { SqsQueue } from "../../lib/aws/queue.ts";
+import { POOLS_FILE, type Variable } from "../../lib/aws/settings.ts";
+import { CLIENT_TIMEOUTS } from "../../lib/aws/timeouts.ts";
+import type { Deployment } from "../../lib/core/pool.ts";
+import { DynamoStore } from "../../lib/ledger/dynamo-store.ts";
+import type { Runtime } from "../../lib/runtime.ts";
+
+export function variable(name: Variable): string {
+  const value = process.env[name];
+  if (!value)
+    throw new Error(`The environment variable ${name} is not set. Deploy the stack again to restore it.`);
+  return value;
+}
+
+/** What every function needs. */
+export function baseRuntime(service: string): Pick<Runtime, "clock" | "random" | "store" | "queue" | "log"> {
+  return {
+    clock: { now: Date.now, sleep },
+    random: Math.random,
+    store: new DynamoStore(new DynamoDBClient({ ...CLIENT_TIMEOUTS }), variable("ROLLCALL_TABLE")),
+    queue: new SqsQueue(variable("ROLLCALL_QUEUE_URL")),
+    log: powertoolsLog(service),
+  };
+}
+
+/** The pools were validated at synth, by the same version of the code, and ship beside the bundle. */
+export function readDeployment(): Deployment {
+  return {
+    id: variable("ROLLCALL_DEPLOYMENT_ID"),
+    pools: JSON.parse(readFileSync(new URL(POOLS_FILE, import.meta.url), "utf8")),
+  };
+}

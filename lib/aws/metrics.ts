@@ -1,0 +1,19 @@
+import { Metrics as Powertools } from "@aws-lambda-powertools/metrics";
+import { METRIC_NAMESPACE, type Metrics, POOL_METRICS, type PoolMetric } from "../runtime.ts";
+
+/** Writes each call as a log line that CloudWatch turns into metrics, so it needs no AWS permission. */
+export function powertoolsMetrics(deploymentName: string): Metrics {
+  const metrics = new Powertools({ namespace: METRIC_NAMESPACE });
+  // Powertools would add a `service` dimension, and the dashboard finds metrics by their exact dimensions.
+  metrics.clearDefaultDimensions();
+  return {
+    publish(pool, values) {
+      for (const name of Object.keys(POOL_METRICS) as PoolMetric[]) {
+        const value = values[name];
+        if (value !== undefined) metrics.addMetric(name, POOL_METRICS[name], value);
+      }
+      if (!metrics.hasStoredMetrics()) return;
+      metrics.addDimension("Deployment", deploymentName).addDimension("Pool", pool).publishStoredMetrics();
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { afterEach, expect, it, vi } from "vitest";
+import { powertoolsLog } from "../../../lib/aws/log.ts";
+import { powertoolsMetrics } from "../../../lib/aws/metrics.ts";
+
+afterEach(() => vi.restoreAllMocks());
+
+function linesWrittenBy(act: () => void) {
+  const writes = [process.stdout, process.stderr].map((stream) =>
+    vi.spyOn(stream, "write").mockReturnValue(true),
+  );
+  act();
+  return writes.flatMap((write) => write.mock.calls.map(([line]) => JSON.parse(String(line))));
+}
+
+it("publishes each pool's metrics under exactly the dimensions that the dashboard searches", () => {
+  const [linux, gpu, ...others] = linesWrittenBy(() => {
+    const metrics = powertoolsMetrics("rollcall");
+    metrics.publish("linux", { QueuedJobs: 0, LongestWait: 12 });
+    metrics.publish("quiet", {});
+    metrics.publish("gpu", { Paused: 1 });
+  });
+  expect(linux).toMatchObject({ Deployment: "rollcall", Pool: "linux", QueuedJobs: 0, LongestWait: 12 });
+  expect(gpu).toMatchObject({ Deployment: "rollcall", Pool: "gpu", Paused: 1 });
+  expect(gpu._aws.CloudWatchMetrics).toEqual([
+    {
+      Namespace: "Rollcall",
+      Dimensions: [["Deployment", "Pool"]],
+      Metrics: [{ Name: "Paused", Unit: "Count" }],
+    },
+  ]);
+  expect(others).toEqual([]);
+});
+
+it("logs one JSON line, with its fields and any error spelled out", () => {
+  const lines = linesWrittenBy(() =>
+    powertoolsLog("audit").error("two\nlines", { pool: "linux", error: new Error("no") }),
+  );
+  expect(lines).toMatchObject([
+    { level: "ERROR", service: "audit", message: "two\nlines", pool: "linux", error: { message: "no" } },
+  ]);
+});

@@ -1,0 +1,135 @@
+import { execFileSync } from "node:child_process";
+import type { RequestListener } from "node:http";
+import { createServer as createPlainServer } from "node:http";
+import { createServer } from "node:https";
+import { text } from "node:stream/consumers";
+import { inspect } from "node:util";
+import { expect, it, onTestFinished } from "vitest";
+import { MINUTE } from "../../lib/core/time.ts";
+import type { HttpRequest } from "../../lib/runtime.ts";
+import { NodeTransport } from "../../lib/transport.ts";
+import { listen } from "../support/loopback.ts";
+
+function selfSigned() {
+  const command =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  const pem = execFileSync("openssl", command.split(" "), { encoding: "utf8", stdio: "pipe" });
+  const split = pem.indexOf("-----BEGIN CERTIFICATE");
+  return { key: pem.slice(0, split), cert: pem.slice(split) };
+}
+
+const identity = selfSigned();
+const ok: RequestListener = (_, response) => response.end("ok");
+
+async function connect(listener = ok) {
+  const server = createServer(identity, listener);
+  const seen = { handshakes: 0, requests: 0 };
+  server.on("secureConnection", () => seen.handshakes++).on("request", () => seen.requests++);
+  const url = `https://${await listen(server)}/path`;
+  const clock = { time: 0, now: () => clock.time };
+  const transport = new NodeTransport(clock);
+  onTestFinished(() => transport.close());
+  const send = (request: Partial<HttpRequest> = {}) =>
+    transport.send({
+      method: "GET",
+      url,
+      headers: {},
+      tls: { ca: identity.cert },
+      timeout: MINUTE,
+      ...request,
+    });
+  return { server, url, seen, clock, send };
+}
+
+it("makes one TLS handshake for fifty calls", async () => {
+  const { send, seen } = await connect();
+  for (let call = 0; call < 50; call++) await send();
+  expect(seen).toEqual({ handshakes: 1, requests: 50 });
+});
+
+it.each(["POST", "PATCH", "DELETE"])("carries the headers and body of a %s both ways", async (method) => {
+  const { send } = await connect(async (request, response) => {
+    response.writeHead(422, { "X-Seen": [String(request.method), String(request.headers.accept)] });
+    response.end(await text(request));
+  });
+  expect(await send({ method, headers: { accept: "text/plain" }, body: "naïve 😀" })).toMatchObject({
+    status: 422,
+    headers: { "x-seen": `${method}, text/plain` },
+    body: "naïve 😀",
+  });
+});
+
+it("speaks plain HTTP too, and follows no redirect", async () => {
+  const { send } = await connect();
+  const host = await listen(
+    createPlainServer((_, response) => response.writeHead(302, { location: "/" }).end()),
+  );
+  expect(await send({ url: `http://${host}/old` })).toMatchObject({ status: 302 });
+});
+
+it("does not lend a trusted connection to a call with another CA", async () => {
+  const { send } = await connect();
+  await send();
+  await expect(send({ tls: { ca: selfSigned().cert } })).rejects.toThrow("SELF_SIGNED_CERT");
+});
+
+it("gives up on a silent server", async () => {
+  const { send } = await connect(() => {});
+  await expect(send({ timeout: 50 })).rejects.toThrow("no whole answer within 50 ms");
+});
+
+it("gives up on an answer that trickles for ever", async () => {
+  const { send } = await connect((_, response) => {
+    const drip = setInterval(() => response.write("."), 5);
+    response.on("close", () => clearInterval(drip));
+  });
+  await expect(send({ timeout: 100 })).rejects.toMatchObject({ code: "ETIMEDOUT" });
+});
+
+it("rejects an answer that is cut short", async () => {
+  const { send } = await connect((_, response) => response.write("half", () => response.destroy()));
+  await expect(send()).rejects.toThrow("ECONNRESET");
+});
+
+it("posts on a new connection when the server closed the idle one unnoticed", async () => {
+  const { send, server, seen } = await connect();
+  await send();
+  server.closeAllConnections();
+  expect(await send({ method: "POST", body: "{}" })).toMatchObject({ status: 200 });
+  expect(seen).toEqual({ handshakes: 2, requests: 2 });
+});
+
+it("does not trust a connection that sat through a long freeze", async () => {
+  const { send, clock, seen } = await connect();
+  await Promise.all([send(), send(), send()]);
+  clock.time += 6 * MINUTE;
+  await send({ method: "POST" });
+  expect(seen.handshakes).toBe(4);
+});
+
+it("repeats a GET that a kept connection lost, but never a POST", async () => {
+  const used = new WeakSet();
+  const { send, seen } = await connect(({ socket }, response) => {
+    if (used.has(socket)) socket.destroy();
+    else response.end("ok");
+    used.add(socket);
+  });
+  await send();
+  expect(await send()).toMatchObject({ body: "ok" });
+  await expect(send({ method: "POST" })).rejects.toThrow("ECONNRESET");
+  expect(seen.requests).toBe(4);
+});
+
+it("keeps headers, bodies and queries out of its errors", async () => {
+  const { send, url } = await connect(({ socket }) => socket.end("not HTTP: hunter2\r\n"));
+  const requests = [
+    { url: `${url}?token=hunter2`, method: "POST", headers: { authorization: "hunter2" }, body: "hunter2" },
+    { headers: { authorization: "hunter2\n" } },
+    { url: "hunter2" },
+  ];
+  for (const request of requests) {
+    const error = await send(request).catch((thrown) => thrown);
+    expect(error.name).toBe("TransportError");
+    expect(inspect(error, { depth: null, showHidden: true })).not.toContain("hunter2");
+  }
+});
