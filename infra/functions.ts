@@ -1,0 +1,88 @@
+import { Duration, Stack } from "aws-cdk-lib";
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import { RecursiveLoop } from "aws-cdk-lib/aws-lambda";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { Construct } from "constructs";
+import { resolvePools } from "../lib/config/resolve.ts";
+import type { Config } from "../lib/config/schema.ts";
+import type { FunctionName } from "./bundle.ts";
+import { RollcallFunction } from "./function.ts";
+import { RECONCILER_TIMEOUT, type Storage } from "./storage.ts";
+
+export type Functions = Record<FunctionName, RollcallFunction>;
+
+/** Actions are listed one by one, since CDK's `grant` methods allow more than these functions use. */
+export function createFunctions(scope: Construct, config: Config, storage: Storage): Functions {
+  const stack = Stack.of(scope);
+  const pools = resolvePools(config);
+  const clusterArn = stack.formatArn({ service: "eks", resource: "cluster", resourceName: config.cluster });
+
+  const onTable = (...actions: string[]): PolicyStatement =>
+    allow("dynamodb", actions, storage.table.tableArn);
+  const onQueue = (...actions: string[]): PolicyStatement => allow("sqs", actions, storage.queue.queueArn);
+  const read = (secret: ISecret): PolicyStatement =>
+    allow("secretsmanager", ["GetSecretValue"], secret.secretArn);
+  const describeCluster = (): PolicyStatement => allow("eks", ["DescribeCluster"], clusterArn);
+
+  const ledger = { ROLLCALL_TABLE: storage.table.tableName, ROLLCALL_QUEUE_URL: storage.queue.queueUrl };
+  const deployment = { ...ledger, ROLLCALL_DEPLOYMENT_ID: `${stack.account}/${stack.region}/${config.name}` };
+  const app = { ...deployment, ROLLCALL_APP_SECRET_ARN: storage.appSecret.secretArn };
+
+  return {
+    webhook: new RollcallFunction(scope, "Webhook", {
+      name: "webhook",
+      description: "Records GitHub's job events and wakes their pools",
+      timeout: Duration.seconds(10),
+      memorySize: 512,
+      pools,
+      environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
+      allow: [onTable("GetItem", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
+    }),
+    interruption: new RollcallFunction(scope, "Interruption", {
+      name: "interruption",
+      description: "Records EC2's notices and wakes the pools on those instances",
+      timeout: Duration.seconds(30),
+      memorySize: 256,
+      environment: ledger,
+      allow: [onTable("GetItem", "PutItem"), onQueue("SendMessage")],
+    }),
+    audit: new RollcallFunction(scope, "Audit", {
+      name: "audit",
+      description: "Lists pods, nodes and runners each minute, and wakes every pool",
+      timeout: Duration.seconds(55),
+      memorySize: 512,
+      // The next minute's audit is the retry.
+      retryAttempts: 0,
+      maxEventAge: Duration.minutes(1),
+      pools,
+      environment: app,
+      allow: [
+        onTable("GetItem", "Query", "PutItem"),
+        onQueue("SendMessage"),
+        read(storage.appSecret),
+        describeCluster(),
+      ],
+    }),
+    reconciler: new RollcallFunction(scope, "Reconciler", {
+      name: "reconciler",
+      description: "Launches and retires runners",
+      timeout: RECONCILER_TIMEOUT,
+      memorySize: 512,
+      // It wakes itself through its own queue, and Lambda would cut that chain after about 16 passes.
+      recursiveLoop: RecursiveLoop.ALLOW,
+      pools,
+      environment: { ...app, ROLLCALL_NAME: config.name },
+      allow: [
+        onTable("GetItem", "Query", "PutItem", "DeleteItem"),
+        // All but the first are for Lambda, which polls the queue in this role.
+        onQueue("SendMessage", "ReceiveMessage", "DeleteMessage", "GetQueueAttributes"),
+        read(storage.appSecret),
+        describeCluster(),
+      ],
+    }),
+  };
+}
+
+function allow(service: string, actions: string[], arn: string): PolicyStatement {
+  return new PolicyStatement({ actions: actions.map((action) => `${service}:${action}`), resources: [arn] });
+}

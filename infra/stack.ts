@@ -1,0 +1,22 @@
+import { CfnOutput, Stack } from "aws-cdk-lib";
+import type { Construct } from "constructs";
+import type { Config } from "../lib/config/schema.ts";
+import { Rollcall } from "./rollcall.ts";
+
+/** Rollcall by itself, named by its configuration. It deploys to the account and region of the AWS profile. */
+export class RollcallStack extends Stack {
+  constructor(scope: Construct, config: Config) {
+    super(scope, config.name, { description: "Rollcall: GitHub Actions runners on EKS" });
+    const { webhookUrl, storage, dashboard } = new Rollcall(this, "Rollcall", config);
+    const outputs = {
+      WebhookUrl: webhookUrl,
+      WebhookSecretArn: storage.webhookSecret.secretArn,
+      AppSecretArn: storage.appSecret.secretArn,
+      TableName: storage.table.tableName,
+      QueueUrl: storage.queue.queueUrl,
+      DeadLetterQueueUrl: storage.deadLetters.queueUrl,
+      DashboardName: dashboard.dashboardName,
+    };
+    for (const [id, value] of Object.entries(outputs)) new CfnOutput(this, id, { value });
+  }
+}

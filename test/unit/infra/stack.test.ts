@@ -1,0 +1,272 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { App, Stack } from "aws-cdk-lib";
+import { Match, Template } from "aws-cdk-lib/assertions";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { Rollcall } from "../../../infra/rollcall.ts";
+import { RollcallStack } from "../../../infra/stack.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
+import { resolvePools } from "../../../lib/config/resolve.ts";
+import { POOL_METRICS } from "../../../lib/runtime.ts";
+
+const input = {
+  name: "builds",
+  github: { url: "https://github.com/acme" },
+  cluster: "ci",
+  pools: { linux: {} },
+};
+const pools = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`pool-${index}`, {}]));
+const config = parseConfig({ ...input, pools });
+const outdir = mkdtempSync(join(tmpdir(), "rollcall-stack-"));
+const FUNCTIONS = ["Webhook", "Interruption", "Audit", "Reconciler"];
+let stack: Stack;
+let template: Template;
+
+beforeAll(() => {
+  stack = new RollcallStack(new App({ outdir, context: { "aws:cdk:enable-asset-metadata": true } }), config);
+  template = Template.fromStack(stack);
+});
+afterAll(() => rmSync(outdir, { recursive: true }));
+
+function resource(type: string, name: string) {
+  const found = Object.entries(template.findResources(`AWS::${type}`)).find(([id]) =>
+    id.startsWith(`Rollcall${name}`),
+  );
+  if (!found) throw new Error(`No ${type} named ${name}`);
+  return { id: found[0], Properties: found[1].Properties, Metadata: found[1].Metadata };
+}
+
+const lambda = (name: string) => resource("Lambda::Function", name);
+const arnOf = ({ id }: { id: string }) => ({ "Fn::GetAtt": [id, "Arn"] });
+const codeOf = (name: string) => join(outdir, lambda(name).Metadata["aws:asset:path"]);
+
+/** A template's value as text, with each reference as `<Name>`. */
+function spelled(value: string | Record<string, never>): string {
+  if (typeof value === "string") return value;
+  const [separator, parts] = value["Fn::Join"] ?? [];
+  if (parts) return (parts as string[]).map(spelled).join(separator);
+  return `<${String(value.Ref ?? value["Fn::GetAtt"]?.[0]).replace(/^Rollcall|[0-9A-F]{8}$/g, "")}>`;
+}
+
+describe("permissions", () => {
+  const facts = ["dynamodb:GetItem <Ledger>", "dynamodb:PutItem <Ledger>", "sqs:SendMessage <Wakes>"];
+  const audit = [
+    ...facts,
+    "dynamodb:Query <Ledger>",
+    "secretsmanager:GetSecretValue <AppSecret>",
+    "eks:DescribeCluster arn:<AWS::Partition>:eks:<AWS::Region>:<AWS::AccountId>:cluster/ci",
+  ];
+  const polling = ["ReceiveMessage", "DeleteMessage", "GetQueueAttributes"].map(
+    (call) => `sqs:${call} <Wakes>`,
+  );
+
+  it.each([
+    ["Webhook", [...facts, "secretsmanager:GetSecretValue <WebhookSecret>"]],
+    ["Interruption", facts],
+    ["Audit", audit],
+    ["Reconciler", [...audit, ...polling, "dynamodb:DeleteItem <Ledger>"]],
+  ])("of %s are what it uses and no more", (name, expected) => {
+    const role = resource("IAM::Role", name);
+    const policy = resource("IAM::Policy", name).Properties;
+    const granted = policy.PolicyDocument.Statement.flatMap(({ Action, Resource }) =>
+      [Action].flat().map((action) => `${action} ${spelled(Resource)}`),
+    );
+    const logs = [`logs:CreateLogStream <${name}Logs>`, `logs:PutLogEvents <${name}Logs>`];
+    expect(granted.sort()).toEqual([...expected, ...logs].sort());
+    expect(policy.Roles).toEqual([{ Ref: role.id }]);
+    expect(Object.keys(role.Properties)).toEqual(["AssumeRolePolicyDocument"]);
+    expect(lambda(name).Properties.Role).toEqual(arnOf(role));
+    template.resourceCountIs("AWS::IAM::Policy", FUNCTIONS.length);
+  });
+
+  it("on the cluster go to the audit and the reconciler alone, through the group", () => {
+    const entries = Object.values(template.findResources("AWS::EKS::AccessEntry"));
+    expect(entries.map((entry) => entry.Properties)).toEqual(
+      ["Audit", "Reconciler"].map((name) => ({
+        ClusterName: "ci",
+        KubernetesGroups: ["rollcall:builds"],
+        PrincipalArn: arnOf(resource("IAM::Role", name)),
+      })),
+    );
+  });
+});
+
+describe("storage", () => {
+  it("keeps a recoverable ledger with TTL", () => {
+    template.hasResource("AWS::DynamoDB::Table", {
+      DeletionPolicy: "Retain",
+      Properties: Match.objectLike({
+        BillingMode: "PAY_PER_REQUEST",
+        KeySchema: [
+          { AttributeName: "pk", KeyType: "HASH" },
+          { AttributeName: "sk", KeyType: "RANGE" },
+        ],
+        TimeToLiveSpecification: { AttributeName: "ttl", Enabled: true },
+        PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+      }),
+    });
+  });
+
+  it("keeps both secrets, and holds no value of either", () => {
+    template.allResources("AWS::SecretsManager::Secret", { DeletionPolicy: "Retain" });
+    expect(resource("SecretsManager::Secret", "App").Properties.SecretString).toBe("{}");
+    expect(resource("SecretsManager::Secret", "Webhook").Properties.GenerateSecretString).toEqual({
+      ExcludePunctuation: true,
+      PasswordLength: 48,
+    });
+  });
+
+  it.each(["Wakes", "DeadLetters"])("refuses plain HTTP on the %s queue", (name) => {
+    expect(resource("SQS::QueuePolicy", name).Properties.PolicyDocument.Statement).toMatchObject([
+      { Effect: "Deny", Action: "sqs:*", Condition: { Bool: { "aws:SecureTransport": "false" } } },
+    ]);
+  });
+});
+
+describe("triggers", () => {
+  it("deliver wakes at once, and set aside those that keep failing", () => {
+    const queue = resource("SQS::Queue", "Wakes");
+    expect(resource("Lambda::EventSourceMapping", "Reconciler").Properties).toMatchObject({
+      EventSourceArn: arnOf(queue),
+      BatchSize: 10,
+      MaximumBatchingWindowInSeconds: 0,
+      FunctionResponseTypes: ["ReportBatchItemFailures"],
+    });
+    expect(lambda("Reconciler").Properties).toMatchObject({ RecursiveLoop: "Allow", Timeout: 120 });
+    expect(queue.Properties).toMatchObject({
+      VisibilityTimeout: 720,
+      RedrivePolicy: { deadLetterTargetArn: arnOf(resource("SQS::Queue", "DeadLetters")) },
+    });
+  });
+
+  it("run the audit each minute, with no retry to overlap the next", () => {
+    expect(resource("Events::Rule", "EachMinute").Properties).toMatchObject({
+      ScheduleExpression: "rate(1 minute)",
+      Targets: [{ Arn: arnOf(lambda("Audit")) }],
+    });
+    expect(lambda("Audit").Properties.Timeout).toBe(55);
+    expect(resource("Lambda::EventInvokeConfig", "Audit").Properties.MaximumRetryAttempts).toBe(0);
+  });
+
+  it.each([
+    ["EC2 Spot Instance Interruption Warning", Match.absent()],
+    ["EC2 Instance Rebalance Recommendation", Match.absent()],
+    [
+      "EC2 Instance State-change Notification",
+      { state: ["stopping", "stopped", "shutting-down", "terminated"] },
+    ],
+  ])("send an %s to the interruption function", (type, detail) => {
+    template.hasResourceProperties("AWS::Events::Rule", {
+      EventPattern: { source: ["aws.ec2"], "detail-type": [type], detail },
+      Targets: [Match.objectLike({ Arn: arnOf(lambda("Interruption")) })],
+    });
+  });
+
+  it("give only the webhook function a URL", () => {
+    template.allResourcesProperties("AWS::Lambda::Url", {
+      AuthType: "NONE",
+      TargetFunctionArn: arnOf(lambda("Webhook")),
+    });
+  });
+});
+
+describe("functions", () => {
+  it("run on Node 24 and arm64, reserve no concurrency, and keep logs for a month", () => {
+    template.allResourcesProperties("AWS::Lambda::Function", {
+      Runtime: "nodejs24.x",
+      Architectures: ["arm64"],
+      ReservedConcurrentExecutions: Match.absent(),
+      LoggingConfig: { LogGroup: Match.anyValue() },
+    });
+    template.allResourcesProperties("AWS::Logs::LogGroup", { RetentionInDays: 30 });
+  });
+
+  it.each(["Webhook", "Audit", "Reconciler"])("tell %s its pools and whose runners are its own", (name) => {
+    const { ROLLCALL_DEPLOYMENT_ID } = lambda(name).Properties.Environment.Variables;
+    expect(spelled(ROLLCALL_DEPLOYMENT_ID)).toBe("<AWS::AccountId>/<AWS::Region>/builds");
+    expect(JSON.parse(readFileSync(join(codeOf(name), "pools.json"), "utf8"))).toEqual(resolvePools(config));
+  });
+
+  function start(name: string, variables: string[]) {
+    const script = 'console.log(typeof (await import("./index.mjs")).handler)';
+    return spawnSync(process.execPath, ["--input-type=module", "--eval", script], {
+      cwd: codeOf(name),
+      env: { AWS_EC2_METADATA_DISABLED: "true", ...Object.fromEntries(variables.map((key) => [key, "set"])) },
+      encoding: "utf8",
+    });
+  }
+
+  it.each(FUNCTIONS)("start %s from its bundle and the template's variables alone", (name) => {
+    const { stdout, stderr } = start(name, Object.keys(lambda(name).Properties.Environment.Variables));
+    expect(stdout, stderr.slice(-2000)).toBe("function\n");
+  });
+
+  it("name a missing variable at start", () => {
+    expect(start("Interruption", ["ROLLCALL_TABLE"]).stderr).toContain(
+      "variable ROLLCALL_QUEUE_URL is not set",
+    );
+  });
+
+  it.each([
+    ["Interruption", ["DynamoDB", "SQS"]],
+    ["Webhook", ["DynamoDB", "SQS", "Secrets Manager"]],
+    ["Reconciler", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
+  ])("bundle in %s only the SDK clients that it calls", (name, expected) => {
+    const code = readFileSync(join(codeOf(name), "index.mjs"), "utf8");
+    const clients = ["DynamoDB", "SQS", "Secrets Manager", "EKS"];
+    expect(clients.filter((client) => code.includes(`serviceId??"${client}"`))).toEqual(expected);
+  });
+});
+
+describe("a stack of 200 pools", () => {
+  it("is named by its configuration and has the outputs that set-up needs", () => {
+    expect(stack.stackName).toBe("builds");
+    expect(Object.keys(template.findOutputs("*"))).toEqual(
+      expect.arrayContaining(["WebhookUrl", "WebhookSecretArn", "AppSecretArn", "TableName", "QueueUrl"]),
+    );
+  });
+
+  it("has a small template that names no pool", () => {
+    const text = JSON.stringify(template.toJSON());
+    expect(text).not.toContain("pool-1");
+    expect(text.length).toBeLessThan(51_200);
+  });
+
+  it("graphs every pool metric of this deployment, and the dead letters", () => {
+    const body = spelled(resource("CloudWatch::Dashboard", "Dashboard").Properties.DashboardBody);
+    const graphed = JSON.parse(body).widgets.flatMap(({ properties }) => properties.metrics.flat());
+    const searches = graphed.flatMap((part) => part.expression ?? []);
+    expect(searches).toEqual(
+      Object.keys(POOL_METRICS).map((metric) =>
+        expect.stringContaining(`'{Rollcall,Deployment,Pool} Deployment="builds" MetricName="${metric}"'`),
+      ),
+    );
+    expect(graphed).toContain("<DeadLetters>");
+  });
+});
+
+describe("a mistake in the configuration", () => {
+  it("is refused by the construct", () => {
+    const props = { ...input, pools: { linux: { minRunners: 5, maxRunners: 2 } } };
+    expect(() => new Rollcall(new Stack(new App({ outdir })), "Runners", props)).toThrow(
+      "pools.linux.minRunners",
+    );
+  });
+
+  it("is printed by the app with its line and no stack trace", () => {
+    const file = join(outdir, "typo.yaml");
+    writeFileSync(
+      file,
+      "github: { url: https://github.com/acme }\ncluster: ci\npools:\n  linux: { minRunner: 1 }\n",
+    );
+    const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx", "infra/app.ts"], {
+      env: { ...process.env, CDK_OUTDIR: outdir, CDK_CONTEXT_JSON: JSON.stringify({ config: file }) },
+      encoding: "utf8",
+    });
+    expect(status).toBe(1);
+    expect(stderr).toMatch(/typo\.yaml:4.*minRunners/);
+    expect(stderr).not.toMatch(/^\s+at /m);
+  });
+});
