@@ -15,7 +15,14 @@ export function installationRoutes({ site }: World, auth: Auth, repositories: Re
     id: INSTALLATION_ID,
     app_id: Number(site.appId),
     app_slug: "rollcall",
-    account: owner(site),
+    // GitHub's description asks for an enterprise's fields here as well as a user's.
+    account: {
+      ...owner(site),
+      name: site.organisation,
+      slug: site.organisation,
+      created_at: LONG_AGO,
+      updated_at: LONG_AGO,
+    },
     target_id: ORGANISATION_ID,
     target_type: "Organization",
     events: ["workflow_job"],
