@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { RemovalPolicy, Stage } from "aws-cdk-lib";
+import { RemovalPolicy, Stage, Validations } from "aws-cdk-lib";
 import * as iam from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import * as logs from "aws-cdk-lib/aws-logs";
@@ -44,6 +44,10 @@ export class RollcallFunction extends Construct {
       role: this.role,
       initialPolicy: allow,
       logGroup,
+    });
+    Validations.of(this.lambda).acknowledge({
+      id: "AwsSolutions::AwsSolutions-L1",
+      reason: "The bundles are built for Node 24, which Lambda supports until April 2028.",
     });
   }
 

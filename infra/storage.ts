@@ -1,4 +1,4 @@
-import { Duration, RemovalPolicy, SecretValue } from "aws-cdk-lib";
+import { Duration, RemovalPolicy, SecretValue, Validations } from "aws-cdk-lib";
 import * as dynamodb from "aws-cdk-lib/aws-dynamodb";
 import { Secret } from "aws-cdk-lib/aws-secretsmanager";
 import * as sqs from "aws-cdk-lib/aws-sqs";
@@ -49,6 +49,12 @@ export function createStorage(scope: Construct): Storage {
     secretStringValue: SecretValue.unsafePlainText(APP_SECRET_PLACEHOLDER),
     removalPolicy: RemovalPolicy.RETAIN,
   });
+  for (const secret of [webhookSecret, appSecret]) {
+    Validations.of(secret).acknowledge({
+      id: "AwsSolutions::AwsSolutions-SMG4",
+      reason: "GitHub holds the other half of this secret, so Secrets Manager cannot rotate it by itself.",
+    });
+  }
 
   return { table, queue, deadLetters, webhookSecret, appSecret };
 }
