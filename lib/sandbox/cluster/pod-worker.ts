@@ -68,8 +68,8 @@ export class PodWorker {
   reconnect(): void {
     const { postponed } = this;
     this.postponed = undefined;
-    if (this.pod.gone) return this.halt();
-    if (isFinished(this.pod.object)) return;
+    if (this.pod.gone) this.halt();
+    if (this.pod.gone || isFinished(this.pod.object)) return;
     this.report();
     if (this.pod.object.metadata.deletionTimestamp) this.terminate();
     else postponed?.();
@@ -111,7 +111,8 @@ export class PodWorker {
   private admit(): void {
     const { state, pod } = this;
     if (pod.breakages.has("kubelet-refuses")) {
-      return state.setStatus(pod, outOfPodsStatus(pod.object, state.options.podsPerNode, state.now()));
+      state.setStatus(pod, outOfPodsStatus(pod.object, state.options.podsPerNode, state.now()));
+      return;
     }
     this.report();
     const { activeDeadlineSeconds } = pod.object.spec;
@@ -126,27 +127,29 @@ export class PodWorker {
   }
 
   private start(): void {
-    const { state, pod, node } = this;
+    const { badDuring } = this.node;
+    const { breakages } = this.pod;
+    const throttling = breakages.get("throttled-registry");
     const retry = () => this.nextOnline(SYNC, () => this.start());
-    if (node.badDuring?.lasts) {
-      this.cancelStep = node.badDuring.whenOver(retry);
-      return;
-    }
-    if (pod.breakages.has("bad-image")) return this.failPull("NotFound", "not found");
-    const throttling = pod.breakages.get("throttled-registry");
-    if (throttling?.lasts) {
+    if (badDuring?.lasts) {
+      this.cancelStep = badDuring.whenOver(retry);
+    } else if (breakages.has("bad-image")) {
+      this.failPull("NotFound", "not found");
+    } else if (throttling?.lasts) {
       if (this.failedPulls === 0) throttling.whenOver(() => this.stopping || retry());
-      return this.failPull(
-        "Unknown",
-        "429 Too Many Requests - Server message: toomanyrequests: Rate exceeded",
-      );
+      this.failPull("Unknown", "429 Too Many Requests - Server message: toomanyrequests: Rate exceeded");
+    } else {
+      this.createContainer();
     }
-    const config = containerConfig(state.store, pod.object);
-    if (config.kind === "complete") return this.run(config.jitConfig);
+  }
+
+  private createContainer(): void {
+    const config = containerConfig(this.state.store, this.pod.object);
     if (config.kind === "env-missing") {
       this.show({ kind: "waiting", reason: "CreateContainerConfigError", message: config.message });
     }
-    this.nextOnline(state.between(...CONFIG_RETRY), () => this.start());
+    if (config.kind === "complete") this.run(config.jitConfig);
+    else this.nextOnline(this.state.between(...CONFIG_RETRY), () => this.start());
   }
 
   private failPull(code: string, why: string): void {
@@ -196,16 +199,24 @@ export class PodWorker {
 
   private terminate(): void {
     const { state, pod } = this;
-    if (pod.object.metadata.deletionGracePeriodSeconds === 0) return this.halt();
-    if (this.view.tornDown) return this.nextOnline(SYNC, () => state.deletePod(pod, 0));
-    const seen = { ...this.view };
-    state.after(0, () => this.report(seen));
-    if (!this.stopping) this.stop(pod.object.metadata.deletionGracePeriodSeconds);
+    const graceSeconds = pod.object.metadata.deletionGracePeriodSeconds;
+    if (graceSeconds === 0) {
+      this.halt();
+    } else if (this.view.tornDown) {
+      this.nextOnline(SYNC, () => state.deletePod(pod, 0));
+    } else {
+      const seen = { ...this.view };
+      state.after(0, () => this.report(seen));
+      if (!this.stopping) this.stop(graceSeconds);
+    }
   }
 
   private stop(graceSeconds = 0): void {
     this.stopping = true;
-    if (this.view.runner.kind !== "running") return this.next(TEARDOWN, () => this.tearDown());
+    if (this.view.runner.kind !== "running") {
+      this.next(TEARDOWN, () => this.tearDown());
+      return;
+    }
     this.next(graceSeconds * SECOND, () => {
       this.halt();
       this.exited({ code: SIGKILL_EXIT });
