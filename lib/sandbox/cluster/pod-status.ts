@@ -158,14 +158,15 @@ function containerStatus(
   const { name, image = "", resources } = container;
   const containerID = `containerd://${view.containerId}${name}`;
   const ran = stage.kind === "running" || stage.kind === "exited";
+  const vanished = stage.kind === "lost" && stage.wasRunning;
   const message =
     "The container could not be located when the pod was deleted.  The container used to be Running";
   return {
     name,
     state: containerState(pod, stage, containerID),
-    lastState: stage.kind === "lost" && stage.wasRunning ? { terminated: { ...UNLOCATED, message } } : {},
+    lastState: vanished ? { terminated: { ...UNLOCATED, message } } : {},
     ready: stage.kind === "running",
-    restartCount: 0,
+    restartCount: vanished ? 1 : 0,
     image,
     imageID: ran ? IMAGE_ID : "",
     started: stage.kind === "running",

@@ -44,6 +44,31 @@ const container = z.strictObject({
     terminationMessagePolicy tty volumeDevices workingDir`),
 });
 
+const requirements = z
+  .array(z.strictObject({ key: z.string(), operator: z.string(), values: z.array(z.string()).optional() }))
+  .optional();
+const nodeTerm = z.strictObject({ matchExpressions: requirements, matchFields: requirements });
+const podTerm = z.looseObject({
+  topologyKey: z.string(),
+  namespaces: z.array(z.string()).optional(),
+  labelSelector: z
+    .strictObject({ matchLabels: strings.optional(), matchExpressions: requirements })
+    .optional(),
+});
+
+function affinityOf<T>(required: z.ZodType<T>) {
+  return z.strictObject({
+    requiredDuringSchedulingIgnoredDuringExecution: required.optional(),
+    ...opaque("preferredDuringSchedulingIgnoredDuringExecution"),
+  });
+}
+
+const affinity = z.strictObject({
+  nodeAffinity: affinityOf(z.strictObject({ nodeSelectorTerms: z.array(nodeTerm).min(1) })).optional(),
+  podAffinity: affinityOf(z.array(podTerm)).optional(),
+  podAntiAffinity: affinityOf(z.array(podTerm)).optional(),
+});
+
 const podSpec = z.strictObject({
   containers: z.array(container).default([]),
   initContainers: z.array(container).optional(),
@@ -52,7 +77,8 @@ const podSpec = z.strictObject({
   nodeSelector: strings.optional(),
   activeDeadlineSeconds: z.int().optional(),
   terminationGracePeriodSeconds: z.int().optional(),
-  ...opaque(`affinity automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers
+  affinity: affinity.optional(),
+  ...opaque(`automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers
     hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets nodeName os
     overhead preemptionPolicy priority priorityClassName readinessGates resourceClaims resources restartPolicy
     runtimeClassName schedulerName schedulingGates securityContext serviceAccount serviceAccountName
