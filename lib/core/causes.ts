@@ -47,7 +47,8 @@ export const WAITS = {
   "registry-unavailable": "the image registry is throttling or unavailable",
   "namespace-missing": "the namespace is missing; apply the output of `rollcall manifests`",
   "cluster-forbidden": "Rollcall lacks rights in the cluster; apply the output of `rollcall manifests`",
-  "cluster-unauthorized": "the cluster rejects Rollcall's token; check its access entry and authentication mode",
+  "cluster-unauthorized":
+    "the cluster rejects Rollcall's token; check its access entry and authentication mode",
   "cluster-unavailable": "the Kubernetes API server is unavailable",
   "github-unavailable": "GitHub is unavailable",
   "github-rate-limited": "GitHub's rate limit is used up",

@@ -12,7 +12,10 @@ export type PodVerdict =
 /** Every source rounds its times to the second. */
 const ROUNDING = SECOND;
 
-function explains(disruption: Disruption | undefined, end: { at: Millis } | undefined): disruption is Disruption {
+function explains(
+  disruption: Disruption | undefined,
+  end: { at: Millis } | undefined,
+): disruption is Disruption {
   return disruption !== undefined && (!end || disruption.at <= end.at + ROUNDING);
 }
 
@@ -22,14 +25,19 @@ export function classifyPod(pod: PodFacts): PodVerdict {
   if (explains(pod.disruption, stop)) {
     return { verdict: "interrupted", cause: pod.disruption.cause, detail: pod.disruption.detail };
   }
-  if (stop) return { verdict: isUnclear(stop.cause) ? "unclear" : "fault", cause: stop.cause, detail: stop.detail };
+  if (stop)
+    return { verdict: isUnclear(stop.cause) ? "unclear" : "fault", cause: stop.cause, detail: stop.detail };
   if (!pod.trouble) return { verdict: "running", cause: "none" };
   const { blame, cause, detail } = pod.trouble;
   return { verdict: blame === "pool" ? "fault" : "waiting", cause, detail };
 }
 
 /** How a runner has ended, from all the evidence so far. Undefined while it lives. */
-export function classify(runner: Runner, notices: Notices | undefined, outages: readonly Outage[]): Ending | undefined {
+export function classify(
+  runner: Runner,
+  notices: Notices | undefined,
+  outages: readonly Outage[],
+): Ending | undefined {
   const completed = runner.job?.completed;
   if (completed?.conclusion === "success") return { kind: "finished", at: completed.at };
 
@@ -61,7 +69,8 @@ function ownEnding(runner: Runner, outages: readonly Outage[]): Ending | undefin
     givenUp,
     retirement && released && { kind: "retired", ...retirement },
     stop && endingWithoutJob(runner, stop, outages),
-    registration?.state === "gone" && !stop && { kind: "dropped", cause: "deregistered", at: registration.since },
+    registration?.state === "gone" &&
+      !stop && { kind: "dropped", cause: "deregistered", at: registration.since },
   ]);
 }
 
@@ -71,7 +80,8 @@ function endingWithJob(runner: Runner): Ending | undefined {
   if (stop && stop.cause !== "exit-0" && (!completed || stop.at <= completed.at + ROUNDING)) {
     return { kind: "job-failure", ...stop };
   }
-  const gone = runner.registration?.state === "gone" && !hasOpenJob(runner) && { at: runner.registration.since };
+  const gone = runner.registration?.state === "gone" &&
+    !hasOpenJob(runner) && { at: runner.registration.since };
   const end = completed ?? stop ?? gone;
   return end ? { kind: "finished", at: end.at } : undefined;
 }

@@ -17,7 +17,9 @@ const metadata = z.object({
 });
 
 const conditions = z.nullish(
-  z.array(z.object({ type: z.string(), status: z.string(), reason: text, message: text, lastTransitionTime: text })),
+  z.array(
+    z.object({ type: z.string(), status: z.string(), reason: text, message: text, lastTransitionTime: text }),
+  ),
 );
 
 const containerState = z.nullish(
@@ -56,7 +58,10 @@ export const podSchema = z.object({
 export const nodeSchema = z.object({
   metadata,
   spec: z.nullish(
-    z.object({ providerID: text, taints: z.nullish(z.array(z.object({ key: z.string(), timeAdded: text }))) }),
+    z.object({
+      providerID: text,
+      taints: z.nullish(z.array(z.object({ key: z.string(), timeAdded: text }))),
+    }),
   ),
   status: z.nullish(z.object({ conditions })),
 });

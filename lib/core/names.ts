@@ -38,7 +38,10 @@ export function ownsName(deploymentId: string, name: string): boolean {
 }
 
 /** A look-up from a runner's name to its pool, if that is one of these pools of this deployment. */
-export function poolFinder(deploymentId: string, pools: readonly string[]): (name: string) => string | undefined {
+export function poolFinder(
+  deploymentId: string,
+  pools: readonly string[],
+): (name: string) => string | undefined {
   const byPrefix = new Map(pools.map((pool) => [poolPrefix(deploymentId, pool), pool]));
   return (name) => (RUNNER_NAME.test(name) ? byPrefix.get(name.slice(0, name.lastIndexOf("-"))) : undefined);
 }

@@ -31,7 +31,9 @@ export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
 /** The same trouble in new words, as the kubelet alternates between error and back-off, is no news. */
 function continued(known: Trouble | undefined, seen: Trouble | undefined): Trouble | undefined {
   if (!known || !seen) return seen;
-  return known.cause === seen.cause || (known.cause === "registry-unavailable" && isBareBackOff(seen)) ? known : seen;
+  return known.cause === seen.cause || (known.cause === "registry-unavailable" && isBareBackOff(seen))
+    ? known
+    : seen;
 }
 
 /** The answer to a read by name, which alone can show that a pod is gone. */
@@ -41,7 +43,11 @@ export function withPodRead(runner: Runner, seen: PodFacts | undefined, at: Mill
   if (seen && seen.uid === (runner.pod?.uid ?? seen.uid)) {
     const next = withPod(runner, seen, at);
     const current = next.pod && Number(seen.version) > Number(next.pod.version);
-    return { ...next, podReadAt, pod: current && next.pod ? { ...next.pod, version: seen.version } : next.pod };
+    return {
+      ...next,
+      podReadAt,
+      pod: current && next.pod ? { ...next.pod, version: seen.version } : next.pod,
+    };
   }
   const yetToCome = runner.launch.stage === "planned" ? !runner.ending : at < runner.launch.podAt;
   return { ...runner, podReadAt, podGoneAt: yetToCome ? undefined : Math.min(at, runner.podGoneAt ?? at) };

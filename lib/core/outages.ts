@@ -1,9 +1,15 @@
+import type { WaitCause } from "./causes.ts";
 import { HOUR, type Millis, SECOND } from "./time.ts";
 
 export type System = "github" | "cluster";
 
+export interface Failure {
+  cause: WaitCause;
+  detail: string;
+}
+
 /** A stretch in which the audit could not list. While it lasts, `to` is a little ahead of the present. */
-export interface Outage {
+export interface Outage extends Failure {
   system: System;
   from: Millis;
   to: Millis;
@@ -14,11 +20,25 @@ const AUDIT_PERIOD = 60 * SECOND;
 const LOOK_AHEAD = 90 * SECOND;
 const REMEMBERED = 2 * HOUR;
 
-export function noteHealth(outages: readonly Outage[], system: System, healthy: boolean, now: Millis): Outage[] {
+export function noteHealth(
+  outages: readonly Outage[],
+  system: System,
+  failure: Failure | undefined,
+  now: Millis,
+): Outage[] {
   const open = outages.find((outage) => outage.system === system && outage.to > now);
   const others = outages.filter((outage) => outage !== open && now - outage.to < REMEMBERED);
-  if (healthy) return open ? [...others, { ...open, to: now }] : others;
-  return [...others, { system, from: open?.from ?? now - AUDIT_PERIOD, to: now + LOOK_AHEAD }];
+  if (!failure) return open ? [...others, { ...open, to: now }] : others;
+  return [
+    ...others,
+    {
+      system,
+      cause: failure.cause,
+      detail: failure.detail,
+      from: open?.from ?? now - AUDIT_PERIOD,
+      to: now + LOOK_AHEAD,
+    },
+  ];
 }
 
 export function duringOutage(outages: readonly Outage[], system: System, at: Millis): boolean {

@@ -4,7 +4,8 @@ import type { Disruption } from "./pod-facts.ts";
 import { brief } from "./text.ts";
 import { type Millis, SECOND } from "./time.ts";
 
-export const OWN_STORAGE_LIMIT = /ephemeral local storage usage|local ephemeral storage limit|EmptyDir volume/i;
+export const OWN_STORAGE_LIMIT =
+  /ephemeral local storage usage|local ephemeral storage limit|EmptyDir volume/i;
 
 const CONDITION_CAUSES = new Map<unknown, InterruptionCause>([
   ["PreemptionByScheduler", "preempted"],
@@ -41,7 +42,10 @@ function kubeletCause(pod: Pod): InterruptionCause | undefined {
   if (reason === "Terminated" || reason === "NodeShutdown") return "node-shutdown";
   if (reason === "NodeLost") return "node-silent";
   if (reason === "Preempting") return "preempted";
-  if (/^(OutOf|NodeAffinity|UnexpectedAdmissionError)/.test(reason) || message.startsWith("Pod was rejected")) {
+  if (
+    /^(OutOf|NodeAffinity|UnexpectedAdmissionError)/.test(reason) ||
+    message.startsWith("Pod was rejected")
+  ) {
     return "kubelet-refused";
   }
   if (reason === "Evicted") return "node-pressure";

@@ -83,7 +83,9 @@ function stopOf(pod: Pod, runner: ContainerStatus | undefined, changedAt: Millis
   if (!exit) return failureAmong(oneShotInitStatuses(pod), "init-failed", changedAt);
 
   const image = pod.spec.containers.find((container) => container.name === RUNNER_CONTAINER)?.image;
-  const detail = brief(`exit code ${exit.exitCode}, image ${image}${exit.message ? `: ${exit.message}` : ""}`);
+  const detail = brief(
+    `exit code ${exit.exitCode}, image ${image}${exit.message ? `: ${exit.message}` : ""}`,
+  );
   return { cause: exitCause(exit.exitCode, exit.reason), at, detail };
 }
 

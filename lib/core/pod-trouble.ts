@@ -29,7 +29,9 @@ export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trou
     if (blame) return { ...blame, detail: brief(`${name}: ${message || reason}`), since };
   }
 
-  const looping = inits.find(({ state }) => state?.terminated?.exitCode || state?.waiting?.reason === "CrashLoopBackOff");
+  const looping = inits.find(
+    ({ state }) => state?.terminated?.exitCode || state?.waiting?.reason === "CrashLoopBackOff",
+  );
   if (!looping || runnerStarted) return undefined;
   return { blame: "pool", cause: "sidecar-failed", detail: brief(`${looping.name} keeps exiting`), since };
 }

@@ -28,7 +28,8 @@ export function classifyRefusal({ status, reason, message }: Refusal): RefusalVe
   // A new namespace gets its default service account a moment after it is made.
   if (/serviceaccount "default" not found/.test(message)) return waiting("cluster-unavailable");
 
-  const aboutTheSpec = [400, 403, 413, 422].includes(status) || (status < 500 && /denied the request/.test(message));
+  const aboutTheSpec =
+    [400, 403, 413, 422].includes(status) || (status < 500 && /denied the request/.test(message));
   return aboutTheSpec && status !== 429
     ? { verdict: "fault", cause: "spec-refused", detail }
     : waiting("cluster-unavailable");

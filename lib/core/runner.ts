@@ -101,7 +101,9 @@ export function isIdle(runner: Runner): boolean {
 }
 
 export function hasStarted(runner: Runner): boolean {
-  return runner.pod?.startedAt !== undefined || runner.registration?.firstOnlineAt !== undefined || hadJob(runner);
+  return (
+    runner.pod?.startedAt !== undefined || runner.registration?.firstOnlineAt !== undefined || hadJob(runner)
+  );
 }
 
 /** Its process cannot be running. A silent node is no proof of that. */

@@ -58,7 +58,8 @@ export interface PoolState {
   wakeAt?: Millis;
   /** When a reconciler last had the pool in its configuration. */
   configuredAt: Millis;
-  template?: { hash: string; since: Millis };
+  /** A digest of the pool's template and bounds, and when that last differed from the pass before. */
+  settings?: { digest: string; changedAt?: Millis };
   anchor?: { home: Home; uid: string; checkedAt: Millis };
   limit: LimitState;
   obstacles: Partial<Record<Lane, Obstacle>>;

@@ -16,7 +16,9 @@ export function iso(time: Millis): string {
 }
 
 /** Of those that tie, the first listed. */
-export function earliest<T extends { at: Millis }>(events: readonly (T | undefined | false)[]): T | undefined {
+export function earliest<T extends { at: Millis }>(
+  events: readonly (T | undefined | false)[],
+): T | undefined {
   let first: T | undefined;
   for (const event of events) if (event && (!first || event.at < first.at)) first = event;
   return first;

@@ -1,0 +1,94 @@
+import type { Agenda } from "./agenda.ts";
+import { isKnownJobless } from "./deadlines.ts";
+import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
+import type { Surroundings } from "./snapshot.ts";
+import { DAY, latest, MINUTE, type Millis, SECOND } from "./time.ts";
+
+/** Evidence comes in any order, so an ending stays open to it for this long. */
+const REJUDGED_FOR = 5 * MINUTE;
+/** Time for a runner to exit after its job, and for GitHub to take its registration away. */
+const SETTLE = 5 * SECOND;
+const EXIT_GRACE = 2 * MINUTE;
+/** GitHub holds a dead runner busy for about this long, and refuses to remove it. */
+const JOB_LEASE = 15 * MINUTE;
+const REMOVAL_PACE = 2 * MINUTE;
+const LONGEST_JOB = 5 * DAY;
+export const FRESH_READ = 3 * SECOND;
+
+/** The next step for a runner that has ended. It holds no slot, however long this takes. */
+export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundings, agenda: Agenda): void {
+  const { name } = runner;
+  const endedAt = runner.endedAt ?? ending.at;
+  if (ending.kind === "unsettled") {
+    if (agenda.due(ending.at + SETTLE)) agenda.add({ kind: "read-registration", runner: name });
+    return;
+  }
+
+  const registered = mayBeRegistered(runner, ending);
+  if (registered && mayDeregister(runner, endedAt, agenda)) {
+    agenda.add({ kind: "deregister", runner: name });
+  } else if (runner.podLingeredAt !== undefined) {
+    agenda.add({ kind: "delete-pod", runner: name, how: "at-once" });
+  } else if (runner.podGoneAt === undefined && runner.podDeletedAt === undefined) {
+    removePod(runner, registered, surroundings, agenda);
+  } else if (!registered && (!hasOpenJob(runner) || agenda.now >= endedAt + DAY)) {
+    const cleanAt = latest(endedAt, runner.podDeletedAt, runner.podGoneAt, runner.deregisteredAt);
+    if (agenda.now >= cleanAt + REJUDGED_FOR) agenda.add({ kind: "forget-runner", runner: name });
+  }
+}
+
+/** GitHub removes a runner that has seen its job through, so an ordinary job costs no call here. */
+function mayBeRegistered(runner: Runner, ending: Ending): boolean {
+  return (
+    runner.launch.stage !== "planned" &&
+    runner.deregisteredAt === undefined &&
+    runner.registration?.state !== "gone" &&
+    !(ending.kind === "finished" && runner.job)
+  );
+}
+
+function mayDeregister(runner: Runner, endedAt: Millis, agenda: Agenda): boolean {
+  if (hasOpenJob(runner) && !(isOver(runner) && agenda.now >= endedAt + JOB_LEASE)) return false;
+  return runner.removalRefusedAt === undefined || agenda.due(runner.removalRefusedAt + REMOVAL_PACE);
+}
+
+/** A pod is deleted only when it cannot have a job. */
+function removePod(runner: Runner, registered: boolean, surroundings: Surroundings, agenda: Agenda): void {
+  const { name, job, givenUp, podReadAt = 0 } = runner;
+  const remove = (how: "if-unchanged" | "gracefully" | "at-once"): void =>
+    agenda.add({ kind: "delete-pod", runner: name, how });
+  const read = (): void => agenda.add({ kind: "read-pod", runner: name });
+
+  if (isOver(runner)) return remove(runner.pod?.over ? "gracefully" : "at-once");
+  if (job?.completed) {
+    const exitedBy = job.completed.at + SETTLE;
+    if (podReadAt < exitedBy) return agenda.due(exitedBy) ? read() : undefined;
+    return agenda.due(job.heardAt + EXIT_GRACE) ? remove("gracefully") : undefined;
+  }
+  if (job || registered) return;
+
+  // A removal that succeeded proves nothing: GitHub has let go of runners in the middle of their jobs.
+  const unregisteredAt = runner.deregisteredAt ?? runner.registration?.since ?? runner.launchedAt;
+  const neverOnline = runner.registration?.firstOnlineAt === undefined && !hadJob(runner);
+  if (givenUp?.kind === "fault" && givenUp.cause === "start-timeout" && neverOnline) {
+    // The wait lets a job event arrive, and lets the replacement be scheduled away from this pod.
+    if (agenda.due(unregisteredAt + MINUTE)) remove("gracefully");
+  } else if (!hasStarted(runner) && runner.node?.silentSince === undefined) {
+    if (runner.pod && podReadAt >= agenda.now - FRESH_READ) remove("if-unchanged");
+    else read();
+  } else if (isKnownJobless(unregisteredAt, surroundings) || agenda.now >= unregisteredAt + LONGEST_JOB) {
+    remove("gracefully");
+  }
+}
+
+/** Webhooks get lost, so a job that seems to go on is read from GitHub: soon if its runner looks dead. */
+export function checkOpenJob(runner: Runner, agenda: Agenda): void {
+  const { job, registration } = runner;
+  if (!job || job.completed) return;
+  const lostAt = runner.endedAt ?? (registration?.state === "gone" ? registration.since : undefined);
+  const dueAt =
+    lostAt === undefined
+      ? job.heardAt + 30 * MINUTE
+      : Math.max(lostAt + 30 * SECOND, job.heardAt + 2 * MINUTE);
+  if (agenda.now >= dueAt) agenda.add({ kind: "check-job", job, runner: runner.name });
+}

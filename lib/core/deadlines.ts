@@ -1,0 +1,107 @@
+import type { Agenda } from "./agenda.ts";
+import { type Outage, runsOutAt } from "./outages.ts";
+import type { Pool } from "./pool.ts";
+import { type Ending, hadJob, type Runner } from "./runner.ts";
+import type { Surroundings } from "./snapshot.ts";
+import { earliest, latest, MINUTE, type Millis, SECOND } from "./time.ts";
+
+const TROUBLE_GRACE = 2 * MINUTE;
+/** Time for an autoscaler to bring a node, after which a suspect node is better than none. */
+const AVOIDANCE_PATIENCE = 3 * MINUTE;
+/** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
+const WAIT_LIMIT = 30 * MINUTE;
+const OFFLINE_LIMIT = 3 * MINUTE;
+const FRESH = 30 * SECOND;
+
+/** The next step, if any, for a runner that is neither ended nor retiring and has its pod. */
+export function tendLive(runner: Runner, pool: Pool, surroundings: Surroundings, agenda: Agenda): void {
+  const { name, launch, registration } = runner;
+  if (hadJob(runner)) {
+    // Shown busy once, idle since, and on none of GitHub's running jobs: the job went elsewhere.
+    const cleared =
+      registration &&
+      !runner.job &&
+      registration.state !== "busy" &&
+      isKnownJobless(registration.since, surroundings);
+    if (cleared)
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { registration: { ...registration, wasBusy: undefined } },
+      });
+    else if (launch.stage === "created") {
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { launch: { ...launch, stage: "launched", secretAt: agenda.now } },
+      });
+    }
+    return;
+  }
+
+  const givenUp = deadlineOf(runner, pool, surroundings.outages);
+  if (!givenUp || !agenda.due(givenUp.at)) {
+    if (launch.stage === "created") agenda.add({ kind: "register", runner: name });
+    return;
+  }
+
+  // The ledger may be a minute behind, and no answer means wait.
+  const freshFrom = Math.max(givenUp.at, agenda.now - FRESH);
+  if ((runner.podReadAt ?? 0) < freshFrom) agenda.add({ kind: "read-pod", runner: name });
+  else if (launch.stage === "launched" && (runner.registrationReadAt ?? 0) < freshFrom) {
+    agenda.add({ kind: "read-registration", runner: name });
+  } else
+    agenda.add({ kind: "amend-runner", runner: name, changes: { givenUp: { ...givenUp, at: agenda.now } } });
+}
+
+/** Whether every job that was running a while after `since` has been recorded on its runner. */
+export function isKnownJobless(since: Millis, { runningJobsKnownAt }: Surroundings): boolean {
+  return runningJobsKnownAt !== undefined && runningJobsKnownAt >= since + MINUTE;
+}
+
+/** The ending that the runner comes to if nothing changes, and when. */
+function deadlineOf(runner: Runner, pool: Pool, outages: readonly Outage[]): Ending | undefined {
+  const { launch, pod, registration } = runner;
+  if (launch.stage === "planned") return undefined;
+
+  const trouble = pod?.trouble;
+  if (trouble?.blame === "pool") {
+    const { cause, detail, since } = trouble;
+    return {
+      kind: "fault",
+      cause,
+      detail,
+      at: runsOutAt(
+        since,
+        TROUBLE_GRACE,
+        outages.filter(({ system }) => system === "cluster"),
+      ),
+    };
+  }
+  if (pod?.scheduledAt === undefined) {
+    const cause = trouble?.cause ?? "unschedulable";
+    return earliest<Ending>([
+      { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT },
+      runner.avoids &&
+        trouble && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + AVOIDANCE_PATIENCE },
+    ]);
+  }
+  if (launch.stage === "created") return undefined;
+
+  if (registration?.firstOnlineAt === undefined) {
+    const at = runsOutAt(
+      latest(pod.scheduledAt, launch.secretAt, runner.releasedAt),
+      pool.startTimeout,
+      outages,
+    );
+    if (trouble) return { kind: "waiting", cause: trouble.cause, detail: trouble.detail, at };
+    const detail =
+      pod.startedAt === undefined
+        ? "its container never started"
+        : "its container ran, but never reached GitHub";
+    return { kind: "fault", cause: "start-timeout", detail: `${detail}, on node ${pod.node}`, at };
+  }
+  return registration.state === "offline"
+    ? { kind: "dropped", cause: "offline", at: runsOutAt(registration.since, OFFLINE_LIMIT, outages) }
+    : undefined;
+}

@@ -1,0 +1,123 @@
+import { Agenda } from "./agenda.ts";
+import { type Job, READ_LAG } from "./job.ts";
+import { type Outage, runsOutAt } from "./outages.ts";
+import { isIdle, type Runner } from "./runner.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { count } from "./text.ts";
+import { doubling, HOUR, iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
+
+/** What a source tells the planner. Jobs are counted and never paired with runners. */
+export interface Demand {
+  queued: number;
+  /** Jobs that may be queued. They start no runner, and cost none its place. */
+  unsure: number;
+  oldestQueuedAt?: Millis;
+  /** Runners that have sat idle for too long beside a queued job. */
+  stalled: ReadonlySet<string>;
+  /** The source's own work. */
+  chores: Pick<Agenda, "actions" | "holds" | "deadline">;
+}
+
+const STALL = 5 * MINUTE;
+/** An idle runner gets a queued job in seconds, so after this the job has probably moved on unheard. */
+const SUSPICION = 30 * SECOND;
+const TOMBSTONE_LIFE = 5 * MINUTE;
+const RUNNING_CHECK = 30 * MINUTE;
+const CHECKS_PER_PLAN = 25;
+
+interface Idler {
+  runner: Runner;
+  since: Millis;
+}
+
+/** Demand as a set of job rows, kept true by reading from GitHub those that look wrong or old. */
+export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
+  const agenda = new Agenda(now);
+  const outages = snapshot.surroundings.outages.filter(({ system }) => system === "github");
+  const claims = new Map(snapshot.runners.flatMap(({ job }) => (job ? [[job.id, job] as const] : [])));
+  const idlers = snapshot.runners
+    .filter((runner) => !runner.ending && !runner.retirement && isIdle(runner))
+    .map((runner) => ({ runner, since: runner.registration?.since ?? now }))
+    .sort((a, b) => a.since - b.since);
+
+  const stalled = new Set<string>();
+  const [queued, parked, toCheck]: [Job[], Job[], Job[]] = [[], [], []];
+  let unsure = 0;
+  for (const job of snapshot.jobs) {
+    const claim = claims.get(job.id);
+    if (job.status === "completed") {
+      if (now >= job.heardAt + TOMBSTONE_LIFE) agenda.add({ kind: "forget-job", job: job.id });
+    } else if (claim && (job.checkedAt ?? 0) <= claim.heardAt + READ_LAG) {
+      // Its runner's row answers for it, unless the job's own row has missed the end.
+      if (claim.completed && agenda.due(claim.heardAt + SUSPICION) && isStale(job, claim.heardAt))
+        toCheck.push(job);
+    } else if (job.status === "unsure") {
+      unsure += 1;
+      toCheck.unshift(job);
+    } else if (job.status === "queued" && (!job.parked || agenda.due(job.parked.until))) {
+      queued.push(job);
+      if (reviewQueued(job, idlers, outages, stalled, agenda) || isOverdue(job, now)) toCheck.push(job);
+    } else {
+      if (job.status === "queued") parked.push(job);
+      if (isOverdue(job, now)) toCheck.push(job);
+    }
+  }
+
+  for (const job of toCheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "check-job", job });
+  if (parked[0]?.parked) {
+    const {
+      id,
+      repository,
+      parked: { until },
+    } = parked[0];
+    agenda.hold(
+      "jobs-parked",
+      `${count(parked.length, "job")} parked: GitHub gives them to none of this pool's idle runners. Check that the runner group admits ${repository} (job ${id}, tried again at ${iso(until)}).`,
+    );
+  }
+  const oldestQueuedAt = queued.reduce<Millis | undefined>(
+    (at, job) => Math.min(at ?? now, job.queuedAt),
+    undefined,
+  );
+  return { queued: queued.length, unsure, oldestQueuedAt, stalled, chores: agenda };
+}
+
+function isStale(job: Job, since: Millis): boolean {
+  return (job.checkedAt ?? 0) < since;
+}
+
+/** Older jobs are read less often, so a long queue costs little. Waiting jobs can be let go at any moment. */
+function isOverdue(job: Job, now: Millis): boolean {
+  const byAge = Math.max(5 * MINUTE, (now - job.createdAt) / 2);
+  const pace = { running: RUNNING_CHECK, waiting: Math.min(byAge, 15 * MINUTE) }[job.status as string];
+  return now >= latest(job.heardAt, job.checkedAt) + (pace ?? Math.min(byAge, HOUR));
+}
+
+/** Deals with idle runners beside a queued job. True if the job must be read before anything is concluded. */
+function reviewQueued(
+  job: Job,
+  idlers: Idler[],
+  outages: Outage[],
+  stalled: Set<string>,
+  agenda: Agenda,
+): boolean {
+  if (!idlers[0]) return false;
+  const wantedSince = latest(job.heardAt, job.passedOverAt, job.parked?.until);
+  const stallsAt = ({ since }: Idler): Millis => runsOutAt(Math.max(since, wantedSince), STALL, outages);
+
+  const suspectAt = Math.max(idlers[0].since, wantedSince) + SUSPICION;
+  if (!agenda.due(suspectAt)) return false;
+  if (!agenda.due(stallsAt(idlers[0]))) return isStale(job, suspectAt);
+  if (isStale(job, stallsAt(idlers[0]))) return true;
+
+  const sitters = idlers.filter((idler) => stallsAt(idler) <= agenda.now).map(({ runner }) => runner);
+  if (sitters.some((runner) => runner.launchedAt >= (job.passedOverAt ?? Infinity))) {
+    const times = (job.parked?.times ?? 0) + 1;
+    const until = agenda.now + doubling(15 * MINUTE, times, 4 * HOUR);
+    agenda.add({ kind: "amend-job", job: job.id, changes: { parked: { until, times } } });
+  } else {
+    for (const { name } of sitters) stalled.add(name);
+    agenda.add({ kind: "amend-job", job: job.id, changes: { passedOverAt: agenda.now } });
+  }
+  return false;
+}

@@ -1,0 +1,50 @@
+import type { Agenda } from "./agenda.ts";
+import { inWords } from "./causes.ts";
+import { duringOutage } from "./outages.ts";
+import type { Census, Sizing } from "./sizing.ts";
+import type { Lane, Snapshot } from "./snapshot.ts";
+import { count } from "./text.ts";
+
+const LANE_WORDS: Record<Lane, string> = {
+  "pod-creation": "Cannot create pods",
+  registration: "Cannot register runners",
+  cluster: "Cannot read or delete pods",
+  github: "Cannot check or remove runners and jobs",
+};
+
+/** Says what holds the pool back from outside. */
+export function reportObstacles({ state, surroundings }: Snapshot, agenda: Agenda): void {
+  for (const [lane, words] of Object.entries(LANE_WORDS) as [Lane, string][]) {
+    const obstacle = state.obstacles[lane];
+    if (obstacle) agenda.hold(obstacle.cause, `${words}: ${inWords(obstacle)}. Rollcall keeps trying.`);
+  }
+  for (const outage of surroundings.outages) {
+    if (duringOutage([outage], outage.system, agenda.now)) {
+      agenda.hold(
+        outage.cause,
+        `The audit cannot see the runners: ${inWords(outage)}. No runner is timed out meanwhile.`,
+      );
+    }
+  }
+}
+
+/** Says why jobs wait although the pool is doing all that it may. */
+export function reportShortfall(census: Census, { pool, demand, allowance }: Sizing, agenda: Agenda): void {
+  const unserved = census.busy + demand.queued - census.wanted;
+  if (demand.queued > 0 && unserved > 0) {
+    const limit =
+      census.wanted === pool.maxRunners
+        ? `maxRunners (${pool.maxRunners})`
+        : `its share of the cap (${allowance})`;
+    agenda.hold(
+      "at-maximum",
+      `The pool is at ${limit}: no runner yet for ${count(Math.min(unserved, demand.queued), "job")}.`,
+    );
+  }
+
+  const troubles = census.supply.flatMap(({ pod }) => pod?.trouble ?? []);
+  for (const [cause, example] of new Map(troubles.map((trouble) => [trouble.cause, trouble]))) {
+    const runners = count(troubles.filter((trouble) => trouble.cause === cause).length, "runner");
+    agenda.hold(cause, `${runners} cannot start: ${inWords(example)}.`);
+  }
+}

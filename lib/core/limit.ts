@@ -1,0 +1,153 @@
+import type { Agenda } from "./agenda.ts";
+import { inWords } from "./causes.ts";
+import type { Pool } from "./pool.ts";
+import { hadJob, isProven, type Runner } from "./runner.ts";
+import type { Fault, LimitState } from "./snapshot.ts";
+import { count } from "./text.ts";
+import { doubling, iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
+
+/** Long enough for a late notice to clear a fault before it can pause the pool. */
+const FAULT_MATURITY = MINUTE;
+const ROUND_SIZE = 10;
+const CHURN_GENERATIONS = 3;
+
+/** How many runners may be launched, and from when. */
+export interface Pace {
+  most: number;
+  notBefore: Millis;
+  backingOff: boolean;
+}
+
+/** A runner's present ending outranks its stored fault record, which is brought into line. */
+export function currentFaults(
+  stored: readonly Fault[],
+  runners: readonly Runner[],
+  window: Millis,
+  agenda: Agenda,
+): Fault[] {
+  const faults = new Map(stored.map((fault) => [fault.runner, fault]));
+  for (const runner of runners) {
+    const fault = faultOf(runner);
+    if (fault && !faults.has(runner.name) && agenda.now - fault.at < window) {
+      faults.set(runner.name, fault);
+      agenda.add({ kind: "record-fault", fault });
+    } else if (!fault && faults.delete(runner.name)) {
+      agenda.add({ kind: "forget-fault", runner: runner.name });
+    }
+  }
+  // DynamoDB deletes expired items days late, so age is checked here.
+  return [...faults.values()].filter((fault) => agenda.now - fault.at < window).sort((a, b) => a.at - b.at);
+}
+
+function faultOf(runner: Runner): Fault | undefined {
+  const { ending, launchedAt, template } = runner;
+  if (ending?.kind !== "fault") return undefined;
+  const { cause, detail, at } = ending;
+  const where = {
+    node: runner.pod?.node,
+    instance: runner.node?.instance,
+    karpenter: runner.node?.karpenter,
+  };
+  return {
+    runner: runner.name,
+    cause,
+    detail,
+    at,
+    launchedAt,
+    template,
+    wasProven: isProven(runner),
+    ...where,
+  };
+}
+
+export function withProof(limit: LimitState, runners: readonly Runner[], template: string): LimitState {
+  let { provenLaunch, workedLaunch, lastLaunchAt } = limit;
+  for (const runner of runners) {
+    if (runner.template !== template) continue;
+    lastLaunchAt = latest(runner.launchedAt, lastLaunchAt);
+    if (isProven(runner)) provenLaunch = latest(runner.launchedAt, provenLaunch);
+    if (hadJob(runner)) workedLaunch = latest(runner.launchedAt, workedLaunch);
+  }
+  return { ...limit, provenLaunch, workedLaunch, lastLaunchAt };
+}
+
+/** The faults that count now, oldest first. Timeouts on one node count once. */
+export function standingFaults(faults: readonly Fault[], limit: LimitState, template: string): Fault[] {
+  const timedOutNodes = new Set<string>();
+  return faults.filter((fault) => {
+    const cleared = fault.wasProven
+      ? fault.launchedAt < (limit.workedLaunch ?? -Infinity)
+      : fault.launchedAt <= (limit.provenLaunch ?? -Infinity);
+    if (cleared || fault.template !== template) return false;
+    if (fault.cause !== "start-timeout" || fault.node === undefined) return true;
+    return !timedOutNodes.has(fault.node) && Boolean(timedOutNodes.add(fault.node));
+  });
+}
+
+export function withPause(
+  limit: LimitState,
+  standing: readonly Fault[],
+  pool: Pool,
+  agenda: Agenda,
+): LimitState {
+  const newest = standing.at(-1);
+  if (!newest || pool.failureLimit === undefined) return { ...limit, pausedSince: undefined };
+  const decisive = standing[pool.failureLimit - 1];
+  const reached = decisive !== undefined && agenda.due(decisive.at + FAULT_MATURITY);
+  const pausedSince = limit.pausedSince ?? (reached ? agenda.now : undefined);
+  if (pausedSince !== undefined) {
+    const expiry = newest.at + pool.failureWindow;
+    agenda.due(expiry);
+    agenda.hold(
+      "paused",
+      `Paused after ${count(standing.length, "fault")}, the last because ${inWords(newest)}. It launches one probe at a time, and resumes when one works, the template changes or the faults expire at ${iso(expiry)}.`,
+    );
+  }
+  return { ...limit, pausedSince };
+}
+
+/** `suspects` are endings that may yet prove to be faults. They count for backoff only. */
+export function launchPace(
+  limit: LimitState,
+  standing: readonly Fault[],
+  suspects: number,
+  runners: readonly Runner[],
+  agenda: Agenda,
+): Pace {
+  const lastLaunchAt = limit.lastLaunchAt ?? 0;
+  const paused = limit.pausedSince !== undefined;
+  const strikes = standing.length + suspects;
+  if (paused || strikes >= 2 || (strikes === 1 && limit.rounds > 0)) {
+    const newest = standing.at(-1);
+    if (!paused) {
+      const why = newest ? `the last because ${inWords(newest)}` : "which GitHub has yet to confirm";
+      agenda.hold("backing-off", `Launching more slowly after ${count(strikes, "fault")}, ${why}.`);
+    }
+    const notBefore = lastLaunchAt + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE);
+    return { most: paused ? 1 : ROUND_SIZE, notBefore, backingOff: true };
+  }
+
+  // One storm can end any number of new runners, so churn is counted in generations.
+  const churned = runners.filter((runner) => hasChurned(runner, limit));
+  const generations = new Set(churned.map((runner) => runner.launchedAt)).size;
+  const last = churned.at(-1)?.ending;
+  if (generations < CHURN_GENERATIONS || !last || last.kind === "finished") {
+    return { most: Infinity, notBefore: 0, backingOff: false };
+  }
+  agenda.hold(
+    "churn",
+    `New runners keep ending without a job, one because ${inWords(last)}. Launching more slowly.`,
+  );
+  const notBefore = lastLaunchAt + doubling(5 * SECOND, generations - CHURN_GENERATIONS + 1, MINUTE);
+  return { most: ROUND_SIZE, notBefore, backingOff: false };
+}
+
+function hasChurned(runner: Runner, limit: LimitState): boolean {
+  const { ending, launchedAt } = runner;
+  return (
+    (ending?.kind === "interrupted" || ending?.kind === "dropped" || ending?.kind === "waiting") &&
+    !hadJob(runner) &&
+    launchedAt > (limit.provenLaunch ?? -Infinity) &&
+    ending.at - latest(launchedAt, runner.pod?.startedAt) <= MINUTE
+  );
+}

@@ -1,0 +1,185 @@
+import { type Action, Agenda, LANES } from "./agenda.ts";
+import { classify } from "./classify.ts";
+import { checkOpenJob, cleanUp } from "./clean-up.ts";
+import { tendLive } from "./deadlines.ts";
+import type { Demand } from "./demand.ts";
+import { avoidance, grow } from "./growth.ts";
+import { reportObstacles, reportShortfall } from "./holds.ts";
+import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
+import { templateHash } from "./names.ts";
+import type { Pool } from "./pool.ts";
+import { hadJob, isIdle, type Runner } from "./runner.ts";
+import { same } from "./same.ts";
+import { type Sizing, shrink, takeCensus } from "./sizing.ts";
+import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
+import { iso, MINUTE, type Millis } from "./time.ts";
+
+/** Old and new functions overlap during a deploy, for less than this. */
+const DEPLOY_OVERLAP = 3 * MINUTE;
+const DRAIN_AFTER = 15 * MINUTE;
+const UNUSED_NOTICE_LIFE = 10 * MINUTE;
+
+export interface Counts {
+  wanted: number;
+  supply: number;
+  idle: number;
+  busy: number;
+  standingFaults: number;
+}
+
+export interface Plan {
+  actions: Action[];
+  deadline: Millis | undefined;
+  holds: Hold[];
+  /** The planner's memory, to be stored for the next plan. */
+  memory: Pick<PoolState, "limit" | "settings" | "configuredAt">;
+  counts?: Counts;
+}
+
+/** `pool` is undefined when this function's configuration lacks it. A runner gets at most one step a plan. */
+export function plan(
+  pool: Pool | undefined,
+  snapshot: Snapshot,
+  demand: Demand,
+  allowance: number | undefined,
+  now: Millis,
+): Plan {
+  const agenda = new Agenda(now);
+  const runners = snapshot.runners.map((runner) => judge(runner, snapshot, agenda));
+  const live = runners.filter(
+    (runner, index) => runner === snapshot.runners[index] && !runner.ending && !runner.retirement,
+  );
+  // A runner whose ending or retirement is being withdrawn is supply already, and has had its step.
+  const revived = runners.filter((runner, index) => runner !== snapshot.runners[index] && !runner.ending);
+
+  const decided = pool
+    ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
+    : drain(live, snapshot, agenda);
+
+  const instances = new Set(runners.map((runner) => runner.node?.instance));
+  for (const { instance, copiedAt } of snapshot.instances.values()) {
+    if (!instances.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE)
+      agenda.add({ kind: "forget-notices", instance });
+  }
+  reportObstacles(snapshot, agenda);
+
+  if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
+  const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {
+    const lane = LANES[action.kind];
+    const obstacle = lane && snapshot.state.obstacles[lane];
+    return !obstacle || agenda.due(obstacle.retryAt);
+  });
+  return { actions, deadline: agenda.deadline, holds: [...agenda.holds, ...demand.chores.holds], ...decided };
+}
+
+/** Brings the runner's ending up to date, or else takes the next step in seeing it off. */
+function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
+  const amend = (changes: Partial<Runner>): Runner => {
+    agenda.add({ kind: "amend-runner", runner: runner.name, changes });
+    return { ...runner, ...changes };
+  };
+  // An ending can be withdrawn, as when a silent node comes back, until we have acted on it.
+  const actedOn =
+    runner.podDeletedAt !== undefined || (runner.deregisteredAt !== undefined && !hadJob(runner));
+  const found = classify(runner, noticesFor(snapshot, runner), snapshot.surroundings.outages);
+  const ending = found ?? (actedOn ? runner.ending : undefined);
+
+  if (!same(ending, runner.ending) || (!ending && runner.retirement && hadJob(runner))) {
+    return ending
+      ? amend({ ending, endedAt: runner.endedAt ?? agenda.now })
+      : amend({ ending, endedAt: undefined, retirement: undefined, givenUp: undefined });
+  }
+  checkOpenJob(runner, agenda);
+  if (ending) cleanUp(runner, ending, snapshot.surroundings, agenda);
+  else if (runner.retirement) agenda.add({ kind: "deregister", runner: runner.name });
+  return runner;
+}
+
+type Decided = Pick<Plan, "memory" | "counts">;
+
+function run(
+  given: Pick<Sizing, "pool" | "demand" | "allowance">,
+  { runners, live, revived }: Record<"runners" | "live" | "revived", Runner[]>,
+  snapshot: Snapshot,
+  agenda: Agenda,
+): Decided {
+  const { pool } = given;
+  const { state } = snapshot;
+  const template = templateHash(pool);
+  const digest = [template, pool.minRunners, pool.maxRunners].join("/");
+  const changed = state.settings !== undefined && state.settings.digest !== digest;
+  const settings = { digest, changedAt: changed ? agenda.now : state.settings?.changedAt };
+  const settled = settings.changedAt === undefined || agenda.due(settings.changedAt + DEPLOY_OVERLAP);
+  const sizing: Sizing = { ...given, template, settled };
+
+  const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
+  const proof = withProof(state.limit, runners, template);
+  const standing = standingFaults(faults, proof, template);
+  const limit = withPause(proof, standing, pool, agenda);
+  const suspects = runners.filter(
+    ({ ending, ...runner }) =>
+      ending?.kind === "unsettled" &&
+      runner.template === template &&
+      agenda.now - ending.at < pool.failureWindow,
+  );
+  const pace = launchPace(limit, standing, suspects.length, runners, agenda);
+
+  const census = takeCensus([...live, ...revived], snapshot, sizing, agenda.now);
+  const handled = shrink(census, sizing, agenda);
+  const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
+  for (const runner of untouched) tendLive(runner, pool, snapshot.surroundings, agenda);
+  const launched = grow(
+    {
+      pool,
+      census,
+      pace,
+      livePods: runners.filter(({ ending }) => !ending).length,
+      planned: untouched.filter(({ launch }) => launch.stage === "planned"),
+      avoid: avoidance(census, faults, runners),
+      obstacle: state.obstacles["pod-creation"],
+    },
+    agenda,
+  );
+  reportShortfall(census, sizing, agenda);
+
+  const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
+  const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;
+  return {
+    memory: { limit: { ...limit, rounds, lastLaunchAt }, settings, configuredAt: agenda.now },
+    counts: {
+      wanted: census.wanted,
+      supply: census.supply.length,
+      idle: live.filter(isIdle).length,
+      busy: live.filter(hadJob).length,
+      standingFaults: standing.length,
+    },
+  };
+}
+
+/** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */
+function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
+  const { limit, settings, configuredAt } = snapshot.state;
+  const drainsAt = configuredAt + DRAIN_AFTER;
+  if (!agenda.due(drainsAt)) {
+    agenda.hold(
+      "not-configured",
+      `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
+    );
+  } else if (snapshot.runners.length + snapshot.jobs.length === 0) {
+    agenda.add({ kind: "close-pool" });
+  } else {
+    agenda.hold(
+      "draining",
+      "The pool is not in the configuration. Its jobs run to their end, and then it is removed.",
+    );
+    for (const { name } of live.filter((runner) => !hadJob(runner))) {
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { retirement: { cause: "surplus", at: agenda.now } },
+      });
+    }
+    for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
+  }
+  return { memory: { limit, settings, configuredAt } };
+}

@@ -1,0 +1,143 @@
+import type { Agenda } from "./agenda.ts";
+import type { RetirementCause } from "./causes.ts";
+import { FRESH_READ } from "./clean-up.ts";
+import type { Demand } from "./demand.ts";
+import { isHinted, warningFor } from "./notices.ts";
+import type { Pool } from "./pool.ts";
+import { hadJob, hasStarted, isIdle, isProven, type Runner } from "./runner.ts";
+import { noticesFor, type Snapshot } from "./snapshot.ts";
+import { type Millis, SECOND } from "./time.ts";
+
+/** A spot instance goes 120 s after its warning, and is drained before that. */
+const LAST_CALL = 100 * SECOND;
+const REPLACEMENT_POLL = 10 * SECOND;
+
+/** A runner that still works, and is being replaced. */
+export type Doomed = { runner: Runner } & ({ why: "warning"; until?: Millis } | { why: "hint" | "outdated" });
+
+export interface Census {
+  supply: Runner[];
+  doomed: Doomed[];
+  busy: number;
+  idle: number;
+  wanted: number;
+}
+
+export interface Sizing {
+  pool: Pool;
+  demand: Demand;
+  allowance: number | undefined;
+  template: string;
+  /** False just after a deploy, while functions with the other configuration may still be running. */
+  settled: boolean;
+}
+
+/** Sorts the live runners into supply and doomed, and works out how many the pool wants. */
+export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: Sizing, now: Millis): Census {
+  const supply: Runner[] = [];
+  const doomed: Doomed[] = [];
+  for (const runner of live) {
+    const doom = doomOf(runner, snapshot, sizing, now);
+    if (doom) doomed.push(doom);
+    else supply.push(runner);
+  }
+  const { pool, demand, allowance = Infinity } = sizing;
+  const busy = supply.filter(hadJob).length;
+  const wanted = Math.min(pool.maxRunners ?? Infinity, allowance, pool.minRunners + demand.queued + busy);
+  return { supply, doomed, busy, idle: supply.filter(isIdle).length, wanted };
+}
+
+function doomOf(
+  runner: Runner,
+  snapshot: Snapshot,
+  { template, settled }: Sizing,
+  now: Millis,
+): Doomed | undefined {
+  const notices = noticesFor(snapshot, runner);
+  const warning = warningFor(runner, notices);
+  if (warning) {
+    return {
+      runner,
+      why: "warning",
+      until: warning.cause === "spot-reclaimed" ? warning.at + LAST_CALL : undefined,
+    };
+  }
+  if (isIdle(runner) && isHinted(runner, notices, now)) return { runner, why: "hint" };
+  // One that is starting may be close to its job. It is replaced once it proves idle, or if it is stuck.
+  const replaceable = isIdle(runner) || (runner.pod?.trouble !== undefined && !hadJob(runner));
+  return settled && replaceable && runner.template !== template ? { runner, why: "outdated" } : undefined;
+}
+
+/** Chooses the runners to retire. Returns those that it has given a step. */
+export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<string> {
+  const handled = new Set<string>();
+  const retire = ({ name }: Runner, cause: RetirementCause): void => {
+    handled.add(name);
+    agenda.add({ kind: "amend-runner", runner: name, changes: { retirement: { cause, at: agenda.now } } });
+  };
+  const read = ({ name }: Runner, kind: "read-pod" | "read-registration"): void => {
+    handled.add(name);
+    agenda.add({ kind, runner: name });
+  };
+
+  const { pool, demand, settled } = sizing;
+  const { supply, busy, idle, wanted } = census;
+  const jobless = demand.queued + demand.unsure === 0;
+
+  // Make before break. A new template must also prove itself before the old one's runners go.
+  const proven = supply.filter((runner) => isIdle(runner) && isProven(runner)).length;
+  let kept = 0;
+  let keptOnWarnedNodes = 0;
+  for (const doomed of census.doomed.toSorted(
+    (a, b) => Number(a.why === "warning") - Number(b.why === "warning"),
+  )) {
+    const { runner, why } = doomed;
+    if (hadJob(runner)) continue;
+    const needed =
+      kept < wanted - busy - (why === "outdated" ? proven : idle) || (why !== "warning" && !jobless);
+    const outOfTime = why === "warning" && doomed.until !== undefined && agenda.due(doomed.until);
+    if (isIdle(runner) && needed && !outOfTime && !demand.stalled.has(runner.name)) {
+      kept += 1;
+      if (why === "warning" && doomed.until !== undefined) keptOnWarnedNodes += 1;
+    } else retire(runner, why === "outdated" ? "outdated" : "doomed");
+  }
+
+  // The sooner the replacement is seen online, the less chance that a job lands on the warned node.
+  const starting = supply.filter((runner) => runner.registration?.state === "offline" && !hadJob(runner));
+  for (const runner of starting.slice(0, keptOnWarnedNodes)) {
+    const lastLook = runner.registrationReadAt ?? runner.registration?.since ?? 0;
+    if (agenda.due(lastLook + REPLACEMENT_POLL)) read(runner, "read-registration");
+  }
+
+  const stalled = supply.filter((runner) => demand.stalled.has(runner.name) && isIdle(runner));
+  for (const runner of stalled) retire(runner, "stalled");
+  if (!settled || stalled.length > 0) return handled;
+
+  let surplus = supply.length - wanted - demand.unsure;
+  if (surplus <= 0) return handled;
+  const unstarted = supply.filter((runner) => !hasStarted(runner) && !handled.has(runner.name));
+  for (const runner of unstarted.sort(leastAdvancedFirst).slice(0, surplus)) {
+    surplus -= 1;
+    if (runner.launch.stage === "planned" || (runner.podReadAt ?? 0) >= agenda.now - FRESH_READ)
+      retire(runner, "surplus");
+    else read(runner, "read-pod");
+  }
+  if (!jobless) return handled;
+
+  // Runners that are still starting cannot stand in for the warm minimum.
+  const spare = Math.min(surplus, idle - Math.min(pool.minRunners, wanted - busy));
+  const onlineSince = (runner: Runner): Millis => runner.registration?.firstOnlineAt ?? agenda.now;
+  const longestIdle = supply.filter(isIdle).sort((a, b) => onlineSince(a) - onlineSince(b));
+  for (const runner of longestIdle.slice(0, Math.max(0, spare))) {
+    if (agenda.due(onlineSince(runner) + pool.idleGrace)) retire(runner, "surplus");
+  }
+  return handled;
+}
+
+function leastAdvancedFirst(a: Runner, b: Runner): number {
+  const progress = ({ launch, pod }: Runner): number =>
+    Number(launch.stage !== "planned") +
+    Number(launch.stage === "launched") +
+    Number(pod?.node !== undefined && !pod.trouble);
+  return progress(a) - progress(b) || b.launchedAt - a.launchedAt;
+}

@@ -1,0 +1,47 @@
+import type { Job } from "../core/job.ts";
+import type { Runner } from "../core/runner.ts";
+import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
+import { decode, type Ledger, type Stored } from "./ledger.ts";
+import { POOLS_PARTITION, type PoolEntry, poolPartition } from "./slots.ts";
+import type { Item } from "./store.ts";
+
+/** One pool's items, by the id in their sort keys. Whoever holds it keeps it up with their own writes. */
+export class Partition {
+  readonly runners = new Map<string, Stored<Runner>>();
+  readonly jobs = new Map<string, Stored<Job>>();
+  readonly faults = new Map<string, Stored<Fault>>();
+  readonly instances = new Map<string, Stored<InstanceNotices>>();
+  state: Stored<PoolState> | undefined;
+  surroundings: Stored<Surroundings> | undefined;
+
+  constructor(items: readonly Item[]) {
+    for (const item of items) {
+      const [kind, id = ""] = item.sk.split("#");
+      if (kind === "runner") this.runners.set(id, decode(item));
+      else if (kind === "job") this.jobs.set(id, decode(item));
+      else if (kind === "fault") this.faults.set(id, decode(item));
+      else if (kind === "notices") this.instances.set(id, decode(item));
+      else if (kind === "state") this.state = decode(item);
+      else if (kind === "surroundings") this.surroundings = decode(item);
+    }
+  }
+
+  snapshot(state: PoolState): Snapshot {
+    return {
+      state,
+      surroundings: this.surroundings ?? { outages: [] },
+      runners: [...this.runners.values()],
+      jobs: [...this.jobs.values()],
+      faults: [...this.faults.values()],
+      instances: this.instances,
+    };
+  }
+}
+
+export async function loadPartition(ledger: Ledger, pool: string): Promise<Partition> {
+  return new Partition(await ledger.store.query(poolPartition(pool)));
+}
+
+export async function loadPoolEntries(ledger: Ledger): Promise<Stored<PoolEntry>[]> {
+  return (await ledger.store.query(POOLS_PARTITION)).map((item) => decode<PoolEntry>(item));
+}

@@ -1,0 +1,67 @@
+import type { HistoryRecord } from "../core/history.ts";
+import type { Job } from "../core/job.ts";
+import type { Notices } from "../core/notices.ts";
+import type { Home } from "../core/pool.ts";
+import type { Runner } from "../core/runner.ts";
+import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
+import { DAY, HOUR, iso, latest, type Millis } from "../core/time.ts";
+import type { Slot } from "./ledger.ts";
+
+/** Written before a pool's first launch, so that it is audited until it has drained. */
+export interface PoolEntry {
+  name: string;
+  /** Everywhere that it has had runners. */
+  homes: Home[];
+}
+
+export interface Instance {
+  notices: Notices;
+  pools: string[];
+  touchedAt: Millis;
+}
+
+export const POOLS_PARTITION = "pools";
+const HISTORY_LIFE = 30 * DAY;
+/** GitHub's limit on a workflow run. */
+const LONGEST_RUN = 35 * DAY;
+
+export function poolPartition(pool: string): string {
+  return `pool#${pool}`;
+}
+
+export function historyPartition(pool: string, at: Millis): string {
+  return `history#${pool}#${iso(at).slice(0, 10)}`;
+}
+
+/** Every kind of item in the table. */
+export const slots = {
+  pool: (name: string): Slot<PoolEntry> => ({ pk: POOLS_PARTITION, sk: name }),
+  state: (pool: string): Slot<PoolState> => ({ pk: poolPartition(pool), sk: "state" }),
+  surroundings: (pool: string): Slot<Surroundings> => ({ pk: poolPartition(pool), sk: "surroundings" }),
+  runner: (pool: string, name: string): Slot<Runner> => ({ pk: poolPartition(pool), sk: `runner#${name}` }),
+  job: (pool: string, id: number): Slot<Job> => ({
+    pk: poolPartition(pool),
+    sk: `job#${id}`,
+    expiresAt: (job) => latest(job.heardAt, job.checkedAt) + LONGEST_RUN,
+  }),
+  fault: (pool: string, runner: string, window: Millis): Slot<Fault> => ({
+    pk: poolPartition(pool),
+    sk: `fault#${runner}`,
+    expiresAt: (fault) => fault.at + window,
+  }),
+  notices: (pool: string, instance: string): Slot<InstanceNotices> => ({
+    pk: poolPartition(pool),
+    sk: `notices#${instance}`,
+    expiresAt: ({ copiedAt }) => copiedAt + 7 * DAY,
+  }),
+  instance: (id: string): Slot<Instance> => ({
+    pk: `instance#${id}`,
+    sk: "notices",
+    expiresAt: ({ pools, touchedAt }) => touchedAt + (pools.length > 0 ? LONGEST_RUN : HOUR),
+  }),
+  history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
+    pk: historyPartition(pool, record.at),
+    sk: `${iso(record.at)}#${record.type === "job" ? record.id : record.name}`,
+    expiresAt: ({ at }) => at + HISTORY_LIFE,
+  }),
+};
