@@ -90,7 +90,8 @@ export class Host extends EventEmitter<HostEvents> {
     const { loop, random } = this.#options;
     const fire = () => {
       cancel = loop.after(MINUTE, fire);
-      void this.#invokeWithRetries(this.#functions.audit, scheduledEvent(loop.now()));
+      // As deployed, it is not retried: the next minute's audit is the retry.
+      void this.#functions.audit.invoke(scheduledEvent(loop.now()));
     };
     let cancel = loop.after(Math.floor(random() * MINUTE), fire);
     return () => cancel();
@@ -106,14 +107,14 @@ export class Host extends EventEmitter<HostEvents> {
 
   /** Puts an EC2 event on the bus. */
   putEvent(event: BusEvent): void {
-    void this.#invokeWithRetries(this.#functions.interruption, event);
+    void this.#deliver(event, 0);
   }
 
-  async #invokeWithRetries(lambda: Lambda<BusEvent, unknown>, event: BusEvent, retries = 0): Promise<void> {
-    const outcome = await lambda.invoke(structuredClone(event));
+  async #deliver(event: BusEvent, retries: number): Promise<void> {
+    const outcome = await this.#functions.interruption.invoke(structuredClone(event));
     const delay = RETRY_DELAYS[retries];
     if (outcome.kind === "returned" || delay === undefined) return;
-    this.#options.loop.after(delay, () => void this.#invokeWithRetries(lambda, event, retries + 1));
+    this.#options.loop.after(delay, () => void this.#deliver(event, retries + 1));
   }
 
   #lambda<Event, Result>(name: FunctionName, createHandler: Factory<Event, Result>): Lambda<Event, Result> {

@@ -59,11 +59,11 @@ function millisIfSet(text: string | undefined): Millis | undefined {
 function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): void {
   const isBusy = (pod: SandboxPod) => Number(pod.process?.state === "busy");
   const candidates = stage.runners.live(pool).toSorted((a, b) => isBusy(b) - isBusy(a));
-  const taken = new Set<SandboxNode | SandboxPod>();
+  const taken = new Set<SandboxNode>();
   for (const pod of candidates) {
     if (taken.size === count) return;
     if (!pod.node || isHit(pod.node) || taken.has(pod.node)) continue;
-    taken.add(how === "delete" ? pod : pod.node);
+    taken.add(pod.node);
     stage.onInterrupt(pod);
     stage.cluster.interrupt(pod.name, how);
   }

@@ -1,0 +1,69 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { parseScenario } from "../../lib/sandbox/scenario/scenario.ts";
+import { simulate } from "../../lib/sandbox/scenario/simulate.ts";
+import { createWorld } from "../../lib/sandbox/world.ts";
+
+const DIRECTORY = "test/fixtures/scenarios";
+const load = (name) => parseScenario(readFileSync(join(DIRECTORY, name), "utf8"), join(DIRECTORY, name));
+
+describe.each(readdirSync(DIRECTORY))("%s", (name) => {
+  it.each([1, 2, 3])("meets its expectations with seed %i", async (seed) => {
+    const { missed, errors } = await simulate(load(name), seed);
+    expect(missed).toEqual([]);
+    expect(errors).toMatchObject({ invocations: 0, deadLetters: 0 });
+  });
+});
+
+describe("a scenario", () => {
+  it("runs a pool in a runner group and namespace of its own", async () => {
+    const text = `
+      config: { pools: { big.x64: { minRunners: 1, runnerGroup: builds, namespace: builds } } }
+      duration: 5m
+      expect: { pools.big.x64.idle: 1 }`;
+    expect((await simulate(parseScenario(text, "s.yaml"), 1)).missed).toEqual([]);
+  });
+});
+
+describe("a seed", () => {
+  async function trace(seed) {
+    const { config, events } = load("pools-are-isolated.yaml");
+    const world = createWorld({ config, seed });
+    world.schedule(events);
+    await world.runFor("10m");
+    return JSON.stringify([world.result(), world.logs, world.ledger.items()]);
+  }
+
+  it("gives the same result, logs and ledger each time, and another seed does not", async () => {
+    const first = await trace(7);
+    expect(await trace(7)).toBe(first);
+    expect(await trace(8)).not.toBe(first);
+  });
+});
+
+describe("rollcall simulate", () => {
+  const scenario = (succeeded) => `
+    config: { pools: { linux: {} } }
+    duration: 5m
+    events: [{ at: 0s, jobs: { count: 2, labels: [linux], runs: 1m } }]
+    expect: { jobs.succeeded: ${succeeded} }`;
+  const rollcall = (input, ...flags) =>
+    spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", "simulate", "-", ...flags], {
+      input,
+      encoding: "utf8",
+    });
+
+  it("prints the same JSON in any process, whatever key it made", async () => {
+    const { status, stdout } = rollcall(scenario(2), "--json", "--seed", "5");
+    expect(status).toBe(0);
+    expect(JSON.parse(stdout)).toEqual(await simulate(parseScenario(scenario(2), "s.yaml"), 5));
+  });
+
+  it("exits 1 and names a missed expectation", () => {
+    const { status, stdout } = rollcall(scenario(3));
+    expect(stdout).toContain("MISSED jobs.succeeded: expected 3, got 2");
+    expect(status).toBe(1);
+  });
+});
