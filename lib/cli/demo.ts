@@ -5,6 +5,8 @@ import { printable } from "./terminal.ts";
 const SPEED = 60;
 
 export async function run(): Promise<number> {
+  // The SDK is pinned to a release that supports Node 20, so its warning about later ones is noise.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const passed = await runDemo({
     speed: SPEED,
     print: (line) => process.stdout.write(`${printable(line)}\n`),
