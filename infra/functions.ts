@@ -36,7 +36,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       memorySize: 512,
       pools,
       environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
-      allow: [onTable("GetItem", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
+      allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
     }),
     interruption: new RollcallFunction(scope, "Interruption", {
       name: "interruption",

@@ -27,8 +27,6 @@ export type Random = () => number;
 /** A message on the queue, as JSON. */
 export interface Wake {
   pool: string;
-  /** Set by the audit, so that a pool's gauges are published once a minute rather than once a pass. */
-  report?: boolean;
 }
 
 export interface Queue {

@@ -9,6 +9,8 @@ export interface Avoidance {
   runners: string[];
 }
 
+export type Deletion = "if-unchanged" | "gracefully" | "at-once";
+
 export type Action =
   | { kind: "launch"; at: Millis; avoid: Avoidance; ignoresHintsUntil?: Millis }
   | { kind: "create-pod"; runner: string; avoid: Avoidance }
@@ -18,7 +20,7 @@ export type Action =
   /** Goes ahead only if the row is still the one that was planned on. */
   | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
   | { kind: "deregister"; runner: string }
-  | { kind: "delete-pod"; runner: string; how: "if-unchanged" | "gracefully" | "at-once" }
+  | { kind: "delete-pod"; runner: string; how: Deletion }
   | { kind: "forget-runner"; runner: string }
   | { kind: "record-fault"; fault: Fault }
   | { kind: "forget-fault"; runner: string }

@@ -49,6 +49,7 @@ export const WAITS = {
   "cluster-forbidden": "Rollcall lacks rights in the cluster; apply the output of `rollcall manifests`",
   "cluster-unauthorized":
     "the cluster rejects Rollcall's token; check its access entry and authentication mode",
+  "cluster-refused": "the API server refused the request",
   "cluster-unavailable": "the Kubernetes API server is unavailable",
   "github-unavailable": "GitHub is unavailable",
   "github-rate-limited": "GitHub's rate limit is used up",

@@ -2,7 +2,7 @@ import { type Cause, isUnclear } from "./causes.ts";
 import { lossOf, type Notices, warningFor } from "./notices.ts";
 import { duringOutage, type Outage } from "./outages.ts";
 import type { Disruption, PodFacts, Stop } from "./pod-facts.ts";
-import { type Ending, hadJob, hasOpenJob, hasStarted, type Runner } from "./runner.ts";
+import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
 import { earliest, type Millis, SECOND } from "./time.ts";
 
 export type PodVerdict =
@@ -60,7 +60,7 @@ function vanishing(runner: Runner, own: Ending | undefined): Disruption | undefi
 
 /** How it ended if nothing disrupted it. */
 function ownEnding(runner: Runner, outages: readonly Outage[]): Ending | undefined {
-  if (hadJob(runner)) return endingWithJob(runner);
+  if (hadJob(runner)) return endingWithJob(runner) ?? (isOver(runner) ? runner.givenUp : undefined);
   const { pod, retirement, registration, givenUp } = runner;
   const stop = earliest([pod?.stop, pod?.sidecarStop]);
   const unregistered = runner.deregisteredAt !== undefined || registration?.state === "gone";

@@ -1,4 +1,4 @@
-import type { Agenda } from "./agenda.ts";
+import type { Action, Agenda, Deletion } from "./agenda.ts";
 import { isKnownJobless } from "./deadlines.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
@@ -30,7 +30,8 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
   } else if (runner.podLingeredAt !== undefined) {
     agenda.add({ kind: "delete-pod", runner: name, how: "at-once" });
   } else if (runner.podGoneAt === undefined && runner.podDeletedAt === undefined) {
-    removePod(runner, registered, surroundings, agenda);
+    const step = podStep(runner, registered, surroundings, agenda);
+    if (step) agenda.add(step);
   } else if (!registered && (!hasOpenJob(runner) || agenda.now >= endedAt + DAY)) {
     const cleanAt = latest(endedAt, runner.podDeletedAt, runner.podGoneAt, runner.deregisteredAt);
     if (agenda.now >= cleanAt + REJUDGED_FOR) agenda.add({ kind: "forget-runner", runner: name });
@@ -53,32 +54,36 @@ function mayDeregister(runner: Runner, endedAt: Millis, agenda: Agenda): boolean
 }
 
 /** A pod is deleted only when it cannot have a job. */
-function removePod(runner: Runner, registered: boolean, surroundings: Surroundings, agenda: Agenda): void {
+function podStep(
+  runner: Runner,
+  registered: boolean,
+  surroundings: Surroundings,
+  agenda: Agenda,
+): Action | undefined {
   const { name, job, givenUp, podReadAt = 0 } = runner;
-  const remove = (how: "if-unchanged" | "gracefully" | "at-once"): void =>
-    agenda.add({ kind: "delete-pod", runner: name, how });
-  const read = (): void => agenda.add({ kind: "read-pod", runner: name });
+  const remove = (how: Deletion): Action => ({ kind: "delete-pod", runner: name, how });
+  const read: Action = { kind: "read-pod", runner: name };
 
   if (isOver(runner)) return remove(runner.pod?.over ? "gracefully" : "at-once");
   if (job?.completed) {
     const exitedBy = job.completed.at + SETTLE;
-    if (podReadAt < exitedBy) return agenda.due(exitedBy) ? read() : undefined;
+    if (podReadAt < exitedBy) return agenda.due(exitedBy) ? read : undefined;
     return agenda.due(job.heardAt + EXIT_GRACE) ? remove("gracefully") : undefined;
   }
-  if (job || registered) return;
+  if (job || registered) return undefined;
 
   // A removal that succeeded proves nothing: GitHub has let go of runners in the middle of their jobs.
   const unregisteredAt = runner.deregisteredAt ?? runner.registration?.since ?? runner.launchedAt;
   const neverOnline = runner.registration?.firstOnlineAt === undefined && !hadJob(runner);
   if (givenUp?.kind === "fault" && givenUp.cause === "start-timeout" && neverOnline) {
     // The wait lets a job event arrive, and lets the replacement be scheduled away from this pod.
-    if (agenda.due(unregisteredAt + MINUTE)) remove("gracefully");
-  } else if (!hasStarted(runner) && runner.node?.silentSince === undefined) {
-    if (runner.pod && podReadAt >= agenda.now - FRESH_READ) remove("if-unchanged");
-    else read();
-  } else if (isKnownJobless(unregisteredAt, surroundings) || agenda.now >= unregisteredAt + LONGEST_JOB) {
-    remove("gracefully");
+    return agenda.due(unregisteredAt + MINUTE) ? remove("gracefully") : undefined;
   }
+  if (!hasStarted(runner) && runner.node?.silentSince === undefined) {
+    return runner.pod && podReadAt >= agenda.now - FRESH_READ ? remove("if-unchanged") : read;
+  }
+  const jobless = isKnownJobless(unregisteredAt, surroundings) || agenda.now >= unregisteredAt + LONGEST_JOB;
+  return jobless ? remove("gracefully") : undefined;
 }
 
 /** Webhooks get lost, so a job that seems to go on is read from GitHub: soon if its runner looks dead. */

@@ -18,6 +18,13 @@ export interface Demand {
   chores: Pick<Agenda, "actions" | "holds" | "deadline">;
 }
 
+export const NO_DEMAND: Demand = {
+  queued: 0,
+  unsure: 0,
+  stalled: new Set(),
+  chores: { actions: [], holds: [], deadline: undefined },
+};
+
 const STALL = 5 * MINUTE;
 /** An idle runner gets a queued job in seconds, so after this the job has probably moved on unheard. */
 const SUSPICION = 30 * SECOND;

@@ -2,8 +2,6 @@ import { latest, MINUTE, type Millis } from "./time.ts";
 
 export interface JobRef {
   id: number;
-  /** The URL of the scope that can read it. */
-  scope: string;
   /** `owner/name`. */
   repository: string;
   runId: number;

@@ -1,17 +1,17 @@
 import type { JobSighting } from "./job.ts";
-import type { Pool } from "./pool.ts";
+import { organisationOf, type Pool } from "./pool.ts";
 
 /** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. */
 export function poolFor(
   pools: readonly Pool[],
-  job: Pick<JobSighting, "scope" | "labels" | "isPublic">,
+  job: Pick<JobSighting, "repository" | "labels" | "isPublic">,
 ): Pool | undefined {
   if (job.labels.length === 0) return undefined;
   const wanted = job.labels.map((label) => label.toLowerCase());
   let best: Pool | undefined;
   for (const pool of pools) {
     const matches =
-      pool.home.scope.toLowerCase() === job.scope.toLowerCase() &&
+      job.repository.toLowerCase().startsWith(`${organisationOf(pool.home.scope).toLowerCase()}/`) &&
       (pool.allowPublicRepositories || !job.isPublic) &&
       wanted.every((label) => pool.labels.some((offered) => offered.toLowerCase() === label));
     if (matches && (!best || pool.labels.length < best.labels.length)) best = pool;

@@ -17,7 +17,10 @@ export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
   if (known && known.uid !== seen.uid) return runner;
   if (runner.podDeletedAt !== undefined) {
     const stuck = at - runner.podDeletedAt > TERMINATION_PATIENCE && runner.podLingeredAt === undefined;
-    return stuck ? { ...runner, podLingeredAt: at } : runner;
+    if (!stuck) return runner;
+    // One that shows no sign of the delete never got it, and may have started since: it is judged afresh.
+    if (!seen.terminating) return withPod({ ...runner, podDeletedAt: undefined }, seen, at);
+    return { ...runner, podLingeredAt: at };
   }
   if (known && Number(seen.version) < Number(known.version)) return runner;
 
@@ -96,10 +99,10 @@ export function withRegistration(runner: Runner, seen: RegistrationSighting, at:
 export function withJob(runner: Runner, seen: JobSighting, { via, at }: Provenance): Runner {
   const known = runner.job;
   if (known?.completed) return runner;
-  const { id, scope, repository, runId, attempt, conclusion = "unknown" } = seen;
+  const { id, repository, runId, attempt, conclusion = "unknown" } = seen;
   const completed = seen.status === "completed" ? { at: seen.completedAt ?? at, conclusion } : undefined;
   if (known?.id === id && !completed && via === "event") return runner;
-  return { ...runner, job: { id, scope, repository, runId, attempt, heardAt: at, completed } };
+  return { ...runner, job: { id, repository, runId, attempt, heardAt: at, completed } };
 }
 
 /** GitHub no longer shows the job on this runner. That is no proof that the runner is idle. */

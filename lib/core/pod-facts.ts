@@ -34,6 +34,7 @@ export interface PodFacts {
   startedAt?: Millis;
   /** The runner container is not running and never will. */
   over: boolean;
+  terminating?: boolean;
   stop?: Stop;
   /** A plain sidecar died, whatever became of the runner. */
   sidecarStop?: Stop;
@@ -63,6 +64,7 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
     scheduledAt: pod.spec.nodeName ? (timeOf(scheduled?.lastTransitionTime) ?? seenAt) : undefined,
     startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
     over,
+    terminating: pod.metadata.deletionTimestamp ? true : undefined,
     stop,
     sidecarStop,
     disruption: disruptionOf(pod, changedAt, earliest([stop, sidecarStop])?.at),

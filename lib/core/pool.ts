@@ -52,3 +52,7 @@ export interface Deployment {
 }
 
 export const RUNNER_CONTAINER = "runner";
+
+export function organisationOf(scope: string): string {
+  return scope.slice(scope.lastIndexOf("/") + 1);
+}

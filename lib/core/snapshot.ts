@@ -60,6 +60,10 @@ export interface PoolState {
   configuredAt: Millis;
   /** A digest of the pool's template and bounds, and when that last differed from the pass before. */
   settings?: { digest: string; changedAt?: Millis };
+  /** The homes that the pool's entry in the list of pools is known to have. */
+  listedHomes?: Home[];
+  /** When its gauges were last published. */
+  reportedAt?: Millis;
   anchor?: { home: Home; uid: string; checkedAt: Millis };
   limit: LimitState;
   obstacles: Partial<Record<Lane, Obstacle>>;

@@ -8,7 +8,7 @@ import type { Item } from "./store.ts";
 /** One pool's items, by the id in their sort keys. Whoever holds it keeps it up with their own writes. */
 export class Partition {
   readonly runners = new Map<string, Stored<Runner>>();
-  readonly jobs = new Map<string, Stored<Job>>();
+  readonly jobs = new Map<number, Stored<Job>>();
   readonly faults = new Map<string, Stored<Fault>>();
   readonly instances = new Map<string, Stored<InstanceNotices>>();
   state: Stored<PoolState> | undefined;
@@ -18,7 +18,7 @@ export class Partition {
     for (const item of items) {
       const [kind, id = ""] = item.sk.split("#");
       if (kind === "runner") this.runners.set(id, decode(item));
-      else if (kind === "job") this.jobs.set(id, decode(item));
+      else if (kind === "job") this.jobs.set(Number(id), decode(item));
       else if (kind === "fault") this.faults.set(id, decode(item));
       else if (kind === "notices") this.instances.set(id, decode(item));
       else if (kind === "state") this.state = decode(item);

@@ -1,0 +1,78 @@
+import { type Pod, timeOf } from "../core/kubernetes-objects.ts";
+import { POOL_LABEL, poolFinder, TEMPLATE_ANNOTATION } from "../core/names.ts";
+import { podFacts } from "../core/pod-facts.ts";
+import type { Home } from "../core/pool.ts";
+import type { Runner } from "../core/runner.ts";
+import type { Millis } from "../core/time.ts";
+import type { Partition } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import { settleAll } from "../settle.ts";
+import type { Audit } from "./context.ts";
+
+/** The pool that a pod belongs to. Labels can be copied, so its name must say the same. */
+export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
+  const pool = pod.metadata.labels?.[POOL_LABEL];
+  return pool === undefined ? undefined : poolFinder(deploymentId, [pool])(pod.metadata.name);
+}
+
+/** Gives a row to each pod and registration of the pool that has none. From there the usual rules apply. */
+export async function adoptStrays(
+  audit: Audit,
+  pool: string,
+  home: Home,
+  partition: Partition,
+): Promise<void> {
+  const { runtime, survey, connections, ledger } = audit;
+  const [pods, registrations] = [await survey.pods(home), await survey.registrations(home)];
+  const poolOf = poolFinder(runtime.deployment.id, [pool]);
+  const strays = [...new Set([...(pods.items?.keys() ?? []), ...(registrations.items?.keys() ?? [])])].filter(
+    (name) => !partition.runners.has(name) && poolOf(name) === pool,
+  );
+
+  await settleAll(
+    strays.map(async (name) => {
+      // The listings may be stale, and the pod may be in another of the pool's homes.
+      const runner = await audit.confirm("cluster", async (at) => {
+        const pod = await connections.cluster(home).readPod(home.namespace, name);
+        if (pod) return fromPod(pod, home, at);
+        return registrations.items?.has(name) && (await survey.lacksPod(name))
+          ? withoutPod(name, home, at)
+          : undefined;
+      });
+      const row =
+        runner && (await ledger.update(slots.runner(pool, name), (known) => known ?? runner, "absent"));
+      if (!row) return;
+      partition.runners.set(name, row);
+      runtime.log.warn("Took up a runner that the ledger did not have", { pool, runner: name });
+    }),
+  );
+}
+
+function fromPod(pod: Pod, home: Home, at: Millis): Runner {
+  const facts = podFacts(pod, at);
+  const podAt = timeOf(pod.metadata.creationTimestamp) ?? at;
+  return {
+    name: pod.metadata.name,
+    home,
+    launchedAt: podAt,
+    template: pod.metadata.annotations?.[TEMPLATE_ANNOTATION] ?? "unknown",
+    // A container that has started has had its Secret. For any other, registering finds out.
+    launch:
+      facts.startedAt === undefined
+        ? { stage: "created", podAt }
+        : { stage: "launched", podAt, secretAt: at },
+    pod: facts,
+  };
+}
+
+function withoutPod(name: string, home: Home, at: Millis): Runner {
+  return {
+    name,
+    home,
+    launchedAt: at,
+    template: "unknown",
+    launch: { stage: "launched", podAt: at, secretAt: at },
+    podGoneAt: at,
+    givenUp: { kind: "dropped", cause: "stray", at },
+  };
+}

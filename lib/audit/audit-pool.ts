@@ -1,0 +1,107 @@
+import pLimit from "p-limit";
+import { nodeFacts } from "../core/node-facts.ts";
+import { noteHealth } from "../core/outages.ts";
+import type { Home } from "../core/pool.ts";
+import { isOver, type Runner } from "../core/runner.ts";
+import { observe, type Sighting } from "../facts/observe.ts";
+import { loadPartition } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import { settleAll } from "../settle.ts";
+import { adoptStrays } from "./adopt.ts";
+import type { Audit } from "./context.ts";
+
+const LEDGER_WIDTH = 25;
+
+/** Compares one pool's rows with the listings, and records the differences. */
+export async function auditPool(audit: Audit, pool: string, homes: readonly Home[]): Promise<void> {
+  const { ledger, survey, runtime } = audit;
+  // Listed before the ledger is read: a row precedes its pod, so what is listed and has no row is a stray.
+  const pods = await Promise.all(homes.map((home) => survey.pods(home)));
+  const registrations = await Promise.all(homes.map((home) => survey.registrations(home)));
+  const partition = await loadPartition(ledger, pool);
+  for (const home of homes) await adoptStrays(audit, pool, home, partition);
+
+  const limit = pLimit(LEDGER_WIDTH);
+  const rows = [...partition.runners.values()];
+  await settleAll(
+    rows.map(async (row) => {
+      const sightings = [...(await podSightings(audit, row)), ...(await registrationSightings(audit, row))];
+      await limit(() => observe(ledger, pool, row, sightings));
+    }),
+  );
+
+  const occupied = homes.filter((_, index) => pods[index]?.items?.size);
+  const nodes = await Promise.all(occupied.map((home) => survey.nodes(home)));
+  const now = runtime.clock.now();
+  const clusterFailure = [...pods, ...nodes].find(({ failure }) => failure)?.failure;
+  const githubFailure = registrations.find(({ failure }) => failure)?.failure;
+  await ledger.update(
+    slots.surroundings(pool),
+    (known) => {
+      const outages = noteHealth(known?.outages ?? [], "cluster", clusterFailure, now);
+      return {
+        ...known,
+        outages: noteHealth(outages, "github", githubFailure, now).sort((a, b) => a.from - b.from),
+      };
+    },
+    partition.surroundings ?? "absent",
+  );
+}
+
+async function podSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
+  const { name, home, launch } = runner;
+  const listing = await audit.survey.pods(home);
+  if (!listing.items) return [];
+  const pod = listing.items.get(name);
+  const sightings: Sighting[] = [];
+
+  if (pod && pod.metadata.uid === (runner.pod?.uid ?? pod.metadata.uid)) {
+    sightings.push({ of: "listed-pod", pod, at: listing.at });
+  } else if (
+    launch.stage !== "planned" &&
+    launch.podAt <= listing.at &&
+    runner.podGoneAt === undefined &&
+    runner.podDeletedAt === undefined
+  ) {
+    const read = await audit.confirm("cluster", async (at): Promise<Sighting> => {
+      return { of: "pod", pod: await audit.connections.cluster(home).readPod(home.namespace, name), at };
+    });
+    if (read) sightings.push(read);
+  }
+
+  const nodeName = pod?.spec.nodeName ?? runner.pod?.node;
+  const concerned = runner.podDeletedAt === undefined && !(isOver(runner) && runner.node);
+  const node = nodeName && concerned ? await nodeSighting(audit, home, nodeName) : undefined;
+  return node ? [...sightings, node] : sightings;
+}
+
+async function nodeSighting(audit: Audit, home: Home, name: string): Promise<Sighting | undefined> {
+  const listing = await audit.survey.nodes(home);
+  if (!listing.items) return undefined;
+  const listed = listing.items.get(name);
+  if (listed) return { of: "node", node: nodeFacts(listed, listing.at), at: listing.at };
+  return audit.confirm("cluster", async (at): Promise<Sighting> => {
+    const node = await audit.connections.cluster(home).readNode(name);
+    return { of: "node", node: node ? nodeFacts(node, at) : { goneAt: at, seenAt: at }, at };
+  });
+}
+
+async function registrationSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
+  const { name, home, launch, registration } = runner;
+  const listing = await audit.survey.registrations(home);
+  if (!listing.items || registration?.state === "gone") return [];
+  const listed = listing.items.get(name);
+  if (listed) return [{ of: "listed-registration", registration: listed, at: listing.at }];
+
+  const expected =
+    launch.stage === "launched" && launch.secretAt <= listing.at && !runner.ending && !runner.job?.completed;
+  if (!expected) return [];
+  const read = await audit.confirm("github", async (at): Promise<Sighting> => {
+    return {
+      of: "registration",
+      registration: await audit.connections.source(home).find(name, registration?.id),
+      at,
+    };
+  });
+  return read ? [read] : [];
+}

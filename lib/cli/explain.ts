@@ -1,0 +1,106 @@
+import * as z from "zod/mini";
+import { inWords } from "../core/causes.ts";
+import { classifyPod, type PodVerdict } from "../core/classify.ts";
+import { type Pod, podSchema } from "../core/kubernetes-objects.ts";
+import { podFacts } from "../core/pod-facts.ts";
+import { RUNNER_CONTAINER } from "../core/pool.ts";
+import { classifyRefusal } from "../core/refusal.ts";
+import { UserError } from "../errors.ts";
+import { messageOf } from "../obstructed.ts";
+import { inputName, readInput } from "./input.ts";
+import { printable, printableJson } from "./terminal.ts";
+
+const MOST_BYTES = 64 * 1024 * 1024;
+
+const MEANINGS: Record<PodVerdict["verdict"], string> = {
+  interrupted: "It never counts toward the failure limit.",
+  fault:
+    "If the runner had no job, it counts toward the failure limit: at once, or if it lasts past its grace.",
+  waiting: "It never counts toward the failure limit.",
+  unclear:
+    "The pod alone cannot tell. It counts only if the runner never came online and is still registered.",
+  running: "Nothing counts yet. The runner must come online within startTimeout.",
+};
+
+const listSchema = z.object({ items: z.array(z.unknown()) });
+const refusalSchema = z.object({
+  kind: z.literal("Status"),
+  code: z.number(),
+  reason: z.optional(z.string()),
+  message: z.string(),
+});
+
+interface Explanation {
+  verdict: PodVerdict["verdict"];
+  cause: string;
+  pod?: string;
+  explanation: string;
+}
+
+export async function run(file: string, { json }: { json?: boolean }): Promise<number> {
+  const explanations = explain(await readInput(file, MOST_BYTES), inputName(file));
+  if (json)
+    process.stdout.write(
+      `${printableJson(explanations.length === 1 ? explanations[0] : explanations).trimEnd()}\n`,
+    );
+  else {
+    for (const { pod = "The pod", verdict, explanation } of explanations) {
+      process.stdout.write(`${printable(`${pod}: ${verdict}. ${explanation}`)}\n  ${MEANINGS[verdict]}\n`);
+    }
+  }
+  return 0;
+}
+
+/** Takes a pod, a list of pods, or the API server's refusal to create one. */
+export function explain(text: string, source: string): Explanation[] {
+  let document: unknown;
+  try {
+    document = JSON.parse(text);
+  } catch (error) {
+    throw new UserError(
+      `${source} is not JSON (${messageOf(error)}). Give the output of: kubectl get pod NAME -o json`,
+    );
+  }
+
+  const refusal = refusalSchema.safeParse(document).data;
+  if (refusal) {
+    const judged = classifyRefusal({ ...refusal, status: refusal.code });
+    const words = judged.verdict === "running" ? "an earlier attempt created it" : inWords(judged);
+    return [{ verdict: judged.verdict, cause: judged.cause, explanation: sentence(words) }];
+  }
+
+  const items = listSchema.safeParse(document).data?.items ?? [document];
+  if (items.length === 0)
+    throw new UserError(`${source} lists no pods. Check the namespace and the selector.`);
+  return items.map((item) => {
+    const pod = podIn(item, source);
+    const judged = classifyPod(podFacts(pod, Date.now()));
+    const words = judged.verdict === "running" ? "nothing is wrong with it yet" : inWords(judged);
+    return {
+      verdict: judged.verdict,
+      cause: judged.cause,
+      pod: pod.metadata.name,
+      explanation: sentence(words),
+    };
+  });
+}
+
+function podIn(item: unknown, source: string): Pod {
+  const { data: pod, error } = podSchema.safeParse(item);
+  if (!pod) {
+    const path = error.issues[0]?.path.join(".") || "the document";
+    throw new UserError(
+      `${source} is not a pod: ${path} is missing or of the wrong type. Give the output of: kubectl get pod NAME -o json`,
+    );
+  }
+  if (!pod.spec.containers.some(({ name }) => name === RUNNER_CONTAINER)) {
+    throw new UserError(
+      `${source}: pod ${pod.metadata.name} has no container named ${RUNNER_CONTAINER}, so it is not a runner.`,
+    );
+  }
+  return pod;
+}
+
+function sentence(words: string): string {
+  return `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
+}

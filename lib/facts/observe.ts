@@ -1,0 +1,66 @@
+import type { Pod } from "../core/kubernetes-objects.ts";
+import type { NodeFacts } from "../core/node-facts.ts";
+import {
+  type RegistrationSighting,
+  withNode,
+  withPod,
+  withPodRead,
+  withRegistration,
+} from "../core/observation.ts";
+import { podFacts } from "../core/pod-facts.ts";
+import type { Runner } from "../core/runner.ts";
+import { latest, type Millis } from "../core/time.ts";
+import type { Ledger, Stored } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
+import { linkInstance } from "./record-notice.ts";
+
+/** Only a read by name can find that something is gone. `at` is when the question was asked. */
+export type Sighting = { at: Millis } & (
+  | { of: "listed-pod"; pod: Pod }
+  | { of: "pod"; pod: Pod | undefined }
+  | { of: "node"; node: NodeFacts }
+  | { of: "listed-registration"; registration: RegistrationSighting }
+  | { of: "registration"; registration: RegistrationSighting | undefined }
+);
+
+/** Records what was seen of a runner. Writes nothing if it is no news, or if the row has gone. */
+export async function observe(
+  ledger: Ledger,
+  pool: string,
+  runner: Stored<Runner>,
+  sightings: readonly Sighting[],
+): Promise<Stored<Runner> | undefined> {
+  for (const sighting of sightings) {
+    const instance = sighting.of === "node" && !runner.node?.instance ? sighting.node.instance : undefined;
+    // Before the row has the instance, so that a death in between leaves the link to be made again.
+    if (instance) await linkInstance(ledger, pool, instance, sighting.at);
+  }
+  return ledger.update(
+    slots.runner(pool, runner.name),
+    (known) => known && sightings.reduce(withSighting, known),
+    runner,
+  );
+}
+
+export function withSighting(runner: Runner, sighting: Sighting): Runner {
+  const { at } = sighting;
+  switch (sighting.of) {
+    case "listed-pod":
+      return withPod(runner, podFacts(sighting.pod, at), at);
+    case "pod":
+      return withPodRead(runner, sighting.pod && podFacts(sighting.pod, at), at);
+    case "node":
+      return withNode(runner, sighting.node);
+    case "listed-registration":
+      return withRegistration(runner, sighting.registration, at);
+    case "registration": {
+      const seen = sighting.registration ?? { state: "gone" };
+      const settles = runner.ending?.kind === "unsettled" && at >= (runner.endedAt ?? at);
+      return {
+        ...withRegistration(runner, seen, at),
+        registrationReadAt: latest(at, runner.registrationReadAt),
+        stateAfterStop: runner.stateAfterStop ?? (settles ? seen.state : undefined),
+      };
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { mergeNotices, type Notices } from "../core/notices.ts";
+import type { InstanceNotices } from "../core/snapshot.ts";
+import { DAY, type Millis } from "../core/time.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
+
+// A notice may come before or after we learn that the instance is ours. Both meet in the instance's item, and
+// whichever comes second copies the notices into the pool's partition.
+
+/** Returns the pools to wake. */
+export async function recordNotice(
+  ledger: Ledger,
+  id: string,
+  news: Notices,
+  now: Millis,
+): Promise<string[]> {
+  const instance = await ledger.update(
+    slots.instance(id),
+    (known) => ({ pools: [], ...known, notices: mergeNotices(known?.notices ?? {}, news), touchedAt: now }),
+    "absent",
+  );
+  if (!instance) return [];
+  await Promise.all(instance.pools.map((pool) => copyNotices(ledger, pool, id, instance.notices, now)));
+  return instance.pools;
+}
+
+export async function linkInstance(ledger: Ledger, pool: string, id: string, now: Millis): Promise<void> {
+  const instance = await ledger.update(slots.instance(id), (known) =>
+    known?.pools.includes(pool) && now - known.touchedAt < DAY
+      ? known
+      : { notices: {}, ...known, pools: [...new Set([...(known?.pools ?? []), pool])], touchedAt: now },
+  );
+  if (instance && Object.keys(instance.notices).length > 0)
+    await copyNotices(ledger, pool, id, instance.notices, now);
+}
+
+async function copyNotices(
+  ledger: Ledger,
+  pool: string,
+  instance: string,
+  notices: Notices,
+  now: Millis,
+): Promise<void> {
+  const merge = (known: InstanceNotices | undefined): InstanceNotices => ({
+    instance,
+    notices: mergeNotices(known?.notices ?? {}, notices),
+    copiedAt: now,
+  });
+  await ledger.update(slots.notices(pool, instance), merge, "absent");
+}

@@ -1,0 +1,43 @@
+import { createPrivateKey, type KeyObject, sign } from "node:crypto";
+import * as z from "zod/mini";
+import { type Millis, SECOND } from "../core/time.ts";
+import { parseJson } from "../json.ts";
+import { Obstructed } from "../obstructed.ts";
+
+export interface AppKey {
+  appId: string | number;
+  key: KeyObject;
+  installationId?: string | number;
+}
+
+const id = z.union([z.string().check(z.minLength(1)), z.number()]);
+const secretSchema = z.object({ appId: id, privateKey: z.string(), installationId: z.optional(id) });
+
+/** No message quotes the secret. */
+export function parseAppSecret(secret: string | undefined): AppKey {
+  if (secret === undefined) throw new Obstructed("github-credentials", "the App's secret has not been set");
+  const app = parseJson(secret, secretSchema);
+  if (!app)
+    throw new Obstructed("github-credentials", "the App's secret must be JSON with appId and privateKey");
+  try {
+    return { appId: app.appId, installationId: app.installationId, key: createPrivateKey(app.privateKey) };
+  } catch {
+    throw new Obstructed(
+      "github-credentials",
+      "privateKey in the App's secret is not a private key in PEM form",
+    );
+  }
+}
+
+/** Dated a minute back, and short of GitHub's ten minutes, to allow for clocks that differ. */
+export function appJwt({ appId, key }: AppKey, now: Millis): string {
+  const seconds = Math.floor(now / SECOND);
+  const issuer = Number(appId) || appId;
+  const unsigned = [
+    { alg: "RS256", typ: "JWT" },
+    { iat: seconds - 60, exp: seconds + 8 * 60, iss: issuer },
+  ]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
+  return `${unsigned}.${sign("sha256", Buffer.from(unsigned), key).toString("base64url")}`;
+}

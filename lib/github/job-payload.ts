@@ -1,0 +1,71 @@
+import * as z from "zod/mini";
+import type { JobSighting, JobStatus } from "../core/job.ts";
+import { timeOf } from "../core/kubernetes-objects.ts";
+import { brief } from "../core/text.ts";
+import type { Millis } from "../core/time.ts";
+
+const text = z.nullish(z.string());
+
+/** A job as both the webhook and the REST API give it. */
+export const jobSchema = z.object({
+  id: z.int(),
+  run_id: z.int(),
+  run_attempt: z.nullish(z.int()),
+  name: z.string(),
+  workflow_name: text,
+  labels: z.array(z.string()),
+  status: z.string(),
+  conclusion: text,
+  created_at: text,
+  started_at: text,
+  completed_at: text,
+  runner_name: text,
+});
+
+export const repositorySchema = z.object({
+  full_name: z.string().check(z.regex(/^[\w.-]{1,100}\/[\w.-]{1,100}$/)),
+  private: z.boolean(),
+});
+
+export const jobEventSchema = z.object({
+  action: z.string(),
+  workflow_job: jobSchema,
+  repository: repositorySchema,
+});
+
+export type Repository = z.infer<typeof repositorySchema>;
+
+/** An event's action and its job's status can differ. The one that is further along is true. */
+function statusOf(...words: (string | undefined)[]): JobStatus {
+  if (words.includes("completed")) return "completed";
+  if (words.includes("in_progress")) return "running";
+  return words.every((word) => word === undefined || word === "queued") ? "queued" : "waiting";
+}
+
+export function sightingOf(
+  job: z.infer<typeof jobSchema>,
+  repository: Repository,
+  now: Millis,
+  action?: string,
+): JobSighting {
+  const status = statusOf(job.status, action);
+  const assigned =
+    (status === "running" || status === "completed") && job.runner_name ? job.runner_name : undefined;
+  return {
+    id: job.id,
+    repository: repository.full_name,
+    isPublic: !repository.private,
+    runId: job.run_id,
+    attempt: job.run_attempt ?? 1,
+    name: brief(job.name),
+    workflow: job.workflow_name ? brief(job.workflow_name) : undefined,
+    labels: job.labels,
+    status,
+    createdAt: timeOf(job.created_at) ?? now,
+    // GitHub sets `started_at` on jobs that are still queued.
+    startedAt: assigned ? timeOf(job.started_at) : undefined,
+    completedAt: status === "completed" ? timeOf(job.completed_at) : undefined,
+    conclusion: job.conclusion ? brief(job.conclusion) : undefined,
+    runner: assigned && brief(assigned),
+  };
+}

@@ -1,0 +1,20 @@
+import { parseInstanceEvent } from "../aws/instance-events.ts";
+import { recordNotice } from "../facts/record-notice.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { Runtime } from "../runtime.ts";
+import { settleAll } from "../settle.ts";
+import { chain, type Handler } from "./chain.ts";
+
+export function createInterruptionHandler(
+  runtime: Pick<Runtime, "clock" | "random" | "store" | "queue" | "log">,
+): Handler<unknown, void> {
+  const ledger = new Ledger(runtime.store, runtime.random);
+  return chain(runtime.log, async (event) => {
+    const notice = parseInstanceEvent(event);
+    if (!notice) return;
+    const { instance, kind, at } = notice;
+    const pools = await recordNotice(ledger, instance, { [kind]: at }, runtime.clock.now());
+    if (pools.length > 0) runtime.log.info("Recorded a notice", { instance, notice: kind, pools });
+    await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+  });
+}

@@ -1,0 +1,54 @@
+import type { SQSBatchResponse } from "aws-lambda";
+import * as z from "zod/mini";
+import { Connections } from "../connections.ts";
+import { SECOND } from "../core/time.ts";
+import { JobRecorder } from "../facts/record-job.ts";
+import { parseJson } from "../json.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { messageOf } from "../obstructed.ts";
+import type { Services } from "../reconcile/pass.ts";
+import { reconcile } from "../reconcile/reconcile.ts";
+import type { Runtime } from "../runtime.ts";
+import { chain, type Handler } from "./chain.ts";
+
+/** A step that has begun can take several calls, and the lease is released after it. */
+const TIME_TO_FINISH = 40 * SECOND;
+
+const wakeSchema = z.object({ pool: z.string().check(z.regex(/^[\w.-]{1,63}$/)) });
+
+export interface Wakes {
+  Records: { messageId: string; body: string }[];
+}
+
+export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBatchResponse> {
+  const ledger = new Ledger(runtime.store, runtime.random);
+  const jobs = new JobRecorder(ledger, runtime.deployment);
+  const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime) };
+
+  return chain(runtime.log, async ({ Records }, context) => {
+    const hasTime = (): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH;
+    const wakes = Records.map(({ messageId, body }) => ({
+      messageId,
+      pool: parseJson(body, wakeSchema)?.pool,
+    }));
+    const failed = new Set<string | undefined>();
+
+    // Pools run side by side, so one that is slow or broken does not hold up the others.
+    await Promise.all(
+      [...new Set(wakes.map(({ pool }) => pool))].map(async (pool) => {
+        try {
+          if (pool === undefined) throw new Error("a message on the queue is not a wake");
+          await reconcile(services, pool, hasTime);
+        } catch (error) {
+          runtime.log.error(`A pass failed and will be made again: ${messageOf(error)}`, { pool, error });
+          failed.add(pool);
+        }
+      }),
+    );
+    return {
+      batchItemFailures: wakes
+        .filter(({ pool }) => failed.has(pool))
+        .map(({ messageId }) => ({ itemIdentifier: messageId })),
+    };
+  });
+}

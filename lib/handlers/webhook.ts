@@ -1,0 +1,45 @@
+import * as z from "zod/mini";
+import { JobRecorder } from "../facts/record-job.ts";
+import { jobEventSchema, sightingOf } from "../github/job-payload.ts";
+import { parseJson } from "../json.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { Runtime } from "../runtime.ts";
+import { settleAll } from "../settle.ts";
+import { chain, type Handler } from "./chain.ts";
+import { answerErrors, type Delivery, type Receipt, receipt, requireSignature } from "./delivery.ts";
+
+const JOB_ACTIONS = ["queued", "waiting", "in_progress", "completed"];
+const anyEventSchema = z.object({});
+
+function payloadOf({ headers, body = "" }: Delivery): string {
+  const isForm = headers?.["content-type"]?.startsWith("application/x-www-form-urlencoded");
+  return isForm ? (new URLSearchParams(body).get("payload") ?? "") : body;
+}
+
+export function createWebhookHandler(
+  runtime: Pick<Runtime, "deployment" | "clock" | "random" | "store" | "queue" | "secrets" | "log">,
+): Handler<Delivery, Receipt> {
+  const jobs = new JobRecorder(new Ledger(runtime.store, runtime.random), runtime.deployment);
+
+  const receive = async (delivery: Delivery): Promise<Receipt> => {
+    const type = delivery.headers?.["x-github-event"];
+    if (!type) return receipt(400, "The X-GitHub-Event header is missing.");
+    if (type !== "workflow_job") {
+      return parseJson(payloadOf(delivery), anyEventSchema)
+        ? receipt(200, "Ignored: not a workflow_job event.")
+        : receipt(400, "The payload is not a JSON object.");
+    }
+    const event = parseJson(payloadOf(delivery), jobEventSchema);
+    if (!event) return receipt(400, "The payload is not a workflow_job event in JSON.");
+    if (!JOB_ACTIONS.includes(event.action)) return receipt(200, "Ignored: an unknown action.");
+
+    const at = runtime.clock.now();
+    const job = sightingOf(event.workflow_job, event.repository, at, event.action);
+    const pools = await jobs.recordJob(job, { via: "event", at });
+    if (pools.length === 0) return receipt(200, "Ignored: no pool takes this job.");
+    await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+    return receipt(202, "Recorded.");
+  };
+
+  return chain(runtime.log, receive, [answerErrors(runtime.log), requireSignature(runtime)]);
+}

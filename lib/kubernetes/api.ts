@@ -1,0 +1,107 @@
+import { CoreV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/CoreV1Api.js";
+import { createConfiguration } from "@kubernetes/client-node/dist/gen/configuration.js";
+import type { RequestContext } from "@kubernetes/client-node/dist/gen/http/http.js";
+import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
+import * as z from "zod/mini";
+import { Cached } from "../cached.ts";
+import { classifyRefusal, type Refusal } from "../core/refusal.ts";
+import { type Millis, SECOND } from "../core/time.ts";
+import { parseJson } from "../json.ts";
+import { messageOf, Obstructed } from "../obstructed.ts";
+import type { ClusterAccess, HttpResponse, Runtime } from "../runtime.ts";
+
+const TIMEOUT = 10 * SECOND;
+
+const statusSchema = z.object({ reason: z.optional(z.string()), message: z.string() });
+
+export interface Call {
+  route(requests: CoreV1ApiRequestFactory): Promise<RequestContext>;
+  /** Sent as it is. The client's own models would drop the fields that they do not know. */
+  body?: object;
+  contentType?: string;
+  /** Kept out of any message, should the server repeat it. */
+  secret?: string;
+}
+
+export interface Refused extends Refusal {
+  retryAt?: Millis;
+}
+
+export type Answer<T> = { value: T; refusal?: undefined } | { value?: undefined; refusal: Refused };
+
+export function obstruction(refusal: Refused): Obstructed {
+  const verdict = classifyRefusal(refusal);
+  const cause = verdict.verdict === "waiting" ? verdict.cause : "cluster-refused";
+  return new Obstructed(cause, verdict.detail, refusal.retryAt);
+}
+
+/** One cluster's API server: the official client builds each request, and the runtime's transport carries it. */
+export class KubernetesApi {
+  private readonly access: Cached<ClusterAccess & { requests: CoreV1ApiRequestFactory }>;
+
+  constructor(
+    private readonly runtime: Pick<Runtime, "clock" | "transport" | "clusters">,
+    cluster: string,
+  ) {
+    this.access = new Cached(
+      runtime.clock,
+      async () => {
+        const access = await runtime.clusters.access(cluster);
+        const baseServer = new ServerConfiguration(access.server, {});
+        return { ...access, requests: new CoreV1ApiRequestFactory(createConfiguration({ baseServer })) };
+      },
+      ({ expiresAt }) => expiresAt,
+    );
+  }
+
+  /** Throws `Obstructed` when there is no answer. A refusal is the caller's to judge. */
+  async send<T>(call: Call, schema: z.ZodMiniType<T>): Promise<Answer<T>> {
+    const sentAt = this.runtime.clock.now();
+    let response = await this.exchange(call);
+    if (response.status === 401 && this.access.discardIfOlderThan(sentAt))
+      response = await this.exchange(call);
+
+    const { status, body, headers } = response;
+    if (status < 300) {
+      const value = parseJson(body, schema);
+      if (value === undefined) throw new Obstructed("cluster-unavailable", "its answer could not be read");
+      return { value };
+    }
+    // A throttled request is answered in plain text.
+    const { reason, message } = parseJson(body, statusSchema) ?? { message: body || `status ${status}` };
+    const wait = Number(headers["retry-after"]) * SECOND;
+    return {
+      refusal: {
+        status,
+        reason,
+        message: call.secret ? message.replaceAll(call.secret, "[redacted]") : message,
+        retryAt: wait > 0 ? this.runtime.clock.now() + wait : undefined,
+      },
+    };
+  }
+
+  private async exchange({ route, body, contentType = "application/json" }: Call): Promise<HttpResponse> {
+    const sentAt = this.runtime.clock.now();
+    try {
+      const { requests, token, tls } = await this.access.get();
+      const request = await route(requests);
+      return await this.runtime.transport.send({
+        method: request.getHttpMethod(),
+        url: request.getUrl(),
+        headers: {
+          accept: "application/json",
+          "user-agent": "rollcall",
+          ...(token && { authorization: `Bearer ${token}` }),
+          ...(body && { "content-type": contentType }),
+        },
+        body: body && JSON.stringify(body),
+        tls,
+        timeout: TIMEOUT,
+      });
+    } catch (error) {
+      // The cluster's certificate authority may have been rotated.
+      this.access.discardIfOlderThan(sentAt);
+      throw new Obstructed("cluster-unavailable", messageOf(error));
+    }
+  }
+}

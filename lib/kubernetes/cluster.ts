@@ -1,0 +1,136 @@
+import * as z from "zod/mini";
+import { type Node, nodeSchema, objectSchema, type Pod, podSchema } from "../core/kubernetes-objects.ts";
+import { classifyRefusal } from "../core/refusal.ts";
+import { iso, type Millis } from "../core/time.ts";
+import { Obstructed } from "../obstructed.ts";
+import { type Call, type KubernetesApi, obstruction } from "./api.ts";
+
+const PAGE_SIZE = 500;
+const FIELD_MANAGER = "rollcall";
+const anything = z.object({});
+/** The generated methods take their options by position. */
+const _ = undefined;
+
+export type PodCreation = { pod: Pod; refused?: undefined } | { pod?: undefined; refused: string };
+
+export interface DeleteOptions {
+  preconditions: { uid?: string; resourceVersion?: string };
+  gracePeriodSeconds?: number;
+}
+
+/** All that Rollcall does in a cluster. A call that gets no usable answer throws `Obstructed`. */
+export class Cluster {
+  constructor(private readonly api: KubernetesApi) {}
+
+  /** Refused means that the spec is to blame. A pod of that name is our own earlier attempt. */
+  async createPod(namespace: string, name: string, body: object): Promise<PodCreation> {
+    const { value, refusal } = await this.api.send(
+      { route: (api) => api.createNamespacedPod(namespace, {}, _, _, FIELD_MANAGER, "Strict"), body },
+      podSchema,
+    );
+    if (!refusal) return { pod: value };
+    const { verdict, detail } = classifyRefusal(refusal);
+    if (verdict === "waiting") throw obstruction(refusal);
+    // Admission runs before the name is checked, so even a refusal may hide an earlier attempt.
+    const pod = await this.readPod(namespace, name);
+    if (pod) return { pod };
+    if (verdict === "fault") return { refused: detail };
+    throw new Obstructed("cluster-unavailable", `pod ${name} existed a moment ago and is gone`);
+  }
+
+  readPod(namespace: string, name: string): Promise<Pod | undefined> {
+    return this.unless("NotFound", { route: (api) => api.readNamespacedPod(name, namespace) }, podSchema);
+  }
+
+  listPods(namespace: string, selector: string): Promise<Pod[]> {
+    return this.list(
+      (api, token) => api.listNamespacedPod(namespace, _, _, token, _, selector, PAGE_SIZE),
+      podSchema,
+    );
+  }
+
+  /** Any change to a pod's annotations makes the kubelet try its containers again at once. */
+  async touchPod(namespace: string, name: string, now: Millis): Promise<void> {
+    const call: Call = {
+      route: (api) => api.patchNamespacedPod(name, namespace, {}),
+      body: { metadata: { annotations: { "rollcall/secret-created": iso(now) } } },
+      contentType: "application/merge-patch+json",
+    };
+    await this.unless("NotFound", call, anything);
+  }
+
+  /** False if a precondition failed. */
+  async deletePod(namespace: string, name: string, options: DeleteOptions): Promise<boolean> {
+    const call: Call = { route: (api) => api.deleteNamespacedPod(name, namespace), body: options };
+    const { refusal } = await this.api.send(call, anything);
+    if (refusal && refusal.reason !== "NotFound" && refusal.reason !== "Conflict") throw obstruction(refusal);
+    return refusal?.reason !== "Conflict";
+  }
+
+  /** False if it exists already. */
+  async createSecret(namespace: string, body: object, secret: string): Promise<boolean> {
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, _, FIELD_MANAGER);
+    return (await this.unless("AlreadyExists", { route, body, secret }, anything)) !== undefined;
+  }
+
+  /** Asks by a dry run of its creation, so that Rollcall needs no right to read Secrets. */
+  async hasSecret(namespace: string, body: object): Promise<boolean> {
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, "All", FIELD_MANAGER);
+    return (await this.unless("AlreadyExists", { route, body }, anything)) === undefined;
+  }
+
+  /** The uid of the ConfigMap, which is created if it is missing. */
+  async ensureAnchor(namespace: string, name: string, body: object): Promise<string> {
+    const read: Call = { route: (api) => api.readNamespacedConfigMap(name, namespace) };
+    const create: Call = {
+      route: (api) => api.createNamespacedConfigMap(namespace, {}, _, _, FIELD_MANAGER),
+      body,
+    };
+    const anchor =
+      (await this.unless("NotFound", read, objectSchema)) ??
+      (await this.unless("AlreadyExists", create, objectSchema));
+    if (!anchor)
+      throw new Obstructed("cluster-unavailable", `ConfigMap ${name} appeared while it was being created`);
+    return anchor.metadata.uid;
+  }
+
+  /** Any pod that it still owns is left running. */
+  async deleteAnchor(namespace: string, name: string): Promise<void> {
+    const route: Call["route"] = (api) => api.deleteNamespacedConfigMap(name, namespace);
+    await this.unless("NotFound", { route, body: { propagationPolicy: "Orphan" } }, anything);
+  }
+
+  readNode(name: string): Promise<Node | undefined> {
+    return this.unless("NotFound", { route: (api) => api.readNode(name) }, nodeSchema);
+  }
+
+  listNodes(): Promise<Node[]> {
+    return this.list((api, token) => api.listNode(_, _, token, _, _, PAGE_SIZE), nodeSchema);
+  }
+
+  /** Undefined on the one refusal that is expected. The reason is checked, since a proxy's 404 proves nothing. */
+  private async unless<T>(reason: string, call: Call, schema: z.ZodMiniType<T>): Promise<T | undefined> {
+    const { value, refusal } = await this.api.send(call, schema);
+    if (refusal && refusal.reason !== reason) throw obstruction(refusal);
+    return value;
+  }
+
+  private async list<T>(
+    route: (api: Parameters<Call["route"]>[0], token: string | undefined) => ReturnType<Call["route"]>,
+    item: z.ZodMiniType<T>,
+  ): Promise<T[]> {
+    const schema = z.object({
+      items: z.array(item),
+      metadata: z.object({ continue: z.optional(z.string()) }),
+    });
+    const items: T[] = [];
+    let token: string | undefined;
+    do {
+      const { value, refusal } = await this.api.send({ route: (api) => route(api, token) }, schema);
+      if (refusal) throw obstruction(refusal);
+      items.push(...value.items);
+      token = value.metadata.continue;
+    } while (token);
+    return items;
+  }
+}

@@ -1,0 +1,105 @@
+import type { Avoidance } from "../core/agenda.ts";
+import {
+  DEPLOYMENT_LABEL,
+  deploymentTag,
+  POOL_LABEL,
+  poolPrefix,
+  RUNNER_LABEL,
+  TEMPLATE_ANNOTATION,
+} from "../core/names.ts";
+import { type Container, type Pool, RUNNER_CONTAINER } from "../core/pool.ts";
+import type { Runner } from "../core/runner.ts";
+import { withAvoidance } from "./avoidance.ts";
+
+const JIT_KEY = "jitconfig";
+
+/** A pool of a deployment. */
+export interface Owner {
+  deploymentId: string;
+  pool: string;
+}
+
+function labelsOf({ deploymentId, pool }: Owner): Record<string, string> {
+  return { [DEPLOYMENT_LABEL]: deploymentTag(deploymentId), [POOL_LABEL]: pool };
+}
+
+export function podSelector(deploymentId: string): string {
+  return `${DEPLOYMENT_LABEL}=${deploymentTag(deploymentId)}`;
+}
+
+export function anchorName({ deploymentId, pool }: Owner): string {
+  return poolPrefix(deploymentId, pool);
+}
+
+/** An empty object that is each pod's controller, since `kubectl drain` refuses pods that have none. */
+export function anchorObject(owner: Owner): object {
+  return {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name: anchorName(owner), labels: labelsOf(owner) },
+  };
+}
+
+export function podObject(
+  owner: Owner,
+  { template }: Pool,
+  runner: Runner,
+  anchorUid: string,
+  avoid: Avoidance,
+): object {
+  const { metadata, spec } = template;
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: {
+      ...metadata,
+      name: runner.name,
+      labels: { ...metadata?.labels, ...labelsOf(owner), [RUNNER_LABEL]: runner.name },
+      annotations: { ...metadata?.annotations, [TEMPLATE_ANNOTATION]: runner.template },
+      ownerReferences: [
+        { apiVersion: "v1", kind: "ConfigMap", name: anchorName(owner), uid: anchorUid, controller: true },
+      ],
+    },
+    spec: {
+      // Naming a service account is how a template asks for its token.
+      ...(!spec.serviceAccountName && !spec.serviceAccount && { automountServiceAccountToken: false }),
+      ...spec,
+      restartPolicy: "Never",
+      affinity: withAvoidance(spec.affinity, avoid),
+      containers: spec.containers.map((container) =>
+        container.name === RUNNER_CONTAINER ? runnerContainer(container, runner.name) : container,
+      ),
+    },
+  };
+}
+
+function runnerContainer(container: Container, secretName: string): Container {
+  const own: { name?: unknown }[] = Array.isArray(container.env) ? container.env : [];
+  const added = [
+    {
+      name: "ACTIONS_RUNNER_INPUT_JITCONFIG",
+      valueFrom: { secretKeyRef: { name: secretName, key: JIT_KEY } },
+    },
+    // Without it, a runner that GitHub finds too old exits 0 like any other.
+    { name: "ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE", value: "1" },
+  ];
+  return {
+    ...container,
+    env: [...added.filter(({ name }) => !own.some((entry) => entry?.name === name)), ...own],
+  };
+}
+
+/** Owned by the pod, so that Kubernetes deletes the two together. */
+export function secretObject(owner: Owner, pod: { name: string; uid: string }, jitConfig: string): object {
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: {
+      name: pod.name,
+      labels: labelsOf(owner),
+      ownerReferences: [{ apiVersion: "v1", kind: "Pod", ...pod }],
+    },
+    immutable: true,
+    stringData: { [JIT_KEY]: jitConfig },
+  };
+}

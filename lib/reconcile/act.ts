@@ -1,0 +1,105 @@
+import pLimit from "p-limit";
+import { type Action, LANES } from "../core/agenda.ts";
+import type { Runner } from "../core/runner.ts";
+import type { Fault } from "../core/snapshot.ts";
+import { slots } from "../ledger/slots.ts";
+import { settleAll } from "../settle.ts";
+import { amendJob, checkJob, forgetJob } from "./jobs.ts";
+import { launch, register, retryLaunch } from "./launch.ts";
+import type { Pass, Row } from "./pass.ts";
+import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
+import { reportEnding } from "./report.ts";
+
+const LEDGER_WIDTH = 25;
+
+type Step = () => Promise<unknown>;
+
+/** Carries out one plan. */
+export async function act(pass: Pass, actions: readonly Action[]): Promise<void> {
+  pass.launching = {};
+  const ledgerLimit = pLimit(LEDGER_WIDTH);
+  // Each step is bound to its row now, so that it sees the version that was planned on.
+  const steps = actions.map((action) => ({ action, step: stepFor(pass, action) }));
+  await settleAll(
+    steps.map(({ action, step }) => {
+      const lane = LANES[action.kind];
+      if (!step) return undefined;
+      // A launch passes through several lanes, and enters each itself.
+      if (lane === "pod-creation" || lane === "registration") return step();
+      return lane ? pass.lanes.run(lane, step) : ledgerLimit(step);
+    }),
+  );
+}
+
+function stepFor(pass: Pass, action: Action): Step | undefined {
+  const { pool, partition, services, owner } = pass;
+  const row =
+    "runner" in action && action.runner !== undefined ? partition.runners.get(action.runner) : undefined;
+  const job = "job" in action && typeof action.job === "number" ? partition.jobs.get(action.job) : undefined;
+  switch (action.kind) {
+    case "launch":
+      return pool && (() => launch(pass, pool, action));
+    case "create-pod":
+      return pool && row && (() => retryLaunch(pass, pool, row, action.avoid));
+    case "register":
+      return pool && row && (() => register(pass, pool, row));
+    case "read-pod":
+      return row && (() => readPod(pass, row));
+    case "read-registration":
+      return row && (() => readRegistration(pass, row));
+    case "amend-runner":
+      return row && (() => amendRunner(pass, row, action.changes));
+    case "deregister":
+      return row && (() => deregister(pass, row));
+    case "delete-pod":
+      return row && (() => deletePod(pass, row, action.how));
+    case "forget-runner":
+      return row && (() => forgetRunner(pass, row));
+    case "record-fault":
+      return pool && (() => recordFault(pass, action.fault, pool.failureWindow));
+    case "forget-fault":
+      return async () => {
+        await services.ledger.remove(slots.fault(owner.pool, action.runner, 0));
+        partition.faults.delete(action.runner);
+      };
+    case "check-job":
+      return () => checkJob(pass, action.job, row);
+    case "amend-job":
+      return job && (() => amendJob(pass, job, action.changes));
+    case "forget-job":
+      return job && (() => forgetJob(pass, job));
+    case "forget-notices":
+      return async () => {
+        await services.ledger.remove(
+          slots.notices(owner.pool, action.instance),
+          partition.instances.get(action.instance),
+        );
+        partition.instances.delete(action.instance);
+      };
+    case "close-pool":
+      return () => closePool(pass);
+  }
+}
+
+async function readPod(pass: Pass, row: Row): Promise<void> {
+  const at = pass.now();
+  const pod = await pass.cluster(row.home, (cluster) => cluster.readPod(row.home.namespace, row.name));
+  await pass.observe(row, { of: "pod", pod, at });
+}
+
+async function readRegistration(pass: Pass, row: Row): Promise<void> {
+  const at = pass.now();
+  const registration = await pass.source(row.home, (source) => source.find(row.name, row.registration?.id));
+  await pass.observe(row, { of: "registration", registration, at });
+}
+
+async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Promise<void> {
+  const amended = await pass.decide(row, changes);
+  if (amended?.ending && amended.ending.kind !== row.ending?.kind)
+    reportEnding(pass, amended, amended.ending);
+}
+
+async function recordFault(pass: Pass, fault: Fault, window: number): Promise<void> {
+  const slot = slots.fault(pass.owner.pool, fault.runner, window);
+  pass.partition.faults.set(fault.runner, await pass.services.ledger.overwrite(slot, fault));
+}

@@ -1,0 +1,60 @@
+import { jobRecord } from "../core/history.ts";
+import { type Job, type JobRef, mergeJob } from "../core/job.ts";
+import { withJob, withoutJob } from "../core/observation.ts";
+import type { Stored } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
+import type { Pass, Row } from "./pass.ts";
+
+function keep(pass: Pass, id: number, job: Stored<Job> | undefined): void {
+  if (job) pass.partition.jobs.set(id, job);
+  else pass.partition.jobs.delete(id);
+}
+
+/** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
+export async function checkJob(pass: Pass, ref: JobRef, claimant: Row | undefined): Promise<void> {
+  const { ledger, runtime, jobs } = pass.services;
+  const home = claimant?.home ?? pass.pool?.home;
+  if (!home) return;
+  const provenance = { via: "read", at: pass.now() } as const;
+  const job = await pass.source(home, (source) => source.readJob(ref));
+
+  if (claimant) {
+    await pass.note(claimant, (runner) =>
+      job?.runner === runner.name
+        ? withJob(runner, job, provenance)
+        : withoutJob(runner, ref.id, provenance.at),
+    );
+  }
+  if (job && job.runner !== claimant?.name) {
+    const pools = await jobs.recordJob(job, provenance);
+    await Promise.all(pools.map((pool) => runtime.queue.send({ pool })));
+  }
+
+  const row = pass.partition.jobs.get(ref.id);
+  if (!row) return;
+  const slot = slots.job(pass.owner.pool, ref.id);
+  if (job)
+    keep(pass, ref.id, await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row));
+  // Forgotten rather than closed, so that it can be found again if GitHub's answer was wrong.
+  else await forgetJob(pass, row);
+}
+
+export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Job>): Promise<void> {
+  const slot = slots.job(pass.owner.pool, row.id);
+  keep(
+    pass,
+    row.id,
+    await pass.services.ledger.update(slot, (known) => known && { ...known, ...changes }, row),
+  );
+}
+
+export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {
+  const { ledger } = pass.services;
+  const { pool } = pass.owner;
+  if (row.status === "completed") {
+    const record = jobRecord(row);
+    await ledger.overwrite(slots.history(pool, record), record);
+  }
+  const slot = slots.job(pool, row.id);
+  keep(pass, row.id, (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot));
+}

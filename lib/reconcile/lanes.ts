@@ -1,0 +1,57 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Lane, Obstacle, PoolState } from "../core/snapshot.ts";
+import { doubling, MINUTE, SECOND } from "../core/time.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Clock } from "../runtime.ts";
+
+const WIDTH: Record<Lane, number> = { "pod-creation": 16, registration: 16, cluster: 16, github: 8 };
+/** An obstacle that nothing has met again for this long is in nobody's way. */
+const FORGOTTEN_AFTER = 2 * MINUTE;
+
+/** Runs outside calls a few at a time. After a failure a lane closes, and reopens for one call at a time. */
+export class Lanes {
+  readonly obstacles: PoolState["obstacles"] = {};
+  private readonly limits = new Map<Lane, LimitFunction>();
+
+  constructor(
+    known: PoolState["obstacles"],
+    private readonly clock: Clock,
+    private readonly hasTime: () => boolean,
+  ) {
+    for (const [lane, obstacle] of Object.entries(known) as [Lane, Obstacle][]) {
+      if (clock.now() < obstacle.retryAt + FORGOTTEN_AFTER) this.obstacles[lane] = obstacle;
+    }
+  }
+
+  /** Undefined if the work was obstructed or not begun. A later plan asks for it again. */
+  run<T>(lane: Lane, work: () => Promise<T>): Promise<T | undefined> {
+    const limit = this.limits.get(lane) ?? pLimit(this.obstacles[lane] ? 1 : WIDTH[lane]);
+    this.limits.set(lane, limit);
+    return limit(async () => {
+      const before = this.obstacles[lane];
+      if (!this.hasTime() || (before && before.retryAt > this.clock.now())) return undefined;
+      try {
+        const result = await work();
+        if (before && this.obstacles[lane] === before) {
+          delete this.obstacles[lane];
+          limit.concurrency = WIDTH[lane];
+        }
+        return result;
+      } catch (error) {
+        if (!(error instanceof Obstructed)) throw error;
+        this.obstruct(lane, error, before);
+        limit.concurrency = 1;
+        return undefined;
+      }
+    });
+  }
+
+  /** Calls that fail together count as one try. */
+  private obstruct(lane: Lane, { failure, retryAt = 0 }: Obstructed, before: Obstacle | undefined): void {
+    const now = this.clock.now();
+    const tries = (before?.tries ?? 0) + 1;
+    const paced = now + doubling(2 * SECOND, tries, 30 * SECOND);
+    const soonest = Math.max(retryAt, paced, this.obstacles[lane]?.retryAt ?? 0);
+    this.obstacles[lane] = { ...failure, since: before?.since ?? now, tries, retryAt: soonest };
+  }
+}

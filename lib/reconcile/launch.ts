@@ -1,0 +1,160 @@
+import type { Action, Avoidance } from "../core/agenda.ts";
+import { runnerName, templateHash } from "../core/names.ts";
+import { withPodRead, withRegistration } from "../core/observation.ts";
+import { podFacts } from "../core/pod-facts.ts";
+import type { Pool } from "../core/pool.ts";
+import type { Runner } from "../core/runner.ts";
+import { same } from "../core/same.ts";
+import { SECOND } from "../core/time.ts";
+import { anchorName, anchorObject, podObject, secretObject } from "../kubernetes/objects.ts";
+import { slots } from "../ledger/slots.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Registration } from "../sources/source.ts";
+import type { Pass, Row } from "./pass.ts";
+
+/** Later than this, the kubelet may have tried the container already, and would wait 12 s to try again. */
+const SECRET_ON_TIME = SECOND;
+
+/** Row, pod, registration, Secret. Whatever is left undone, a later plan takes up from the row's stage. */
+export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "launch" }>): Promise<void> {
+  const { runtime, ledger } = pass.services;
+  return start(pass, pool, action.avoid, async () => {
+    const name = runnerName(pass.owner.deploymentId, pool.name, runtime.random);
+    const runner: Runner = {
+      name,
+      home: pool.home,
+      launchedAt: action.at,
+      template: templateHash(pool),
+      launch: { stage: "planned" },
+      ignoresHintsUntil: action.ignoresHintsUntil,
+    };
+    const row = await ledger.update(slots.runner(pool.name, name), (known) => known ?? runner, "absent");
+    return pass.keep(name, row);
+  });
+}
+
+/** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
+export async function retryLaunch(pass: Pass, pool: Pool, row: Row, avoid: Avoidance): Promise<void> {
+  if (row.template === templateHash(pool)) await start(pass, pool, avoid, async () => row);
+  else await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
+}
+
+async function start(
+  pass: Pass,
+  pool: Pool,
+  avoid: Avoidance,
+  intend: () => Promise<Row | undefined>,
+): Promise<void> {
+  const created = await pass.lanes.run("pod-creation", async () => {
+    // The rest of the burst has the same spec, so it waits for the failure limit's pace.
+    if (pass.launching.refused) return undefined;
+    pass.launching.anchorUid ??= anchorUid(pass, pool);
+    const uid = await pass.launching.anchorUid;
+    const row = await intend();
+    return row && createPod(pass, pool, row, uid, avoid);
+  });
+  if (created?.launch.stage === "created" && !created.retirement) await register(pass, pool, created);
+}
+
+/** Kubernetes deletes a pod whose owner is gone, so the anchor is checked again after any pod went that way. */
+async function anchorUid(pass: Pass, { home }: Pool): Promise<string> {
+  const { anchor } = pass.state;
+  const doubted = [...pass.partition.runners.values()].some(
+    ({ ending, endedAt = 0 }) =>
+      ending?.kind === "interrupted" &&
+      ["deleted", "vanished"].includes(ending.cause) &&
+      endedAt >= (anchor?.checkedAt ?? 0),
+  );
+  if (anchor && same(anchor.home, home) && !doubted) return anchor.uid;
+  const { owner } = pass;
+  const uid = await pass.cluster(home, (cluster) =>
+    cluster.ensureAnchor(home.namespace, anchorName(owner), anchorObject(owner)),
+  );
+  pass.memory.anchor = { home, uid, checkedAt: pass.now() };
+  return uid;
+}
+
+async function createPod(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  uid: string,
+  avoid: Avoidance,
+): Promise<Row | undefined> {
+  const body = podObject(pass.owner, pool, row, uid, avoid);
+  const { pod, refused } = await pass.cluster(row.home, (cluster) =>
+    cluster.createPod(row.home.namespace, row.name, body),
+  );
+  const at = pass.now();
+  if (!pod) {
+    pass.launching.refused = true;
+    const givenUp = { kind: "fault", cause: "spec-refused", detail: refused, at } as const;
+    return pass.note(row, (runner) =>
+      runner.launch.stage === "planned" ? { ...runner, givenUp, podGoneAt: at } : runner,
+    );
+  }
+  const avoids = avoid.nodes.length + avoid.runners.length > 0 || undefined;
+  return pass.note(row, (runner) =>
+    runner.launch.stage === "planned"
+      ? withPodRead(
+          { ...runner, avoids, podGoneAt: undefined, launch: { stage: "created", podAt: at } },
+          podFacts(pod, at),
+          at,
+        )
+      : runner,
+  );
+}
+
+export async function register(pass: Pass, pool: Pool, row: Row): Promise<void> {
+  const { launch, pod, home, name } = row;
+  if (launch.stage !== "created" || !pod) return;
+  const delivered = await pass.lanes.run("registration", async () => {
+    const registration = await deliverConfig(pass, pool, row, pod.uid);
+    const secretAt = pass.now();
+    return pass.note(row, (runner) =>
+      runner.launch.stage === "created"
+        ? withRegistration(
+            { ...runner, launch: { ...launch, stage: "launched", secretAt } },
+            registration ?? { state: "gone" },
+            secretAt,
+          )
+        : runner,
+    );
+  });
+  if (delivered?.launch.stage === "launched" && delivered.launch.secretAt - launch.podAt > SECRET_ON_TIME) {
+    await pass.lanes.run("cluster", () =>
+      pass.cluster(home, (cluster) => cluster.touchPod(home.namespace, name, pass.now())),
+    );
+  }
+}
+
+/** Returns the registration whose config is in the pod's Secret, or undefined if GitHub no longer has it. */
+async function deliverConfig(
+  pass: Pass,
+  pool: Pool,
+  { name, home }: Row,
+  uid: string,
+): Promise<Registration | undefined> {
+  const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
+  let issued = await pass.source(home, (source) => source.register(pool, name));
+
+  if (!issued) {
+    // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
+    const delivered = await pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
+    const earlier = await pass.source(home, (source) => source.find(name, undefined));
+    if (delivered) return earlier;
+    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id));
+    issued = await pass.source(home, (source) => source.register(pool, name));
+    if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
+  }
+
+  const { id, jitConfig } = issued;
+  if (
+    await pass.cluster(home, (cluster) => cluster.createSecret(home.namespace, secret(jitConfig), jitConfig))
+  ) {
+    return { id, name, state: "offline" };
+  }
+  // The pod has had a config already, and that registration has come and gone. It gets no second one.
+  await pass.source(home, (source) => source.deregister(id));
+  return undefined;
+}

@@ -1,0 +1,89 @@
+import type { Connections } from "../connections.ts";
+import type { Home, Pool } from "../core/pool.ts";
+import type { Runner } from "../core/runner.ts";
+import type { PoolState } from "../core/snapshot.ts";
+import { observe, type Sighting } from "../facts/observe.ts";
+import type { JobRecorder } from "../facts/record-job.ts";
+import type { Cluster } from "../kubernetes/cluster.ts";
+import type { Owner } from "../kubernetes/objects.ts";
+import type { Ledger, Stored } from "../ledger/ledger.ts";
+import type { Partition } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Source } from "../sources/source.ts";
+import type { Lanes } from "./lanes.ts";
+import type { Lease } from "./lease.ts";
+
+export interface Services {
+  runtime: Runtime;
+  ledger: Ledger;
+  connections: Connections;
+  jobs: JobRecorder;
+}
+
+export type Row = Stored<Runner>;
+
+/** One reading of a pool's partition, kept up with what is then written through it. */
+export class Pass {
+  /** What goes into the pool's state when the pass ends. */
+  readonly memory: Partial<PoolState> = {};
+  /** Shared by the launches of one plan. */
+  launching: { anchorUid?: Promise<string>; refused?: boolean } = {};
+  closed = false;
+
+  constructor(
+    readonly services: Services,
+    readonly owner: Owner,
+    /** Undefined when this function's configuration lacks the pool. */
+    readonly pool: Pool | undefined,
+    readonly partition: Partition,
+    readonly lease: Lease,
+    readonly lanes: Lanes,
+  ) {}
+
+  get state(): PoolState {
+    return { ...this.lease.state, ...this.memory, obstacles: { ...this.lanes.obstacles } };
+  }
+
+  now(): number {
+    return this.services.runtime.clock.now();
+  }
+
+  /** Every outside call starts here or at `source`, so none can outlast the lease. */
+  async cluster<T>(home: Home, call: (cluster: Cluster) => Promise<T>): Promise<T> {
+    await this.lease.cover();
+    return call(this.services.connections.cluster(home));
+  }
+
+  async source<T>(home: Home, call: (source: Source) => Promise<T>): Promise<T> {
+    await this.lease.cover();
+    return call(this.services.connections.source(home));
+  }
+
+  /** Stores a decision. Undefined if the row has changed since it was made, in which case it is made again. */
+  async decide(seen: Row, changes: Partial<Runner>): Promise<Row | undefined> {
+    const slot = slots.runner(this.owner.pool, seen.name);
+    const written = await this.services.ledger.replace(slot, seen, { ...seen, ...changes });
+    this.keep(seen.name, written ?? (await this.services.ledger.read(slot)));
+    return written;
+  }
+
+  /** Stores what has happened, on top of whatever else was written meanwhile. */
+  async note(seen: Row, change: (runner: Runner) => Runner): Promise<Row | undefined> {
+    const slot = slots.runner(this.owner.pool, seen.name);
+    return this.keep(
+      seen.name,
+      await this.services.ledger.update(slot, (runner) => runner && change(runner), seen),
+    );
+  }
+
+  async observe(seen: Row, sighting: Sighting): Promise<Row | undefined> {
+    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, [sighting]));
+  }
+
+  keep(name: string, row: Row | undefined): Row | undefined {
+    if (row) this.partition.runners.set(name, row);
+    else this.partition.runners.delete(name);
+    return row;
+  }
+}

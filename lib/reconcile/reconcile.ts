@@ -1,0 +1,119 @@
+import { NO_DEMAND } from "../core/demand.ts";
+import { randomId } from "../core/names.ts";
+import { plan } from "../core/plan.ts";
+import { same } from "../core/same.ts";
+import { MINUTE, type Millis, SECOND } from "../core/time.ts";
+import { listPool } from "../facts/list-pool.ts";
+import { loadPartition } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import { act } from "./act.ts";
+import { Lanes } from "./lanes.ts";
+import { Lease, LeaseLost } from "./lease.ts";
+import { Pass, type Services } from "./pass.ts";
+import { reportPlan } from "./report.ts";
+
+/** A pass plans again on what it has written, so a runner's steps follow each other without a new read. */
+const PLANS_PER_PASS = 8;
+/** After this long the snapshot is too old to plan on, and new jobs may be waiting to be read. */
+const LONGEST_PLANNING = 2 * SECOND;
+const SHORTEST_GAP = 500;
+
+/** Brings one pool into line, pass after pass, until it is clean or `hasTime` says to stop. */
+export async function reconcile(services: Services, name: string, hasTime: () => boolean): Promise<void> {
+  const { runtime, ledger } = services;
+  const { clock, deployment } = runtime;
+  const pool = deployment.pools.find((each) => each.name === name);
+  if (!pool && (await hasClosed(services, name))) return;
+  const lease = await Lease.acquire(ledger, clock, name, randomId(runtime.random));
+  if (!lease) return;
+
+  const lanes = new Lanes(lease.state.obstacles, clock, hasTime);
+  let pass: Pass | undefined;
+  try {
+    for (;;) {
+      const wait = Math.min((lease.state.nextPassAt ?? 0) - clock.now(), MINUTE / 4);
+      if (wait > 0) await clock.sleep(wait);
+      const startedAt = clock.now();
+      const partition = await loadPartition(ledger, name);
+      pass = new Pass(services, { deploymentId: deployment.id, pool: name }, pool, partition, lease, lanes);
+      pass.memory.nextPassAt =
+        startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);
+
+      const deadline = await makePass(pass, hasTime);
+      if (pass.closed) return;
+      const changes = { ...pass.memory, obstacles: lanes.obstacles };
+      if (!hasTime()) {
+        await lease.abandon(changes);
+        await runtime.queue.send({ pool: name });
+        return;
+      }
+      const wakeAt = await wakeLater(pass, deadline);
+      if (!(await lease.endPass({ ...changes, wakeAt }))) return;
+    }
+  } catch (error) {
+    if (error instanceof LeaseLost) {
+      runtime.log.info("Stopped, since another reconciler has taken the pool", { pool: name });
+      return;
+    }
+    // If this fails as well, the lease runs out by itself.
+    await Promise.allSettled([lease.abandon({ ...pass?.memory, obstacles: lanes.obstacles })]);
+    throw error;
+  }
+}
+
+/** A stale wake must not bring a drained pool back. */
+async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
+  const { state, runners, jobs } = await loadPartition(ledger, name);
+  if (state || runners.size + jobs.size > 0) return false;
+  await ledger.remove(slots.surroundings(name));
+  await ledger.remove(slots.pool(name));
+  return true;
+}
+
+/** Returns when the pool must next be looked at. */
+async function makePass(pass: Pass, hasTime: () => boolean): Promise<Millis | undefined> {
+  const { pool, services, owner } = pass;
+  const { listedHomes } = pass.state;
+  if (!listedHomes || (pool && !listedHomes.some((home) => same(home, pool.home)))) {
+    pass.memory.listedHomes = await listPool(services.ledger, owner.pool, pool?.home);
+  }
+
+  const startedAt = pass.now();
+  for (let plans = 1; ; plans++) {
+    const now = pass.now();
+    const snapshot = pass.partition.snapshot(pass.state);
+    const demand = pool ? services.connections.source(pool.home).demand(snapshot, now) : NO_DEMAND;
+    const planned = plan(pool, snapshot, demand, undefined, now);
+    if (
+      planned.actions.length > 0 &&
+      (plans > PLANS_PER_PASS || now - startedAt > LONGEST_PLANNING || !hasTime())
+    ) {
+      reportPlan(pass, planned, demand);
+      return now;
+    }
+    Object.assign(pass.memory, planned.memory);
+    if (planned.actions.length === 0) {
+      reportPlan(pass, planned, demand);
+      return planned.deadline;
+    }
+    await act(pass, planned.actions);
+    if (pass.closed) return undefined;
+  }
+}
+
+/** The audit wakes every pool each minute, so only a nearer deadline needs a message. Returns when one is due. */
+async function wakeLater(pass: Pass, deadline: Millis | undefined): Promise<Millis | undefined> {
+  const now = pass.now();
+  const { wakeAt } = pass.state;
+  const pending = wakeAt !== undefined && wakeAt > now ? wakeAt : undefined;
+  if (
+    deadline === undefined ||
+    deadline - now > MINUTE ||
+    (pending !== undefined && pending < deadline + SECOND)
+  ) {
+    return pending;
+  }
+  const seconds = Math.max(0, Math.ceil((deadline - now) / SECOND));
+  await pass.services.runtime.queue.send({ pool: pass.owner.pool }, seconds);
+  return now + seconds * SECOND;
+}

@@ -1,0 +1,59 @@
+import type { Deletion } from "../core/agenda.ts";
+import { runnerRecord } from "../core/history.ts";
+import { withRegistration } from "../core/observation.ts";
+import { anchorName } from "../kubernetes/objects.ts";
+import { slots } from "../ledger/slots.ts";
+import type { Pass, Row } from "./pass.ts";
+
+export async function deregister(pass: Pass, row: Row): Promise<void> {
+  const { name, home } = row;
+  const id = row.registration?.id ?? (await pass.source(home, (source) => source.find(name, undefined)))?.id;
+  const removed = id === undefined || (await pass.source(home, (source) => source.deregister(id)));
+  const at = pass.now();
+  await pass.note(row, (runner) =>
+    removed
+      ? { ...runner, deregisteredAt: runner.deregisteredAt ?? at }
+      : { ...withRegistration(runner, { id, state: "busy" }, at), removalRefusedAt: at },
+  );
+}
+
+export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<void> {
+  // Any news of the runner since the plan, a job above all, makes this write fail and stops the delete.
+  const row = await pass.decide(seen, { podDeletedAt: pass.now(), podLingeredAt: undefined });
+  if (!row) return;
+  const { name, home, pod } = row;
+  const options = {
+    preconditions: { uid: pod?.uid, resourceVersion: how === "if-unchanged" ? pod?.version : undefined },
+    gracePeriodSeconds: how === "at-once" ? 0 : undefined,
+  };
+  // If the call fails, the pod may or may not be gone. The audit finds it lingering, and it is judged again.
+  const deleted = await pass.cluster(home, (cluster) => cluster.deletePod(home.namespace, name, options));
+  if (!deleted)
+    await pass.note(row, (runner) => ({ ...runner, podDeletedAt: undefined, podReadAt: undefined }));
+}
+
+export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
+  const { ledger } = pass.services;
+  const { pool } = pass.owner;
+  if (row.ending) {
+    const record = runnerRecord(row, row.ending);
+    await ledger.overwrite(slots.history(pool, record), record);
+  }
+  const slot = slots.runner(pool, row.name);
+  pass.keep(row.name, (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot));
+}
+
+/** The state goes last but for the entry, which keeps the audit waking the pool until all else is gone. */
+export async function closePool(pass: Pass): Promise<void> {
+  const { ledger, runtime } = pass.services;
+  const { pool } = pass.owner;
+  const entry = await ledger.read(slots.pool(pool));
+  for (const home of entry?.homes ?? []) {
+    await pass.cluster(home, (cluster) => cluster.deleteAnchor(home.namespace, anchorName(pass.owner)));
+  }
+  await ledger.remove(slots.surroundings(pool));
+  pass.closed = await ledger.remove(slots.state(pool), pass.lease.state);
+  if (!pass.closed) return;
+  await ledger.remove(slots.pool(pool));
+  runtime.log.info("The pool has drained and is removed", { pool });
+}
