@@ -7,6 +7,7 @@ export default defineConfig({
       AWS_EC2_METADATA_DISABLED: "true",
       CDK_DISABLE_CLI_TELEMETRY: "true",
       CDK_NOTICES: "false",
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
     },
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -4,13 +4,14 @@ import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
+import { REBALANCE_HINT, SPOT_WARNING, STATE_CHANGE, STOPPED_STATES } from "../lib/aws/instance-events.ts";
 
 const NOTICES: Record<string, EventPattern> = {
-  SpotWarning: { detailType: ["EC2 Spot Instance Interruption Warning"] },
-  RebalanceHint: { detailType: ["EC2 Instance Rebalance Recommendation"] },
+  SpotWarning: { detailType: [SPOT_WARNING] },
+  RebalanceHint: { detailType: [REBALANCE_HINT] },
   StateChange: {
-    detailType: ["EC2 Instance State-change Notification"],
-    detail: { state: ["stopping", "stopped", "shutting-down", "terminated"] },
+    detailType: [STATE_CHANGE],
+    detail: { state: STOPPED_STATES },
   },
 };
 

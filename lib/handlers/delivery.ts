@@ -1,4 +1,4 @@
-import { verify } from "@octokit/webhooks-methods";
+import { createHmac, timingSafeEqual } from "node:crypto";
 import { Cached } from "../cached.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
 import { messageOf } from "../obstructed.ts";
@@ -28,6 +28,14 @@ export function receipt(statusCode: number, message: string): Receipt {
   return { statusCode, headers: { "content-type": "text/plain; charset=utf-8" }, body: `${message}\n` };
 }
 
+/** Over the bytes as they came: text would not survive a body that is not UTF-8. */
+function matches(secret: string | undefined, body: Buffer, signature: string): boolean {
+  if (!secret) return false;
+  const expected = Buffer.from(`sha256=${createHmac("sha256", secret).update(body).digest("hex")}`);
+  const given = Buffer.from(signature);
+  return given.length === expected.length && timingSafeEqual(given, expected);
+}
+
 /** Lets through only what GitHub signed, with its body as text. */
 export function requireSignature({
   clock,
@@ -43,22 +51,14 @@ export function requireSignature({
       const { headers, body = "", isBase64Encoded } = request.event;
       const bytes = Buffer.from(body, isBase64Encoded ? "base64" : "utf8");
       if (bytes.length > MOST_BODY_BYTES) return receipt(413, `The body is over ${MOST_BODY_BYTES} bytes.`);
-      const text = bytes.toString();
       const signature = headers?.["x-hub-signature-256"];
-      const isSigned = async (): Promise<boolean> => {
-        const key = await secret.get();
-        return Boolean(key && signature && text && (await verify(key, text, signature)));
-      };
-      if (
-        !signature ||
-        !(
-          (await isSigned()) ||
-          (secret.discardIfOlderThan(clock.now() - SECRET_REREAD) && (await isSigned()))
-        )
-      ) {
-        return receipt(401, "The signature is missing or wrong, or no webhook secret is set.");
-      }
-      request.event = { headers, body: text };
+      const signed =
+        signature !== undefined &&
+        (matches(await secret.get(), bytes, signature) ||
+          (secret.discardIfOlderThan(clock.now() - SECRET_REREAD) &&
+            matches(await secret.get(), bytes, signature)));
+      if (!signed) return receipt(401, "The signature is missing or wrong, or no webhook secret is set.");
+      request.event = { headers, body: bytes.toString() };
       return undefined;
     },
   };

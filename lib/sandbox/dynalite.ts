@@ -28,6 +28,8 @@ export interface Dynalite {
 
 /** An embedded DynamoDB with the ledger's table: in memory, or in the directory `path`. It applies no TTL. */
 export async function startDynalite({ path }: { path?: string } = {}): Promise<Dynalite> {
+  // The SDK is pinned to a release for Node 20, so its notice about later releases is noise.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const server = dynalite({ path, createTableMs: 0 });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

@@ -63,7 +63,7 @@ describe("permissions", () => {
   );
 
   it.each([
-    ["Webhook", [...facts, "secretsmanager:GetSecretValue <WebhookSecret>"]],
+    ["Webhook", [...facts, "dynamodb:Query <Ledger>", "secretsmanager:GetSecretValue <WebhookSecret>"]],
     ["Interruption", facts],
     ["Audit", audit],
     ["Reconciler", [...audit, ...polling, "dynamodb:DeleteItem <Ledger>"]],
