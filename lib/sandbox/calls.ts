@@ -15,6 +15,15 @@ export const LATENCY: Readonly<Record<Service, Millis>> = {
   kubernetes: 10,
 };
 
+export const NO_LATENCY: typeof LATENCY = {
+  store: 0,
+  queue: 0,
+  secrets: 0,
+  clusters: 0,
+  github: 0,
+  kubernetes: 0,
+};
+
 export interface Call {
   service: Service;
   /** The method of the runtime's interface, or the HTTP method. */

@@ -91,10 +91,15 @@ export class Host extends EventEmitter<HostEvents> {
     const fire = () => {
       cancel = loop.after(MINUTE, fire);
       // As deployed, it is not retried: the next minute's audit is the retry.
-      void this.#functions.audit.invoke(scheduledEvent(loop.now()));
+      void this.audit();
     };
     let cancel = loop.after(Math.floor(random() * MINUTE), fire);
     return () => cancel();
+  }
+
+  /** Runs an audit now. */
+  audit(): Promise<unknown> {
+    return this.#functions.audit.invoke(scheduledEvent(this.#options.loop.now()));
   }
 
   /** Posts to the function URL, which answers 502 for an invocation that failed. */

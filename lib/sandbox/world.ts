@@ -5,17 +5,14 @@ import { resolvePools } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
 import type { Deployment } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
-import { createAuditHandler } from "../handlers/audit.ts";
-import { createInterruptionHandler } from "../handlers/interruption.ts";
-import { createReconcilerHandler } from "../handlers/reconciler.ts";
-import { createWebhookHandler } from "../handlers/webhook.ts";
 import { MemoryStore } from "../ledger/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
 import { SandboxCluster } from "./cluster/cluster.ts";
 import { type Credentials, sandboxCredentials } from "./credentials.ts";
 import { type Quirks, SandboxGitHub } from "./github/github.ts";
-import { type FailedInvocation, type Handlers, Host } from "./host.ts";
+import { HANDLERS } from "./handlers.ts";
+import { type FailedInvocation, Host } from "./host.ts";
 import type { LogLine, MetricsLine } from "./host-runtime.ts";
 import type { FunctionName } from "./lambda.ts";
 import { Meters } from "./meters.ts";
@@ -33,13 +30,6 @@ import { Scheduler } from "./scheduler.ts";
 export const START: Millis = Date.UTC(2027, 0, 4, 9);
 export const DEPLOYMENT_ID = "sandbox";
 
-const HANDLERS: Handlers = {
-  webhook: createWebhookHandler,
-  interruption: createInterruptionHandler,
-  audit: createAuditHandler,
-  reconciler: createReconcilerHandler,
-};
-
 export interface WorldOptions {
   config: SandboxConfig;
   /** Default: 1. */
@@ -50,6 +40,8 @@ export interface WorldOptions {
   store?: Store;
   /** Virtual milliseconds per real one. Default: as fast as possible. */
   speed?: number;
+  /** Default: `START`. */
+  start?: Millis;
 }
 
 export type Action = Omit<EventInput, "at" | "every" | "until">;
@@ -79,12 +71,12 @@ export class World {
   readonly #namespaces: string[] = [];
   readonly #poolNames = new Set<string>();
 
-  constructor({ config: input, seed = 1, world, quirks, store, speed }: WorldOptions) {
+  constructor({ config: input, seed = 1, world, quirks, store, speed, start = START }: WorldOptions) {
     const config = valueOrThrow(check(input, sandboxConfig));
     const settings = valueOrThrow(check(world, worldSettings));
     const credentials = sandboxCredentials();
     const stream = randomStreams(seed);
-    const timeline = new Scheduler({ start: START, speed });
+    const timeline = new Scheduler({ start, speed });
     this.scheduler = timeline;
     this.secrets = credentials.secrets;
     this.github = new SandboxGitHub({
