@@ -1,13 +1,17 @@
 #!/usr/bin/env node
 import { Command, InvalidArgumentError } from "commander";
 import { UserError } from "../errors.ts";
+import type { DevOptions } from "./dev.ts";
 import { printableLines } from "./terminal.ts";
 
 const MAX_SEED = 2 ** 32 - 1;
+const MAX_PORT = 65_535;
 
-function parseSeed(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= MAX_SEED) return Number(text);
-  throw new InvalidArgumentError(`Use a whole number from 0 to ${MAX_SEED}.`);
+function wholeNumberUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use a whole number from 0 to ${most}.`);
+  };
 }
 
 const program = new Command("rollcall")
@@ -44,7 +48,7 @@ command(
 )
   .argument("<file>", "the scenario")
   .option("--json", "print JSON")
-  .option("--seed <n>", "the same seed gives the same run", parseSeed, 1)
+  .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
   .action(async (file: string, options: { json?: boolean; seed: number }) => {
     process.exitCode = await (await import("./simulate.ts")).run(file, options);
   });
@@ -58,6 +62,22 @@ command(
   .option("--json", "print JSON")
   .action(async (file: string, options: { json?: boolean }) => {
     process.exitCode = await (await import("./explain.ts")).run(file, options);
+  });
+
+command(
+  "dev",
+  "run the handlers as a local server, on the sandbox or on any cluster",
+  "rollcall dev --kubeconfig ~/.kube/config --app-id 123456 --app-key app.pem",
+)
+  .argument("[file]", "the configuration", "rollcall.yaml")
+  .option("--kubeconfig <file>", "use its current context, and the configuration's GitHub")
+  .option("--app-id <id>", "the GitHub App's id, with --kubeconfig")
+  .option("--app-key <file>", "the GitHub App's private key, with --kubeconfig")
+  .option("--state <directory>", "where the ledger and the webhook secret are kept", ".rollcall")
+  .option("--host <address>", "the address to listen on", (text) => text || "127.0.0.1", "127.0.0.1")
+  .option("--port <n>", "the port to listen on; 0 takes a free one", wholeNumberUpTo(MAX_PORT), 8787)
+  .action(async (file: string, options: DevOptions) => {
+    process.exitCode = await (await import("./dev.ts")).run(file, options);
   });
 
 command("demo", "watch Rollcall at work, with no account or cluster", "rollcall demo").action(async () => {

@@ -93,6 +93,7 @@ async function createPod(
       runner.launch.stage === "planned" ? { ...runner, givenUp, podGoneAt: at } : runner,
     );
   }
+  pass.services.runtime.log.info("Created a runner's pod", { pool: pool.name, runner: row.name });
   const avoids = avoid.nodes.length + avoid.runners.length > 0 || undefined;
   return pass.note(row, (runner) =>
     runner.launch.stage === "planned"

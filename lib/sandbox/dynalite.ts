@@ -9,6 +9,7 @@ import {
   ListTablesCommand,
   waitUntilTableExists,
 } from "@aws-sdk/client-dynamodb";
+import { Level } from "level";
 import { CLIENT_TIMEOUTS } from "../aws/timeouts.ts";
 import { DynamoStore } from "../ledger/dynamo-store.ts";
 import type { Store } from "../ledger/store.ts";
@@ -30,6 +31,7 @@ export interface Dynalite {
 export async function startDynalite({ path }: { path?: string } = {}): Promise<Dynalite> {
   // The SDK is pinned to a release for Node 20, so its notice about later releases is noise.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+  if (path !== undefined) await checkUnlocked(path);
   const server = dynalite({ path, createTableMs: 0 });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -55,6 +57,13 @@ export async function startDynalite({ path }: { path?: string } = {}): Promise<D
     throw error;
   }
   return { store: new DynamoStore(client, DYNALITE_TABLE), endpoint, stop };
+}
+
+/** dynalite takes the whole process down if another has the directory open. */
+async function checkUnlocked(path: string): Promise<void> {
+  const database = new Level(path);
+  await database.open();
+  await database.close();
 }
 
 async function ensureTable(client: DynamoDBClient): Promise<void> {

@@ -10,6 +10,7 @@ import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
 import { SandboxCluster } from "./cluster/cluster.ts";
 import { type Credentials, sandboxCredentials } from "./credentials.ts";
+import { DEFAULT_GROUP } from "./github/dispatcher.ts";
 import { type Quirks, SandboxGitHub } from "./github/github.ts";
 import { HANDLERS } from "./handlers.ts";
 import { type FailedInvocation, Host } from "./host.ts";
@@ -116,6 +117,12 @@ export class World {
     this.host.on("metrics", (line) => this.metrics.push(line));
     this.host.on("failure", (failure) => this.failures.push(failure));
     this.host.startSchedule();
+  }
+
+  addConfiguredRunnerGroups(): void {
+    const names = new Set(this.host.deployment.pools.flatMap(({ runnerGroup }) => runnerGroup ?? []));
+    names.delete(DEFAULT_GROUP.name);
+    for (const name of names) this.github.addRunnerGroup({ name });
   }
 
   /** Takes a duration such as `"5m"`, or milliseconds. */

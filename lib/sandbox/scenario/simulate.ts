@@ -1,4 +1,3 @@
-import { DEFAULT_GROUP } from "../github/dispatcher.ts";
 import type { Result } from "../result.ts";
 import { createWorld } from "../world.ts";
 import { type Miss, missedExpectations } from "./expectations.ts";
@@ -8,9 +7,7 @@ export type Simulation = Result & { missed: Miss[] };
 
 export async function simulate(scenario: Scenario, seed: number): Promise<Simulation> {
   const world = createWorld({ config: scenario.config, world: scenario.world, seed });
-  const groups = new Set(world.host.deployment.pools.flatMap(({ runnerGroup }) => runnerGroup ?? []));
-  groups.delete(DEFAULT_GROUP.name);
-  for (const name of groups) world.github.addRunnerGroup({ name });
+  world.addConfiguredRunnerGroups();
   world.schedule(scenario.events);
   await world.runFor(scenario.duration);
   const result = world.result();

@@ -1,0 +1,47 @@
+import { resolvePools } from "../../config/resolve.ts";
+import { apiUrlOf } from "../../github/http.ts";
+import { kubeconfigClusters } from "../../kubernetes/kubeconfig.ts";
+import { NodeTransport } from "../../transport.ts";
+import { NO_LATENCY } from "../calls.ts";
+import { HANDLERS } from "../handlers.ts";
+import { Host } from "../host.ts";
+import { RealTime } from "../real-time.ts";
+import type { Backend, BackendParts } from "./backend.ts";
+
+export interface RealParts {
+  deploymentId: string;
+  kubeconfig: string;
+  /** Read whenever a token is due, so a replaced key is picked up. */
+  appSecret(): string;
+}
+
+/** The kubeconfig's cluster and the configuration's GitHub. */
+export function realBackend({ config, store, webhookSecret }: BackendParts, real: RealParts): Backend {
+  const loop = new RealTime();
+  const transport = new NodeTransport();
+  const github = `${apiUrlOf(config.github.url)}/`;
+  const host = new Host({
+    loop,
+    random: Math.random,
+    deployment: { id: real.deploymentId, pools: resolvePools(config) },
+    handlers: HANDLERS,
+    latency: NO_LATENCY,
+    outside: {
+      store,
+      secrets: { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) },
+      clusters: kubeconfigClusters(real.kubeconfig, loop),
+      route: (request) => ({
+        service: request.url.startsWith(github) ? "github" : "kubernetes",
+        send: () => transport.send(request),
+      }),
+    },
+  });
+  host.startSchedule();
+  return {
+    host,
+    async stop() {
+      loop.stop();
+      transport.close();
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import * as z from "zod/mini";
+import { UserError } from "../../errors.ts";
+import { parseJson } from "../../json.ts";
+import type { HttpResponse } from "../../runtime.ts";
+import type { Handle } from "../serve.ts";
+import type { Backend } from "./backend.ts";
+
+export const WEBHOOK_PATH = "/webhook";
+export const SANDBOX_PATH = "/sandbox";
+
+function text(status: number, body: string): HttpResponse {
+  return { status, headers: { "content-type": "text/plain; charset=utf-8" }, body: `${body.trimEnd()}\n` };
+}
+
+export function devRoutes({ host, apply }: Backend): Handle {
+  return async ({ method, url, headers, body = "" }) => {
+    const path = method === "POST" ? URL.parse(url)?.pathname : undefined;
+    if (path === WEBHOOK_PATH) {
+      const answer = await host.postWebhook({ headers, body });
+      return text(answer.status, answer.body);
+    }
+    if (path !== SANDBOX_PATH || !apply) return text(404, `Post GitHub's webhooks to ${WEBHOOK_PATH}.`);
+
+    // A browser sends this header, and a page that the user has open must not drive the sandbox.
+    if (headers.origin) return text(403, "The sandbox takes no requests from web pages.");
+    const action = parseJson(body, z.record(z.string(), z.unknown()));
+    if (!action) return text(400, "The body must be one action of a scenario, as JSON.");
+    try {
+      apply(action);
+    } catch (error) {
+      if (error instanceof UserError) return text(400, error.message);
+      throw error;
+    }
+    return text(202, "Done.");
+  };
+}

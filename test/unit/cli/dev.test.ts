@@ -1,0 +1,68 @@
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, it } from "vitest";
+import { spawnDev } from "../../support/dev-server.ts";
+import { jobEvent, signed } from "../../support/webhooks.ts";
+
+let directory = "";
+let servers = [];
+
+function dev(maxRunners, ...args) {
+  const file = join(directory, "rollcall.yaml");
+  writeFileSync(
+    file,
+    `github: {url: "https://github.com/acme"}\ncluster: ci\npools: {linux: {maxRunners: ${maxRunners}}}\n`,
+  );
+  const server = spawnDev(file, "--state", join(directory, "state"), ...args);
+  servers.push(server);
+  return server;
+}
+
+beforeEach(() => {
+  directory = mkdtempSync(join(tmpdir(), "rollcall-dev-"));
+  servers = [];
+});
+
+afterEach(async () => {
+  await Promise.all(servers.map((server) => server.stop("SIGKILL")));
+  rmSync(directory, { recursive: true });
+});
+
+describe("rollcall dev", () => {
+  it("listens on loopback, and serves after a restart a job that it heard of before", async () => {
+    const first = dev(0);
+    const url = await first.webhookUrl();
+    expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/webhook$/);
+    const secretFile = join(directory, "state", "webhook-secret");
+    expect(statSync(secretFile).mode & 0o077).toBe(0);
+    const post = async (secret) =>
+      (await fetch(url, { method: "POST", ...signed(secret, jobEvent("queued")) })).status;
+    expect([await post("guess"), await post(readFileSync(secretFile, "utf8").trim())]).toEqual([401, 202]);
+    await first.printed(/at maxRunners \(0\)/);
+    expect(await first.stop()).toBe(0);
+
+    await dev(1).printed(/Created a runner's pod/);
+  });
+
+  it("takes a scenario's actions, names their mistakes, and refuses a second server its ledger", async () => {
+    const server = dev(5);
+    const url = (await server.webhookUrl()).replace("webhook", "sandbox");
+    const post = (action, headers) => fetch(url, { method: "POST", body: JSON.stringify(action), headers });
+    const jobs = { count: 1, labels: ["linux"], runs: "1s" };
+    expect((await post({ jobs }, { origin: "https://example.com" })).status).toBe(403);
+    expect(await (await post({ job: jobs })).text()).toContain("Did you mean jobs?");
+    expect((await post({ jobs })).status).toBe(202);
+    await server.printed(/Created a runner's pod/);
+
+    const second = dev(5);
+    expect(await second.exited).toBe(1);
+    expect(second.output()).toContain("Is another rollcall dev using it?");
+  });
+
+  it("asks for the App when given a cluster", async () => {
+    const server = dev(1, "--kubeconfig", join(directory, "config"));
+    expect(await server.exited).toBe(1);
+    expect(server.output()).toContain("--app-id and --app-key");
+  });
+});
