@@ -1,0 +1,143 @@
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { KUBELET_READY } from "../../../lib/sandbox/cluster/fleet.ts";
+import { HOSTNAME_LABEL, type Node, type Pod, timestamp } from "../../../lib/sandbox/cluster/objects.ts";
+import type { RunnerProcess, StartRunner } from "../../../lib/sandbox/runner-process.ts";
+import { TransportError } from "../../../lib/transport.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import { type ApiClient, ApiError } from "./control-plane-client.ts";
+import { KubeletPod } from "./kubelet-pod.ts";
+import { until } from "./tools.ts";
+
+const SYNC_INTERVAL = 100;
+const LEASE_INTERVAL = 5000;
+const LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+const ZONE = "us-east-1a";
+/** The object changed or went meanwhile, or the API server is starting. */
+const PASSING_STATUSES = [404, 409, 429, 503];
+
+export interface KubeletNode {
+  name: string;
+  instanceId: string;
+}
+
+export interface NodeOptions {
+  labels?: Record<string, string>;
+  /** How many pods it has room for. */
+  pods?: number;
+}
+
+/** Starts with `nodes` nodes, two by default. */
+export async function startKubelet(
+  controlPlane: ControlPlane,
+  { startRunner, nodes = 2 }: { startRunner: StartRunner; nodes?: number },
+): Promise<Kubelet> {
+  const kubelet = new Kubelet(controlPlane.admin.client, startRunner);
+  await Promise.all(Array.from({ length: nodes }, () => kubelet.addNode()));
+  return kubelet;
+}
+
+/** Stands in for the kubelets of the nodes that it registers. It runs no container. */
+export class Kubelet {
+  private readonly live = new Map<string, KubeletNode>();
+  /** By uid. */
+  private readonly pods = new Map<string, KubeletPod>();
+  private readonly loop: Promise<void>;
+  private running = true;
+  private renewedAt = 0;
+
+  constructor(
+    private readonly api: ApiClient,
+    private readonly startRunner: StartRunner,
+  ) {
+    this.loop = this.run();
+  }
+
+  get nodes(): KubeletNode[] {
+    return [...this.live.values()];
+  }
+
+  nodeOf(podName: string): KubeletNode | undefined {
+    return this.live.get(this.podNamed(podName)?.pod.spec.nodeName ?? "");
+  }
+
+  processOf(podName: string): RunnerProcess | undefined {
+    return this.podNamed(podName)?.process;
+  }
+
+  /** Resolves once pods can be scheduled on it. */
+  async addNode({ labels, pods = 110 }: NodeOptions = {}): Promise<KubeletNode> {
+    const instanceId = `i-0${randomBytes(8).toString("hex")}`;
+    const name = `${instanceId}.ec2.internal`;
+    const now = timestamp(Date.now());
+    const capacity = { cpu: "64", memory: "256Gi", "ephemeral-storage": "1Ti", pods: String(pods) };
+    await this.api.send("POST", LEASES, { metadata: { name }, spec: { holderIdentity: name } });
+    await this.api.send("POST", "/api/v1/nodes", {
+      metadata: { name, labels: { [HOSTNAME_LABEL]: name, "kubernetes.io/os": "linux", ...labels } },
+      spec: { providerID: `aws:///${ZONE}/${instanceId}` },
+      status: {
+        capacity,
+        conditions: [{ ...KUBELET_READY, lastHeartbeatTime: now, lastTransitionTime: now }],
+      },
+    });
+    this.live.set(name, { name, instanceId });
+    await until(`${name} to lose its not-ready taint`, async () => {
+      return !(await this.api.get<Node>(`/api/v1/nodes/${name}`)).spec.taints;
+    });
+    return { name, instanceId };
+  }
+
+  /** Its runners vanish, and nothing more is reported. The Node stays. */
+  powerOff(nodeName: string): void {
+    this.live.delete(nodeName);
+    for (const each of this.pods.values()) if (each.pod.spec.nodeName === nodeName) each.halt();
+  }
+
+  async stop(): Promise<void> {
+    this.running = false;
+    await this.loop;
+    for (const { name } of this.nodes) this.powerOff(name);
+  }
+
+  private podNamed(name: string): KubeletPod | undefined {
+    return [...this.pods.values()].find(({ pod }) => pod.metadata.name === name);
+  }
+
+  private async run(): Promise<void> {
+    while (this.running) {
+      await Promise.all([this.renewLeases().catch(unlessPassing), this.syncPods().catch(unlessPassing)]);
+      await sleep(SYNC_INTERVAL);
+    }
+  }
+
+  private async renewLeases(): Promise<void> {
+    if (Date.now() - this.renewedAt < LEASE_INTERVAL) return;
+    const spec = { renewTime: new Date().toISOString().replace("Z", "000Z") };
+    await Promise.all(this.nodes.map(({ name }) => this.api.send("PATCH", `${LEASES}/${name}`, { spec })));
+    this.renewedAt = Date.now();
+  }
+
+  private async syncPods(): Promise<void> {
+    const bound = await this.api.list<Pod>("/api/v1/pods?fieldSelector=spec.nodeName!%3D");
+    const own = bound.filter(({ spec }) => this.live.has(spec.nodeName ?? ""));
+    for (const [uid, each] of this.pods) {
+      if (own.some(({ metadata }) => metadata.uid === uid)) continue;
+      each.halt();
+      this.pods.delete(uid);
+    }
+    await Promise.all(
+      own.map((pod) => {
+        const each = this.pods.get(pod.metadata.uid) ?? new KubeletPod(this.api, this.startRunner, pod);
+        this.pods.set(pod.metadata.uid, each);
+        each.pod = pod;
+        return each.sync().catch(unlessPassing);
+      }),
+    );
+  }
+}
+
+/** The next round mends what passes. Anything else is a mistake in the stand-in, and fails the run. */
+function unlessPassing(error: unknown): void {
+  if (error instanceof TransportError) return;
+  if (!(error instanceof ApiError && PASSING_STATUSES.includes(error.status))) throw error;
+}
