@@ -46,7 +46,7 @@ export class RollcallFunction extends Construct {
       logGroup,
     });
     Validations.of(this.lambda).acknowledge({
-      id: "AwsSolutions::AwsSolutions-L1",
+      id: "AwsSolutions-L1",
       reason: "The bundles are built for Node 24, which Lambda supports until April 2028.",
     });
   }

@@ -51,7 +51,7 @@ export function createStorage(scope: Construct): Storage {
   });
   for (const secret of [webhookSecret, appSecret]) {
     Validations.of(secret).acknowledge({
-      id: "AwsSolutions::AwsSolutions-SMG4",
+      id: "AwsSolutions-SMG4",
       reason: "GitHub holds the other half of this secret, so Secrets Manager cannot rotate it by itself.",
     });
   }
