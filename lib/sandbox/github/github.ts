@@ -28,6 +28,8 @@ export * from "./types.ts";
 
 /** One organisation on GitHub with one App installed, as seen over HTTP and by its runners. */
 export class SandboxGitHub {
+  /** Every endpoint that it serves, such as `GET /orgs/{org}/installation`. */
+  readonly routes: readonly string[];
   private readonly world: World;
   private readonly dispatcher: Dispatcher;
   private readonly auth: Auth;
@@ -46,12 +48,14 @@ export class SandboxGitHub {
     this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
     this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
     this.registry = new Registry(world, this.dispatcher, this.workflowJobs);
-    this.api = new Api(world, this.auth, this.repositories, [
+    const routes = [
       ...installationRoutes(world, this.auth, this.repositories),
       ...runnerRoutes(world, this.registry, this.dispatcher.groups),
       ...jobRoutes(world, this.repositories, this.workflowJobs),
       ...deliveryRoutes(world, this.webhooks),
-    ]);
+    ];
+    this.api = new Api(world, this.auth, this.repositories, routes);
+    this.routes = routes.map(({ method, path }) => `${method} ${path}`);
   }
 
   /** The API's base URL. */

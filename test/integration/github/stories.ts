@@ -1,0 +1,108 @@
+import { generateKeyPairSync } from "node:crypto";
+import { jobEvent, signed } from "../../support/webhooks.ts";
+import { recordedWorld } from "./traffic.ts";
+
+const job = { count: 1, labels: ["linux"], runs: "1m" };
+/** Posted by a story, not by the simulator. */
+const STRAY_EVENT = JSON.stringify(jobEvent("queued"));
+
+/** Does `act` as the product makes its first call with this method and URL. */
+function onFirstCall(world, method, url, act) {
+  world.host.calls.interfere = ({ service, operation, target }) => {
+    if (service !== "github" || operation !== method || !url.test(target)) return undefined;
+    world.host.calls.interfere = undefined;
+    return act();
+  };
+}
+
+async function dismissIdleRunner(world, meanwhile) {
+  world.deploy({ pools: { linux: { minRunners: 1 } } });
+  await world.runFor("3m");
+  onFirstCall(world, "DELETE", /runners/, meanwhile);
+  world.deploy({ pools: { linux: {} } });
+}
+
+async function underCondition(world, condition) {
+  world.deploy({ pools: { linux: { minRunners: 1 } } });
+  await world.runFor("3m");
+  world.apply({ github: condition, for: "5m" });
+  world.apply({ interrupt: { pool: "linux", how: "delete" } });
+}
+
+const STORIES = {
+  "jobs end in every way": (world) => {
+    for (const twist of [
+      {},
+      { ends: "failure" },
+      { ends: "oom" },
+      { cancelAfter: "1s" },
+      { approveAfter: "3m" },
+    ]) {
+      world.apply({ jobs: { ...job, ...twist } });
+    }
+  },
+  "runners and groups fill several pages": (world) => {
+    for (let index = 0; index < 120; index++) world.github.addRunnerGroup({ name: `group ${index}` });
+    world.apply({ foreign: { count: 150, busy: 20 } });
+    world.deploy({ pools: { linux: { minRunners: 1, runnerGroup: "group 119" } } });
+  },
+  "a runner slips between two pages of a listing": async (world) => {
+    world.apply({ foreign: { count: 100 } });
+    world.deploy({ pools: { linux: { minRunners: 1 } } });
+    await world.runFor("3m");
+    onFirstCall(world, "GET", /&page=2/, () => world.github.dropRegistration("foreign-1"));
+  },
+  "a registration's reply is lost": (world) => {
+    onFirstCall(world, "POST", /jitconfig/, () => ({ kind: "fail", when: "after" }));
+    world.apply({ jobs: job });
+  },
+  "a job's later webhooks never come": async (world) => {
+    world.apply({ jobs: job });
+    await world.runFor("2s");
+    world.apply({ github: "drop-webhooks" });
+  },
+  "a job is heard of that GitHub does not show": (world) => {
+    void world.host.postWebhook(signed(world.secrets.webhook, STRAY_EVENT));
+  },
+  "GitHub drops idle runners": (world) => {
+    world.deploy({ pools: { linux: { minRunners: 1 } } });
+    world.apply({ github: "drop-idle-runners" });
+  },
+  "a runner takes a job as it is dismissed": (world) =>
+    dismissIdleRunner(world, () => {
+      world.apply({ jobs: job });
+      return { kind: "stall", when: "before", duration: 5000 };
+    }),
+  "a runner is gone as it is dismissed": (world) =>
+    dismissIdleRunner(world, () => world.github.dropRegistration(world.github.registrations[0].name)),
+  "GitHub is down": (world) => underCondition(world, "outage"),
+  "GitHub limits the rate": (world) => underCondition(world, "rate-limited"),
+  "the App's key is revoked": (world) => {
+    const { publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+    world.github.rotateKey(publicKey.export({ type: "spki", format: "pem" }));
+    world.apply({ jobs: job });
+  },
+  "the secret names another installation": (world) => {
+    world.secrets.app = JSON.stringify({ ...JSON.parse(world.secrets.app), installationId: "7" });
+    world.apply({ jobs: job });
+  },
+  "the App is not installed": (world) =>
+    world.deploy({ github: { url: "https://github.com/other" }, pools: { linux: { minRunners: 1 } } }),
+};
+
+const OTHER_QUIRKS = { deleteOfGoneRunner: 204, rateLimitStatus: 429, signalledJob: "cancelled" };
+
+/** Runs the real handlers through each story, with GitHub's undocumented behaviour set both ways. */
+export async function productTraffic() {
+  const traffic = { exchanges: [], deliveries: [] };
+  for (const quirks of [{}, OTHER_QUIRKS]) {
+    for (const begin of Object.values(STORIES)) {
+      const { world, exchanges, deliveries } = recordedWorld({ config: { pools: { linux: {} } }, quirks });
+      await begin(world);
+      await world.runFor("20m");
+      traffic.exchanges.push(...exchanges);
+      traffic.deliveries.push(...deliveries.filter(({ body }) => body !== STRAY_EVENT));
+    }
+  }
+  return traffic;
+}
