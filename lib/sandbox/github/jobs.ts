@@ -38,8 +38,8 @@ export interface Job extends JobTruth {
   runnerGroup?: RunnerGroup;
 }
 
-const FIRST_JOB_ID = 50_000_000_001;
-const FIRST_RUN_ID = 20_000_000_001;
+/** Keeps run ids apart from job ids, so that one cannot pass for the other. */
+const RUN_IDS = 10 ** 12;
 const LONGEST_QUEUED = DAY;
 
 export function runStatus({ tally }: Run): JobStatus {
@@ -63,11 +63,11 @@ export class Jobs {
   ) {}
 
   job(id: number): Job | undefined {
-    return this.all[id - FIRST_JOB_ID];
+    return this.all[id - this.world.firstId];
   }
 
   run(id: number): Run | undefined {
-    return this.runs[id - FIRST_RUN_ID];
+    return this.runs[id - this.world.firstId - RUN_IDS];
   }
 
   queue(script: JobOptions): Job[] {
@@ -101,7 +101,7 @@ export class Jobs {
   private openRun(repository: Repository, script: JobOptions): Run {
     const now = this.world.timeline.now();
     const run: Run = {
-      id: FIRST_RUN_ID + this.runs.length,
+      id: this.world.firstId + RUN_IDS + this.runs.length,
       number: repository.runs.length + 1,
       repository,
       workflow: script.workflow ?? "CI",
@@ -122,7 +122,7 @@ export class Jobs {
   private add(run: Run, script: JobOptions): Job {
     const now = this.world.timeline.now();
     const job: Job = {
-      id: FIRST_JOB_ID + this.all.length,
+      id: this.world.firstId + this.all.length,
       run,
       attempt: run.attempt,
       reruns: run.attempt - 1,

@@ -33,7 +33,7 @@ export class Registry {
   private readonly byId = new Map<number, Registration>();
   private readonly byName = new Map<string, Registration>();
   private readonly listeners = new Set<(change: RunnerChange) => void>();
-  private lastId = 0;
+  private created = 0;
 
   constructor(
     private readonly world: World,
@@ -78,7 +78,7 @@ export class Registry {
   }
 
   addForeign(labels: readonly string[], busy: boolean): void {
-    const runner = this.create(`foreign-${this.lastId + 1}`, labels, DEFAULT_GROUP, true);
+    const runner = this.create(`foreign-${this.created + 1}`, labels, DEFAULT_GROUP, true);
     runner.online = true;
     runner.everOnline = true;
     runner.busy = busy;
@@ -141,7 +141,7 @@ export class Registry {
     foreign: boolean,
   ): Registration {
     const runner: Registration = {
-      id: ++this.lastId,
+      id: this.world.firstId + this.created++,
       name,
       labels,
       group,

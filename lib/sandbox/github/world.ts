@@ -22,6 +22,8 @@ export class World {
   readonly quirks: Quirks;
   readonly connect: Millis;
   readonly pickup: Millis;
+  /** Ids count up from the starting time, so that a restarted sandbox repeats none that a ledger has kept. */
+  readonly firstId: number;
   readonly conditions = new Conditions();
   readonly counters: GitHubCounters = {
     requests: 0,
@@ -35,6 +37,7 @@ export class World {
   constructor(options: GitHubOptions) {
     this.timeline = options.timeline;
     this.random = options.random;
+    this.firstId = options.timeline.now() + 1;
     this.site = siteOf(options);
     this.quirks = { ...DEFAULT_QUIRKS, ...options.quirks };
     this.connect = options.connect;

@@ -137,7 +137,9 @@ describe("registrations", () => {
     expect(first.json.runners).toHaveLength(100);
     expect(call("GET", first.next).json.runners).toHaveLength(30);
     expect(call("GET", `${RUNNERS}?name=foreign-120`).json.total_count).toBe(1);
-    expect([1, 2, 2].map((id) => call("DELETE", `${RUNNERS}/${id}`).status)).toEqual([422, 204, 404]);
+    expect(
+      [0, 1, 1].map((index) => call("DELETE", `${RUNNERS}/${first.json.runners[index].id}`).status),
+    ).toEqual([422, 204, 404]);
     expect(github.counters).toMatchObject({ writes: 3, foreignWrites: 2 });
   });
 });
