@@ -70,7 +70,8 @@ async function podSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
   }
 
   const nodeName = pod?.spec.nodeName ?? runner.pod?.node;
-  const concerned = runner.podDeletedAt === undefined && !(isOver(runner) && runner.node);
+  // Even a runner that has ended needs its instance, since a late notice may yet explain the ending.
+  const concerned = !runner.node || (runner.podDeletedAt === undefined && !isOver(runner));
   const node = nodeName && concerned ? await nodeSighting(audit, home, nodeName) : undefined;
   return node ? [...sightings, node] : sightings;
 }
@@ -81,8 +82,7 @@ async function nodeSighting(audit: Audit, home: Home, name: string): Promise<Sig
   const listed = listing.items.get(name);
   if (listed) return { of: "node", node: nodeFacts(listed, listing.at), at: listing.at };
   return audit.confirm("cluster", async (at): Promise<Sighting> => {
-    const node = await audit.connections.cluster(home).readNode(name);
-    return { of: "node", node: node ? nodeFacts(node, at) : { goneAt: at, seenAt: at }, at };
+    return { of: "node", node: nodeFacts(await audit.connections.cluster(home).readNode(name), at), at };
   });
 }
 

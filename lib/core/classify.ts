@@ -42,7 +42,8 @@ export function classify(
   if (completed?.conclusion === "success") return { kind: "finished", at: completed.at };
 
   const own = ownEnding(runner, outages);
-  const loss = lossOf(runner, notices) ?? vanishing(runner, own);
+  const named = lossOf(runner, notices);
+  const loss = named && explains(named, own) ? named : (vanishing(runner, own) ?? named);
   const end = earliest([own, loss]);
   if (!end) return undefined;
 

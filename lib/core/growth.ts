@@ -1,13 +1,14 @@
 import type { Agenda, Avoidance } from "./agenda.ts";
 import type { Pace } from "./limit.ts";
+import { isHinted, warningFor } from "./notices.ts";
 import type { Pool } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { Census } from "./sizing.ts";
-import type { Fault, Obstacle } from "./snapshot.ts";
-import { MINUTE } from "./time.ts";
+import { type Fault, noticesFor, type Obstacle, type Snapshot } from "./snapshot.ts";
+import { MINUTE, type Millis } from "./time.ts";
 
 const HINT_IMMUNITY = 30 * MINUTE;
-const MOST_AVOIDED = 50;
+const MOST_AVOIDED = 200;
 /** A larger burst is launched over several plans, between which the ledger is read again. */
 const LAUNCHES_PER_PLAN = 500;
 
@@ -16,6 +17,7 @@ export interface Growth {
   census: Census;
   /** Runners that have not ended, retiring and doomed ones included. */
   livePods: number;
+  awaitingRemoval: number;
   /** Rows whose pod has yet to be created. */
   planned: readonly Runner[];
   pace: Pace;
@@ -25,7 +27,7 @@ export interface Growth {
 
 /** Launches what the pool lacks. Returns how many runners that is. */
 export function grow(
-  { pool, census, livePods, planned, pace, avoid, obstacle }: Growth,
+  { pool, census, livePods, awaitingRemoval, planned, pace, avoid, obstacle }: Growth,
   agenda: Agenda,
 ): number {
   if (obstacle && !agenda.due(obstacle.retryAt)) return 0;
@@ -41,7 +43,14 @@ export function grow(
       "Runners that are being replaced already make twice maxRunners. New ones follow as they go.",
     );
   }
-  const launches = Math.min(lacking, room, pace.most, obstacle ? 1 - retries.length : LAUNCHES_PER_PLAN);
+  const free = (pool.maxRunners ?? Infinity) - census.supply.length - awaitingRemoval;
+  const launches = Math.min(
+    lacking,
+    free,
+    room,
+    pace.most,
+    obstacle ? 1 - retries.length : LAUNCHES_PER_PLAN,
+  );
   if (launches <= 0 || !agenda.due(pace.notBefore)) return 0;
 
   const hinted = census.doomed.filter(({ why }) => why === "hint").length;
@@ -53,22 +62,42 @@ export function grow(
 }
 
 /** The nodes that are going or have timed a runner out, unless avoiding them has just left a pod with none. */
-export function avoidance(census: Census, faults: readonly Fault[], runners: readonly Runner[]): Avoidance {
+export function avoidance(
+  runners: readonly Runner[],
+  faults: readonly Fault[],
+  snapshot: Snapshot,
+  now: Millis,
+): Avoidance {
   if (runners.some(({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes")) {
     return { nodes: [], runners: [] };
   }
+  // Runners that have ended count too: their going is what leaves room on the node.
+  const atRisk = runners.filter((runner) => {
+    const notices = noticesFor(snapshot, runner);
+    const going = warningFor(runner, notices) !== undefined || isHinted(runner, notices, now);
+    return going && notices?.stopped === undefined && runner.node?.goneAt === undefined;
+  });
   const suspects = [
     ...faults.filter(({ cause }) => cause === "start-timeout"),
-    ...census.doomed
-      .filter(({ why }) => why !== "outdated")
-      .map(({ runner }) => ({
-        runner: runner.name,
-        node: runner.pod?.node,
-        karpenter: runner.node?.karpenter,
-      })),
-  ].slice(-MOST_AVOIDED);
+    ...atRisk.map(({ name, pod, node }) => ({ runner: name, node: pod?.node, karpenter: node?.karpenter })),
+  ];
   return {
-    nodes: [...new Set(suspects.flatMap(({ node, karpenter }) => (node && !karpenter ? [node] : [])))],
-    runners: suspects.filter(({ karpenter }) => karpenter).map(({ runner }) => runner),
+    nodes: [...new Set(suspects.flatMap(({ node, karpenter }) => (node && !karpenter ? [node] : [])))].slice(
+      0,
+      MOST_AVOIDED,
+    ),
+    runners: suspects.flatMap(({ runner, karpenter }) => (karpenter ? [runner] : [])).slice(0, MOST_AVOIDED),
   };
+}
+
+/** Runners that we have let go and GitHub has not. One may still take a job, so its deregistration is tried first. */
+export function awaitingRemoval(runners: readonly Runner[], { state }: Snapshot): number {
+  if (state.obstacles.github) return 0;
+  return runners.filter(
+    (runner) =>
+      (runner.givenUp || runner.retirement?.cause === "surplus" || runner.retirement?.cause === "stalled") &&
+      runner.launch.stage === "launched" &&
+      runner.registration?.state !== "gone" &&
+      (runner.deregisteredAt ?? runner.removalRefusedAt ?? runner.job) === undefined,
+  ).length;
 }

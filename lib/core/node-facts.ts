@@ -19,7 +19,9 @@ const LEAVING_TAINTS = new Set([
   "aws-node-termination-handler/asg-lifecycle-termination",
 ]);
 
-export function nodeFacts(node: Node, seenAt: Millis): NodeFacts {
+/** No node means that a read by name found it gone. */
+export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
+  if (!node) return { goneAt: seenAt, seenAt };
   const ready = conditionOf(node, "Ready");
   const taint = node.spec?.taints?.find(({ key }) => LEAVING_TAINTS.has(key));
   return {

@@ -3,7 +3,7 @@ import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
 import { tendLive } from "./deadlines.ts";
 import type { Demand } from "./demand.ts";
-import { avoidance, grow } from "./growth.ts";
+import { avoidance, awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
 import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
 import { templateHash } from "./names.ts";
@@ -135,7 +135,8 @@ function run(
       pace,
       livePods: runners.filter(({ ending }) => !ending).length,
       planned: untouched.filter(({ launch }) => launch.stage === "planned"),
-      avoid: avoidance(census, faults, runners),
+      awaitingRemoval: awaitingRemoval(runners, snapshot),
+      avoid: avoidance(runners, faults, snapshot, agenda.now),
       obstacle: state.obstacles["pod-creation"],
     },
     agenda,

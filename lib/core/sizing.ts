@@ -99,7 +99,8 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     if (isIdle(runner) && needed && !outOfTime && !demand.stalled.has(runner.name)) {
       kept += 1;
       if (why === "warning" && doomed.until !== undefined) keptOnWarnedNodes += 1;
-    } else retire(runner, why === "outdated" ? "outdated" : "doomed");
+    } else if (needed && !outOfTime && mayBeOnline(runner, agenda.now)) read(runner, "read-registration");
+    else retire(runner, why === "outdated" ? "outdated" : "doomed");
   }
 
   // The sooner the replacement is seen online, the less chance that a job lands on the warned node.
@@ -132,6 +133,11 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     if (agenda.due(onlineSince(runner) + pool.idleGrace)) retire(runner, "surplus");
   }
   return handled;
+}
+
+/** The ledger can be a minute behind GitHub. */
+function mayBeOnline({ registration, registrationReadAt = 0 }: Runner, now: Millis): boolean {
+  return registration?.state === "offline" && registrationReadAt < now - FRESH_READ;
 }
 
 function leastAdvancedFirst(a: Runner, b: Runner): number {

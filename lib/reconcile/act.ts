@@ -1,7 +1,9 @@
 import pLimit from "p-limit";
 import { type Action, LANES } from "../core/agenda.ts";
+import { nodeFacts } from "../core/node-facts.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Fault } from "../core/snapshot.ts";
+import type { Sighting } from "../facts/observe.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
@@ -84,7 +86,17 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
 async function readPod(pass: Pass, row: Row): Promise<void> {
   const at = pass.now();
   const pod = await pass.cluster(row.home, (cluster) => cluster.readPod(row.home.namespace, row.name));
-  await pass.observe(row, { of: "pod", pod, at });
+  const sightings: Sighting[] = [{ of: "pod", pod, at }];
+  const nodeName = row.node ? undefined : pod?.spec.nodeName;
+  try {
+    // The node may be gone by the next audit, and with it the instance id that a notice is matched by.
+    if (nodeName) {
+      const node = await pass.cluster(row.home, (cluster) => cluster.readNode(nodeName));
+      sightings.push({ of: "node", node: nodeFacts(node, at), at });
+    }
+  } finally {
+    await pass.observe(row, ...sightings);
+  }
 }
 
 async function readRegistration(pass: Pass, row: Row): Promise<void> {

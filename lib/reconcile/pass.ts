@@ -77,8 +77,8 @@ export class Pass {
     );
   }
 
-  async observe(seen: Row, sighting: Sighting): Promise<Row | undefined> {
-    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, [sighting]));
+  async observe(seen: Row, ...sightings: Sighting[]): Promise<Row | undefined> {
+    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, sightings));
   }
 
   keep(name: string, row: Row | undefined): Row | undefined {
