@@ -29,11 +29,13 @@ export class Cluster {
       podSchema,
     );
     if (!refusal) return { pod: value };
-    const { verdict, detail } = classifyRefusal(refusal);
-    if (verdict === "waiting") throw obstruction(refusal);
-    // Admission runs before the name is checked, so even a refusal may hide an earlier attempt.
-    const pod = await this.readPod(namespace, name);
+    const { verdict, cause, detail } = classifyRefusal(refusal);
+    // Admission runs before the name is checked, so even a refusal may hide an earlier attempt: that very pod
+    // may be what fills the quota.
+    const mayExist = verdict !== "waiting" || cause === "quota-full";
+    const pod = mayExist && (await this.readPod(namespace, name));
     if (pod) return { pod };
+    if (verdict === "waiting") throw obstruction(refusal);
     if (verdict === "fault") return { refused: detail };
     throw new Obstructed("cluster-unavailable", `pod ${name} existed a moment ago and is gone`);
   }
