@@ -64,7 +64,6 @@ export interface PoolState {
   listedHomes?: Home[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
-  anchor?: { home: Home; uid: string; checkedAt: Millis };
   limit: LimitState;
   obstacles: Partial<Record<Lane, Obstacle>>;
   holds: Hold[];

@@ -4,7 +4,6 @@ import { withPodRead, withRegistration } from "../core/observation.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
-import { same } from "../core/same.ts";
 import { SECOND } from "../core/time.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../kubernetes/objects.ts";
 import { slots } from "../ledger/slots.ts";
@@ -56,22 +55,12 @@ async function start(
   if (created?.launch.stage === "created" && !created.retirement) await register(pass, pool, created);
 }
 
-/** Kubernetes deletes a pod whose owner is gone, so the anchor is checked again after any pod went that way. */
-async function anchorUid(pass: Pass, { home }: Pool): Promise<string> {
-  const { anchor } = pass.state;
-  const doubted = [...pass.partition.runners.values()].some(
-    ({ ending, endedAt = 0 }) =>
-      ending?.kind === "interrupted" &&
-      ["deleted", "vanished"].includes(ending.cause) &&
-      endedAt >= (anchor?.checkedAt ?? 0),
-  );
-  if (anchor && same(anchor.home, home) && !doubted) return anchor.uid;
+/** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */
+function anchorUid(pass: Pass, { home }: Pool): Promise<string> {
   const { owner } = pass;
-  const uid = await pass.cluster(home, (cluster) =>
+  return pass.cluster(home, (cluster) =>
     cluster.ensureAnchor(home.namespace, anchorName(owner), anchorObject(owner)),
   );
-  pass.memory.anchor = { home, uid, checkedAt: pass.now() };
-  return uid;
 }
 
 async function createPod(
