@@ -27,6 +27,8 @@ export function classifyRefusal({ status, reason, message }: Refusal): RefusalVe
   if (status === 404 || /because it is being terminated/.test(message)) return waiting("namespace-missing");
   // A new namespace gets its default service account a moment after it is made.
   if (/serviceaccount "default" not found/.test(message)) return waiting("cluster-unavailable");
+  // Admission answers 403 until the caches of a restarted server have filled.
+  if (/not yet ready to handle request/.test(message)) return waiting("cluster-unavailable");
 
   const aboutTheSpec =
     [400, 403, 413, 422].includes(status) || (status < 500 && /denied the request/.test(message));
