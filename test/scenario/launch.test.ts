@@ -32,7 +32,7 @@ describe("an ordinary job", () => {
       name: "runner",
       image: "acme/runner:1",
       env: [{ name: "A", value: "b" }],
-      resources: { future: { field: 1 } },
+      resources: { limits: { cpu: "2" }, requests: { cpu: "1" } },
     };
     const template = { metadata: { labels: { team: "ci" } }, spec: { containers: [runner] } };
     const world = createWorld({ config: { pools: { linux: { template } } } });

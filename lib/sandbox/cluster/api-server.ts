@@ -1,7 +1,7 @@
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import { Listings } from "./listings.ts";
 import type { Kind } from "./objects.ts";
-import { notFound, notSimulated, Refusal } from "./refusals.ts";
+import { notFound, notPermitted, notSimulated, Refusal } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";
 import { type Call, create, patch, remove } from "./writes.ts";
 
@@ -63,6 +63,10 @@ export class ApiServer {
     ) {
       throw notSimulated(`${method} ${pathname}`);
     }
+    // Rights are granted within each namespace, so one that is missing answers 403 and never 404.
+    if (namespace && !this.state.options.namespaces.includes(namespace)) {
+      throw notPermitted(verbOf(method, name), resource, namespace);
+    }
     const { kind } = served;
     const dryRun = query.get("dryRun") === "All";
     if (method !== "GET" && !dryRun) this.state.counters.writes += 1;
@@ -75,6 +79,11 @@ export class ApiServer {
     if (method === "GET") return object;
     return method === "PATCH" ? patch(this.state, call, object) : remove(this.state, call, object);
   }
+}
+
+function verbOf(method: string, name: string | undefined): string {
+  if (name) return method.toLowerCase();
+  return method === "POST" ? "create" : "list";
 }
 
 function json(status: number, body: object): HttpResponse {

@@ -4,6 +4,19 @@ import type { ClusterState } from "./state.ts";
 
 const COLLECTION_DELAY: Millis = 100;
 
+/** Takes the owner out of its dependents' references, so that they outlive it. */
+export function orphanDependents({ store }: ClusterState, owner: ApiObject): void {
+  for (const object of [...store.all("Pod"), ...store.all("Secret"), ...store.all("ConfigMap")]) {
+    const { ownerReferences = [] } = object.metadata;
+    const kept = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
+    if (kept.length === ownerReferences.length) continue;
+    store.put({
+      ...object,
+      metadata: { ...object.metadata, ownerReferences: kept.length > 0 ? kept : undefined },
+    });
+  }
+}
+
 /** Deletes each object whose owners are all gone, or never existed. */
 export function collectGarbage(state: ClusterState): void {
   const live = new Map<string, ApiObject>();

@@ -70,6 +70,11 @@ export function invalid(kind: Kind, name: string, causes: Cause[]): Refusal {
   return new Refusal(422, "Invalid", message, { name, kind, causes });
 }
 
+export function notPermitted(verb: string, resource: string, namespace: string | undefined): Refusal {
+  const why = `User "nobody" cannot ${verb} resource "${resource}" in API group "" in the namespace "${namespace}"`;
+  return new Refusal(403, "Forbidden", `${resource} is forbidden: ${why}`, { kind: resource });
+}
+
 function forbidden({ metadata: { name } }: Pod, why: string): Refusal {
   return new Refusal(403, "Forbidden", `pods "${name}" is forbidden: ${why}`, { name, kind: "pods" });
 }
@@ -97,13 +102,7 @@ const CREATION_REFUSALS: Partial<Record<Breakage, (pod: Pod) => Refusal>> = {
   },
   "priority-class-missing": (pod) =>
     forbidden(pod, `no PriorityClass with name ${pod.spec.priorityClassName ?? "none"} was found`),
-  "rbac-denied": ({ metadata }) =>
-    new Refusal(
-      403,
-      "Forbidden",
-      `pods is forbidden: User "nobody" cannot create resource "pods" in API group "" in the namespace "${metadata.namespace}"`,
-      { kind: "pods" },
-    ),
+  "rbac-denied": ({ metadata }) => notPermitted("create", "pods", metadata.namespace),
   "admission-webhook-down": () =>
     new Refusal(500, "InternalError", `Internal error occurred: ${WEBHOOK_DOWN}`, {
       causes: [{ message: WEBHOOK_DOWN }],

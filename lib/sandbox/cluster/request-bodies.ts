@@ -33,11 +33,18 @@ const metadata = z.strictObject({
     .optional(),
 });
 
+const variable = z.strictObject({ name: z.string(), value: z.string().optional(), ...opaque("valueFrom") });
+const resources = z.strictObject({
+  limits: quantities.optional(),
+  requests: quantities.optional(),
+  ...opaque("claims"),
+});
+
 const container = z.strictObject({
   name: z.string().default(""),
   image: z.string().optional(),
-  env: z.array(named.extend({ value: z.string().optional() })).optional(),
-  resources: z.looseObject({ limits: quantities.optional(), requests: quantities.optional() }).optional(),
+  env: z.array(variable).optional(),
+  resources: resources.optional(),
   volumeMounts: z.array(named.extend({ mountPath: z.string() })).optional(),
   ...opaque(`args command envFrom imagePullPolicy lifecycle livenessProbe ports readinessProbe resizePolicy
     restartPolicy restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
@@ -93,7 +100,15 @@ function objectOf(kind: Kind) {
   });
 }
 
-export const podBody = objectOf("Pod").extend({ spec: podSpec });
+/** A real server takes a field that is null for one that is not there. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (typeof value !== "object" || value === null) return value;
+  const fields = Object.entries(value).filter(([, each]) => each !== null);
+  return Object.fromEntries(fields.map(([name, each]) => [name, withoutNulls(each)]));
+}
+
+export const podBody = z.preprocess(withoutNulls, objectOf("Pod").extend({ spec: podSpec }));
 
 export const secretBody = objectOf("Secret").extend({
   data: z.record(z.string(), z.base64("illegal base64 data")).optional(),

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { newPod, newSecret } from "./defaults.ts";
+import { orphanDependents } from "./garbage-collector.ts";
 import type { ApiObject, Kind, Metadata } from "./objects.ts";
 import {
   alreadyExists,
   badRequest,
   conflict,
   invalid,
-  notFound,
   notSimulated,
   Refusal,
   refuseIfBroken,
@@ -35,7 +35,6 @@ export function create(state: ClusterState, call: Call): ApiObject {
   const object = decodeNew(state, call);
   const existing = state.store.get(kind, namespace, object.metadata.name);
   if (existing) noteTarget(state, call, existing);
-  if (!state.options.namespaces.includes(namespace)) throw notFound("namespaces", namespace);
   validate(object);
   if (object.kind === "Pod") refuseIfBroken(object, state.breakages.affecting(object).keys());
   if (existing) throw alreadyExists(resource, object.metadata.name);
@@ -68,7 +67,7 @@ export function remove(state: ClusterState, call: Call, object: ApiObject): obje
   noteTarget(state, call, object);
   const { name, uid, resourceVersion } = object.metadata;
   const { preconditions, gracePeriodSeconds, propagationPolicy, dryRun } = deleteOptions(call);
-  if ((propagationPolicy ?? "Background") !== "Background")
+  if (propagationPolicy && propagationPolicy !== "Background" && propagationPolicy !== "Orphan")
     throw notSimulated(`${propagationPolicy} deletion`);
   for (const [field, wanted, actual] of [
     ["UID", preconditions?.uid, uid],
@@ -79,6 +78,7 @@ export function remove(state: ClusterState, call: Call, object: ApiObject): obje
     throw conflict(call.kind, name, why);
   }
   if (dryRun?.length) return object;
+  if (propagationPolicy === "Orphan") orphanDependents(state, object);
   if (object.kind === "Pod") return state.deletePodOnRequest(state.recordOf(object), gracePeriodSeconds);
   state.store.remove(object);
   const details = { name, kind: call.resource, uid };

@@ -158,15 +158,14 @@ describe("the API server", () => {
     ["invalid-spec", { spec: container({ volumeMounts: [{ name: "none", mountPath: "/x" }] }) }],
     ["bad-quantity", { spec: container({ resources: { limits: { cpu: "lots" } } }) }],
     ["unknown-field-strict", { spec: { nodeSelectors: {} } }],
-    ["namespace-missing", { path: "/namespaces/none/pods" }],
     ["token-rejected", { token: "wrong" }],
     ["already-exists", { taken: true }],
-  ])("refuses as the real one does: %s", (name, { how, spec, path = PODS, token, taken }) => {
+  ])("refuses as the real one does: %s", (name, { how, spec, token, taken }) => {
     const { cluster, call, launch } = setUp();
     if (how) cluster.breakPods(everyPod, how);
     if (taken) launch("r");
     const { httpStatus: status, body } = refusals[name];
-    expect(call("POST", path, podBody("r", spec), token)).toEqual({ status, body });
+    expect(call("POST", PODS, podBody("r", spec), token)).toEqual({ status, body });
     expect(cluster.pods).toHaveLength(taken ? 1 : 0);
   });
 
