@@ -71,7 +71,9 @@ export class Kubelet {
     const name = `${instanceId}.ec2.internal`;
     const now = timestamp(Date.now());
     const capacity = { cpu: "64", memory: "256Gi", "ephemeral-storage": "1Ti", pods: String(pods) };
-    await this.api.send("POST", LEASES, { metadata: { name }, spec: { holderIdentity: name } });
+    // The node controller never notices the renewals of a Lease that it first saw with no `renewTime`.
+    const renewTime = new Date().toISOString().replace("Z", "000Z");
+    await this.api.send("POST", LEASES, { metadata: { name }, spec: { holderIdentity: name, renewTime } });
     await this.api.send("POST", "/api/v1/nodes", {
       metadata: { name, labels: { [HOSTNAME_LABEL]: name, "kubernetes.io/os": "linux", ...labels } },
       spec: { providerID: `aws:///${ZONE}/${instanceId}` },
