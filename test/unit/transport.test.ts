@@ -1,24 +1,26 @@
-import { execFileSync } from "node:child_process";
 import type { RequestListener } from "node:http";
 import { createServer as createPlainServer } from "node:http";
 import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
+import { generate } from "selfsigned";
 import { expect, it, onTestFinished } from "vitest";
 import { MINUTE } from "../../lib/core/time.ts";
 import type { HttpRequest } from "../../lib/runtime.ts";
 import { NodeTransport } from "../../lib/transport.ts";
 import { listen } from "../support/loopback.ts";
 
-function selfSigned() {
-  const command =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-  const pem = execFileSync("openssl", command.split(" "), { encoding: "utf8", stdio: "pipe" });
-  const split = pem.indexOf("-----BEGIN CERTIFICATE");
-  return { key: pem.slice(0, split), cert: pem.slice(split) };
+async function selfSigned() {
+  const extensions = [{ name: "subjectAltName", altNames: [{ type: 7, ip: "127.0.0.1" }] }];
+  const made = await generate([{ name: "commonName", value: "test" }], {
+    keyType: "ec",
+    algorithm: "sha256",
+    extensions,
+  });
+  return { key: made.private, cert: made.cert };
 }
 
-const identity = selfSigned();
+const [identity, stranger] = await Promise.all([selfSigned(), selfSigned()]);
 const ok: RequestListener = (_, response) => response.end("ok");
 
 async function connect(listener = ok) {
@@ -70,7 +72,7 @@ it("speaks plain HTTP too, and follows no redirect", async () => {
 it("does not lend a trusted connection to a call with another CA", async () => {
   const { send } = await connect();
   await send();
-  await expect(send({ tls: { ca: selfSigned().cert } })).rejects.toThrow("SELF_SIGNED_CERT");
+  await expect(send({ tls: { ca: stranger.cert } })).rejects.toThrow("SELF_SIGNED_CERT");
 });
 
 it("gives up on a silent server", async () => {

@@ -6,8 +6,7 @@ import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
 import { runnerIdOf } from "../../../lib/sandbox/github/jit-config.ts";
 import type { StartRunner } from "../../../lib/sandbox/runner-process.ts";
-import { ApiClient, ApiClient } from "../support/control-plane-client.ts";
-import { Kubelet } from "../support/kubelet.ts";
+import { type Kubelet, startKubelet } from "../support/kubelet.ts";
 import { until } from "../support/tools.ts";
 import { FUNCTIONS, functionOf } from "./support/cdk.ts";
 import { compare, grantsOf } from "./support/iam.ts";
@@ -40,10 +39,8 @@ const startRunner: StartRunner = (options) => {
 
 beforeAll(async () => {
   site = await install(POOLS, (step) => endings.unshift(step));
-  const { server, ca, admin } = site.cluster;
-  kubelet = new Kubelet(new ApiClient({ server, ca, token: admin.token }), startRunner);
+  kubelet = await startKubelet(site.cluster, { startRunner });
   endings.unshift(() => kubelet.stop());
-  await Promise.all([kubelet.addNode(), kubelet.addNode()]);
 }, 10 * MINUTE);
 
 afterAll(async () => {
