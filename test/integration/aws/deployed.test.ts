@@ -6,6 +6,7 @@ import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
 import { runnerIdOf } from "../../../lib/sandbox/github/jit-config.ts";
 import type { StartRunner } from "../../../lib/sandbox/runner-process.ts";
+import { ApiClient } from "../support/control-plane-client.ts";
 import { type Kubelet, startKubelet } from "../support/kubelet.ts";
 import { until } from "../support/tools.ts";
 import { FUNCTIONS, functionOf } from "./support/cdk.ts";
