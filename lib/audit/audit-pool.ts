@@ -21,12 +21,15 @@ export async function auditPool(audit: Audit, pool: string, homes: readonly Home
   const partition = await loadPartition(ledger, pool);
   for (const home of homes) await adoptStrays(audit, pool, home, partition);
 
+  audit.partitions.set(pool, partition);
+
   const limit = pLimit(LEDGER_WIDTH);
   const rows = [...partition.runners.values()];
   await settleAll(
     rows.map(async (row) => {
       const sightings = [...(await podSightings(audit, row)), ...(await registrationSightings(audit, row))];
-      await limit(() => observe(ledger, pool, row, sightings));
+      const observed = await limit(() => observe(ledger, pool, row, sightings));
+      if (observed) partition.runners.set(row.name, observed);
     }),
   );
 

@@ -6,6 +6,7 @@ import { settleAll } from "../settle.ts";
 import { poolOfPod } from "./adopt.ts";
 import { auditPool } from "./audit-pool.ts";
 import type { Audit } from "./context.ts";
+import { recoverAll } from "./recover.ts";
 
 /** Records how things stand for every pool, and wakes each, even one whose audit failed. */
 export async function auditAll(audit: Audit): Promise<void> {
@@ -49,9 +50,10 @@ export async function auditAll(audit: Audit): Promise<void> {
   const homes = new Map(
     [...pools.values()].flat().map((home) => [`${home.cluster}/${home.namespace}`, home]),
   );
-  await settleAll([
-    ...[...homes.values()].map(listForgottenPools),
-    ...[...homes.values()].map((home) => survey.registrations(home)),
-    ...names.map(auditAndWake),
-  ]);
+  const audited = settleAll([...[...homes.values()].map(listForgottenPools), ...names.map(auditAndWake)]);
+
+  // One pool's failure must not keep the others' lost jobs from being found.
+  await Promise.allSettled([audited]);
+  const scopes = new Map([...pools.values()].flat().map((home) => [home.scope, home]));
+  await settleAll([audited, recoverAll(audit, [...scopes.values()])]);
 }

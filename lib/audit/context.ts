@@ -3,6 +3,7 @@ import type { Connections } from "../connections.ts";
 import type { System } from "../core/outages.ts";
 import type { Millis } from "../core/time.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Partition } from "../ledger/partition.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
 import { Survey } from "./survey.ts";
@@ -12,6 +13,8 @@ export type AuditRuntime = Omit<Runtime, "metrics">;
 /** What one run of the audit shares among its pools. */
 export class Audit {
   readonly survey: Survey;
+  /** The pools that have been read so far. */
+  readonly partitions = new Map<string, Partition>();
   private readonly limits = { cluster: pLimit(16), github: pLimit(8) };
   private readonly obstructed = new Set<System>();
 

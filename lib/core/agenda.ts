@@ -24,7 +24,8 @@ export type Action =
   | { kind: "forget-runner"; runner: string }
   | { kind: "record-fault"; fault: Fault }
   | { kind: "forget-fault"; runner: string }
-  | { kind: "check-job"; job: JobRef; runner?: string }
+  /** A recheck has no reason but the age of what is known, and yields to all other calls. */
+  | { kind: "check-job" | "recheck-job"; job: JobRef; runner?: string }
   | { kind: "amend-job"; job: number; changes: Partial<Job> }
   | { kind: "forget-job"; job: number }
   | { kind: "forget-notices"; instance: string }
@@ -40,6 +41,7 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   "read-registration": "github",
   deregister: "github",
   "check-job": "github",
+  "recheck-job": "routine",
 };
 
 /** What one plan has decided so far. */

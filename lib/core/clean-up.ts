@@ -73,7 +73,7 @@ function podStep(
   if (job || registered) return undefined;
 
   // A removal that succeeded proves nothing: GitHub has let go of runners in the middle of their jobs.
-  const unregisteredAt = runner.deregisteredAt ?? runner.registration?.since ?? runner.launchedAt;
+  const unregisteredAt = unregisteredSince(runner);
   const neverOnline = runner.registration?.firstOnlineAt === undefined && !hadJob(runner);
   if (givenUp?.kind === "fault" && givenUp.cause === "start-timeout" && neverOnline) {
     // The wait lets a job event arrive, and lets the replacement be scheduled away from this pod.
@@ -86,6 +86,18 @@ function podStep(
   return jobless ? remove("gracefully") : undefined;
 }
 
+function unregisteredSince(runner: Runner): Millis {
+  return runner.deregisteredAt ?? runner.registration?.since ?? runner.launchedAt;
+}
+
+/** From when the runner waits for a look at all of GitHub's running jobs, if nothing else can clear it. */
+export function awaitsProofSince(runner: Runner): Millis | undefined {
+  const { ending, registration } = runner;
+  if (runner.job || runner.podDeletedAt !== undefined || isOver(runner)) return undefined;
+  if (ending) return mayBeRegistered(runner, ending) ? undefined : unregisteredSince(runner);
+  return registration?.wasBusy && registration.state !== "busy" ? registration.since : undefined;
+}
+
 /** Webhooks get lost, so a job that seems to go on is read from GitHub: soon if its runner looks dead. */
 export function checkOpenJob(runner: Runner, agenda: Agenda): void {
   const { job, registration } = runner;
@@ -95,5 +107,7 @@ export function checkOpenJob(runner: Runner, agenda: Agenda): void {
     lostAt === undefined
       ? job.heardAt + 30 * MINUTE
       : Math.max(lostAt + 30 * SECOND, job.heardAt + 2 * MINUTE);
-  if (agenda.now >= dueAt) agenda.add({ kind: "check-job", job, runner: runner.name });
+  if (agenda.now >= dueAt) {
+    agenda.add({ kind: lostAt === undefined ? "recheck-job" : "check-job", job, runner: runner.name });
+  }
 }

@@ -48,7 +48,10 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
     .sort((a, b) => a.since - b.since);
 
   const stalled = new Set<string>();
-  const [queued, parked, toCheck]: [Job[], Job[], Job[]] = [[], [], []];
+  const queued: Job[] = [];
+  const parked: Job[] = [];
+  const toCheck: Job[] = [];
+  const toRecheck: Job[] = [];
   let unsure = 0;
   for (const job of snapshot.jobs) {
     const claim = claims.get(job.id);
@@ -63,14 +66,16 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
       toCheck.unshift(job);
     } else if (job.status === "queued" && (!job.parked || agenda.due(job.parked.until))) {
       queued.push(job);
-      if (reviewQueued(job, idlers, outages, stalled, agenda) || isOverdue(job, now)) toCheck.push(job);
+      if (reviewQueued(job, idlers, outages, stalled, agenda)) toCheck.push(job);
+      else if (isOverdue(job, now)) toRecheck.push(job);
     } else {
       if (job.status === "queued") parked.push(job);
-      if (isOverdue(job, now)) toCheck.push(job);
+      if (isOverdue(job, now)) toRecheck.push(job);
     }
   }
 
   for (const job of toCheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "check-job", job });
+  for (const job of toRecheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "recheck-job", job });
   if (parked[0]?.parked) {
     const {
       id,

@@ -5,7 +5,8 @@ import type { Census, Sizing } from "./sizing.ts";
 import type { Lane, Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
 
-const LANE_WORDS: Record<Lane, string> = {
+/** Routine checks can wait without holding anything back. */
+const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
   "pod-creation": "Cannot create pods",
   registration: "Cannot register runners",
   cluster: "Cannot read or delete pods",

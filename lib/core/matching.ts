@@ -1,5 +1,5 @@
 import type { JobSighting } from "./job.ts";
-import { organisationOf, type Pool } from "./pool.ts";
+import { isInScope, type Pool } from "./pool.ts";
 
 /** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. */
 export function poolFor(
@@ -11,7 +11,7 @@ export function poolFor(
   let best: Pool | undefined;
   for (const pool of pools) {
     const matches =
-      job.repository.toLowerCase().startsWith(`${organisationOf(pool.home.scope).toLowerCase()}/`) &&
+      isInScope(job.repository, pool.home.scope) &&
       (pool.allowPublicRepositories || !job.isPublic) &&
       wanted.every((label) => pool.labels.some((offered) => offered.toLowerCase() === label));
     if (matches && (!best || pool.labels.length < best.labels.length)) best = pool;

@@ -56,3 +56,7 @@ export const RUNNER_CONTAINER = "runner";
 export function organisationOf(scope: string): string {
   return scope.slice(scope.lastIndexOf("/") + 1);
 }
+
+export function isInScope(repository: string, scope: string): boolean {
+  return repository.toLowerCase().startsWith(`${organisationOf(scope).toLowerCase()}/`);
+}

@@ -26,7 +26,7 @@ export interface Hold {
 }
 
 /** Calls that fail, and are retried, together. A failing clean-up must not hold up launches. */
-export type Lane = "pod-creation" | "registration" | "cluster" | "github";
+export type Lane = "pod-creation" | "registration" | "cluster" | "github" | "routine";
 
 export interface Obstacle {
   cause: WaitCause;

@@ -10,7 +10,7 @@ const TIME_TO_FINISH = 20 * SECOND;
 
 export function createAuditHandler(runtime: AuditRuntime): Handler<unknown, void> {
   const ledger = new Ledger(runtime.store, runtime.random);
-  const connections = new Connections(runtime);
+  const connections = new Connections(runtime, ledger);
   return chain(runtime.log, (_schedule, context) =>
     auditAll(
       new Audit(runtime, ledger, connections, () => context.getRemainingTimeInMillis() > TIME_TO_FINISH),

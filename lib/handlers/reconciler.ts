@@ -23,7 +23,7 @@ export interface Wakes {
 export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBatchResponse> {
   const ledger = new Ledger(runtime.store, runtime.random);
   const jobs = new JobRecorder(ledger, runtime.deployment);
-  const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime) };
+  const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime, ledger) };
 
   return chain(runtime.log, async ({ Records }, context) => {
     const hasTime = (): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH;

@@ -1,9 +1,11 @@
+import type { Budget } from "../core/budget.ts";
 import type { HistoryRecord } from "../core/history.ts";
 import type { Job } from "../core/job.ts";
 import type { Notices } from "../core/notices.ts";
 import type { Home } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
+import type { SweepState } from "../core/sweep.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/time.ts";
 import type { Slot } from "./ledger.ts";
 
@@ -20,7 +22,16 @@ export interface Instance {
   touchedAt: Millis;
 }
 
+/** How far the App's deliveries have been looked through. */
+export interface ReplayState {
+  /** As text, since the ids pass 2^53. */
+  afterId?: string;
+  /** Where to read on, should GitHub list the oldest first. */
+  cursor?: string;
+}
+
 export const POOLS_PARTITION = "pools";
+const SHARED_PARTITION = "shared";
 const HISTORY_LIFE = 30 * DAY;
 /** GitHub's limit on a workflow run. */
 const LONGEST_RUN = 35 * DAY;
@@ -59,6 +70,9 @@ export const slots = {
     sk: "notices",
     expiresAt: ({ pools, touchedAt }) => touchedAt + (pools.length > 0 ? LONGEST_RUN : HOUR),
   }),
+  budget: (scope: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${scope}` }),
+  replay: (scope: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${scope}` }),
+  sweep: (scope: string): Slot<SweepState> => ({ pk: SHARED_PARTITION, sk: `sweep#${scope}` }),
   history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
     pk: historyPartition(pool, record.at),
     sk: `${iso(record.at)}#${record.type === "job" ? record.id : record.name}`,

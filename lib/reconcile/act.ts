@@ -65,7 +65,9 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
         partition.faults.delete(action.runner);
       };
     case "check-job":
-      return () => checkJob(pass, action.job, row);
+      return () => checkJob(pass, action.job, row, "upkeep");
+    case "recheck-job":
+      return () => checkJob(pass, action.job, row, "routine");
     case "amend-job":
       return job && (() => amendJob(pass, job, action.changes));
     case "forget-job":

@@ -1,3 +1,4 @@
+import type { Priority } from "../core/budget.ts";
 import { jobRecord } from "../core/history.ts";
 import { type Job, type JobRef, mergeJob } from "../core/job.ts";
 import { withJob, withoutJob } from "../core/observation.ts";
@@ -11,12 +12,17 @@ function keep(pass: Pass, id: number, job: Stored<Job> | undefined): void {
 }
 
 /** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
-export async function checkJob(pass: Pass, ref: JobRef, claimant: Row | undefined): Promise<void> {
+export async function checkJob(
+  pass: Pass,
+  ref: JobRef,
+  claimant: Row | undefined,
+  priority: Priority,
+): Promise<void> {
   const { ledger, runtime, jobs } = pass.services;
   const home = claimant?.home ?? pass.pool?.home;
   if (!home) return;
   const provenance = { via: "read", at: pass.now() } as const;
-  const job = await pass.source(home, (source) => source.readJob(ref));
+  const job = await pass.source(home, (source) => source.readJob(ref, priority));
 
   if (claimant) {
     await pass.note(claimant, (runner) =>

@@ -4,7 +4,13 @@ import { doubling, MINUTE, SECOND } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
 
-const WIDTH: Record<Lane, number> = { "pod-creation": 16, registration: 16, cluster: 16, github: 8 };
+const WIDTH: Record<Lane, number> = {
+  "pod-creation": 16,
+  registration: 16,
+  cluster: 16,
+  github: 8,
+  routine: 4,
+};
 /** An obstacle that nothing has met again for this long is in nobody's way. */
 const FORGOTTEN_AFTER = 2 * MINUTE;
 

@@ -131,9 +131,9 @@ async function deliverConfig(
   if (!issued) {
     // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
     const delivered = await pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
-    const earlier = await pass.source(home, (source) => source.find(name, undefined));
+    const earlier = await pass.source(home, (source) => source.find(name, undefined, "launch"));
     if (delivered) return earlier;
-    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id));
+    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, "launch"));
     issued = await pass.source(home, (source) => source.register(pool, name));
     if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
   }
@@ -145,6 +145,6 @@ async function deliverConfig(
     return { id, name, state: "offline" };
   }
   // The pod has had a config already, and that registration has come and gone. It gets no second one.
-  await pass.source(home, (source) => source.deregister(id));
+  await pass.source(home, (source) => source.deregister(id, "launch"));
   return undefined;
 }

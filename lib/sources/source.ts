@@ -1,9 +1,12 @@
+import type { Priority } from "../core/budget.ts";
 import type { Demand } from "../core/demand.ts";
-import type { JobRef, JobSighting } from "../core/job.ts";
+import type { JobRef, JobSighting, Provenance } from "../core/job.ts";
 import type { Pool } from "../core/pool.ts";
 import type { RegistrationState } from "../core/runner.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Clock, Random } from "../runtime.ts";
 
 export interface Registration {
   id: number;
@@ -11,18 +14,37 @@ export interface Registration {
   state: Exclude<RegistrationState, "gone">;
 }
 
-/** Where one scope's demand comes from and its runners are registered. A failed call throws `Obstructed`. */
+/** What the audit lends a source to recover with. */
+export interface Recovery {
+  ledger: Ledger;
+  clock: Clock;
+  random: Random;
+  hasTime(): boolean;
+  /** The repositories that the ledger has jobs of. */
+  busyRepositories: ReadonlySet<string>;
+  /** The earliest time from which some runner waits to be shown to have no job. */
+  proofWantedSince: Millis | undefined;
+  record(job: JobSighting, provenance: Provenance): Promise<void>;
+  /** Does some work, and wakes the pools that it has recorded jobs for. `Obstructed` ends it with a warning. */
+  attempt(what: string, work: () => Promise<void>): Promise<void>;
+}
+
+/** Where one scope's demand comes from and its runners are registered.
+ * A failed call throws `Obstructed`. The priority of a call is `upkeep` unless it is given.
+ */
 export interface Source {
   /** Pure: it reads only what the source has recorded in the pool's partition. */
   demand(snapshot: Snapshot, now: Millis): Demand;
   /** Undefined if the name is taken, which means that an earlier reply was lost. */
   register(pool: Pool, name: string): Promise<{ id: number; jitConfig: string } | undefined>;
   /** Undefined only when GitHub says that there is no such runner. */
-  find(name: string, id: number | undefined): Promise<Registration | undefined>;
+  find(name: string, id: number | undefined, priority?: Priority): Promise<Registration | undefined>;
   /** False if GitHub refuses because the runner is busy. */
-  deregister(id: number): Promise<boolean>;
+  deregister(id: number, priority?: Priority): Promise<boolean>;
   /** Everyone's runners in the scope. One may be missing, so absence proves nothing. */
   list(): Promise<Registration[]>;
   /** Undefined if GitHub does not show the job. */
-  readJob(job: JobRef): Promise<JobSighting | undefined>;
+  readJob(job: JobRef, priority: Priority): Promise<JobSighting | undefined>;
+  /** Looks for jobs that no event told of. Returns when all running jobs were last known, if they ever were. */
+  recover(recovery: Recovery): Promise<Millis | undefined>;
 }

@@ -1,0 +1,90 @@
+import pLimit from "p-limit";
+import { awaitsProofSince } from "../core/clean-up.ts";
+import { isKnownJobless } from "../core/deadlines.ts";
+import type { JobSighting } from "../core/job.ts";
+import { type Home, isInScope } from "../core/pool.ts";
+import type { Millis } from "../core/time.ts";
+import { JobRecorder } from "../facts/record-job.ts";
+import type { Partition } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import { Obstructed } from "../obstructed.ts";
+import { settleAll } from "../settle.ts";
+import type { Recovery } from "../sources/source.ts";
+import type { Audit } from "./context.ts";
+
+const LEDGER_WIDTH = 25;
+
+/** Has each scope's source look for what the ledger has missed, and tells the pools that wait on that. */
+export async function recoverAll(audit: Audit, homes: readonly Home[]): Promise<void> {
+  const { ledger, runtime, survey, connections } = audit;
+  const knownAt = new Map<string, Millis | undefined>();
+  await settleAll(
+    homes.map(async (home) => {
+      if ((await survey.registrations(home)).failure || !audit.hasTime()) return;
+      knownAt.set(home.scope, await connections.source(home).recover(recoveryFor(audit, home.scope)));
+    }),
+  );
+
+  await settleAll(
+    [...audit.partitions].map(async ([pool, partition]) => {
+      if (proofsWanted(partition).length === 0) return;
+      // A pool that has moved has runners in two scopes, and one time must hold for both.
+      const times = [...partition.runners.values()].map(({ home }) => knownAt.get(home.scope));
+      if (!times.every((time) => time !== undefined)) return;
+      const runningJobsKnownAt = Math.min(...new Set(times));
+      if (runningJobsKnownAt === partition.surroundings?.runningJobsKnownAt) return;
+      await ledger.update(slots.surroundings(pool), (known) => known && { ...known, runningJobsKnownAt });
+      await runtime.queue.send({ pool });
+    }),
+  );
+}
+
+function proofsWanted({ runners, surroundings }: Partition): Millis[] {
+  return [...runners.values()]
+    .flatMap((runner) => awaitsProofSince(runner) ?? [])
+    .filter((since) => !surroundings || !isKnownJobless(since, surroundings));
+}
+
+function recoveryFor(audit: Audit, scope: string): Recovery {
+  const { ledger, runtime, hasTime } = audit;
+  const partitions = [...audit.partitions.values()];
+  const rows = partitions.flatMap((partition) => [...partition.jobs.values()]);
+  const runners = partitions.flatMap((partition) => [...partition.runners.values()]);
+  const openJobs = new Set(rows.filter(({ status }) => status !== "completed").map(({ id }) => id));
+  const openRunners = new Set(runners.filter(({ job }) => !job?.completed).map(({ name }) => name));
+  // A run's finished jobs are read again at every visit, long after the ledger is done with them.
+  const isOver = ({ status, id, runner = "" }: JobSighting): boolean =>
+    status === "completed" && !openJobs.has(id) && !openRunners.has(runner);
+  const wanted = partitions.flatMap(proofsWanted);
+
+  const recorder = new JobRecorder(ledger, runtime.deployment);
+  const limit = pLimit(LEDGER_WIDTH);
+  const toWake = new Set<string>();
+  return {
+    ledger,
+    clock: runtime.clock,
+    random: runtime.random,
+    hasTime,
+    busyRepositories: new Set(
+      rows.map(({ repository }) => repository).filter((name) => isInScope(name, scope)),
+    ),
+    proofWantedSince: wanted.length > 0 ? Math.min(...wanted) : undefined,
+    async record(job, provenance) {
+      if (provenance.via === "read" && isOver(job)) return;
+      if (job.status !== "completed") openJobs.add(job.id);
+      for (const pool of await limit(() => recorder.recordJob(job, provenance))) toWake.add(pool);
+    },
+    async attempt(what, work) {
+      try {
+        await work();
+      } catch (error) {
+        if (!(error instanceof Obstructed)) throw error;
+        runtime.log.warn(`${what} was put off: ${error.message}`, { cause: error.failure.cause });
+      } finally {
+        const pools = [...toWake];
+        toWake.clear();
+        await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+      }
+    },
+  };
+}

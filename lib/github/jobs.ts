@@ -1,0 +1,108 @@
+import * as z from "zod/mini";
+import type { Priority } from "../core/budget.ts";
+import type { JobRef, JobSighting } from "../core/job.ts";
+import { timeOf } from "../core/kubernetes-objects.ts";
+import type { Millis } from "../core/time.ts";
+import { Obstructed } from "../obstructed.ts";
+import { type GitHubClient, type Page, read } from "./client.ts";
+import type { Reply } from "./http.ts";
+import { jobSchema, repositorySchema, sightingOf } from "./job-payload.ts";
+
+/** The repository or the run is gone, or blocked. */
+const GONE = [404, 410, 451];
+
+const runSchema = z.object({ id: z.int(), repository: repositorySchema });
+const runsSchema = z.object({ workflow_runs: z.array(runSchema) });
+const jobsSchema = z.object({ jobs: z.array(jobSchema) });
+const repositoriesSchema = z.object({
+  repositories: z.array(
+    z.object({ full_name: z.string(), archived: z.nullish(z.boolean()), pushed_at: z.nullish(z.string()) }),
+  ),
+});
+
+export type Run = z.infer<typeof runSchema>;
+
+export interface ListedRepository {
+  name: string;
+  archived: boolean;
+  pushedAt: Millis | undefined;
+}
+
+function ownerAndRepo(repository: string): { owner?: string; repo?: string } {
+  const [owner, repo] = repository.split("/");
+  return { owner, repo };
+}
+
+/** Undefined if GitHub does not show the job. */
+export async function readJob(
+  github: GitHubClient,
+  { id, repository }: JobRef,
+  priority: Priority,
+  now: Millis,
+): Promise<JobSighting | undefined> {
+  const route = "GET /repos/{owner}/{repo}/actions/jobs/{job_id}";
+  const reply = await github.call(
+    route,
+    { ...ownerAndRepo(repository), job_id: id },
+    { priority, expect: GONE },
+  );
+  if (reply.status >= 400) return undefined;
+  // The answer does not say whether the repository is public, so it must not bring the job into a pool.
+  return {
+    ...sightingOf(read(reply, jobSchema), { full_name: repository, private: false }, now),
+    labels: [],
+  };
+}
+
+export function listRepositories(
+  github: GitHubClient,
+  page: number,
+  priority: Priority,
+): Promise<Page<ListedRepository>> {
+  const items = (reply: Reply): ListedRepository[] =>
+    read(reply, repositoriesSchema).repositories.map(({ full_name, archived, pushed_at }) => ({
+      name: full_name,
+      archived: archived === true,
+      pushedAt: timeOf(pushed_at),
+    }));
+  return github.page({ route: "GET /installation/repositories", parameters: {}, items, priority }, page);
+}
+
+export function listRuns(
+  github: GitHubClient,
+  repository: string,
+  status: "queued" | "in_progress",
+  priority: Priority,
+): Promise<Run[]> {
+  const items = (reply: Reply): Run[] => {
+    // Any other 403 is about the repository, such as one that is disabled, and no job runs there.
+    if (/not accessible by integration/i.test(reply.message)) {
+      throw new Obstructed("github-refused", `the App may not read Actions in ${repository}`);
+    }
+    return reply.status === 200 ? read(reply, runsSchema).workflow_runs : [];
+  };
+  const route = "GET /repos/{owner}/{repo}/actions/runs";
+  return github.pages({
+    route,
+    parameters: { ...ownerAndRepo(repository), status },
+    items,
+    priority,
+    expect: [403, ...GONE],
+  });
+}
+
+export async function listJobs(
+  github: GitHubClient,
+  { id, repository }: Run,
+  priority: Priority,
+  now: Millis,
+): Promise<JobSighting[]> {
+  const jobs = await github.pages({
+    route: "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs",
+    parameters: { ...ownerAndRepo(repository.full_name), run_id: id },
+    items: (reply) => (reply.status === 200 ? read(reply, jobsSchema).jobs : []),
+    priority,
+    expect: GONE,
+  });
+  return jobs.map((job) => sightingOf(job, repository, now));
+}

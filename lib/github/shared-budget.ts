@@ -1,0 +1,91 @@
+import {
+  type Allowances,
+  admit,
+  type Budget,
+  type Denial,
+  EMPTY_BUDGET,
+  mergeAllowances,
+  type Request,
+  withPause,
+} from "../core/budget.ts";
+import { brief } from "../core/text.ts";
+import type { Ledger, Slot } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Clock } from "../runtime.ts";
+import type { Reply } from "./http.ts";
+import { allowanceIn, limitHit } from "./rate-limit.ts";
+
+interface Applicant {
+  request: Request;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Leave to call GitHub, from one ledger item that every invocation books its calls in. */
+export class SharedBudget {
+  private readonly slot: Slot<Budget>;
+  private readonly applicants: Applicant[] = [];
+  private booking = false;
+  /** Stored with the next booking, so that a reply costs no write of its own. */
+  private allowances: Allowances = {};
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly clock: Clock,
+    scope: string,
+  ) {
+    this.slot = slots.budget(scope);
+  }
+
+  /** Throws `Obstructed`, with the time to try again, if the call may not be made now. */
+  spend(request: Request): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.applicants.push({ request, resolve, reject });
+      if (!this.booking) void this.book();
+    });
+  }
+
+  /** If the reply asks for a pause, stores it for everyone and throws `Obstructed`. */
+  async heed(request: Request, reply: Reply): Promise<void> {
+    const now = this.clock.now();
+    this.allowances = mergeAllowances(this.allowances, { [request.account]: allowanceIn(reply, now) });
+    const hit = limitHit(reply, now);
+    if (!hit) return;
+    const detail = brief(`${request.route}: ${reply.status} ${reply.message}`);
+    const budget = await this.ledger.update(this.slot, (known = EMPTY_BUDGET) =>
+      withPause(known, hit.until, detail, now),
+    );
+    throw new Obstructed("github-rate-limited", detail, budget?.pause?.until);
+  }
+
+  /** All who apply during one write share the next. */
+  private async book(): Promise<void> {
+    this.booking = true;
+    while (this.applicants.length > 0) {
+      const batch = this.applicants.splice(0);
+      try {
+        const denials = await this.decide(batch.map(({ request }) => request));
+        for (const [index, { resolve, reject }] of batch.entries()) {
+          const denial = denials[index];
+          if (denial) reject(new Obstructed("github-rate-limited", denial.detail, denial.retryAt));
+          else resolve();
+        }
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    this.booking = false;
+  }
+
+  private async decide(requests: Request[]): Promise<(Denial | undefined)[]> {
+    let denials: (Denial | undefined)[] = [];
+    await this.ledger.update(this.slot, (known = EMPTY_BUDGET) => {
+      const allowances = mergeAllowances(known.allowances, this.allowances);
+      const decision = admit({ ...known, allowances }, requests, this.clock.now());
+      denials = decision.denials;
+      return decision.budget;
+    });
+    return denials;
+  }
+}

@@ -1,0 +1,90 @@
+import {
+  dueListing,
+  dueRepositories,
+  dueRound,
+  runningJobsKnownAt,
+  type SweepState,
+  withActivity,
+  withRoundEnded,
+} from "../../core/sweep.ts";
+import type { Millis } from "../../core/time.ts";
+import type { GitHubClient } from "../../github/client.ts";
+import { listRepositories } from "../../github/jobs.ts";
+import { slots } from "../../ledger/slots.ts";
+import type { Recovery } from "../source.ts";
+import { Visits } from "./visits.ts";
+
+/** Enough for the list of 5,000 repositories every fourth audit. */
+const PAGES_PER_AUDIT = 13;
+
+/**
+ * GitHub has no list of an organisation's queued jobs, so they are looked for repository by repository: often in
+ * the active ones, and round by round in all. Returns when all running jobs were last known.
+ */
+export async function sweep(github: GitHubClient, recovery: Recovery): Promise<Millis | undefined> {
+  const { ledger, clock } = recovery;
+  const slot = slots.sweep(github.scope);
+  const stored = await ledger.read(slot);
+  const now = clock.now();
+  const visits = new Visits(github, recovery);
+  let state: SweepState = stored ?? { active: [], wholeRounds: [] };
+  const noteActive = (names: Iterable<string>): void => {
+    state = {
+      ...state,
+      active: withActivity(
+        state.active,
+        [...names].map((name) => ({ name, activeAt: now })),
+        now,
+      ),
+    };
+  };
+  noteActive(recovery.busyRepositories);
+
+  await recovery.attempt("Listing repositories", async () => {
+    let listing = dueListing(state, now);
+    for (
+      let pages = 0;
+      listing?.page !== undefined && pages < PAGES_PER_AUDIT && recovery.hasTime();
+      pages++
+    ) {
+      const { items, more } = await listRepositories(github, listing.page, "recovery");
+      const pushes = items.flatMap(({ name, pushedAt }) =>
+        pushedAt === undefined ? [] : [{ name, activeAt: pushedAt }],
+      );
+      listing = { ...listing, page: more ? listing.page + 1 : undefined };
+      state = { ...state, listing, active: withActivity(state.active, pushes, now) };
+    }
+  });
+
+  await recovery.attempt("Sweeping active repositories", () =>
+    visits.visit(
+      dueRepositories(state, now).map(({ name }) => name),
+      "recovery",
+    ),
+  );
+
+  await recovery.attempt("Sweeping all repositories", async () => {
+    const round = dueRound(state, recovery.proofWantedSince, now);
+    if (!round || !recovery.hasTime()) return;
+    const { items, more } = await listRepositories(github, round.page, "routine");
+    const names = items
+      .filter(({ archived }) => !archived)
+      .map(({ name }) => name)
+      .slice(round.done);
+    try {
+      await visits.visit(names, "routine");
+    } finally {
+      const next = names.findIndex((name) => !visits.done.has(name));
+      const partial = round.partial || names.some((name) => visits.done.get(name)?.whole === false);
+      if (next >= 0) state = { ...state, round: { ...round, partial, done: round.done + next } };
+      else if (more) state = { ...state, round: { ...round, partial, page: round.page + 1, done: 0 } };
+      else state = withRoundEnded(state, { ...round, partial });
+    }
+  });
+
+  noteActive([...visits.done].filter(([, { hadRuns }]) => hadRuns).map(([name]) => name));
+  const active = state.active.map((each) => (visits.done.has(each.name) ? { ...each, sweptAt: now } : each));
+  // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
+  await ledger.update(slot, () => ({ ...state, active }), stored ?? "absent");
+  return runningJobsKnownAt(state);
+}
