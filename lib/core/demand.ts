@@ -74,7 +74,9 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
     }
   }
 
-  for (const job of toCheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "check-job", job });
+  const { suspects, taken } = perhapsTaken(queued, snapshot.runners, agenda);
+  for (const job of [...new Set([...toCheck, ...suspects])].slice(0, CHECKS_PER_PLAN))
+    agenda.add({ kind: "check-job", job });
   for (const job of toRecheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "recheck-job", job });
   if (parked[0]?.parked) {
     const {
@@ -91,7 +93,25 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
     (at, job) => Math.min(at ?? now, job.queuedAt),
     undefined,
   );
-  return { queued: queued.length, unsure, oldestQueuedAt, stalled, chores: agenda };
+  return { queued: queued.length - taken, unsure: unsure + taken, oldestQueuedAt, stalled, chores: agenda };
+}
+
+/** A runner that shows as busy with no word of its job has probably taken a queued one. Those are read first. */
+function perhapsTaken(
+  queued: Job[],
+  runners: readonly Runner[],
+  agenda: Agenda,
+): { suspects: Job[]; taken: number } {
+  const busySince = runners.flatMap(({ job, registration }) =>
+    !job && registration?.state === "busy" && !agenda.due(registration.since + SUSPICION)
+      ? [registration.since]
+      : [],
+  );
+  const newest = Math.max(...busySince);
+  const suspects = queued
+    .slice(0, CHECKS_PER_PLAN)
+    .filter((job) => job.heardAt < newest && isStale(job, newest));
+  return { suspects, taken: Math.min(suspects.length, busySince.length) };
 }
 
 function isStale(job: Job, since: Millis): boolean {

@@ -61,6 +61,10 @@ const STORIES = {
     await world.runFor("2s");
     world.apply({ github: "drop-webhooks" });
   },
+  "a job's deliveries fail": (world) => {
+    world.apply({ github: "lose-webhooks" });
+    world.apply({ jobs: { ...job, count: 60 } });
+  },
   "a job is heard of that GitHub does not show": (world) => {
     void world.host.postWebhook(signed(world.secrets.webhook, STRAY_EVENT));
   },
