@@ -1,4 +1,5 @@
 import type { Millis } from "../core/time.ts";
+import type { Item } from "../ledger/store.ts";
 import type { HttpRequest, Random } from "../runtime.ts";
 import type { FunctionName } from "./lambda.ts";
 import type { Loop } from "./scheduler.ts";
@@ -31,6 +32,8 @@ export interface Call {
   /** The item's key, the pool, the secret, the cluster or the URL. */
   target: string;
   request?: HttpRequest;
+  /** What a put would store. */
+  item?: Item;
 }
 
 export interface Invocation {
@@ -50,6 +53,8 @@ export type Mishap = { when: "before" | "after" } & (
   | { kind: "fail"; error?: Error }
   | { kind: "stall"; duration: Millis }
   | { kind: "kill" }
+  /** The caller gets this in place of the true answer, which is undefined before the call takes effect. */
+  | { kind: "answer"; answer(actual: unknown): unknown }
 );
 
 export type Interfere = (call: Call, invocation: Invocation) => Mishap | undefined;
@@ -63,6 +68,8 @@ export type Effect<T> = () => T | typeof NO_ANSWER | Promise<T | typeof NO_ANSWE
 export class Calls {
   /** Asked about each call as it is made. */
   interfere: Interfere | undefined;
+  /** Told of each call as it takes effect, with its true answer. */
+  observe: ((call: Call, invocation: Invocation, answer: unknown) => void) | undefined;
   readonly #loop: Loop;
   readonly #random: Random;
   readonly #latency: Readonly<Record<Service, Millis>>;
@@ -77,7 +84,8 @@ export class Calls {
   make<T>(caller: Caller, call: Call, effect: Effect<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       if (caller.dead) return;
-      const mishap = this.interfere?.(call, caller.invocation);
+      const { invocation } = caller;
+      const mishap = this.interfere?.(call, invocation);
       const leg = (this.#latency[call.service] * (0.5 + this.#random())) / 2;
       const answer = (delay: Millis, settle: () => void) =>
         this.#loop.resume(delay, () => {
@@ -88,10 +96,11 @@ export class Calls {
         call.request && answer(call.request.timeout, () => reject(timedOut(call)));
 
       /** One way of the round trip: it goes on after a delay, unless the mishap ends it there. */
-      const travel = (when: Mishap["when"], arrive: (delay: Millis) => void) => {
+      const travel = (when: Mishap["when"], arrive: (delay: Millis) => void, actual?: T) => {
         if (mishap?.when !== when) arrive(leg);
         else if (mishap.kind === "stall") arrive(leg + mishap.duration);
         else if (mishap.kind === "kill") caller.kill();
+        else if (mishap.kind === "answer") answer(leg, () => resolve(mishap.answer(actual) as T));
         else answer(leg, () => reject(mishap.error ?? new Error(`${describe(call)} failed (injected)`)));
       };
 
@@ -99,7 +108,8 @@ export class Calls {
         this.#loop.perform(out, async () => {
           try {
             const value = await effect();
-            if (value !== NO_ANSWER) travel("after", (back) => answer(back, () => resolve(value)));
+            this.observe?.(call, invocation, value);
+            if (value !== NO_ANSWER) travel("after", (back) => answer(back, () => resolve(value)), value);
           } catch (error) {
             travel("after", (back) => answer(back, () => reject(error)));
           }

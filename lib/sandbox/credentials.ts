@@ -4,8 +4,8 @@ import type { SecretName } from "../runtime.ts";
 const APP_ID = 1;
 const WEBHOOK_SECRET = "sandbox-webhook-secret";
 
-/** Making a key takes longer than many a simulation, so a process makes one. */
-let keys: KeyPairSyncResult<string, string> | undefined;
+/** Making a key takes longer than many a simulation, so a process makes each once. */
+const keyPairs: KeyPairSyncResult<string, string>[] = [];
 
 export interface Credentials {
   /** What the simulated GitHub knows. */
@@ -14,14 +14,17 @@ export interface Credentials {
   secrets: Partial<Record<SecretName, string>>;
 }
 
-export function sandboxCredentials(): Credentials {
-  keys ??= generateKeyPairSync("rsa", {
+/** A world starts with generation 0. Any other is something to rotate to. */
+export function sandboxCredentials(generation = 0): Credentials {
+  keyPairs[generation] ??= generateKeyPairSync("rsa", {
     modulusLength: 2048,
     publicKeyEncoding: { type: "spki", format: "pem" },
     privateKeyEncoding: { type: "pkcs1", format: "pem" },
   });
+  const keys = keyPairs[generation];
+  const webhookSecret = WEBHOOK_SECRET + "-next".repeat(generation);
   return {
-    github: { app: { id: APP_ID, publicKey: keys.publicKey }, webhookSecret: WEBHOOK_SECRET },
-    secrets: { webhook: WEBHOOK_SECRET, app: JSON.stringify({ appId: APP_ID, privateKey: keys.privateKey }) },
+    github: { app: { id: APP_ID, publicKey: keys.publicKey }, webhookSecret },
+    secrets: { webhook: webhookSecret, app: JSON.stringify({ appId: APP_ID, privateKey: keys.privateKey }) },
   };
 }

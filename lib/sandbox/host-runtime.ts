@@ -40,6 +40,8 @@ export interface MetricsLine {
 export interface RuntimeParts {
   deployment: Deployment;
   timeline: Timeline;
+  /** How far ahead the container's clock is. */
+  skew: Millis;
   random: Random;
   outside: Outside;
   calls: Calls;
@@ -62,11 +64,14 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
   return {
     deployment,
     random,
-    clock: { now: () => timeline.now(), sleep: (duration) => calls.sleep(caller, duration) },
+    clock: { now: () => timeline.now() + parts.skew, sleep: (duration) => calls.sleep(caller, duration) },
     store: {
       get: (key) => call("store", "get", path(key), () => store.get(key)),
       query: (pk, prefix) => call("store", "query", pk, () => store.query(pk, prefix)),
-      put: (item, when) => call("store", "put", path(item), () => store.put(item, when)),
+      put: (item, when) =>
+        calls.make(caller, { service: "store", operation: "put", target: path(item), item }, () =>
+          store.put(item, when),
+        ),
       delete: (key, when) => call("store", "delete", path(key), () => store.delete(key, when)),
     },
     queue: {

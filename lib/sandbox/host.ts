@@ -56,6 +56,10 @@ interface HostEvents {
 export class Host extends EventEmitter<HostEvents> {
   readonly calls: Calls;
   readonly queue: SandboxQueue;
+  /** Asked how far ahead each new container's clock is. */
+  clockSkew: () => Millis = () => 0;
+  /** Asked about each EC2 event: the delay of each copy that arrives. None loses it. */
+  eventCopies: ((event: BusEvent) => Millis[]) | undefined;
   readonly #options: HostOptions;
   readonly #functions;
   #deployment: Deployment;
@@ -112,7 +116,9 @@ export class Host extends EventEmitter<HostEvents> {
 
   /** Puts an EC2 event on the bus. */
   putEvent(event: BusEvent): void {
-    void this.#deliver(event, 0);
+    const deliver = () => void this.#deliver(event, 0);
+    if (!this.eventCopies) deliver();
+    else for (const delay of this.eventCopies(event)) this.#options.loop.after(delay, deliver);
   }
 
   async #deliver(event: BusEvent, retries: number): Promise<void> {
@@ -133,6 +139,7 @@ export class Host extends EventEmitter<HostEvents> {
         createRuntime(caller, {
           deployment: this.#deployment,
           timeline: loop,
+          skew: this.clockSkew(),
           random,
           outside,
           calls: this.calls,

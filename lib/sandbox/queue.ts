@@ -21,6 +21,8 @@ interface Message {
 export class SandboxQueue {
   /** The bodies of the messages that failed on every delivery. */
   readonly deadLetters: string[] = [];
+  /** Asked about each message: the extra delay of each copy that arrives. None loses it. */
+  copies: () => Millis[] = () => [0];
   readonly #visible: Message[] = [];
   #sent = 0;
 
@@ -36,7 +38,7 @@ export class SandboxQueue {
       );
     }
     const message = { id: `message-${++this.#sent}`, body, sentAt: this.timeline.now(), receives: 0 };
-    this.#showAfter(delaySeconds * SECOND, message);
+    for (const extra of this.copies()) this.#showAfter(delaySeconds * SECOND + extra, { ...message });
   }
 
   #showAfter(delay: Millis, message: Message): void {

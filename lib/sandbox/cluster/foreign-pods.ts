@@ -3,11 +3,14 @@ import type { ForeignPods, SandboxPod } from "./ground-truth.ts";
 import { JIT_CONFIG_VARIABLE, RUNNER_CONTAINER } from "./objects.ts";
 import type { ClusterState } from "./state.ts";
 
-export function addForeignPods(state: ClusterState, { count, namespace, labels }: ForeignPods): SandboxPod[] {
+export function addForeignPods(
+  state: ClusterState,
+  { count, namespace, labels, names }: ForeignPods,
+): SandboxPod[] {
   if (!state.options.namespaces.includes(namespace))
     throw new Error(`The cluster has no namespace ${namespace}`);
-  return Array.from({ length: count }, () => {
-    const name = `foreign-runner-${state.hex(12)}`;
+  return Array.from({ length: count }, (_, index) => {
+    const name = names?.[index] ?? `foreign-runner-${state.hex(12)}`;
     const env = [{ name: JIT_CONFIG_VARIABLE, valueFrom: { secretKeyRef: { name, key: "jitConfig" } } }];
     const pod = newPod(
       { name, namespace, labels, ...state.identity() },

@@ -24,6 +24,8 @@ export interface SandboxNode {
   readonly silent: boolean;
   readonly draining: boolean;
   readonly gone: boolean;
+  /** Set once `bad-node` has picked it. */
+  readonly badDuring: { readonly lasts: boolean } | undefined;
   readonly pods: ReadonlySet<SandboxPod>;
 }
 
@@ -81,6 +83,8 @@ export interface ForeignPods {
   count: number;
   namespace: string;
   labels: Record<string, string>;
+  /** Default: made-up ones. */
+  names?: readonly string[];
 }
 
 export interface Ec2Event {

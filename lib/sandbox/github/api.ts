@@ -34,7 +34,7 @@ export class Api {
     const url = new URL(request.url);
     const found = this.find(request.method, url);
     this.count(request.method, found?.route);
-    if (this.world.conditions.has("outage")) return this.outage();
+    if (this.world.conditions.strike("outage")) return this.outage();
     if (!found) return notFound();
     const { route, params } = found;
     const objection = this.auth.objection(route.credential, request.headers.authorization);

@@ -2,11 +2,19 @@ import { GITHUB_CONDITIONS, type GitHubCondition } from "./types.ts";
 
 /** What is wrong with GitHub at the moment. */
 export class Conditions {
+  readonly strikes = new Map<GitHubCondition, number>();
   private readonly depths = new Map<GitHubCondition, number>();
   private readonly watchers: { condition: GitHubCondition; changed(): void }[] = [];
 
   has(condition: GitHubCondition): boolean {
     return this.depth(condition) > 0;
+  }
+
+  /** Like `has`, where the condition takes effect, which is counted. */
+  strike(condition: GitHubCondition): boolean {
+    if (!this.has(condition)) return false;
+    this.strikes.set(condition, (this.strikes.get(condition) ?? 0) + 1);
+    return true;
   }
 
   impose(condition: GitHubCondition): () => void {

@@ -80,10 +80,15 @@ export class SandboxGitHub {
   }
 
   /** Someone else's runners: online for good, and never given a job. `busy` is all, none or how many. */
-  addForeignRunners(options: { count: number; busy?: boolean | number; labels: readonly string[] }): void {
+  addForeignRunners(options: {
+    count: number;
+    busy?: boolean | number;
+    labels: readonly string[];
+    names?: readonly string[];
+  }): void {
     const busy = options.busy === true ? options.count : Number(options.busy ?? 0);
     for (let index = 0; index < options.count; index++)
-      this.registry.addForeign(options.labels, index < busy);
+      this.registry.addForeign(options.labels, index < busy, options.names?.[index]);
   }
 
   addRepositories(count: number): void {
@@ -126,6 +131,11 @@ export class SandboxGitHub {
 
   registration(name: string): RegistrationTruth | undefined {
     return this.registry.named(name);
+  }
+
+  /** How many requests, deliveries or runners each condition has affected. */
+  get strikes(): ReadonlyMap<GitHubCondition, number> {
+    return this.world.conditions.strikes;
   }
 
   get counters(): Readonly<GitHubCounters> {

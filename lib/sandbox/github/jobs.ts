@@ -126,6 +126,7 @@ export class Jobs {
       run,
       attempt: run.attempt,
       reruns: run.attempt - 1,
+      routable: !script.unroutable,
       name: script.name ?? "build",
       labels: script.labels,
       script,

@@ -88,7 +88,7 @@ export class Limits {
   }
 
   private secondaryRefusal(route: Route, now: Millis): HttpResponse | undefined {
-    if (this.world.conditions.has("rate-limited")) return this.slowDown(now + MINUTE, now);
+    if (this.world.conditions.strike("rate-limited")) return this.slowDown(now + MINUTE, now);
     const points = this.points.get(route) ?? new Allowance(MINUTE, () => this.world.quirks.pointsPerMinute);
     this.points.set(route, points);
     const charges = [

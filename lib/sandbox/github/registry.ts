@@ -77,8 +77,8 @@ export class Registry {
     return runner;
   }
 
-  addForeign(labels: readonly string[], busy: boolean): void {
-    const runner = this.create(`foreign-${this.created + 1}`, labels, DEFAULT_GROUP, true);
+  addForeign(labels: readonly string[], busy: boolean, name = `foreign-${this.created + 1}`): void {
+    const runner = this.create(name, labels, DEFAULT_GROUP, true);
     runner.online = true;
     runner.everOnline = true;
     runner.busy = busy;
@@ -201,7 +201,9 @@ export class Registry {
     const { id } = runner;
     runner.reprieve = this.world.timeline.after(delay, () => {
       const overdue = this.withId(id);
-      if (overdue) this.remove(overdue);
+      if (!overdue) return;
+      if (overdue.online) this.world.conditions.strike("drop-idle-runners");
+      this.remove(overdue);
     });
   }
 

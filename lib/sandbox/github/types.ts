@@ -110,6 +110,8 @@ export interface JobTruth {
   readonly completedAt?: Millis;
   readonly runnerName?: string;
   readonly reruns: number;
+  /** Whether GitHub would give it to a matching runner. */
+  readonly routable: boolean;
 }
 
 export interface RegistrationTruth {

@@ -38,7 +38,7 @@ export class Webhooks {
       pushedAt: job.run.repository.pushedAt,
     };
     this.schedule(event, false);
-    if (this.world.conditions.has("duplicate-webhooks")) this.schedule(event, false);
+    if (this.world.conditions.strike("duplicate-webhooks")) this.schedule(event, false);
   }
 
   redeliver(event: JobEvent): void {
@@ -62,14 +62,14 @@ export class Webhooks {
   }
 
   private get silent(): boolean {
-    return this.world.conditions.has("outage") || this.world.conditions.has("drop-webhooks");
+    return this.world.conditions.has("outage") || this.world.conditions.strike("drop-webhooks");
   }
 
   private schedule(event: JobEvent, redelivery: boolean): void {
     if (this.silent) return;
     const { conditions, timeline, quirks } = this.world;
-    const lost = conditions.has("lose-webhooks");
-    timeline.after(conditions.has("shuffle-webhooks") ? this.world.between(0, MINUTE) : 0, () => {
+    const lost = conditions.strike("lose-webhooks");
+    timeline.after(conditions.strike("shuffle-webhooks") ? this.world.between(0, MINUTE) : 0, () => {
       if (conditions.has("outage")) return;
       if (lost) this.record(event, redelivery, quirks.lostWebhookStatus, 0);
       else this.send(event, redelivery);

@@ -11,7 +11,7 @@ const LONGEST_LABEL = 256;
 const MOST_LABELS = 100;
 
 export function runnerRoutes(world: World, registry: Registry, groups: readonly RunnerGroup[]): Route[] {
-  const readsBusy = (runner: Registration): boolean => runner.busy && !world.conditions.has("hide-busy");
+  const readsBusy = (runner: Registration): boolean => runner.busy && !world.conditions.strike("hide-busy");
 
   const runnerFields = (runner: Registration): object => ({
     id: runner.id,

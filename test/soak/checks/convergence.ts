@@ -1,0 +1,48 @@
+import { pausedIn } from "../../../lib/ledger/summary.ts";
+import { poolOf } from "../../../lib/sandbox/runners.ts";
+import { type Trial, timeOfDay } from "../trial.ts";
+import type { Check } from "./names.ts";
+
+type Finding = [Check, subject: string, detail: string];
+
+/** Everything that keeps the world from being at rest, the cheapest to find first. */
+export function* unrest({ world, foreignNames }: Trial): Generator<Finding> {
+  const { github, cluster, runners, ledger, host } = world;
+  for (const { id, status, queuedAt, labels } of github.jobs) {
+    if (status !== "completed")
+      yield ["rule 1: job stuck", String(id), `${status}, queued at ${timeOfDay(queuedAt)} for [${labels}]`];
+  }
+
+  const live = cluster.pods.filter((pod) => runners.isLive(pod));
+  const minimums = new Map(live.map((pod) => [poolOf(pod.object) ?? "", 0]));
+  for (const { name, minRunners } of host.deployment.pools) minimums.set(name, minRunners);
+  for (const [pool, minimum] of minimums) {
+    const pods = runners.live(pool);
+    if (pods.length === minimum && pods.every((pod) => runners.presence(pod) === "idle")) continue;
+    const found = pods.slice(0, 8).map((pod) => `${pod.name} ${runners.presence(pod)}`);
+    yield ["rule 1: pool not at its minimum", pool, `${pods.length} for ${minimum}: ${found.join(", ")}`];
+  }
+
+  for (const leak of runners.leaks()) {
+    const [kind, name = ""] = leak.split(" ");
+    yield ["rule 8: leak", name, `its ${kind} is left`];
+  }
+
+  const liveRows = new Set(live.map(({ name }) => `runner#${name}`));
+  for (const item of ledger.items()) {
+    const [kind, name = ""] = item.sk.split("#");
+    if (!item.pk.startsWith("pool#")) continue;
+    if (pausedIn(item)?.paused) yield ["rule 4: pause never ends", item.pk, "it is still paused"];
+    if (kind === "job" || (kind === "runner" && !liveRows.has(item.sk))) {
+      yield [
+        "rule 4: dead row kept",
+        name,
+        `${item.pk}/${kind}: ${JSON.stringify(item.ending ?? item.status)}`,
+      ];
+    }
+  }
+
+  const present = new Set([...github.registrations, ...cluster.pods].map(({ name }) => name));
+  for (const name of foreignNames)
+    if (!present.has(name)) yield ["rule 6: foreign object touched", name, "it is gone"];
+}

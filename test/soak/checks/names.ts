@@ -1,0 +1,34 @@
+import type { Millis } from "../../../lib/core/time.ts";
+
+export type Check =
+  | "rule 1: job stuck"
+  | "rule 1: pool not at its minimum"
+  | "rule 1: dead runners hold slots"
+  | "rule 2: interruption counted"
+  | "rule 2: unbroken pool paused"
+  | "rule 3: pause outlasts its faults"
+  | "rule 4: launches not paced"
+  | "rule 4: calls not paced"
+  | "rule 4: GitHub called in a pause"
+  | "rule 4: dead row kept"
+  | "rule 4: pause never ends"
+  | "rule 5: busy runner killed"
+  | "rule 5: retired within idleGrace"
+  | "rule 6: foreign object touched"
+  | "rule 6: foreign runner counted"
+  | "rule 7: job never learned of"
+  | "rule 7: live runner taken for gone"
+  | "rule 8: leak"
+  | "rule 9: silent wait"
+  | "rule 9: hold not logged"
+  | "handler failed by itself"
+  | "simulation crashed"
+  | "run not repeatable";
+
+export interface Violation {
+  check: Check;
+  /** A runner, job, pool or invocation: something to give to `--trace`. */
+  subject: string;
+  detail: string;
+  at: Millis;
+}

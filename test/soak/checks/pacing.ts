@@ -1,0 +1,115 @@
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { poolPartition } from "../../../lib/ledger/slots.ts";
+import { BLAME } from "../faults/kinds.ts";
+import { type Trial, timeOfDay } from "../trial.ts";
+
+const ROUND = 10;
+/** The round that was under way, and one whose count died with its invocation. */
+const SPARE_ROUNDS = 2;
+/** Each pool's two lanes to a service retry every 30 s by the second minute. The rest is the audit's. */
+const CALLS_A_MINUTE = { eachPool: 15, audit: 20 };
+
+/** Rule 4, as the run goes. */
+export function watchPacing(trial: Trial): void {
+  watchLaunches(trial);
+  watchOutages(trial);
+  watchRequestedPauses(trial);
+}
+
+/** Gaps start at 10 s and double to 5 minutes. */
+function roundsWithin(time: Millis): number {
+  return Math.ceil(Math.log2(1 + time / (10 * SECOND)) + time / (5 * MINUTE));
+}
+
+interface BrokenSpell {
+  pool: string;
+  until: Millis;
+  victims: ReadonlySet<string>;
+  failed: Set<string>;
+  backoff?: { since: Millis; launches: number };
+}
+
+function watchLaunches(trial: Trial): void {
+  const spells: BrokenSpell[] = [];
+  const known = new Set<string>();
+  trial.on("breakage", (pool, how, duration, victims) => {
+    if (BLAME[how] === "pool") spells.push({ pool, until: trial.now + duration, victims, failed: new Set() });
+  });
+  // Allowance: a new template clears the faults, a lost table forgets them, and a stalled holder has not seen them.
+  const startOver = (): void => {
+    for (const spell of spells) Object.assign(spell, { failed: new Set(), backoff: undefined });
+  };
+  trial.on("deploy", startOver).on("table-replaced", startOver);
+  trial.on("stall", (invocation, duration) => {
+    if (invocation.function === "reconciler") trial.after(duration, startOver);
+  });
+
+  trial.on("runner", (pool, { name, ending, launch, launchedAt }) => {
+    const isLaunch = !known.has(name) && launch.stage === "planned";
+    known.add(name);
+    for (const spell of spells) {
+      if (spell.pool !== pool || trial.now >= spell.until) continue;
+      if (ending?.kind === "fault" && spell.victims.has(name)) spell.failed.add(name);
+      if (spell.failed.size >= 2) spell.backoff ??= { since: trial.now, launches: 0 };
+      const { backoff } = spell;
+      if (!isLaunch || !backoff || launchedAt <= backoff.since + trial.clockError) continue;
+      if (++backoff.launches <= ROUND * (roundsWithin(trial.now - backoff.since) + SPARE_ROUNDS)) continue;
+      const detail = `${backoff.launches} launches since its second fault at ${timeOfDay(backoff.since)}`;
+      trial.violate("rule 4: launches not paced", pool, detail);
+    }
+  });
+}
+
+function watchOutages(trial: Trial): void {
+  const calls = { github: 0, kubernetes: 0 };
+  trial.on("call", ({ service }) => {
+    if (service === "github" || service === "kubernetes") calls[service]++;
+  });
+  trial.on("outage", (service, duration) => {
+    // The first minute is left out: whole batches are sent before anything is known to be wrong.
+    for (let from = MINUTE; from + MINUTE <= duration; from += MINUTE) {
+      trial.after(from, () => {
+        const before = calls[service];
+        trial.after(MINUTE, () => {
+          const made = calls[service] - before;
+          const most =
+            CALLS_A_MINUTE.audit + CALLS_A_MINUTE.eachPool * trial.world.host.deployment.pools.length;
+          if (made > most)
+            trial.violate("rule 4: calls not paced", service, `${made} in a minute of its outage`);
+        });
+      });
+    }
+  });
+}
+
+/** A reconciler's pass begins when it reads its pool's partition, and an audit's with its first call. */
+function watchRequestedPauses(trial: Trial): void {
+  let pause: { storedAt: Millis; until: Millis } | undefined;
+  const passes = new Map<string, Map<string, Millis>>();
+  trial.on("table-replaced", () => {
+    pause = undefined;
+  });
+  trial.on("put", (item) => {
+    if (item.pk !== "shared" || !item.sk.startsWith("budget#")) return;
+    const until = (item.pause as { until?: Millis } | undefined)?.until;
+    if (until === undefined || until <= (pause?.until ?? 0)) return;
+    pause = {
+      storedAt: pause && trial.now < pause.until - trial.clockError ? pause.storedAt : trial.now,
+      until,
+    };
+  });
+  trial.on("call", ({ service, operation, target }, { function: name, requestId }) => {
+    if (name !== "audit" && name !== "reconciler") return;
+    const starts = passes.get(requestId) ?? new Map<string, Millis>();
+    passes.set(requestId, starts);
+    const begins =
+      name === "audit" ? starts.size === 0 : operation === "query" && target.startsWith(poolPartition(""));
+    if (begins) starts.set(target, trial.now);
+    if (service !== "github" || !pause || trial.now >= pause.until - trial.clockError) return;
+    // A call does not say which of its invocation's pools it is for, so the oldest pass answers for it.
+    const began = Math.min(...starts.values());
+    if (began <= pause.storedAt + SECOND) return;
+    const detail = `${operation} ${target} in a pass of ${timeOfDay(began)}; the pause is from ${timeOfDay(pause.storedAt)} to ${timeOfDay(pause.until)}`;
+    trial.violate("rule 4: GitHub called in a pause", requestId, detail);
+  });
+}

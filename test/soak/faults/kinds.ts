@@ -1,0 +1,68 @@
+import type { Service } from "../../../lib/sandbox/calls.ts";
+import type { Breakage, Interruption } from "../../../lib/sandbox/cluster/cluster.ts";
+import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/github.ts";
+
+const SERVICES: Service[] = ["store", "queue", "secrets", "clusters", "github", "kubernetes"];
+
+export const INTERRUPTIONS: Interruption[] = [
+  "spot",
+  "spot-late",
+  "drain",
+  "power-off",
+  "delete",
+  "rebalance",
+  "node-pressure",
+  "own-storage-limit",
+  "blip",
+];
+
+/** Who is to blame for each breakage. Only the pool's own may end a runner as a fault. */
+export const BLAME: Record<Breakage, "pool" | "node" | "outside"> = {
+  crash: "pool",
+  "exit-0": "pool",
+  "bad-image": "pool",
+  hang: "pool",
+  outdated: "pool",
+  refused: "pool",
+  "quota-needs-limits": "pool",
+  "service-account-missing": "pool",
+  "priority-class-missing": "pool",
+  "bad-node": "node",
+  quota: "outside",
+  "quota-race": "outside",
+  "rbac-denied": "outside",
+  "admission-webhook-down": "outside",
+  unschedulable: "outside",
+  "throttled-registry": "outside",
+  "kubelet-refuses": "outside",
+  "stuck-terminating": "outside",
+};
+
+export const BREAKAGES = Object.keys(BLAME) as Breakage[];
+
+function each<const Family extends string, const Member extends string>(
+  families: readonly Family[],
+  members: readonly Member[],
+): `${Family} ${Member}`[] {
+  return families.flatMap((family) => members.map((member) => `${family} ${member}` as const));
+}
+
+/** A full soak fails unless each of these took effect. */
+export const FAULT_KINDS = [
+  ...each(["kill-before", "kill-after", "fail-before", "fail-after"], SERVICES),
+  ...each(["stall"], ["before", "after", "past-lease"]),
+  ...each(["clock"], ["ahead", "behind"]),
+  ...each(["stale", "partial"], ["pods", "nodes", "runners"]),
+  ...each(["throttle"], ["store", "kubernetes"]),
+  ...each(["wake", "ec2-event"], ["lost", "repeated", "late"]),
+  ...each(["github"], GITHUB_CONDITIONS),
+  ...each(["kubernetes"], ["outage"]),
+  ...each(["interrupt"], INTERRUPTIONS),
+  ...each(["break"], BREAKAGES),
+  ...each(["runner"], ["dropped", "deaf"]),
+  ...each(["rotate"], ["app-key", "webhook-secret", "cluster-token"]),
+  ...each(["config"], ["deploy", "rollback"]),
+  ...each(["table"], ["lost", "restored", "ttl"]),
+];
+
+export type FaultKind = (typeof FAULT_KINDS)[number];

@@ -1,0 +1,66 @@
+import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import type { Breakage, Interruption, SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import { isHit, poolOf } from "../../../lib/sandbox/runners.ts";
+import type { Dice } from "../dice.ts";
+import type { Trial } from "../trial.ts";
+import { queueJobs } from "../workload.ts";
+import { BLAME } from "./kinds.ts";
+
+function livePods({ world }: Trial): SandboxPod[] {
+  return world.cluster.pods.filter((pod) => world.runners.isLive(pod));
+}
+
+export function interrupt(trial: Trial, dice: Dice, how: Interruption): void {
+  const candidates = livePods(trial).filter(({ node }) => node && !isHit(node));
+  if (candidates.length === 0) return;
+  const pod = dice.pick(candidates);
+  const { node } = pod;
+  if (!node) return;
+  const runners = how === "own-storage-limit" ? [pod.name] : [...node.pods].map(({ name }) => name);
+  if (how === "own-storage-limit") trial.culprits.set(pod.name, poolOf(pod.object) ?? "");
+  if (how === "spot-late") trial.lateWarnings.set(node.instanceId, { at: trial.now, runners });
+  trial.fire(`interrupt ${how}`, `${node.name} ${node.instanceId} with ${runners.join(" ")}`);
+  trial.world.cluster.interrupt(pod.name, how);
+}
+
+export function breakPool(trial: Trial, pool: string, how: Breakage, duration: Millis): void {
+  const victims = new Set<string>();
+  const mend = trial.world.cluster.breakPods((pod) => {
+    const { name } = pod.metadata;
+    if (poolOf(pod) !== pool) return false;
+    if (!victims.has(name)) trial.fire(`break ${how}`, name);
+    victims.add(name);
+    if (BLAME[how] === "pool") trial.culprits.set(name, pool);
+    return true;
+  }, how);
+  trial.note(`${pool} is broken by ${how} for ${duration} ms`);
+  if (how !== "stuck-terminating") trial.hinder("launching", duration);
+  trial.emit("breakage", pool, how, duration, victims);
+  trial.after(duration, mend);
+}
+
+/** Pods of any pool may land on a bad node. */
+export function blameBadNodes(trial: Trial): void {
+  trial.world.cluster.onChange((change) => {
+    if (change.kind !== "pod-changed" || change.pod.process || !change.pod.node?.badDuring?.lasts) return;
+    trial.culprits.set(change.pod.name, poolOf(change.pod.object) ?? "");
+  });
+}
+
+export function desert(trial: Trial, pool: string): void {
+  breakPool(trial, pool, "crash", 8 * MINUTE);
+  queueJobs(trial, { count: 6, labels: [pool], runs: MINUTE, cancelAfter: 5 * MINUTE });
+}
+
+export function spoilRunner(trial: Trial, dice: Dice, how: "dropped" | "deaf"): void {
+  const { github } = trial.world;
+  const candidates = livePods(trial).filter(({ name }) => {
+    const registration = github.registration(name);
+    return registration && (how === "dropped" || !registration.busy);
+  });
+  if (candidates.length === 0) return;
+  const { name } = dice.pick(candidates);
+  trial.fire(`runner ${how}`, name);
+  if (how === "dropped") github.dropRegistration(name);
+  else github.deafen(name);
+}

@@ -1,0 +1,97 @@
+import { DAY, MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { GITHUB_CONDITIONS, type GitHubCondition } from "../../../lib/sandbox/github/github.ts";
+import type { Dice } from "../dice.ts";
+import { STORM } from "../setup.ts";
+import type { Trial } from "../trial.ts";
+import { CallFaults } from "./calls.ts";
+import { BREAKAGES, INTERRUPTIONS } from "./kinds.ts";
+import { MessageFaults } from "./messages.ts";
+import { deploy, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
+import { blameBadNodes, breakPool, desert, interrupt, spoilRunner } from "./runners.ts";
+
+export function skewClocks(trial: Trial, dice: Dice): void {
+  trial.world.host.clockSkew = () => {
+    const skew = dice.between(-trial.setup.skew, trial.setup.skew);
+    if (skew !== 0) trial.fire(skew > 0 ? "clock ahead" : "clock behind");
+    return skew;
+  };
+}
+
+/**
+ * Each seed draws some of the faults, since one that is always there would hide what the others do. `plan` gives the
+ * timeline, and `dice` the draws that depend on what the product does, so a change to the product keeps the timeline.
+ */
+export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
+  const calls = new CallFaults(trial, dice);
+  const messages = new MessageFaults(trial, dice);
+  const severity = plan.pick([0.05, 0.2, 0.2, 0.45]);
+  const drawn = <T>(choices: readonly T[]): T[] => plan.some(choices, severity);
+  const moment = (step: () => void): void => trial.after(plan.between(0, STORM), step);
+  const spell = (name: string, longest: Millis, begin: (duration: Millis) => void): void => {
+    const duration = plan.between(20 * SECOND, longest);
+    trial.after(plan.between(0, STORM - duration), () => {
+      trial.note(`${name} until ${duration} ms from now`);
+      begin(duration);
+    });
+  };
+
+  for (const trouble of drawn([
+    "kill",
+    "kill",
+    "fail",
+    "fail",
+    "stall",
+    "stall",
+    "stale",
+    "partial",
+  ] as const)) {
+    spell(`calls: ${trouble}`, 8 * MINUTE, (duration) => calls.begin(trouble, duration));
+  }
+  for (const trouble of drawn(["throttle-store", "throttle-kubernetes"] as const)) {
+    spell(`calls: ${trouble}`, 3 * MINUTE, (duration) => calls.begin(trouble, duration));
+  }
+  for (const channel of drawn(["wake", "ec2-event"] as const)) {
+    spell(`unreliable ${channel}s`, 10 * MINUTE, (duration) => messages.begin(channel, duration));
+  }
+  for (const condition of drawn(GITHUB_CONDITIONS)) {
+    spell(`github: ${condition}`, 8 * MINUTE, (duration) => impose(trial, condition, duration));
+  }
+  if (plan.chance(severity))
+    spell("API server outage", 8 * MINUTE, (duration) => silenceCluster(trial, duration));
+
+  for (const how of plan.some(INTERRUPTIONS, 0.5)) {
+    for (let left = plan.between(1, 5); left > 0; left--) moment(() => interrupt(trial, dice, how));
+  }
+  const { pools, deserted } = trial.setup;
+  blameBadNodes(trial);
+  for (const how of plan.some(BREAKAGES, severity / 3)) {
+    const pool = plan.pick(Object.keys(pools));
+    spell(`breakage: ${how}`, 12 * MINUTE, (duration) => breakPool(trial, pool, how, duration));
+  }
+  if (deserted) trial.after(plan.between(0, STORM - 8 * MINUTE), () => desert(trial, deserted));
+  for (const how of drawn(["dropped", "dropped", "deaf", "deaf"] as const))
+    moment(() => spoilRunner(trial, dice, how));
+
+  for (const what of drawn(["app-key", "webhook-secret", "cluster-token"] as const))
+    moment(() => rotate(trial, dice, what));
+  if (plan.chance(severity * 1.5)) {
+    const rollsBack = plan.chance(0.5);
+    spell("new release", 10 * MINUTE, (duration) => deploy(trial, dice, rollsBack ? duration : undefined));
+  }
+  if (plan.chance(severity / 2)) moment(() => loseTable(trial));
+  if (plan.chance(severity / 2)) spell("doomed writes", 10 * MINUTE, (age) => restoreTableAfter(trial, age));
+  expireItems(trial, plan.pick([0, 10 * MINUTE, 2 * DAY]));
+}
+
+function impose(trial: Trial, condition: GitHubCondition, duration: Millis): void {
+  trial.after(duration, trial.world.github.impose(condition));
+  // A refusal asks for a minute's wait, and a shuffled webhook is up to a minute late.
+  if (condition !== "duplicate-webhooks") trial.hinder("seeing", duration + MINUTE);
+  if (condition === "outage" || condition === "rate-limited") trial.emit("outage", "github", duration);
+}
+
+function silenceCluster(trial: Trial, duration: Millis): void {
+  trial.after(duration, trial.world.cluster.outage());
+  trial.hinder("seeing", duration);
+  trial.emit("outage", "kubernetes", duration);
+}

@@ -1,0 +1,94 @@
+import { createHash } from "node:crypto";
+import { HOUR, MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
+import { randomStreams } from "../../lib/sandbox/random.ts";
+import { unrest } from "./checks/convergence.ts";
+import { watchFailures, watchHandlers } from "./checks/failures.ts";
+import type { Violation } from "./checks/names.ts";
+import { watchPacing } from "./checks/pacing.ts";
+import { Progress } from "./checks/progress.ts";
+import { checkWarmUp, watchRunners } from "./checks/runners.ts";
+import { Dice } from "./dice.ts";
+import type { FaultKind } from "./faults/kinds.ts";
+import { scheduleStorm, skewClocks } from "./faults/storm.ts";
+import { drawSetup, STORM, WARM_UP } from "./setup.ts";
+import { type Tracing, trace } from "./trace.ts";
+import { Trial } from "./trial.ts";
+import { addForeigners, scheduleWorkload } from "./workload.ts";
+
+const SAMPLE = 20 * SECOND;
+/** A backlog, a pause or a parked job, a long job, a lost runner's lease and the clean-up, one after the other. */
+const LONGEST_CALM = 2 * HOUR;
+/** Longer than anything that the storm leaves on its way: a late message, or the rest of a deploy. */
+const REST = 5 * MINUTE;
+
+export interface SeedResult {
+  seed: number;
+  jobs: number;
+  violations: Violation[];
+  fired: [FaultKind, number][];
+  /** Of every log line, job and ledger item. */
+  digest: string;
+}
+
+export async function runSeed(seed: number, jobs: number, tracing?: Tracing): Promise<SeedResult> {
+  // The world draws on the seed's own streams.
+  const streams = randomStreams(~seed);
+  const dice = (): Dice => new Dice(streams());
+  const trial = new Trial(seed, drawSetup(dice(), jobs));
+  if (tracing) trace(trial, tracing);
+  try {
+    await play(trial, dice, jobs);
+  } catch (error) {
+    trial.violate("simulation crashed", `seed ${seed}`, String(error instanceof Error ? error.stack : error));
+  }
+  const { github, logs, ledger } = trial.world;
+  const fates = github.jobs.map(({ id, runnerName, completedAt }) => [id, runnerName, completedAt]);
+  return {
+    seed,
+    jobs: github.jobs.length,
+    violations: [...trial.violations.values()],
+    fired: [
+      ...trial.fired,
+      ...[...github.strikes].map(([name, count]): [FaultKind, number] => [`github ${name}`, count]),
+    ],
+    digest: createHash("sha256")
+      .update(JSON.stringify([logs, fates, ledger.items()]))
+      .digest("hex"),
+  };
+}
+
+async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void> {
+  const { world } = trial;
+  const progress = new Progress(trial);
+  const checkLastEndings = watchFailures(trial);
+  watchHandlers(trial);
+  watchPacing(trial);
+  watchRunners(trial);
+  const watchFor = async (duration: Millis): Promise<void> => {
+    for (let passed = 0; passed < duration; passed += SAMPLE) {
+      await world.runFor(SAMPLE);
+      await progress.sample();
+    }
+  };
+
+  skewClocks(trial, dice());
+  addForeigners(trial, dice());
+  await watchFor(WARM_UP);
+  checkWarmUp(trial);
+
+  trial.note("the storm begins");
+  scheduleWorkload(trial, dice(), jobs);
+  scheduleStorm(trial, dice(), dice());
+  await watchFor(STORM);
+
+  trial.note("the calm begins");
+  // At 500 registrations an hour, the workload itself can take that much longer.
+  const rationed = trial.setup.quirks.registrationCreatesContent ? Math.ceil(jobs / 500) * HOUR : 0;
+  const deadline = trial.now + LONGEST_CALM + rationed;
+  for (let restlessAt = trial.now; trial.now < restlessAt + REST && trial.now < deadline; ) {
+    await watchFor(MINUTE);
+    if (!unrest(trial).next().done) restlessAt = trial.now;
+  }
+  for (const finding of unrest(trial)) trial.violate(...finding);
+  checkLastEndings();
+}

@@ -1,0 +1,66 @@
+import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
+import type { Quirks } from "../../lib/sandbox/github/github.ts";
+import type { WorldSettings } from "../../lib/sandbox/scenario/settings.ts";
+import type { Dice } from "./dice.ts";
+
+/** No job and no fault yet: the pools fill beside the foreign runners. */
+export const WARM_UP = 3 * MINUTE;
+export const STORM = 25 * MINUTE;
+
+export interface PoolSetup {
+  labels: string[];
+  minRunners: number;
+  maxRunners?: number;
+  failureLimit: number;
+  failureWindow: string;
+  idleGrace: string;
+  startTimeout: string;
+  template?: { metadata: { annotations: Record<string, string> } };
+}
+
+export interface Setup {
+  pools: Record<string, PoolSetup>;
+  /** This pool's only jobs are cancelled while it is broken, so nothing but time can end its pause. */
+  deserted?: string;
+  world: WorldSettings;
+  quirks: Quirks;
+  /** No container's clock is further off than this. */
+  skew: Millis;
+  foreigners: number;
+}
+
+export function drawSetup(dice: Dice, jobs: number): Setup {
+  const names = ["linux", "large", "Arm_64"].slice(0, dice.between(1, 3));
+  const deserted = names.length > 1 && dice.chance(0.3) ? names.at(-1) : undefined;
+  const drawPool = (name: string): PoolSetup => {
+    const minRunners = name === deserted ? 0 : dice.pick([0, 0, 1, 2, 6]);
+    // The tightest cap makes jobs queue, and still clears the whole workload well within the calm.
+    const headroom = dice.pick([undefined, Math.ceil(jobs / 25) + 2, Math.ceil(jobs / 8) + 2]);
+    return {
+      labels: name === deserted ? [] : dice.some(["self-hosted", "x64", "docker"], 0.5),
+      minRunners,
+      maxRunners: headroom && minRunners + headroom,
+      failureLimit: dice.pick([-1, 1, 3, 5, 5]),
+      failureWindow: dice.pick(["10m", "15m"]),
+      idleGrace: dice.pick(["1m", "2m", "4m"]),
+      startTimeout: dice.pick(["5m", "10m"]),
+    };
+  };
+  return {
+    pools: Object.fromEntries(names.map((name) => [name, drawPool(name)])),
+    deserted,
+    world: { podStart: dice.pick(["3s", "10s", "40s", "90s"]), podsPerNode: dice.pick([1, 2, 4, 10]) },
+    quirks: {
+      deleteOfGoneRunner: dice.pick([404, 204]),
+      deliveryOrder: dice.pick(["newest-first", "oldest-first"]),
+      registrationBucket: dice.pick(["actions_runner_registration", "core"]),
+      rateLimitStatus: dice.pick([403, 429]),
+      signalledJob: dice.pick(["failure", "cancelled"]),
+      registrationCreatesContent: dice.chance(0.1),
+      pointsPerMinute: dice.pick([900, 900, 300]),
+      lostWebhookStatus: dice.pick([502, 0]),
+    },
+    skew: dice.pick([0, 0, SECOND, 5 * SECOND]),
+    foreigners: dice.pick([0, 2, 6]),
+  };
+}

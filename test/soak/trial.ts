@@ -1,0 +1,117 @@
+import { EventEmitter } from "node:events";
+import type { Runner } from "../../lib/core/runner.ts";
+import type { PoolState } from "../../lib/core/snapshot.ts";
+import { iso, type Millis } from "../../lib/core/time.ts";
+import { decode } from "../../lib/ledger/ledger.ts";
+import { poolPartition } from "../../lib/ledger/slots.ts";
+import type { Item } from "../../lib/ledger/store.ts";
+import type { Call, Invocation } from "../../lib/sandbox/calls.ts";
+import type { Breakage } from "../../lib/sandbox/cluster/cluster.ts";
+import { createWorld, type World } from "../../lib/sandbox/world.ts";
+import type { Check, Violation } from "./checks/names.ts";
+import type { FaultKind } from "./faults/kinds.ts";
+import type { Setup } from "./setup.ts";
+
+/** What a fault keeps Rollcall from doing while it lasts. */
+export type Hindrance = "running" | "seeing" | "launching";
+
+interface TrialEvents {
+  note: [text: string];
+  /** A call is made, and has yet to take effect. */
+  call: [Call, Invocation];
+  effect: [Call, Invocation, answer: unknown];
+  put: [Item, Invocation];
+  runner: [pool: string, Runner];
+  state: [pool: string, PoolState, Invocation];
+  stall: [Invocation, duration: Millis];
+  outage: [service: "github" | "kubernetes", duration: Millis];
+  breakage: [pool: string, Breakage, duration: Millis, victims: ReadonlySet<string>];
+  deploy: [];
+  "table-replaced": [];
+}
+
+/** One seed's world, what has been done to it, and what the checks have found. */
+export class Trial extends EventEmitter<TrialEvents> {
+  readonly world: World;
+  readonly fired = new Map<FaultKind, number>();
+  readonly violations = new Map<string, Violation>();
+  /** The invocations in which a call was made to fail or stall. */
+  readonly injected = new Set<string>();
+  /** The runners that were broken on purpose, in a way that is the pool's fault, with their pools. */
+  readonly culprits = new Map<string, string>();
+  /** The instances whose warning is the only evidence of why their runners exited. */
+  readonly lateWarnings = new Map<string, { at: Millis; runners: string[] }>();
+  readonly foreignNames = new Set<string>();
+  private readonly hinderedUntil = new Map<Hindrance, Millis>();
+
+  constructor(
+    seed: number,
+    readonly setup: Setup,
+  ) {
+    super();
+    this.world = createWorld({
+      seed,
+      config: { pools: setup.pools },
+      world: setup.world,
+      quirks: setup.quirks,
+    });
+    this.world.host.calls.observe = (call, invocation, answer) => {
+      // The sandbox would hand a check's own error to the handler, as if the call had failed.
+      try {
+        this.emit("effect", call, invocation, answer);
+        if (call.item && answer === true) this.announcePut(call.item, invocation);
+      } catch (error) {
+        this.after(0, () => {
+          throw error;
+        });
+      }
+    };
+  }
+
+  get now(): Millis {
+    return this.world.scheduler.now();
+  }
+
+  /** How far apart two times can be that two containers took at the same instant, or one rounded. */
+  get clockError(): Millis {
+    return 2 * this.setup.skew + 1000;
+  }
+
+  after(delay: Millis, step: () => void): void {
+    this.world.scheduler.after(delay, step);
+  }
+
+  note(text: string): void {
+    this.emit("note", text);
+  }
+
+  fire(kind: FaultKind, detail?: string): void {
+    this.fired.set(kind, (this.fired.get(kind) ?? 0) + 1);
+    if (detail !== undefined) this.note(`${kind}: ${detail}`);
+  }
+
+  /** Each check is reported once for each subject. */
+  violate(check: Check, subject: string, detail: string): void {
+    const key = `${check} ${subject}`;
+    if (!this.violations.has(key)) this.violations.set(key, { check, subject, detail, at: this.now });
+  }
+
+  hinder(what: Hindrance, duration: Millis): void {
+    this.hinderedUntil.set(what, Math.max(this.now + duration, this.hinderedUntil.get(what) ?? 0));
+  }
+
+  isHindered(...kinds: Hindrance[]): boolean {
+    return kinds.some((what) => this.now < (this.hinderedUntil.get(what) ?? 0));
+  }
+
+  private announcePut(item: Item, invocation: Invocation): void {
+    this.emit("put", item, invocation);
+    const pool = item.pk.slice(poolPartition("").length);
+    if (item.sk === "state") this.emit("state", pool, decode<PoolState>(item), invocation);
+    else if (item.sk.startsWith("runner#")) this.emit("runner", pool, decode<Runner>(item));
+  }
+}
+
+export function timeOfDay(at: Millis): string {
+  return iso(at).slice(11, 23);
+}

@@ -1,0 +1,18 @@
+import { START } from "../../lib/sandbox/world.ts";
+import { runSeed } from "./run.ts";
+
+export interface Assignment {
+  seed: number;
+  jobs: number;
+  /** Run it again, and compare. */
+  twice: boolean;
+}
+
+process.on("message", async ({ seed, jobs, twice }: Assignment) => {
+  const result = await runSeed(seed, jobs);
+  if (twice && (await runSeed(seed, jobs)).digest !== result.digest) {
+    const detail = "a second run left other logs, jobs or items";
+    result.violations.push({ check: "run not repeatable", subject: `seed ${seed}`, detail, at: START });
+  }
+  process.send?.(result);
+});

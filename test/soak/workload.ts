@@ -1,0 +1,66 @@
+import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../lib/core/names.ts";
+import { MINUTE, SECOND } from "../../lib/core/time.ts";
+import type { JobOptions } from "../../lib/sandbox/github/github.ts";
+import type { Dice } from "./dice.ts";
+import { STORM } from "./setup.ts";
+import type { Trial } from "./trial.ts";
+
+const OTHER_DEPLOYMENT = "someone-else";
+const REPOSITORIES = ["app", "api", "web", "infra", "docs"];
+
+/** Hand-made runners, and another deployment's in pools of the same names. */
+export function addForeigners(trial: Trial, dice: Dice): void {
+  const { github, cluster, host } = trial.world;
+  const count = trial.setup.foreigners;
+  for (const { name, labels, home } of host.deployment.pools) {
+    const names = Array.from({ length: count }, () => runnerName(OTHER_DEPLOYMENT, name, dice.random));
+    const { namespace } = home;
+    const podLabels = { [POOL_LABEL]: name, [DEPLOYMENT_LABEL]: deploymentTag(OTHER_DEPLOYMENT) };
+    github.addForeignRunners({ count, names, labels, busy: dice.between(0, count) });
+    // One registration has no pod, like a stray of ours.
+    cluster.addForeignPods({ count: Math.max(0, count - 1), names, namespace, labels: podLabels });
+    github.addForeignRunners({ count: count / 2, labels, busy: dice.chance(0.5) });
+    cluster.addForeignPods({ count: count / 2, namespace, labels: { app: name } });
+  }
+  for (const { name } of [...github.registrations, ...cluster.pods]) trial.foreignNames.add(name);
+}
+
+/** Spreads exactly `jobs` jobs over the storm, in bursts and trickles. */
+export function scheduleWorkload(trial: Trial, dice: Dice, jobs: number): void {
+  const pools = Object.entries(trial.setup.pools).filter(([name]) => name !== trial.setup.deserted);
+  trial.world.github.addRepositories(dice.pick([0, 5, 30]));
+  for (let left = jobs; left > 0; ) {
+    const [name, pool] = dice.pick(pools);
+    const shared = dice.some(pool.labels, 0.5);
+    const labels = shared.length > 0 && dice.chance(0.4) ? shared : [name.toUpperCase(), ...shared];
+    const base = { labels, repository: dice.pick(REPOSITORIES) };
+    const size = Math.min(left, dice.between(1, Math.ceil(jobs / 6)));
+    const groups = dice.chance(0.6) ? 1 : Math.ceil(size / 4);
+    const start = dice.between(0, STORM - 3 * MINUTE);
+    for (let group = 0; group < groups; group++) {
+      const count = Math.floor((size + group) / groups);
+      const options = { ...base, count, ...drawCourse(dice, count) };
+      trial.after(start + dice.between(0, 3 * MINUTE), () => queueJobs(trial, options));
+    }
+    left -= size;
+  }
+}
+
+export function queueJobs(trial: Trial, options: JobOptions): void {
+  const jobs = trial.world.github.queueJobs(options);
+  trial.note(`jobs ${jobs[0]?.id} to ${jobs.at(-1)?.id}: ${JSON.stringify(options)}`);
+}
+
+function drawCourse(dice: Dice, count: number): Omit<JobOptions, "count" | "labels"> {
+  const few = count <= 4;
+  const runs = few && dice.chance(0.1) ? dice.between(5, 20) * MINUTE : dice.between(2, 100) * SECOND;
+  const course = { runs, oneRun: dice.chance(0.6) };
+  if (few && dice.chance(0.03))
+    return { ...course, unroutable: true, cancelAfter: dice.between(5, 35) * MINUTE };
+  return {
+    ...course,
+    cancelAfter: dice.chance(0.1) ? dice.between(1, 120) * SECOND : undefined,
+    approveAfter: dice.chance(0.1) ? dice.between(5, 400) * SECOND : undefined,
+    ends: dice.chance(few ? 0.25 : 0.1) ? dice.pick(["failure", "oom", "hang"] as const) : undefined,
+  };
+}
