@@ -73,12 +73,17 @@ async function backendFor(options: DevOptions): Promise<(parts: BackendParts, st
       "With --kubeconfig, runners register with the configuration's GitHub. Give its App with --app-id and --app-key.",
     );
   }
+  // The error for a missing file would quote its path.
+  if (appKey.includes("PRIVATE KEY"))
+    throw new UserError("--app-key takes the path of the .pem file, not the key.");
   const appSecret = (): string => JSON.stringify({ appId, privateKey: readTextFile(appKey, MIB) });
   const secret = appSecret();
   try {
     parseAppSecret(secret);
   } catch {
-    throw new UserError(`${appKey} is not a private key. Give the .pem file that GitHub made for the App.`);
+    throw new UserError(
+      `${appKey} is not a private key, or --app-id is no id. Give the .pem file that GitHub made for the App.`,
+    );
   }
   const { realBackend } = await import("../sandbox/dev/real-backend.ts");
   return (parts, { deploymentId }) => realBackend(parts, { deploymentId, kubeconfig, appSecret });

@@ -10,7 +10,8 @@ export interface AppKey {
   installationId?: string | number;
 }
 
-const id = z.union([z.string().check(z.minLength(1)), z.number()]);
+/** Ids travel in URLs, so a key that was pasted in the wrong field must not pass for one. */
+const id = z.union([z.string().check(z.regex(/^\s*[\w.-]{1,64}\s*$/), z.trim()), z.number()]);
 const secretSchema = z.object({ appId: id, privateKey: z.string(), installationId: z.optional(id) });
 
 /** No message quotes the secret. */
@@ -18,14 +19,25 @@ export function parseAppSecret(secret: string | undefined): AppKey {
   if (secret === undefined) throw new Obstructed("github-credentials", "the App's secret has not been set");
   const app = parseJson(secret, secretSchema);
   if (!app)
-    throw new Obstructed("github-credentials", "the App's secret must be JSON with appId and privateKey");
-  try {
-    return { appId: app.appId, installationId: app.installationId, key: createPrivateKey(app.privateKey) };
-  } catch {
     throw new Obstructed(
       "github-credentials",
-      "privateKey in the App's secret is not a private key in PEM form",
+      "the App's secret must be JSON with appId, privateKey and optionally installationId",
     );
+  const key = privateKeyOf(app.privateKey);
+  if (key?.asymmetricKeyType !== "rsa") {
+    throw new Obstructed(
+      "github-credentials",
+      "privateKey in the App's secret is not an RSA private key in PEM form",
+    );
+  }
+  return { appId: app.appId, installationId: app.installationId, key };
+}
+
+function privateKeyOf(pem: string): KeyObject | undefined {
+  try {
+    return createPrivateKey(pem);
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,5 +1,6 @@
 import { request } from "@octokit/request";
 import { RequestError } from "@octokit/request-error";
+import { withoutSecrets } from "../core/text.ts";
 import { SECOND } from "../core/time.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
 import type { Transport } from "../runtime.ts";
@@ -45,9 +46,9 @@ export function createSend(scope: string, transport: Transport): Send {
         message: "",
       };
     } catch (error) {
-      if (error instanceof RequestError && error.response)
-        return { ...error.response, message: error.message };
-      throw new Obstructed("github-unavailable", messageOf(error));
+      const message = withoutSecrets(messageOf(error), [bearer]);
+      if (error instanceof RequestError && error.response) return { ...error.response, message };
+      throw new Obstructed("github-unavailable", message);
     }
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { JobSighting, JobStatus } from "../core/job.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
-import { brief } from "../core/text.ts";
+import { oneLine } from "../core/text.ts";
 import type { Millis } from "../core/time.ts";
 
 const text = z.nullish(z.string());
@@ -57,15 +57,15 @@ export function sightingOf(
     isPublic: !repository.private,
     runId: job.run_id,
     attempt: job.run_attempt ?? 1,
-    name: brief(job.name),
-    workflow: job.workflow_name ? brief(job.workflow_name) : undefined,
+    name: oneLine(job.name),
+    workflow: job.workflow_name ? oneLine(job.workflow_name) : undefined,
     labels: job.labels,
     status,
     createdAt: timeOf(job.created_at) ?? now,
     // GitHub sets `started_at` on jobs that are still queued.
     startedAt: assigned ? timeOf(job.started_at) : undefined,
     completedAt: status === "completed" ? timeOf(job.completed_at) : undefined,
-    conclusion: job.conclusion ? brief(job.conclusion) : undefined,
-    runner: assigned && brief(assigned),
+    conclusion: job.conclusion ? oneLine(job.conclusion) : undefined,
+    runner: assigned && oneLine(assigned),
   };
 }

@@ -5,6 +5,7 @@ import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js
 import * as z from "zod/mini";
 import { Cached } from "../cached.ts";
 import { classifyRefusal, type Refusal } from "../core/refusal.ts";
+import { withoutSecrets } from "../core/text.ts";
 import { type Millis, SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
@@ -74,18 +75,25 @@ export class KubernetesApi {
       refusal: {
         status,
         reason,
-        message: call.secret ? message.replaceAll(call.secret, "[redacted]") : message,
+        message,
         retryAt: wait > 0 ? this.runtime.clock.now() + wait : undefined,
       },
     };
   }
 
-  private async exchange({ route, body, contentType = "application/json" }: Call): Promise<HttpResponse> {
+  private async exchange({
+    route,
+    body,
+    contentType = "application/json",
+    secret,
+  }: Call): Promise<HttpResponse> {
     const sentAt = this.runtime.clock.now();
+    const secrets = [secret];
     try {
       const { requests, token, tls } = await this.access.get();
+      secrets.push(token);
       const request = await route(requests);
-      return await this.runtime.transport.send({
+      const response = await this.runtime.transport.send({
         method: request.getHttpMethod(),
         url: request.getUrl(),
         headers: {
@@ -98,10 +106,11 @@ export class KubernetesApi {
         tls,
         timeout: TIMEOUT,
       });
+      return response.status < 300 ? response : { ...response, body: withoutSecrets(response.body, secrets) };
     } catch (error) {
       // The cluster's certificate authority may have been rotated.
       this.access.discardIfOlderThan(sentAt);
-      throw new Obstructed("cluster-unavailable", messageOf(error));
+      throw new Obstructed("cluster-unavailable", withoutSecrets(messageOf(error), secrets));
     }
   }
 }
