@@ -1,9 +1,12 @@
 import * as z from "zod";
-import { formatPath, type Mistake, type Parsed, quote } from "./mistakes.ts";
+import { formatPath, listMistakes, type Mistake, type Parsed, quote } from "./mistakes.ts";
 import { unknownKeyHint } from "./unknown-key.ts";
 
 /** Finds a path in the file that the value came from. `written` is a scalar's own spelling there. */
 export type Locate = (path: PropertyKey[]) => { file?: string; line?: number; written?: string };
+
+/** One issue names all of a mapping's unknown keys, and each is a mistake of its own. */
+type Finding = { issue: z.core.$ZodIssue; key?: string };
 
 const KINDS: Record<string, string> = {
   string: "text",
@@ -40,12 +43,13 @@ export function check<S extends z.ZodType>(
     const { written: _, ...place } = locate(path);
     return { ...place, path: formatPath(path), message };
   };
-  const mistakes = result.error.issues.flatMap((issue) => {
+  const found = result.error.issues.flatMap<Finding>((issue) =>
+    issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ issue, key })) : { issue },
+  );
+  const mistakes = listMistakes(found, ({ issue, key = "" }) => {
     if (issue.code === "unrecognized_keys") {
-      const known = allowed.get(issue.keys) ?? [];
-      return issue.keys.map((key) =>
-        mistake([...issue.path, key], `unknown key. ${unknownKeyHint(key, known)}`),
-      );
+      const hint = unknownKeyHint(key, allowed.get(issue.keys) ?? []);
+      return mistake([...issue.path, key], `unknown key. ${hint}`);
     }
     if (issue.message !== NEEDS_QUOTES) return mistake(issue.path, issue.message);
     return mistake(
@@ -53,7 +57,7 @@ export function check<S extends z.ZodType>(
       `${NEEDS_QUOTES}: ${quote(locate(issue.path).written ?? String(issue.input))}.`,
     );
   });
-  return { ok: false, mistakes: mistakes.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)) };
+  return { ok: false, mistakes };
 }
 
 function wording(issue: z.core.$ZodRawIssue): string | undefined {

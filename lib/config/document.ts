@@ -6,14 +6,15 @@ import {
   isSeq,
   LineCounter,
   type Pair,
-  parseAllDocuments,
   type YAMLError,
   type YAMLMap,
 } from "yaml";
 import type * as z from "zod";
 import { check } from "./check.ts";
 import { expandAliases, keyOf, MERGE_KEY, mergeSources } from "./expand.ts";
-import { formatPath, type Mistake, type Parsed } from "./mistakes.ts";
+import { LIMITS } from "./limits.ts";
+import { formatPath, listMistakes, type Parsed } from "./mistakes.ts";
+import { parseYaml } from "./parse-yaml.ts";
 import { isMapping } from "./values.ts";
 
 /** Top-level keys that only hold anchors or point an editor at the schema. */
@@ -35,21 +36,16 @@ export function parseDocument<S extends z.ZodType>(
 ): Parsed<z.output<S>> {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
-  const mistakes: Mistake[] = [];
+  const found: { offset?: number; path: PropertyKey[]; message: string }[] = [];
   const report = (offset: number | undefined, path: PropertyKey[], message: string): void => {
-    mistakes.push({ file, line: lineAt(offset), path: formatPath(path), message });
+    found.push({ offset, path, message });
   };
 
-  const documents = parseAllDocuments(text.replace(/\r\n?/g, "\n"), {
-    lineCounter,
-    schema: "core",
-    merge: true,
-    stringKeys: true,
-    resolveKnownTags: false,
-    prettyErrors: false,
-    // The library's check takes quadratic time; expandAliases makes its own.
-    uniqueKeys: false,
-  });
+  const documents = parseYaml(text, lineCounter);
+  if (!documents) {
+    const message = `too large. The limit is ${LIMITS.tokens} keys, values, punctuation marks and line breaks.`;
+    return { ok: false, mistakes: [{ file, path: "", message }] };
+  }
   // What follows a syntax error is mostly its echo, so only the first is worth reading.
   const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   const [document, extra] = documents.filter((each) => !isEmpty(each));
@@ -57,7 +53,15 @@ export function parseDocument<S extends z.ZodType>(
   else if (extra) report(extra.range[0], [], "a second document starts here. Keep one document per file.");
   else if (!document?.contents) report(0, [], "the file is empty.");
   else expandAliases(document.contents, (node, path, message) => report(node.range?.[0], path, message));
-  if (!document || mistakes.length > 0) return { ok: false, mistakes };
+  if (!document || found.length > 0) {
+    const mistakes = listMistakes(found, ({ offset, path, message }) => ({
+      file,
+      line: lineAt(offset),
+      path: formatPath(path),
+      message,
+    }));
+    return { ok: false, mistakes };
+  }
 
   const find = finder(document.contents);
   return check(withoutIgnoredKeys(document.toJS()), schema, (path) => {

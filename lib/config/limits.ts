@@ -2,6 +2,8 @@ import { MIB } from "./file.ts";
 
 export const LIMITS = {
   fileBytes: MIB,
+  /** Keys, values, punctuation and line breaks. Parsing takes time by these, not by bytes. */
+  tokens: 250_000,
   /** With every YAML alias written out. */
   expandedBytes: 16 * MIB,
   nesting: 64,
@@ -11,4 +13,6 @@ export const LIMITS = {
   labelsPerPool: 100,
   labelLength: 256,
   templateBytes: 256 * 1024,
+  mistakesListed: 100,
+  mistakeLength: 400,
 } as const;
