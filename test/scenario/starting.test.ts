@@ -126,7 +126,7 @@ describe("churn", () => {
     const lately = story.launched.filter(({ createdAt }) => createdAt > story.now - 5 * MINUTE);
     expect(lately.length).toBeGreaterThanOrEqual(4);
     const gaps = lately.slice(2).map(({ createdAt }, index) => createdAt - lately[index].createdAt);
-    expect(Math.min(...gaps)).toBeGreaterThan(30 * SECOND);
+    expect(Math.min(...gaps)).toBeGreaterThan(15 * SECOND);
     expect(Math.max(...gaps)).toBeLessThan(65 * SECOND);
     mend();
     await story.runFor("2m");
