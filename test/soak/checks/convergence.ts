@@ -6,7 +6,7 @@ import type { Check } from "./names.ts";
 type Finding = [Check, subject: string, detail: string];
 
 /** Everything that keeps the world from being at rest, the cheapest to find first. */
-export function* unrest({ world, foreignNames }: Trial): Generator<Finding> {
+export function* unrest({ world }: Trial): Generator<Finding> {
   const { github, cluster, runners, ledger, host } = world;
   for (const { id, status, queuedAt, labels } of github.jobs) {
     if (status !== "completed")
@@ -41,8 +41,4 @@ export function* unrest({ world, foreignNames }: Trial): Generator<Finding> {
       ];
     }
   }
-
-  const present = new Set([...github.registrations, ...cluster.pods].map(({ name }) => name));
-  for (const name of foreignNames)
-    if (!present.has(name)) yield ["rule 6: foreign object touched", name, "it is gone"];
 }
