@@ -5,11 +5,11 @@ import { same } from "../core/same.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { listPool } from "../facts/list-pool.ts";
 import { loadPartition } from "../ledger/partition.ts";
-import { slots } from "../ledger/slots.ts";
 import { act } from "./act.ts";
 import { Lanes } from "./lanes.ts";
 import { Lease, LeaseLost } from "./lease.ts";
 import { Pass, type Services } from "./pass.ts";
+import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
 
 /** A pass plans again on what it has written, so a runner's steps follow each other without a new read. */
@@ -63,10 +63,10 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
 
 /** A stale wake must not bring a drained pool back. */
 async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
-  const { state, runners, jobs } = await loadPartition(ledger, name);
+  const partition = await loadPartition(ledger, name);
+  const { state, runners, jobs } = partition;
   if (state || runners.size + jobs.size > 0) return false;
-  await ledger.remove(slots.surroundings(name));
-  await ledger.remove(slots.pool(name));
+  await removeRemains(ledger, name, partition);
   return true;
 }
 

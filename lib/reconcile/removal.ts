@@ -2,6 +2,8 @@ import type { Deletion } from "../core/agenda.ts";
 import { runnerRecord } from "../core/history.ts";
 import { withRegistration } from "../core/observation.ts";
 import { anchorName } from "../kubernetes/objects.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Partition } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Pass, Row } from "./pass.ts";
 
@@ -43,7 +45,13 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
   pass.keep(row.name, (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot));
 }
 
-/** The state goes last but for the entry, which keeps the audit waking the pool until all else is gone. */
+/** The entry goes last, since it keeps the audit waking the pool until all else is gone. */
+export async function removeRemains(ledger: Ledger, pool: string, { instances }: Partition): Promise<void> {
+  for (const instance of instances.keys()) await ledger.remove(slots.notices(pool, instance));
+  await ledger.remove(slots.surroundings(pool));
+  await ledger.remove(slots.pool(pool));
+}
+
 export async function closePool(pass: Pass): Promise<void> {
   const { ledger, runtime } = pass.services;
   const { pool } = pass.owner;
@@ -51,9 +59,9 @@ export async function closePool(pass: Pass): Promise<void> {
   for (const home of entry?.homes ?? []) {
     await pass.cluster(home, (cluster) => cluster.deleteAnchor(home.namespace, anchorName(pass.owner)));
   }
-  await ledger.remove(slots.surroundings(pool));
+
   pass.closed = await ledger.remove(slots.state(pool), pass.lease.state);
   if (!pass.closed) return;
-  await ledger.remove(slots.pool(pool));
+  await removeRemains(ledger, pool, pass.partition);
   runtime.log.info("The pool has drained and is removed", { pool });
 }
