@@ -142,7 +142,7 @@ describe("no secret leaks", () => {
     void world.host.postWebhook(signed(webhook, `not JSON: ${webhook}`));
     await work(world);
     expect(kinds()).toEqual(ALL_KINDS);
-    expect(world.result().jobs.succeeded).toBeGreaterThan(0);
+    expect(world.result().jobs.succeeded).toBe(6);
     expect(leaks()).toEqual([]);
   });
 
@@ -207,6 +207,10 @@ describe("no secret leaks", () => {
       ["github", "/generate-jitconfig", 403],
       ["github", "/generate-jitconfig", 429],
       ["github", "/actions/runners?", 400],
+      ["github", "/hook/deliveries?", 401],
+      ["github", "/hook/deliveries/", 403],
+      ["github", "/installation/repositories", 403],
+      ["github", "/actions/runs?", 429],
       ["cluster", "/pods", 401],
       ["cluster", "/pods", 422],
       ["cluster", "/secrets", 403],
