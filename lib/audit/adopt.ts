@@ -65,7 +65,7 @@ function fromPod(pod: Pod, home: Home, at: Millis): Runner {
   };
 }
 
-function withoutPod(name: string, home: Home, at: Millis): Runner {
+export function withoutPod(name: string, home: Home, at: Millis): Runner {
   return {
     name,
     home,

@@ -6,6 +6,7 @@ import { settleAll } from "../settle.ts";
 import { poolOfPod } from "./adopt.ts";
 import { auditPool } from "./audit-pool.ts";
 import type { Audit } from "./context.ts";
+import { adoptOrphans } from "./orphans.ts";
 import { recoverAll } from "./recover.ts";
 
 /** Records how things stand for every pool, and wakes each, even one whose audit failed. */
@@ -54,6 +55,10 @@ export async function auditAll(audit: Audit): Promise<void> {
 
   // One pool's failure must not keep the others' lost jobs from being found.
   await Promise.allSettled([audited]);
-  const scopes = new Map([...pools.values()].flat().map((home) => [home.scope, home]));
-  await settleAll([audited, recoverAll(audit, [...scopes.values()])]);
+  const scopes = [...new Map([...pools.values()].flat().map((home) => [home.scope, home])).values()];
+  await settleAll([
+    audited,
+    recoverAll(audit, scopes),
+    ...scopes.map((home) => adoptOrphans(audit, home, [...pools.keys()])),
+  ]);
 }

@@ -55,3 +55,19 @@ describe.each([
     story.expectClean({ jobs: { succeeded: 6 }, pools: { linux: { idle: 3, faults: 0 } } });
   });
 });
+
+it("removes the dead registrations of a removed pool whose name was lost with the table", async () => {
+  const story = new Story({ linux: {}, old: { minRunners: 2 } });
+  const pods = await story.warm("old");
+  await story.pastAudit();
+  story.deploy({ pools: { linux: {} } });
+  for (const { name } of pods) story.cluster.interrupt(name, "delete");
+  story.ledger.replaceAll([]);
+  await story.runFor("10s");
+  expect(story.runners.leaks()).toHaveLength(2);
+  await story.runFor("25m");
+  story.expectClean();
+  expect(story.ledger.items().filter(({ pk, sk }) => pk === "pool#_orphans" || sk === "_orphans")).toEqual(
+    [],
+  );
+});
