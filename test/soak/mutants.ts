@@ -51,7 +51,7 @@ const MUTANTS = [
     to: "return true;",
     also: [
       '(RUNNER_NAME.test(name) ? byPrefix.get(name.slice(0, name.lastIndexOf("-"))) : undefined)',
-      "pools.find((pool) => name.startsWith(`${pool}-`))",
+      "pools.find((pool) => name.startsWith(pool))",
     ],
   },
   {
@@ -106,4 +106,6 @@ function hunt({ rule, file, from, to, also }) {
   }
 }
 
-for (const mutant of MUTANTS) console.log(`Rule ${mutant.rule}, ${mutant.what}: ${hunt(mutant)}`);
+const rules = process.argv.slice(2).map(Number);
+for (const mutant of MUTANTS.filter(({ rule }) => rules.length === 0 || rules.includes(rule)))
+  console.log(`Rule ${mutant.rule}, ${mutant.what}: ${hunt(mutant)}`);

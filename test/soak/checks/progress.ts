@@ -91,14 +91,14 @@ export class Progress {
       );
     }
 
-    const coming = free.some((pod) => pod.node && github.registration(pod.name));
-    const [waiting] = known.filter(({ routable }) => routable);
-    if (waiting && !coming && holds.length === 0) {
+    const coming = free.filter((pod) => pod.node && github.registration(pod.name)).length;
+    const waiting = known.filter(({ routable }) => routable).length;
+    if (waiting > coming && holds.length === 0) {
       this.allow(
         SILENCE,
         "rule 9: silent wait",
-        String(waiting.id),
-        `${name} has no runner on its way and no hold`,
+        name,
+        `${waiting} jobs wait for ${coming} runners, with no hold`,
       );
     }
 

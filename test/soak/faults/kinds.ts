@@ -59,7 +59,7 @@ export const FAULT_KINDS = [
   ...each(["kubernetes"], ["outage"]),
   ...each(["interrupt"], INTERRUPTIONS),
   ...each(["break"], BREAKAGES),
-  ...each(["runner"], ["dropped", "deaf"]),
+  ...each(["runner"], ["dropped", "deaf", "doomed-in-hidden-job"]),
   ...each(["rotate"], ["app-key", "webhook-secret", "cluster-token"]),
   ...each(["config"], ["deploy", "rollback"]),
   ...each(["table"], ["lost", "restored", "ttl"]),

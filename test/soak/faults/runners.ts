@@ -64,3 +64,17 @@ export function spoilRunner(trial: Trial, dice: Dice, how: "dropped" | "deaf"): 
   if (how === "dropped") github.dropRegistration(name);
   else github.deafen(name);
 }
+
+export function doomRunnersAsTheyStart(trial: Trial, duration: Millis): void {
+  const { github, cluster } = trial.world;
+  const stop = github.onChange(({ kind, runner }) => {
+    const node = kind === "job-started" ? cluster.pod(runner.name)?.node : undefined;
+    if (!node || isHit(node)) return;
+    trial.fire("runner doomed-in-hidden-job", runner.name);
+    cluster.interrupt(runner.name, "rebalance");
+  });
+  trial.after(duration, stop);
+  for (const pool of Object.keys(trial.setup.pools).filter((name) => name !== trial.setup.deserted)) {
+    queueJobs(trial, { count: 3, labels: [pool], runs: 6 * MINUTE });
+  }
+}

@@ -7,7 +7,14 @@ import { CallFaults } from "./calls.ts";
 import { BREAKAGES, INTERRUPTIONS } from "./kinds.ts";
 import { MessageFaults } from "./messages.ts";
 import { deploy, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
-import { blameBadNodes, breakPool, desert, interrupt, spoilRunner } from "./runners.ts";
+import {
+  blameBadNodes,
+  breakPool,
+  desert,
+  doomRunnersAsTheyStart,
+  interrupt,
+  spoilRunner,
+} from "./runners.ts";
 
 export function skewClocks(trial: Trial, dice: Dice): void {
   trial.world.host.clockSkew = () => {
@@ -81,6 +88,14 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
   if (plan.chance(severity / 2)) moment(() => loseTable(trial));
   if (plan.chance(severity / 2)) spell("doomed writes", 10 * MINUTE, (age) => restoreTableAfter(trial, age));
   expireItems(trial, plan.pick([0, 10 * MINUTE, 2 * DAY]));
+  // The only way to retire a working runner takes three faults at once, which chance seldom brings together.
+  if (plan.chance(0.25)) {
+    spell("hidden jobs", 8 * MINUTE, (duration) => {
+      impose(trial, "hide-busy", duration);
+      impose(trial, "drop-webhooks", duration);
+      doomRunnersAsTheyStart(trial, duration);
+    });
+  }
 }
 
 function impose(trial: Trial, condition: GitHubCondition, duration: Millis): void {
