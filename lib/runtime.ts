@@ -59,6 +59,15 @@ export interface HttpResponse {
 export interface Transport {
   /** Resolves with any status. Rejects when no whole answer came in time. Follows no redirect. */
   send(request: HttpRequest): Promise<HttpResponse>;
+  /** Resolves with any status once the headers have come. The request's timeout covers the stream's whole life. */
+  open(request: HttpRequest): Promise<HttpStream>;
+}
+
+export interface HttpStream {
+  status: number;
+  /** The body's lines, as they come. They end with the body or on `close`, and throw if the connection breaks. */
+  lines: AsyncIterable<string>;
+  close(): void;
 }
 
 /** `webhook` is plain text. `app` is JSON: `{ appId, privateKey, installationId? }`. */
@@ -107,6 +116,12 @@ export const POOL_METRICS = {
 
 export type PoolMetric = keyof typeof POOL_METRICS;
 
+/** Summed over the pools, since each dimension is paid for: `Deployment`, and `Cause` where one is given. */
+export const TOTAL_METRICS = { InterruptionsByCause: "Count", JobMinutesLost: "Count", Reruns: "Count" } as const;
+
+export type TotalMetric = keyof typeof TOTAL_METRICS;
+
 export interface Metrics {
   publish(pool: string, values: Partial<Record<PoolMetric, number>>): void;
+  count(pool: string, metric: TotalMetric, value: number, cause?: string): void;
 }

@@ -42,6 +42,25 @@ export interface Pool {
   startTimeout: Millis;
   /** Has a container named `runner`, with an image and a command. */
   template: PodTemplate;
+  /** No job is re-run when absent. */
+  rerun?: RerunPolicy;
+  fallback?: Fallback;
+}
+
+/** A workflow is named by its `name` or its file's name, in any case. */
+export interface RerunPolicy {
+  /** All workflows when absent. */
+  only?: string[];
+  except: string[];
+}
+
+export interface Fallback {
+  /** The pool's template with the fallback's patch applied. */
+  template: PodTemplate;
+  /** How long a pod of the pool's own template may stay unschedulable. */
+  after: Millis;
+  /** The share of the pool, above 0 and up to 1, whose interruption within ten minutes is a storm. */
+  stormShare: number;
 }
 
 export interface Deployment {
