@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { type Millis, SECOND } from "./core/time.ts";
-import type { Clock, HttpRequest, HttpResponse, Transport } from "./runtime.ts";
+import type { Clock, HttpRequest, HttpResponse, HttpStream, Transport } from "./runtime.ts";
 
 /** Servers and NAT gateways drop idle connections, and a frozen function may never hear of it. */
 const LONGEST_IDLE: Millis = 20 * SECOND;
@@ -25,6 +25,12 @@ export class TransportError extends Error {
   }
 }
 
+interface Exchange {
+  response: http.IncomingMessage;
+  /** Throws what broke the exchange as a `TransportError`. */
+  fail(error: unknown): never;
+}
+
 /** HTTP and HTTPS. Node's agents keep connections apart by origin and by TLS material. */
 export class NodeTransport implements Transport {
   private readonly plain = new http.Agent({ keepAlive: true });
@@ -38,21 +44,35 @@ export class NodeTransport implements Transport {
   }
 
   async send(request: HttpRequest): Promise<HttpResponse> {
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), request.timeout);
-    try {
-      await this.dropStaleConnections();
-      const response = await this.open(request, deadline.signal);
-      return {
-        status: Number(response.statusCode),
-        headers: headersOf(response),
-        body: await text(response),
-      };
-    } catch (error) {
-      throw new TransportError(request, deadline.signal.aborted ? "ETIMEDOUT" : codeOf(error));
-    } finally {
-      clearTimeout(timer);
+    const { response, fail } = await this.begin(request);
+    return {
+      status: Number(response.statusCode),
+      headers: headersOf(response),
+      body: await text(response).catch(fail),
+    };
+  }
+
+  async open(request: HttpRequest): Promise<HttpStream> {
+    const { response, fail } = await this.begin(request);
+    let closed = false;
+    async function* untilClosed(): AsyncGenerator<string> {
+      try {
+        for await (const line of linesOf(response.setEncoding("utf8"))) {
+          if (closed) return;
+          yield line;
+        }
+      } catch (error) {
+        if (!closed) fail(error);
+      }
     }
+    return {
+      status: Number(response.statusCode),
+      lines: untilClosed(),
+      close() {
+        closed = true;
+        response.destroy();
+      },
+    };
   }
 
   close(): void {
@@ -60,7 +80,21 @@ export class NodeTransport implements Transport {
     this.secure.destroy();
   }
 
-  private open(request: HttpRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
+  /** Resolves once the headers have come. The deadline runs on until the body has been read or dropped. */
+  private async begin(request: HttpRequest): Promise<Exchange> {
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), request.timeout);
+    const fail = (error: unknown): never => {
+      clearTimeout(timer);
+      throw new TransportError(request, deadline.signal.aborted ? "ETIMEDOUT" : codeOf(error));
+    };
+    const response = await this.dropStaleConnections()
+      .then(() => this.dispatch(request, deadline.signal))
+      .catch(fail);
+    return { response: response.once("close", () => clearTimeout(timer)), fail };
+  }
+
+  private dispatch(request: HttpRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
     const { method, body, tls } = request;
     const url = new URL(request.url);
     const [client, agent] = url.protocol === "https:" ? [https, this.secure] : [http, this.plain];
@@ -76,7 +110,7 @@ export class NodeTransport implements Transport {
       outgoing.on("error", (error) => {
         const wasStale = outgoing.reusedSocket && !answered && CONNECTION_LOST.has(codeOf(error));
         // Any other method may have taken effect, and only its caller can find out.
-        if (wasStale && REPEATABLE_METHODS.has(method)) resolve(this.open(request, signal));
+        if (wasStale && REPEATABLE_METHODS.has(method)) resolve(this.dispatch(request, signal));
         else reject(error);
       });
       outgoing.end(body);
@@ -96,6 +130,18 @@ export class NodeTransport implements Transport {
       if (!socket.readable || !socket.writable || idle > LONGEST_IDLE) socket.destroy().emit("agentRemove");
     }
   }
+}
+
+/** Breaks at a line feed alone, since JSON may hold other line separators unescaped. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  let unfinished = "";
+  for await (const chunk of chunks) {
+    const lines = chunk.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    yield* lines;
+  }
+  if (unfinished) yield unfinished;
 }
 
 function headersOf(response: http.IncomingMessage): Record<string, string> {

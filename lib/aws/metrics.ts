@@ -1,5 +1,5 @@
 import { Metrics as Powertools } from "@aws-lambda-powertools/metrics";
-import { METRIC_NAMESPACE, type Metrics, POOL_METRICS, type PoolMetric } from "../runtime.ts";
+import { METRIC_NAMESPACE, type Metrics, POOL_METRICS, type PoolMetric, TOTAL_METRICS } from "../runtime.ts";
 
 /** Writes each call as a log line that CloudWatch turns into metrics, so it needs no AWS permission. */
 export function powertoolsMetrics(deploymentName: string): Metrics {
@@ -14,6 +14,12 @@ export function powertoolsMetrics(deploymentName: string): Metrics {
       }
       if (!metrics.hasStoredMetrics()) return;
       metrics.addDimension("Deployment", deploymentName).addDimension("Pool", pool).publishStoredMetrics();
+    },
+    count(pool, metric, value, cause) {
+      metrics.addMetric(metric, TOTAL_METRICS[metric], value).addDimension("Deployment", deploymentName);
+      if (cause !== undefined) metrics.addDimension("Cause", cause);
+      // Metadata can be searched in the log, and makes no metric of its own.
+      metrics.addMetadata("Pool", pool).publishStoredMetrics();
     },
   };
 }

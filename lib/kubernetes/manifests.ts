@@ -3,13 +3,13 @@ import type { Config } from "../config/schema.ts";
 const RBAC = "rbac.authorization.k8s.io";
 
 const NAMESPACE_RULES = [
-  { apiGroups: [""], resources: ["pods"], verbs: ["create", "get", "list", "delete", "patch"] },
+  { apiGroups: [""], resources: ["pods"], verbs: ["create", "get", "list", "watch", "delete", "patch"] },
   // A Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
   { apiGroups: [""], resources: ["secrets"], verbs: ["create"] },
   { apiGroups: [""], resources: ["configmaps"], verbs: ["create", "get", "delete"] },
 ];
 
-const CLUSTER_RULES = [{ apiGroups: [""], resources: ["nodes"], verbs: ["get", "list"] }];
+const CLUSTER_RULES = [{ apiGroups: [""], resources: ["nodes"], verbs: ["get", "list", "watch"] }];
 
 /** The group that a deployment's EKS access entries put its functions in. */
 export function kubernetesGroup(name: string): string {

@@ -1,10 +1,12 @@
-import type { RequestListener } from "node:http";
+import { once } from "node:events";
+import type { RequestListener, ServerResponse } from "node:http";
 import { createServer as createPlainServer } from "node:http";
 import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { generate } from "selfsigned";
-import { expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { MINUTE } from "../../lib/core/time.ts";
 import type { HttpRequest } from "../../lib/runtime.ts";
 import { NodeTransport } from "../../lib/transport.ts";
@@ -31,16 +33,10 @@ async function connect(listener = ok) {
   const clock = { time: 0, now: () => clock.time };
   const transport = new NodeTransport(clock);
   onTestFinished(() => transport.close());
-  const send = (request: Partial<HttpRequest> = {}) =>
-    transport.send({
-      method: "GET",
-      url,
-      headers: {},
-      tls: { ca: identity.cert },
-      timeout: MINUTE,
-      ...request,
-    });
-  return { server, url, seen, clock, send };
+  const plain = { method: "GET", url, headers: {}, tls: { ca: identity.cert }, timeout: MINUTE };
+  const send = (request: Partial<HttpRequest> = {}) => transport.send({ ...plain, ...request });
+  const open = (request: Partial<HttpRequest> = {}) => transport.open({ ...plain, ...request });
+  return { server, url, seen, clock, send, open };
 }
 
 it("makes one TLS handshake for fifty calls", async () => {
@@ -134,4 +130,105 @@ it("keeps headers, bodies and queries out of its errors", async () => {
     expect(error.name).toBe("TransportError");
     expect(inspect(error, { depth: null, showHidden: true })).not.toContain("hunter2");
   }
+});
+
+describe("a stream", () => {
+  /** The server has sent its headers, and sends the rest when the test says so. */
+  async function opened(request: Partial<HttpRequest> = {}) {
+    let response: ServerResponse;
+    const connection = await connect((_, outgoing) => {
+      response = outgoing;
+      outgoing.flushHeaders();
+    });
+    const stream = await connection.open(request);
+    const lines = stream.lines[Symbol.asyncIterator]();
+    return { stream, response, next: async () => (await lines.next()).value };
+  }
+
+  async function all(lines: AsyncIterable<string>) {
+    const read: string[] = [];
+    for await (const line of lines) read.push(line);
+    return read;
+  }
+
+  it("gives each line as it comes, and ends with the body", async () => {
+    const { stream, response, next } = await opened();
+    expect(stream.status).toBe(200);
+    response.write("one\ntwo\n");
+    expect([await next(), await next()]).toEqual(["one", "two"]);
+    response.end("three\n");
+    expect([await next(), await next()]).toEqual(["three", undefined]);
+  });
+
+  it("joins lines that are split across chunks and inside characters", async () => {
+    const { stream, response } = await opened();
+    const read = all(stream.lines);
+    for (const byte of Buffer.from("naïve 😀\n\na\u2028b\nlast")) {
+      response.write(Buffer.of(byte));
+      await sleep(1);
+    }
+    response.end();
+    expect(await read).toEqual(["naïve 😀", "", "a\u2028b", "last"]);
+  });
+
+  it("ends a waiting reader on close, and hangs up", async () => {
+    const { stream, response, next } = await opened();
+    response.write("one\nhalf");
+    await next();
+    const waiting = next();
+    stream.close();
+    expect(await waiting).toBeUndefined();
+    await once(response, "close");
+  });
+
+  it("gives nothing after close, even lines that had come", async () => {
+    const { stream, response, next } = await opened();
+    response.write("one\ntwo\n");
+    await next();
+    stream.close();
+    expect(await next()).toBeUndefined();
+  });
+
+  it("can be closed unread, and twice", async () => {
+    const { stream } = await opened();
+    stream.close();
+    stream.close();
+    expect(await all(stream.lines)).toEqual([]);
+  });
+
+  it("hangs up when its reader leaves", async () => {
+    const { stream, response } = await opened();
+    response.write("one\n");
+    for await (const _ of stream.lines) break;
+    await once(response, "close");
+  });
+
+  it("throws when the connection breaks, and gives no half line", async () => {
+    const { response, next } = await opened();
+    response.write("one\nhalf");
+    expect(await next()).toBe("one");
+    response.destroy();
+    await expect(next()).rejects.toMatchObject({ name: "TransportError", code: "ECONNRESET" });
+  });
+
+  it("throws at the deadline, however lively it is", async () => {
+    const { stream, response } = await opened({ timeout: 500 });
+    const drip = setInterval(() => response.write("line\n"), 5);
+    response.on("close", () => clearInterval(drip));
+    await expect(all(stream.lines)).rejects.toMatchObject({ code: "ETIMEDOUT" });
+  });
+
+  it("is refused when no headers come in time", async () => {
+    const { open } = await connect(() => {});
+    await expect(open({ timeout: 50 })).rejects.toMatchObject({ code: "ETIMEDOUT" });
+  });
+
+  it("gives an error status with its body, and keeps the connection", async () => {
+    const { open, send, seen } = await connect((_, response) => response.writeHead(403).end('{"code":403}'));
+    const stream = await open();
+    expect([stream.status, await all(stream.lines)]).toEqual([403, ['{"code":403}']]);
+    stream.close();
+    await send();
+    expect(seen).toEqual({ handshakes: 1, requests: 2 });
+  });
 });

@@ -31,6 +31,25 @@ it("publishes each pool's metrics under exactly the dimensions that the dashboar
   expect(others).toEqual([]);
 });
 
+it("counts totals by deployment and cause, and names the pool without making it a dimension", () => {
+  const lines = linesWrittenBy(() => {
+    const metrics = powertoolsMetrics("rollcall");
+    metrics.count("linux", "InterruptionsByCause", 1, "evicted");
+    metrics.count("gpu", "JobMinutesLost", 2.5);
+    metrics.publish("linux", { Paused: 0 });
+  });
+  expect(lines).toMatchObject([
+    { Deployment: "rollcall", Pool: "linux", Cause: "evicted", InterruptionsByCause: 1 },
+    { Deployment: "rollcall", Pool: "gpu", JobMinutesLost: 2.5 },
+    { Pool: "linux", Paused: 0 },
+  ]);
+  expect(lines.flatMap((line) => line._aws.CloudWatchMetrics)).toMatchObject([
+    { Dimensions: [["Deployment", "Cause"]], Metrics: [{ Name: "InterruptionsByCause", Unit: "Count" }] },
+    { Dimensions: [["Deployment"]], Metrics: [{ Name: "JobMinutesLost" }] },
+    { Dimensions: [["Deployment", "Pool"]], Metrics: [{ Name: "Paused" }] },
+  ]);
+});
+
 it("logs one JSON line, with its fields and any error spelled out", () => {
   const lines = linesWrittenBy(() =>
     powertoolsLog("audit").error("two\nlines", { pool: "linux", error: new Error("no") }),
