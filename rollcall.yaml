@@ -11,6 +11,7 @@ pools:
     maxRunners: 100
     failureLimit: 5 # faults that pause the pool; -1 for no limit. Interruptions never count.
     failureWindow: 15m # how long a fault stands
+    rerunInterrupted: true # re-run jobs that lose their runner. Keep deployments out with { except: [deploy.yml] }
     template: # a Kubernetes pod template
       spec:
         nodeSelector:
@@ -19,3 +20,8 @@ pools:
           - name: runner
             resources:
               requests: { cpu: "1", memory: 2Gi }
+    fallback: # when spot has no capacity or keeps being taken back, and for re-runs
+      template: # a patch to the template above
+        spec:
+          nodeSelector:
+            karpenter.sh/capacity-type: on-demand

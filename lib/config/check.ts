@@ -43,9 +43,11 @@ export function check<S extends z.ZodType>(
     const { written: _, ...place } = locate(path);
     return { ...place, path: formatPath(path), message };
   };
-  const found = result.error.issues.flatMap<Finding>((issue) =>
-    issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ issue, key })) : { issue },
-  );
+  const found = result.error.issues
+    .flatMap(withinUnion)
+    .flatMap<Finding>((issue) =>
+      issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ issue, key })) : { issue },
+    );
   const mistakes = listMistakes(found, ({ issue, key = "" }) => {
     if (issue.code === "unrecognized_keys") {
       const hint = unknownKeyHint(key, allowed.get(issue.keys) ?? []);
@@ -60,7 +62,16 @@ export function check<S extends z.ZodType>(
   return { ok: false, mistakes };
 }
 
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
+/** A value of the right kind for one of a union's options has that option's mistakes. */
+function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const meant = issue.errors.find((option) =>
+    option.every(({ code, path }) => code !== "invalid_type" || path.length > 0),
+  );
+  return meant?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
+}
+
+export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "invalid_type":
       if (issue.input === undefined) return "missing. It is required.";

@@ -37,7 +37,7 @@ function rows(parent: JsonSchema, prefix: string): string[] {
     const each = schema.additionalProperties;
     return [
       `| \`${path}\` | ${parent.required?.includes(key) ? "required" : defaultOf(schema)} | ${schema.description} |`,
-      ...rows(schema, `${path}.`),
+      ...(schema.anyOf ?? [schema]).flatMap((option) => rows(option, `${path}.`)),
       ...(typeof each === "object" ? rows(each, `${path}.NAME.`) : []),
     ];
   });

@@ -1,5 +1,7 @@
 import type { Pool } from "../core/pool.ts";
 import { toMillis } from "./duration.ts";
+import { patched } from "./fallback.ts";
+import { rerunPolicy } from "./rerun.ts";
 import { type Config, NO_FAILURE_LIMIT } from "./schema.ts";
 
 export function resolvePools(config: Config): Pool[] {
@@ -16,6 +18,14 @@ export function resolvePools(config: Config): Pool[] {
     idleGrace: toMillis(pool.idleGrace),
     startTimeout: toMillis(pool.startTimeout),
     template: pool.template,
+    ...(pool.rerunInterrupted !== false && { rerun: rerunPolicy(pool.rerunInterrupted) }),
+    ...(pool.fallback !== undefined && {
+      fallback: {
+        template: patched(pool.template, pool.fallback.template),
+        after: toMillis(pool.fallback.after),
+        stormShare: pool.fallback.stormShare,
+      },
+    }),
   }));
 }
 

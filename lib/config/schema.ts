@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { durationBetween } from "./duration.ts";
+import { checkPatch, fallback, onceBothAreSound } from "./fallback.ts";
 import { organisationUrl } from "./github-url.ts";
 import { LIMITS } from "./limits.ts";
+import { rerunInterrupted } from "./rerun.ts";
 import { selectsWindows, template } from "./template.ts";
 import { despiteMistakes, flag, numeric, section } from "./values.ts";
 
@@ -68,15 +70,23 @@ const poolFields = z.strictObject({
       `How long a scheduled pod has to come online. ${START_TIMEOUT.linux} if unset, or ${START_TIMEOUT.windows} when the template selects Windows.`,
     ),
   template: template.prefault({}).describe("The runner's pod: `metadata` and `spec`, as in Kubernetes."),
+  rerunInterrupted: rerunInterrupted
+    .default(false)
+    .describe("Whether jobs lost to interruptions are [re-run](#re-runs): `true`, `false`, or a mapping."),
+  fallback: fallback
+    .optional()
+    .describe("Other pods to launch when spot fails the pool, and for re-runs. None if unset."),
 });
 
 const pool = section(
-  poolFields.superRefine(({ minRunners, maxRunners }, context) => {
-    if (typeof minRunners !== "number" || typeof maxRunners !== "number") return;
-    if (maxRunners < 0 || minRunners <= maxRunners) return;
-    const message = `${minRunners} is above maxRunners (${maxRunners}). Lower it, or raise maxRunners.`;
-    context.addIssue({ code: "custom", path: ["minRunners"], message });
-  }, despiteMistakes),
+  poolFields
+    .superRefine(({ minRunners, maxRunners }, context) => {
+      if (typeof minRunners !== "number" || typeof maxRunners !== "number") return;
+      if (maxRunners < 0 || minRunners <= maxRunners) return;
+      const message = `${minRunners} is above maxRunners (${maxRunners}). Lower it, or raise maxRunners.`;
+      context.addIssue({ code: "custom", path: ["minRunners"], message });
+    }, despiteMistakes)
+    .superRefine(checkPatch, onceBothAreSound),
 );
 
 function poolNameObjection(name: string, namesake: string | undefined): string | undefined {
@@ -123,6 +133,9 @@ const configFields = z.strictObject({
     )
     .describe("The name of an existing EKS cluster."),
   namespace: namespace.default("rollcall-runners").describe("Where runner pods run."),
+  listener: flag
+    .default(true)
+    .describe("Whether a function watches pods and nodes. Without it, an eviction waits for the next audit."),
   pools: pools.describe("The pools by name. A pool's name is also its first label."),
 });
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type PodTemplate, RUNNER_CONTAINER } from "../core/pool.ts";
 import { LIMITS } from "./limits.ts";
-import { despiteMistakes, isMapping, refused, section } from "./values.ts";
+import { despiteMistakes, dig, refused, section } from "./values.ts";
 
 export const DEFAULT_IMAGE = "ghcr.io/actions/actions-runner:latest";
 export const DEFAULT_COMMAND = "/home/runner/run.sh";
@@ -83,10 +83,6 @@ export function selectsWindows({ spec }: PodTemplate): boolean {
     .flatMap((term) => list(dig(term, "matchExpressions")))
     .filter((match) => dig(match, "key") === OS_LABEL && dig(match, "operator") === "In")
     .some((match) => list(dig(match, "values")).includes("windows"));
-}
-
-function dig(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
 }
 
 function list(value: unknown): unknown[] {

@@ -4,6 +4,10 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function dig(value: unknown, ...path: string[]): unknown {
+  return path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+}
+
 /** A number, quoted or not. */
 export function numeric<S extends z.ZodType<number>>(schema: S): z.ZodType<number, number> {
   return z.preprocess(
