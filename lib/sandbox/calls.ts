@@ -1,8 +1,9 @@
 import type { Millis } from "../core/time.ts";
 import type { Item } from "../ledger/store.ts";
-import type { HttpRequest, Random } from "../runtime.ts";
+import type { HttpRequest, HttpStream, Random } from "../runtime.ts";
 import type { FunctionName } from "./lambda.ts";
 import type { Loop } from "./scheduler.ts";
+import { type Feed, feedOf, Inbox, type StreamedResponse } from "./streams.ts";
 
 export type Service = "store" | "queue" | "secrets" | "clusters" | "github" | "kubernetes";
 
@@ -45,6 +46,8 @@ export interface Invocation {
 export interface Caller {
   readonly invocation: Invocation;
   readonly dead: boolean;
+  /** What closes each of its streams, should it die. */
+  readonly connections: Set<() => void>;
   kill(): void;
 }
 
@@ -86,7 +89,7 @@ export class Calls {
       if (caller.dead) return;
       const { invocation } = caller;
       const mishap = this.interfere?.(call, invocation);
-      const leg = (this.#latency[call.service] * (0.5 + this.#random())) / 2;
+      const leg = this.#leg(call);
       const answer = (delay: Millis, settle: () => void) =>
         this.#loop.resume(delay, () => {
           cancelTimeout?.();
@@ -118,12 +121,48 @@ export class Calls {
     });
   }
 
+  /** The opening is a call like any other. Afterwards each line takes one way of a round trip. */
+  async open(
+    caller: Caller,
+    call: Call & { request: HttpRequest },
+    effect: Effect<StreamedResponse>,
+  ): Promise<HttpStream> {
+    const deadline = this.#loop.now() + call.request.timeout;
+    let feed: Feed | undefined;
+    let cancelTimeout: (() => void) | undefined;
+    const disconnect = (): void => {
+      caller.connections.delete(disconnect);
+      cancelTimeout?.();
+      feed?.close();
+    };
+    caller.connections.add(disconnect);
+    const response = await this.make<StreamedResponse>(caller, call, async () => {
+      const answer = await effect();
+      if (answer !== NO_ANSWER) feed = answer.feed;
+      if (!caller.connections.has(disconnect)) disconnect();
+      return answer;
+    }).catch((error: unknown) => {
+      disconnect();
+      throw error;
+    });
+    const leg = this.#leg(call);
+    const carry = (arrive: () => void) => this.#loop.resume(leg, () => caller.dead || arrive());
+    const inbox = new Inbox(carry, disconnect);
+    cancelTimeout = this.#loop.after(deadline - this.#loop.now(), () => inbox.end(timedOut(call)));
+    feedOf(response).follow(inbox);
+    return { status: response.status, lines: inbox.lines(), close: () => inbox.close() };
+  }
+
   sleep(caller: Caller, duration: Millis): Promise<void> {
     return new Promise((resolve) => {
       this.#loop.resume(duration, () => {
         if (!caller.dead) resolve();
       });
     });
+  }
+
+  #leg({ service }: Call): Millis {
+    return (this.#latency[service] * (0.5 + this.#random())) / 2;
   }
 }
 

@@ -11,9 +11,11 @@ import type {
   Random,
   Runtime,
   Secrets,
+  TotalMetric,
 } from "../runtime.ts";
 import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
 import type { SandboxQueue } from "./queue.ts";
+import type { StreamedResponse } from "./streams.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** What lies beyond the host: simulated or real. */
@@ -21,7 +23,14 @@ export interface Outside {
   store: Store;
   secrets: Secrets;
   clusters: Clusters;
-  route(request: HttpRequest): { service: "github" | "kubernetes"; send: Effect<HttpResponse> };
+  route(request: HttpRequest): Route;
+}
+
+export interface Route {
+  service: "github" | "kubernetes";
+  send: Effect<HttpResponse>;
+  /** Asked for a stream. Default: `send`, which serves for a simulated server. See `overNetwork` for a real one. */
+  open?: Effect<StreamedResponse>;
 }
 
 export interface LogLine extends Invocation {
@@ -37,6 +46,14 @@ export interface MetricsLine {
   values: Partial<Record<PoolMetric, number>>;
 }
 
+export interface TotalLine {
+  at: Millis;
+  pool: string;
+  metric: TotalMetric;
+  value: number;
+  cause?: string;
+}
+
 export interface RuntimeParts {
   deployment: Deployment;
   timeline: Timeline;
@@ -48,6 +65,7 @@ export interface RuntimeParts {
   queue: SandboxQueue;
   onLog(line: LogLine): void;
   onMetrics(line: MetricsLine): void;
+  onTotal(line: TotalLine): void;
 }
 
 /** One container's runtime, with every outside call sent through `calls`. */
@@ -84,9 +102,17 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
         const { service, send } = outside.route(request);
         return calls.make(caller, { service, operation: request.method, target: request.url, request }, send);
       },
+      async open(request) {
+        const { service, send, open = send } = outside.route(request);
+        return calls.open(caller, { service, operation: request.method, target: request.url, request }, open);
+      },
     },
     log: { info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
-    metrics: { publish: (pool, values) => parts.onMetrics({ at: timeline.now(), pool, values }) },
+    metrics: {
+      publish: (pool, values) => parts.onMetrics({ at: timeline.now(), pool, values }),
+      count: (pool, metric, value, cause) =>
+        parts.onTotal({ at: timeline.now(), pool, metric, value, cause }),
+    },
   };
 }
 

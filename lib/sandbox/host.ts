@@ -10,7 +10,13 @@ import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import type { Random, Runtime } from "../runtime.ts";
 import { Calls, type Invocation, type Service } from "./calls.ts";
 import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./events.ts";
-import { createRuntime, type LogLine, type MetricsLine, type Outside } from "./host-runtime.ts";
+import {
+  createRuntime,
+  type LogLine,
+  type MetricsLine,
+  type Outside,
+  type TotalLine,
+} from "./host-runtime.ts";
 import { type Failure, type FunctionName, type Handler, Lambda } from "./lambda.ts";
 import { SandboxQueue } from "./queue.ts";
 import type { Loop } from "./scheduler.ts";
@@ -20,6 +26,7 @@ const TIMEOUTS: Record<FunctionName, Millis> = {
   interruption: 30 * SECOND,
   audit: 55 * SECOND,
   reconciler: 120 * SECOND,
+  listener: 900 * SECOND,
 };
 
 /** Lambda tries a failed asynchronous invocation twice more. */
@@ -32,6 +39,7 @@ export interface Handlers {
   interruption: Factory<BusEvent, unknown>;
   audit: Factory<BusEvent, unknown>;
   reconciler: Factory<SQSEvent, SQSBatchResponse>;
+  listener: Factory<BusEvent, unknown>;
 }
 
 export interface HostOptions {
@@ -49,6 +57,7 @@ export type FailedInvocation = Failure & Invocation & { at: Millis };
 interface HostEvents {
   log: [LogLine];
   metrics: [MetricsLine];
+  total: [TotalLine];
   failure: [FailedInvocation];
 }
 
@@ -56,6 +65,8 @@ interface HostEvents {
 export class Host extends EventEmitter<HostEvents> {
   readonly calls: Calls;
   readonly queue: SandboxQueue;
+  /** Whether the schedule invokes the listener. */
+  listening = true;
   /** Asked how far ahead each new container's clock is. */
   clockSkew: () => Millis = () => 0;
   /** Asked about each EC2 event: the delay of each copy that arrives. None loses it. */
@@ -76,6 +87,7 @@ export class Host extends EventEmitter<HostEvents> {
       interruption: this.#lambda("interruption", handlers.interruption),
       audit: this.#lambda("audit", handlers.audit),
       reconciler: this.#lambda("reconciler", handlers.reconciler),
+      listener: this.#lambda("listener", handlers.listener),
     };
   }
 
@@ -89,13 +101,14 @@ export class Host extends EventEmitter<HostEvents> {
     for (const name of recycle) this.#functions[name].recycle();
   }
 
-  /** Fires the audit each minute, at a random point of it. Returns a function that stops the schedule. */
+  /** Fires the audit and the listener each minute, at a random point of it. Returns a function that stops the schedule. */
   startSchedule(): () => void {
     const { loop, random } = this.#options;
     const fire = () => {
       cancel = loop.after(MINUTE, fire);
-      // As deployed, it is not retried: the next minute's audit is the retry.
+      // As deployed, neither is retried: the next minute's invocation is the retry.
       void this.audit();
+      if (this.listening && this.#options.handlers.listener) void this.listen();
     };
     let cancel = loop.after(Math.floor(random() * MINUTE), fire);
     return () => cancel();
@@ -104,6 +117,11 @@ export class Host extends EventEmitter<HostEvents> {
   /** Runs an audit now. */
   audit(): Promise<unknown> {
     return this.#functions.audit.invoke(scheduledEvent(this.#options.loop.now()));
+  }
+
+  /** Invokes the listener now. Settles when that invocation ends, which may take 15 minutes. */
+  listen(): Promise<unknown> {
+    return this.#functions.listener.invoke(scheduledEvent(this.#options.loop.now()));
   }
 
   /** Posts to the function URL, which answers 502 for an invocation that failed. */
@@ -146,6 +164,7 @@ export class Host extends EventEmitter<HostEvents> {
           queue: this.queue,
           onLog: (line) => this.emit("log", line),
           onMetrics: (line) => this.emit("metrics", line),
+          onTotal: (line) => this.emit("total", line),
         }),
       onFailure: (failure, invocation) => this.emit("failure", { ...failure, ...invocation, at: loop.now() }),
     });

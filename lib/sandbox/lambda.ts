@@ -3,7 +3,7 @@ import type { Runtime } from "../runtime.ts";
 import type { Caller, Invocation } from "./calls.ts";
 import type { Loop } from "./scheduler.ts";
 
-export type FunctionName = "webhook" | "interruption" | "audit" | "reconciler";
+export type FunctionName = "webhook" | "interruption" | "audit" | "reconciler" | "listener";
 
 export interface LambdaContext {
   awsRequestId: string;
@@ -28,6 +28,7 @@ export interface LambdaOptions<Event, Result> {
 /** One handler instance with its own runtime. It serves one invocation at a time. */
 class Container<Event, Result> implements Caller {
   dead = false;
+  readonly connections = new Set<() => void>();
   #handler: Handler<Event, Result> | undefined;
   #finish: ((outcome: Outcome<Result>) => void) | undefined;
 
@@ -67,6 +68,7 @@ class Container<Event, Result> implements Caller {
 
   #die(failure: Failure): void {
     this.dead = true;
+    for (const close of this.connections) close();
     this.options.loop.resume(0, () => this.#finish?.(failure));
   }
 }

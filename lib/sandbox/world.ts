@@ -14,7 +14,7 @@ import { DEFAULT_GROUP } from "./github/dispatcher.ts";
 import { type Quirks, SandboxGitHub } from "./github/github.ts";
 import { HANDLERS } from "./handlers.ts";
 import { type FailedInvocation, Host } from "./host.ts";
-import type { LogLine, MetricsLine } from "./host-runtime.ts";
+import type { LogLine, MetricsLine, TotalLine } from "./host-runtime.ts";
 import type { FunctionName } from "./lambda.ts";
 import { Meters } from "./meters.ts";
 import { simulatedOutside, watchedStore } from "./outside.ts";
@@ -64,10 +64,12 @@ export class World {
   readonly secrets: Credentials["secrets"];
   readonly logs: LogLine[] = [];
   readonly metrics: MetricsLine[] = [];
+  readonly totals: TotalLine[] = [];
   readonly failures: FailedInvocation[] = [];
   /** The names of the runners that `interrupt` actions picked. */
   readonly interrupted: string[] = [];
   readonly #meters: Meters;
+  readonly #allowsListener: boolean;
   /** Those of every deployment so far. The cluster reads this list, so a deploy can add to it. */
   readonly #namespaces: string[] = [];
   readonly #poolNames = new Set<string>();
@@ -115,7 +117,10 @@ export class World {
     });
     this.host.on("log", (line) => this.logs.push(line));
     this.host.on("metrics", (line) => this.metrics.push(line));
+    this.host.on("total", (line) => this.totals.push(line));
     this.host.on("failure", (failure) => this.failures.push(failure));
+    this.#allowsListener = settings.listener;
+    this.host.listening = settings.listener && config.listener;
     this.host.startSchedule();
   }
 
@@ -145,8 +150,10 @@ export class World {
   }
 
   /** Functions left out of `recycle` keep their warm containers, and so the old configuration in those. */
-  deploy(config: SandboxConfig, recycle?: FunctionName[]): void {
-    this.host.deploy(this.#prepare(valueOrThrow(check(config, sandboxConfig))), recycle);
+  deploy(input: SandboxConfig, recycle?: FunctionName[]): void {
+    const config = valueOrThrow(check(input, sandboxConfig));
+    this.host.listening = this.#allowsListener && config.listener;
+    this.host.deploy(this.#prepare(config), recycle);
   }
 
   result(): Result {

@@ -1,11 +1,15 @@
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import type { StreamedResponse } from "../streams.ts";
 import { Listings } from "./listings.ts";
 import type { Kind } from "./objects.ts";
 import { notFound, notPermitted, notSimulated, Refusal } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";
+import { Watches } from "./watches.ts";
 import { type Call, create, patch, remove } from "./writes.ts";
 
 const PATH = /^\/api\/v1(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[a-z]+)(?:\/(?<name>[^/]+))?$/;
+
+const JSON_HEADERS = { "content-type": "application/json" };
 
 /** The methods that each resource takes on its collection, and on one object. */
 const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: string[] }>([
@@ -17,12 +21,14 @@ const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: st
 
 /** Authenticates, counts and routes requests. It knows nothing of kubelets. */
 export class ApiServer {
+  readonly watches: Watches;
   private readonly listings: Listings;
   private readonly outages = new Set<symbol>();
   private rotations = 0;
 
   constructor(private readonly state: ClusterState) {
     this.listings = new Listings(state);
+    this.watches = new Watches(state, () => this.outages.size === 0);
   }
 
   get token(): string {
@@ -36,21 +42,22 @@ export class ApiServer {
   outage(): () => void {
     const outage = Symbol("outage");
     this.outages.add(outage);
+    this.watches.drop();
     return () => this.outages.delete(outage);
   }
 
-  handle(request: HttpRequest): HttpResponse | undefined {
+  handle(request: HttpRequest): StreamedResponse | undefined {
     this.state.counters.requests += 1;
     if (this.outages.size > 0) return undefined;
     try {
-      return json(request.method === "POST" ? 201 : 200, this.route(request));
+      return this.route(request);
     } catch (error) {
       if (error instanceof Refusal) return json(error.code, error.status);
       throw error;
     }
   }
 
-  private route({ method, url, headers, body }: HttpRequest): object {
+  private route({ method, url, headers, body }: HttpRequest): StreamedResponse {
     if (headers.authorization !== `Bearer ${this.token}`)
       throw new Refusal(401, "Unauthorized", "Unauthorized");
     const { pathname, searchParams: query } = new URL(url);
@@ -72,12 +79,23 @@ export class ApiServer {
     if (method !== "GET" && !dryRun) this.state.counters.writes += 1;
     const contentType = headers["content-type"] ?? "";
     const call: Call = { kind, resource, namespace, query, contentType, body, dryRun };
-    if (!name)
-      return method === "GET" ? this.listings.list(kind, namespace, query) : create(this.state, call);
+    if (!name) return method === "GET" ? this.collection(call) : json(201, create(this.state, call));
     const object = this.state.store.get(kind, namespace, name);
     if (!object) throw notFound(resource, name);
-    if (method === "GET") return object;
-    return method === "PATCH" ? patch(this.state, call, object) : remove(this.state, call, object);
+    if (method === "GET") return json(200, object);
+    return json(200, (method === "PATCH" ? patch : remove)(this.state, call, object));
+  }
+
+  private collection({ kind, namespace, query }: Call): StreamedResponse {
+    if (!["true", "1"].includes(query.get("watch") ?? "")) {
+      return json(200, this.listings.list(kind, namespace, query));
+    }
+    return {
+      status: 200,
+      headers: { ...JSON_HEADERS },
+      body: "",
+      feed: this.watches.feed(kind, namespace, query),
+    };
   }
 }
 
@@ -87,5 +105,5 @@ function verbOf(method: string, name: string | undefined): string {
 }
 
 function json(status: number, body: object): HttpResponse {
-  return { status, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  return { status, headers: { ...JSON_HEADERS }, body: JSON.stringify(body) };
 }

@@ -1,4 +1,5 @@
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import type { HttpRequest } from "../../runtime.ts";
+import type { StreamedResponse } from "../streams.ts";
 import { ApiServer } from "./api-server.ts";
 import { Fleet } from "./fleet.ts";
 import { addForeignPods } from "./foreign-pods.ts";
@@ -40,7 +41,7 @@ export class SandboxCluster {
   }
 
   /** Undefined is no answer at all, during an outage. */
-  handle(request: HttpRequest): HttpResponse | undefined {
+  handle(request: HttpRequest): StreamedResponse | undefined {
     return this.api.handle(request);
   }
 
@@ -63,9 +64,23 @@ export class SandboxCluster {
     return this.state.breakages.begin(selects, how);
   }
 
-  /** No request is answered or acted on until the returned function is called. Pods go on. */
+  /** No request is answered or acted on until the returned function is called. Watches break; pods go on. */
   outage(): () => void {
     return this.api.outage();
+  }
+
+  /** Breaks the connection of every open watch. */
+  dropWatches(): void {
+    this.api.watches.drop();
+  }
+
+  /** A watch from any version seen so far gets a 410. Open ones go on. */
+  expireHistory(): void {
+    this.api.watches.expireHistory();
+  }
+
+  get openWatches(): number {
+    return this.api.watches.count;
   }
 
   /** Someone else's pods, each with a Secret of its name. They run, but start no runner process. */

@@ -20,13 +20,10 @@ export class Listings {
   constructor(private readonly state: ClusterState) {}
 
   list(kind: Kind, namespace: string | undefined, query: URLSearchParams): object {
-    if (query.get("fieldSelector")) throw notSimulated("field selectors");
-    if (["true", "1"].includes(query.get("watch") ?? "")) throw notSimulated("watches");
+    const selects = selection(namespace, query);
     this.forgetExpired();
     const token = query.get("continue");
-    const snapshot = token
-      ? this.resume(token)
-      : this.take(kind, namespace, query.get("labelSelector") ?? "");
+    const snapshot = token ? this.resume(token) : this.take(kind, selects);
     const size = pageSize(query);
     const rest = snapshot.rest.slice(size);
     return {
@@ -41,12 +38,10 @@ export class Listings {
     };
   }
 
-  private take(kind: Kind, namespace: string | undefined, selector: string): Snapshot {
-    const requirements = selector ? selector.split(",").map(parseRequirement) : [];
+  private take(kind: Kind, selects: Selection): Snapshot {
     const rest = this.state.store
       .all(kind)
-      .filter(({ metadata }) => metadata.namespace === namespace)
-      .filter(({ metadata }) => requirements.every((holds) => holds(metadata.labels ?? {})))
+      .filter(selects)
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     return { takenAt: this.state.now(), resourceVersion: this.state.store.resourceVersion, rest };
   }
@@ -73,12 +68,28 @@ export class Listings {
   }
 }
 
+export type Selection = (object: ApiObject) => boolean;
+
+export function selection(namespace: string | undefined, query: URLSearchParams): Selection {
+  if (query.get("fieldSelector")) throw notSimulated("field selectors");
+  const selector = query.get("labelSelector");
+  const requirements = selector ? selector.split(",").map(parseRequirement) : [];
+  return ({ metadata }) =>
+    metadata.namespace === namespace && requirements.every((holds) => holds(metadata.labels ?? {}));
+}
+
+/** The API reads an absent number as 0. */
+export function wholeNumber(query: URLSearchParams, name: string): number {
+  const text = query.get(name) || "0";
+  if (!/^\d+$/.test(text)) throw badRequest(`${name} must be a whole number, not ${JSON.stringify(text)}`);
+  return Number(text);
+}
+
 function pageSize(query: URLSearchParams): number {
-  const limit = query.get("limit") ?? "0";
-  if (!/^\d+$/.test(limit)) throw badRequest(`limit must be a whole number, not ${JSON.stringify(limit)}`);
+  const limit = wholeNumber(query, "limit");
   // The watch cache, which serves version 0, ignores the limit.
-  const unlimited = Number(limit) === 0 || query.get("resourceVersion") === "0";
-  return unlimited ? Number.POSITIVE_INFINITY : Number(limit);
+  const unlimited = limit === 0 || query.get("resourceVersion") === "0";
+  return unlimited ? Number.POSITIVE_INFINITY : limit;
 }
 
 function parseRequirement(text: string): (labels: Record<string, string>) => boolean {

@@ -3,6 +3,7 @@ import type { ApiObject, Kind, Kinds } from "./objects.ts";
 export interface StoreEvent {
   type: "ADDED" | "MODIFIED" | "DELETED";
   object: ApiObject;
+  previous?: ApiObject;
 }
 
 /** Stands for etcd. Objects are replaced, never changed in place, so a list of them is a snapshot. */
@@ -37,6 +38,12 @@ export class ObjectStore {
     return this.commit("DELETED", object);
   }
 
+  /** As a write to something that is not simulated would. Returns the new version. */
+  skipVersion(): number {
+    this.version += 1;
+    return this.version;
+  }
+
   /** Hears of every change, in the order of their versions. */
   watch(watcher: (event: StoreEvent) => void): void {
     this.watchers.push(watcher);
@@ -46,9 +53,10 @@ export class ObjectStore {
     this.version += 1;
     const object = { ...next, metadata: { ...next.metadata, resourceVersion: this.resourceVersion } };
     const objects: Map<string, ApiObject> = this.objects[object.kind];
+    const previous = objects.get(keyOf(object.metadata));
     if (type === "DELETED") objects.delete(keyOf(object.metadata));
     else objects.set(keyOf(object.metadata), object);
-    for (const watcher of this.watchers) watcher({ type, object });
+    for (const watcher of this.watchers) watcher({ type, object, previous });
     return object;
   }
 }

@@ -6,6 +6,7 @@ import { NO_LATENCY } from "../calls.ts";
 import { HANDLERS } from "../handlers.ts";
 import { Host } from "../host.ts";
 import { RealTime } from "../real-time.ts";
+import { overNetwork } from "../streams.ts";
 import type { Backend, BackendParts } from "./backend.ts";
 
 export interface RealParts {
@@ -32,10 +33,11 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
       clusters: kubeconfigClusters(real.kubeconfig, loop),
       route: (request) => ({
         service: request.url.startsWith(github) ? "github" : "kubernetes",
-        send: () => transport.send(request),
+        ...overNetwork(transport, request),
       }),
     },
   });
+  host.listening = config.listener;
   host.startSchedule();
   return {
     host,

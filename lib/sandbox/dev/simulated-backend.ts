@@ -16,7 +16,7 @@ export function simulatedBackend({ config, store, webhookSecret }: BackendParts)
     while (running) {
       await world.runFor(Math.max(0, Date.now() - world.scheduler.now()));
       // They have been printed, and a server runs for days.
-      for (const lines of [world.logs, world.metrics, world.failures]) lines.length = 0;
+      for (const lines of [world.logs, world.metrics, world.totals, world.failures]) lines.length = 0;
       await setTimeout(TICK);
     }
   })();
