@@ -4,7 +4,7 @@ type Container = PodSpec["containers"][number];
 type Toleration = NonNullable<PodSpec["tolerations"]>[number];
 
 export const UNREACHABLE_TAINT = "node.kubernetes.io/unreachable";
-const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
+export const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
 const DEFAULT_TOLERATION_SECONDS = 300;
 const DEFAULT_GRACE_SECONDS = 30;
 

@@ -1,13 +1,11 @@
-import type { Millis } from "../../core/time.ts";
-import type { Ec2Event } from "./ground-truth.ts";
+import { Announcer, REGION } from "./announcer.ts";
+import { CAPACITY_LABEL, type Capacity } from "./capacity.ts";
 import { HOSTNAME_LABEL, isFinished, type Node, timestamp } from "./objects.ts";
 import type { ClusterState, NodeRecord } from "./state.ts";
 
 type NodeCondition = NonNullable<Node["status"]["conditions"]>[number];
 
-const REGION = "us-east-1";
 const ZONES = "abc";
-const ACCOUNT = "123456789012";
 
 export const KUBELET_READY = {
   type: "Ready",
@@ -25,11 +23,14 @@ export function load(node: NodeRecord): number {
 
 /** The EC2 instances, their Node objects and their events. */
 export class Fleet {
+  readonly announcer: Announcer;
   private launched = 0;
 
-  constructor(private readonly state: ClusterState) {}
+  constructor(private readonly state: ClusterState) {
+    this.announcer = new Announcer(state);
+  }
 
-  launch(): NodeRecord {
+  launch(capacity: Capacity): NodeRecord {
     const { state } = this;
     this.launched += 1;
     const address = [10, ...[16, 8, 0].map((shift) => (this.launched >> shift) & 0xff)].join(".");
@@ -38,6 +39,7 @@ export class Fleet {
       instanceId: `i-0${state.hex(16)}`,
       zone: REGION + ZONES.charAt(this.launched % ZONES.length),
       address,
+      capacity,
       warned: false,
       silent: false,
       draining: false,
@@ -49,7 +51,7 @@ export class Fleet {
     };
     state.nodes.set(node.name, node);
     state.store.put(this.nodeObject(node));
-    this.changeState(node, "pending", "running");
+    this.announcer.stateChanges(node, "pending", "running");
     return node;
   }
 
@@ -60,7 +62,7 @@ export class Fleet {
     node.gone = true;
     this.state.nodes.delete(node.name);
     this.state.store.remove(object);
-    this.changeState(node, "shutting-down", "terminated");
+    this.announcer.stateChanges(node, "shutting-down", "terminated");
   }
 
   objectOf(node: NodeRecord): Node | undefined {
@@ -91,43 +93,22 @@ export class Fleet {
     this.state.store.put({ ...object, status: { ...object.status, conditions } });
   }
 
-  warn(node: NodeRecord, issuedAt: Millis): void {
-    this.emit(node, "EC2 Spot Instance Interruption Warning", node.zone, issuedAt, {
-      "instance-action": "terminate",
-    });
+  cordon(node: NodeRecord): void {
+    const object = this.objectOf(node);
+    if (!object) return;
+    this.state.store.put({ ...object, spec: { ...object.spec, unschedulable: true } });
+    this.setTaint(node, "node.kubernetes.io/unschedulable", ["NoSchedule"]);
   }
 
-  hint(node: NodeRecord): void {
-    this.emit(node, "EC2 Instance Rebalance Recommendation", node.zone, this.state.now(), {});
-  }
-
-  private changeState(node: NodeRecord, ...states: string[]): void {
-    for (const state of states) {
-      this.emit(node, "EC2 Instance State-change Notification", `${REGION}:${ACCOUNT}`, this.state.now(), {
-        state,
-      });
-    }
-  }
-
-  /** `place` is the middle of the ARN: spot events have a zone there, and no account. */
-  private emit(
-    node: NodeRecord,
-    type: string,
-    place: string,
-    time: Millis,
-    detail: Partial<Ec2Event["detail"]>,
-  ): void {
-    this.state.options.emit({
-      version: "0",
-      id: this.state.uuid(),
-      "detail-type": type,
-      source: "aws.ec2",
-      account: ACCOUNT,
-      time: timestamp(time),
-      region: REGION,
-      resources: [`arn:aws:ec2:${place}:instance/${node.instanceId}`],
-      detail: { "instance-id": node.instanceId, ...detail },
-    });
+  /** The Node is deleted, but a finalizer keeps it until its instance has ended. */
+  markDeleted(node: NodeRecord): void {
+    const object = this.objectOf(node);
+    if (!object) return;
+    const marks = {
+      deletionTimestamp: timestamp(this.state.now()),
+      finalizers: ["karpenter.sh/termination"],
+    };
+    this.state.store.put({ ...object, metadata: { ...marks, ...object.metadata } });
   }
 
   private dated(condition: NodeCondition): NodeCondition {
@@ -135,11 +116,11 @@ export class Fleet {
     return { ...condition, lastHeartbeatTime: now, lastTransitionTime: now };
   }
 
-  private nodeObject({ name, zone, instanceId, address }: NodeRecord): Node {
+  private nodeObject({ name, zone, instanceId, address, capacity }: NodeRecord): Node {
     const labels = {
       [HOSTNAME_LABEL]: name,
       "kubernetes.io/os": "linux",
-      "karpenter.sh/capacity-type": "spot",
+      [CAPACITY_LABEL]: capacity,
       "topology.kubernetes.io/region": REGION,
       "topology.kubernetes.io/zone": zone,
     };

@@ -1,5 +1,6 @@
 import type { Millis } from "../../core/time.ts";
 import type { RunnerProcess } from "../runner-process.ts";
+import type { Capacity } from "./capacity.ts";
 import type { Pod } from "./objects.ts";
 
 /** A live view: it keeps its identity while the pod changes, and after the pod has gone. */
@@ -19,7 +20,8 @@ export interface SandboxPod {
 export interface SandboxNode {
   readonly name: string;
   readonly instanceId: string;
-  /** A spot warning was issued, whether or not it has been delivered. */
+  readonly capacity: Capacity;
+  /** Its end is set, whether or not the notice or sign of that has been seen. */
   readonly warned: boolean;
   readonly silent: boolean;
   readonly draining: boolean;
@@ -51,6 +53,18 @@ export type Interruption =
   | "power-off"
   | "delete"
   | "rebalance"
+  | "maintenance"
+  | "scale-in"
+  | "reservation"
+  | "terminate"
+  | "karpenter-taint"
+  | "autoscaler-taint"
+  | "handler-taint"
+  | "rebalance-taint"
+  | "cordon"
+  | "node-deletion"
+  | "not-ready"
+  | "consolidate"
   | "node-pressure"
   | "own-storage-limit"
   | "blip";
@@ -74,6 +88,7 @@ export type Breakage =
   | "hang"
   | "outdated"
   | "unschedulable"
+  | "no-spot"
   | "throttled-registry"
   | "kubelet-refuses"
   | "stuck-terminating"
@@ -91,10 +106,10 @@ export interface Ec2Event {
   version: "0";
   id: string;
   "detail-type": string;
-  source: "aws.ec2";
+  source: "aws.ec2" | "aws.health" | "aws.autoscaling";
   account: string;
   time: string;
   region: string;
   resources: string[];
-  detail: { "instance-id": string; "instance-action"?: string; state?: string };
+  detail: Record<string, unknown>;
 }

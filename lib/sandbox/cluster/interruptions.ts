@@ -2,7 +2,8 @@ import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Interruption } from "./ground-truth.ts";
 import type { Kubelets } from "./kubelets.ts";
-import type { NodeLifecycle } from "./node-lifecycle.ts";
+import { KARPENTER_TAINT, type NodeLifecycle } from "./node-lifecycle.ts";
+import { optsOut } from "./opt-outs.ts";
 import type { ClusterState, NodeRecord } from "./state.ts";
 
 /** From the time on the warning. */
@@ -10,6 +11,8 @@ const SPOT = { drained: 110 * SECOND, gone: 120 * SECOND };
 /** From the runner's exit. */
 const LATE_WARNING = { issuedBefore: 5 * SECOND, deliveredAfter: 30 * SECOND };
 const DEAD_NODE_DELETED = MINUTE;
+const MAINTENANCE_NOTICE = 10 * MINUTE;
+const NOT_READY_REPLACED = 6 * MINUTE;
 const BLIP = 2 * MINUTE;
 const LOW_MEMORY =
   "The node was low on resource: memory. Threshold quantity: 600Mi, available: 598236Ki. Container runner was using 1766412Ki, request is 0, has larger consumption of memory. ";
@@ -20,12 +23,12 @@ export class Interruptions {
   private readonly courses: Record<Exclude<Interruption, "own-storage-limit">, (node: NodeRecord) => void> = {
     spot: (node) => {
       this.reclaim(node, this.state.now());
-      this.fleet.warn(node, this.state.now());
+      this.fleet.announcer.spotWarning(node, this.state.now());
     },
     "spot-late": (node) => {
       const issuedAt = this.state.now() - LATE_WARNING.issuedBefore;
       this.reclaim(node, issuedAt);
-      this.state.after(LATE_WARNING.deliveredAfter, () => this.fleet.warn(node, issuedAt));
+      this.state.after(LATE_WARNING.deliveredAfter, () => this.fleet.announcer.spotWarning(node, issuedAt));
       for (const worker of this.kubelets.on(node).values()) worker.signalFromOutside({ code: 1 });
     },
     drain: (node) => this.lifecycle.drain(node),
@@ -36,7 +39,35 @@ export class Interruptions {
     delete: (node) => {
       for (const pod of [...node.pods]) this.state.deletePod(pod, 0);
     },
-    rebalance: (node) => this.fleet.hint(node),
+    rebalance: (node) => this.fleet.announcer.rebalanceHint(node),
+    maintenance: (node) => {
+      this.condemn(node, MAINTENANCE_NOTICE);
+      this.fleet.announcer.maintenance(node, this.state.now() + MAINTENANCE_NOTICE);
+    },
+    "scale-in": (node) => {
+      this.reclaim(node, this.state.now());
+      this.fleet.announcer.scaleIn(node);
+    },
+    reservation: (node) => {
+      this.reclaim(node, this.state.now());
+      this.fleet.announcer.reservationWarning(node);
+    },
+    terminate: (node) => this.lifecycle.remove(node),
+    "karpenter-taint": (node) => this.taintAndReclaim(node, KARPENTER_TAINT),
+    "autoscaler-taint": (node) => this.taintAndReclaim(node, "ToBeDeletedByClusterAutoscaler"),
+    "handler-taint": (node) => this.taintAndReclaim(node, "aws-node-termination-handler/spot-itn"),
+    "rebalance-taint": (node) =>
+      this.fleet.setTaint(node, "aws-node-termination-handler/rebalance-recommendation", ["NoSchedule"]),
+    cordon: (node) => this.fleet.cordon(node),
+    "node-deletion": (node) => {
+      this.fleet.markDeleted(node);
+      this.reclaim(node, this.state.now());
+    },
+    "not-ready": (node) => {
+      this.lifecycle.markNotReady(node);
+      this.condemn(node, NOT_READY_REPLACED);
+    },
+    consolidate: (node) => this.lifecycle.drain(node),
     "node-pressure": (node) => {
       this.fleet.setCondition(node, {
         type: "MemoryPressure",
@@ -68,15 +99,25 @@ export class Interruptions {
       this.kubelets.on(node).get(pod)?.end({ reason: "Evicted", message: OWN_STORAGE, disruption: false });
       return;
     }
+    if (how === "consolidate" && [...node.pods].some(({ object }) => optsOut(object))) return;
     node.hit = true;
     this.courses[how](node);
     this.state.announce({ kind: "node-hit", node });
   }
 
-  private reclaim(node: NodeRecord, warnedAt: Millis): void {
+  private taintAndReclaim(node: NodeRecord, taint: string): void {
+    this.fleet.setTaint(node, taint, ["NoSchedule"]);
+    this.reclaim(node, this.state.now(), taint);
+  }
+
+  private reclaim(node: NodeRecord, warnedAt: Millis, taint?: string): void {
     const elapsed = this.state.now() - warnedAt;
+    this.state.after(SPOT.drained - elapsed, () => this.lifecycle.drain(node, taint));
+    this.condemn(node, SPOT.gone - elapsed);
+  }
+
+  private condemn(node: NodeRecord, left: Millis): void {
     node.warned = true;
-    this.state.after(SPOT.drained - elapsed, () => this.lifecycle.drain(node));
-    this.state.after(SPOT.gone - elapsed, () => this.lifecycle.remove(node));
+    this.state.after(left, () => this.lifecycle.remove(node));
   }
 }

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../core/time.ts";
-import { noExecuteToleration, UNREACHABLE_TAINT } from "./defaults.ts";
+import { NOT_READY_TAINT, noExecuteToleration, UNREACHABLE_TAINT } from "./defaults.ts";
 import { type Fleet, KUBELET_READY, load } from "./fleet.ts";
 import type { Kubelets } from "./kubelets.ts";
 import { isFinished } from "./objects.ts";
@@ -15,6 +15,15 @@ const KUBELET_UNHEARD = {
   reason: "NodeStatusUnknown",
   message: "Kubelet stopped posting node status.",
 };
+
+const RUNTIME_DOWN = {
+  type: "Ready",
+  status: "False",
+  reason: "KubeletNotReady",
+  message: "container runtime network not ready",
+};
+
+export const KARPENTER_TAINT = "karpenter.sh/disrupted";
 
 /** What the control plane and the autoscaler do about nodes that are silent, drained, gone or empty. */
 export class NodeLifecycle {
@@ -52,10 +61,10 @@ export class NodeLifecycle {
     for (const worker of this.kubelets.on(node).values()) worker.halt();
   }
 
-  drain(node: NodeRecord): void {
+  drain(node: NodeRecord, taint = KARPENTER_TAINT): void {
     if (node.gone) return;
     node.draining = true;
-    this.fleet.setTaint(node, "karpenter.sh/disrupted", ["NoSchedule"]);
+    this.fleet.setTaint(node, taint, ["NoSchedule"]);
     this.state.announce({ kind: "node-hit", node });
     for (const pod of [...node.pods]) this.disrupt(pod, "EvictionByEvictionAPI", "Eviction API: evicting");
   }
@@ -71,22 +80,34 @@ export class NodeLifecycle {
     });
   }
 
+  /** Its kubelet still reports, and its containers still run. */
+  markNotReady(node: NodeRecord): void {
+    this.markUnfit(node, RUNTIME_DOWN, NOT_READY_TAINT);
+  }
+
   private markUnreachable(node: NodeRecord): void {
-    if (node.gone) return;
+    this.silences.get(node)?.push(...this.markUnfit(node, KUBELET_UNHEARD, UNREACHABLE_TAINT));
+  }
+
+  /** Returns what cancels each of the evictions that follow. */
+  private markUnfit(node: NodeRecord, condition: typeof KUBELET_READY, taint: string): (() => void)[] {
+    if (node.gone) return [];
     const { state } = this;
-    this.fleet.setCondition(node, KUBELET_UNHEARD);
-    this.fleet.setTaint(node, UNREACHABLE_TAINT, ["NoSchedule", "NoExecute"]);
+    const evictions: (() => void)[] = [];
+    this.fleet.setCondition(node, condition);
+    this.fleet.setTaint(node, taint, ["NoSchedule", "NoExecute"]);
     for (const pod of node.pods) {
       const ready = pod.object.status.conditions?.find(({ type }) => type === "Ready");
       if (ready?.status === "True") {
         state.setStatus(pod, withCondition(pod.object, { ...ready, status: "False" }, state.now()));
       }
-      const seconds = noExecuteToleration(pod.object.spec, UNREACHABLE_TAINT)?.tolerationSeconds;
+      const seconds = noExecuteToleration(pod.object.spec, taint)?.tolerationSeconds;
       if (seconds === undefined) continue;
       const evict = () =>
         this.disrupt(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint");
-      this.silences.get(node)?.push(state.after(seconds * SECOND, evict));
+      evictions.push(state.after(seconds * SECOND, evict));
     }
+    return evictions;
   }
 
   private disrupt(pod: PodRecord, reason: string, message: string): void {

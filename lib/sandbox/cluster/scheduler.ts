@@ -1,6 +1,7 @@
 import type { Millis } from "../../core/time.ts";
 import { mayRunOn } from "./affinity.ts";
 import type { Spell } from "./breakages.ts";
+import { capacityAskedBy } from "./capacity.ts";
 import { type Fleet, load } from "./fleet.ts";
 import { isFinished } from "./objects.ts";
 import { withCondition } from "./pod-status.ts";
@@ -36,8 +37,8 @@ export class Scheduler {
     if (pod.gone) return;
     const { state } = this;
     const { object } = pod;
-    const shortage = pod.breakages.get("unschedulable");
-    if (shortage?.lasts) {
+    const shortage = shortageFor(pod);
+    if (shortage) {
       const observedGeneration = object.metadata.generation;
       const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message: NO_ROOM };
       state.setStatus(pod, withCondition(object, { ...condition, observedGeneration }, state.now()));
@@ -59,7 +60,7 @@ export class Scheduler {
       if (!this.hasRoom(node)) this.candidates.delete(node);
       else if (this.accepts(node, pod)) return node;
     }
-    return this.fleet.launch();
+    return this.fleet.launch(capacityAskedBy(pod.object) ?? "spot");
   }
 
   private hasRoom(node: NodeRecord): boolean {
@@ -68,6 +69,7 @@ export class Scheduler {
   }
 
   private accepts(node: NodeRecord, pod: PodRecord): boolean {
+    if ((capacityAskedBy(pod.object) ?? node.capacity) !== node.capacity) return false;
     return !node.silent && !this.fleet.objectOf(node)?.spec.taints && mayRunOn(pod.object, node);
   }
 
@@ -76,4 +78,9 @@ export class Scheduler {
     node.badDuring = spell;
     this.badNodes.set(spell, node);
   }
+}
+
+function shortageFor({ breakages, object }: PodRecord): Spell | undefined {
+  const noSpot = capacityAskedBy(object) === "spot" ? breakages.get("no-spot") : undefined;
+  return [breakages.get("unschedulable"), noSpot].find((spell) => spell?.lasts);
 }

@@ -2,13 +2,14 @@ import { toMillis } from "../../config/duration.ts";
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts";
 import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";
-import type { SandboxCluster, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import type { Interruption, SandboxCluster, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
 import type { SandboxGitHub } from "../github/github.ts";
 import { isHit, poolOf, type Runners } from "../runners.ts";
 import type { Timeline } from "../timeline.ts";
 import type { ScenarioEvent } from "./event-schema.ts";
 
 const FOREIGN_DEPLOYMENT = "someone-else";
+const SPOT_ONLY: readonly Interruption[] = ["spot", "spot-late", "rebalance"];
 
 export interface Stage {
   timeline: Timeline;
@@ -63,6 +64,7 @@ function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): vo
   for (const pod of candidates) {
     if (taken.size === count) return;
     if (!pod.node || isHit(pod.node) || taken.has(pod.node)) continue;
+    if (SPOT_ONLY.includes(how) && pod.node.capacity !== "spot") continue;
     taken.add(pod.node);
     stage.onInterrupt(pod);
     stage.cluster.interrupt(pod.name, how);

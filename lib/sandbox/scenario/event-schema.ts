@@ -15,6 +15,18 @@ const INTERRUPTIONS = [
   "power-off",
   "delete",
   "rebalance",
+  "maintenance",
+  "scale-in",
+  "reservation",
+  "terminate",
+  "karpenter-taint",
+  "autoscaler-taint",
+  "handler-taint",
+  "rebalance-taint",
+  "cordon",
+  "node-deletion",
+  "not-ready",
+  "consolidate",
 ] as const satisfies Interruption[];
 
 const BREAKAGES = [
@@ -26,6 +38,7 @@ const BREAKAGES = [
   "refused",
   "quota",
   "unschedulable",
+  "no-spot",
 ] as const satisfies Breakage[];
 
 const CONDITIONS = ["break", "github", "kubernetes"] as const;
@@ -41,6 +54,9 @@ const jobs = z.strictObject({
   approveAfter: span.optional(),
   ends: z.enum(["oom", "failure"]).optional(),
   oneRun: flag.default(false),
+  failFast: flag.optional(),
+  workflow: z.string().min(1).optional(),
+  branch: z.string().min(1).optional(),
 });
 
 const foreign = z
