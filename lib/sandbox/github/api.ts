@@ -40,6 +40,9 @@ export class Api {
     const objection = this.auth.objection(route.credential, request.headers.authorization);
     if (objection) return refusal(401, objection);
     return this.limits.meter(route, () => {
+      if (route.needs && this.world.withheld.has(route.needs)) {
+        return refusal(403, "Resource not accessible by integration");
+      }
       const body = request.body ? parseObject(request.body) : {};
       if (!body) return refusal(400, "Problems parsing JSON");
       const response = route.answer({ url, params, body });

@@ -1,6 +1,6 @@
-import type { Job } from "./jobs.ts";
 import { Lottery } from "./lottery.ts";
 import type { Repository } from "./repositories.ts";
+import type { Job } from "./run.ts";
 import type { RunnerGroupOptions } from "./types.ts";
 import type { World } from "./world.ts";
 

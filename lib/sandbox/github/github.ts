@@ -7,6 +7,7 @@ import { Jobs } from "./jobs.ts";
 import { SimulatedRunner } from "./process.ts";
 import { Registry } from "./registry.ts";
 import { Repositories } from "./repositories.ts";
+import { Reruns } from "./reruns.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { jobRoutes } from "./routes/jobs.ts";
@@ -17,7 +18,9 @@ import type {
   GitHubOptions,
   JobOptions,
   JobTruth,
+  Permission,
   RegistrationTruth,
+  RerunTruth,
   RunnerChange,
   RunnerGroupOptions,
 } from "./types.ts";
@@ -37,6 +40,7 @@ export class SandboxGitHub {
   private readonly webhooks: Webhooks;
   private readonly workflowJobs: Jobs;
   private readonly registry: Registry;
+  private readonly rerunRules: Reruns;
   private readonly api: Api;
 
   constructor(options: GitHubOptions) {
@@ -48,10 +52,11 @@ export class SandboxGitHub {
     this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
     this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
     this.registry = new Registry(world, this.dispatcher, this.workflowJobs);
+    this.rerunRules = new Reruns(world, this.workflowJobs);
     const routes = [
       ...installationRoutes(world, this.auth, this.repositories),
       ...runnerRoutes(world, this.registry, this.dispatcher.groups),
-      ...jobRoutes(world, this.repositories, this.workflowJobs),
+      ...jobRoutes(world, this.repositories, this.workflowJobs, this.rerunRules),
       ...deliveryRoutes(world, this.webhooks),
     ];
     this.api = new Api(world, this.auth, this.repositories, routes);
@@ -69,9 +74,31 @@ export class SandboxGitHub {
 
   readonly startRunner: StartRunner = (options) => new SimulatedRunner(this.world, this.registry, options);
 
-  /** The jobs returned stay up to date. */
+  /** The jobs returned stay up to date, through re-runs too. */
   queueJobs(options: JobOptions): readonly JobTruth[] {
     return this.workflowJobs.queue(options);
+  }
+
+  /** As a person does or, with `superseded`, as a newer run in its concurrency group does. */
+  cancelRun(runId: number, kind: "person" | "superseded" = "person"): void {
+    this.workflowJobs.cancelRun(this.workflowJobs.requireRun(runId), { kind });
+  }
+
+  /** A person re-runs the failed jobs. */
+  rerun(runId: number): void {
+    const objection = this.rerunRules.failedJobs(this.workflowJobs.requireRun(runId), "person");
+    if (objection !== undefined) throw new Error(objection);
+  }
+
+  /** The requests that took effect, oldest first. */
+  get reruns(): readonly RerunTruth[] {
+    return this.rerunRules.granted;
+  }
+
+  /** Takes a permission from the App. Returns the function that grants it again. */
+  withhold(permission: Permission): () => void {
+    this.world.withheld.add(permission);
+    return () => void this.world.withheld.delete(permission);
   }
 
   /** Returns the function that lifts it. A condition lasts until every imposition of it is lifted. */
@@ -119,9 +146,9 @@ export class SandboxGitHub {
     this.registry.deafen(this.registry.require(name));
   }
 
-  /** Every job queued so far, oldest first. */
+  /** Every job queued so far, once each and oldest first. */
   get jobs(): readonly JobTruth[] {
-    return this.workflowJobs.all;
+    return this.workflowJobs.truths;
   }
 
   /** The runners that GitHub lists now. */

@@ -1,11 +1,13 @@
 import type { HttpResponse } from "../../runtime.ts";
 import type { Credential } from "./auth.ts";
+import type { Permission } from "./types.ts";
 
 export interface Route {
   method: "GET" | "POST" | "DELETE";
   /** As in GitHub's documentation. `{org}` matches only our organisation. */
   path: string;
   credential: Credential;
+  needs?: Permission;
   purpose?: "register" | "mint";
   answer(call: Call): HttpResponse;
 }

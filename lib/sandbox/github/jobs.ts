@@ -1,58 +1,26 @@
-import { DAY, type Millis } from "../../core/time.ts";
+import { DAY, MINUTE, type Millis } from "../../core/time.ts";
 import type { Dispatcher, RunnerGroup } from "./dispatcher.ts";
+import { annotationsOf, type Cancellation, CUT_SHORT, conclusionOf, type Ending } from "./endings.ts";
+import { LastAttempt } from "./job-truth.ts";
 import type { Repositories, Repository } from "./repositories.ts";
-import type { Conclusion, JobOptions, JobStatus, JobTruth } from "./types.ts";
+import { type Job, latestJobs, type Run, runConclusion, runStatus } from "./run.ts";
+import type { JobOptions, JobStatus, JobTruth } from "./types.ts";
 import type { Webhooks } from "./webhooks.ts";
 import type { World } from "./world.ts";
-
-export interface Run {
-  readonly id: number;
-  readonly number: number;
-  readonly repository: Repository;
-  readonly workflow: string;
-  readonly branch: string;
-  readonly createdAt: Millis;
-  updatedAt: Millis;
-  attempt: number;
-  /** The jobs of every attempt. */
-  readonly jobs: Job[];
-  /** How many jobs of the latest attempt have each status. */
-  readonly tally: Record<JobStatus, number>;
-  conclusion: Conclusion;
-}
-
-/** One attempt at a job. GitHub gives each attempt an id of its own. */
-export interface Job extends JobTruth {
-  readonly run: Run;
-  readonly attempt: number;
-  readonly name: string;
-  readonly script: JobOptions;
-  readonly createdAt: Millis;
-  status: JobStatus;
-  queuedAt: Millis;
-  startedAt?: Millis;
-  completedAt?: Millis;
-  conclusion?: Conclusion;
-  runnerId?: number;
-  runnerName?: string;
-  runnerGroup?: RunnerGroup;
-}
 
 /** Keeps run ids apart from job ids, so that one cannot pass for the other. */
 const RUN_IDS = 10 ** 12;
 const LONGEST_QUEUED = DAY;
-
-export function runStatus({ tally }: Run): JobStatus {
-  if (tally.in_progress > 0) return "in_progress";
-  if (tally.queued > 0) return "queued";
-  return tally.waiting > 0 ? "waiting" : "completed";
-}
+/** How long GitHub waits for a runner to confirm a cancellation. */
+const LONGEST_CANCELLING = 5 * MINUTE;
 
 /** Workflow runs and their jobs, from queued to completed. */
 export class Jobs {
-  readonly all: Job[] = [];
+  readonly truths: JobTruth[] = [];
+  private readonly all: Job[] = [];
+  private readonly followers = new Map<Job, LastAttempt>();
   private readonly runs: Run[] = [];
-  /** Cancels what would happen to a job that has not started. */
+  /** Cancels what would happen to a job if it neither started nor ended. */
   private readonly pending = new Map<Job, (() => void)[]>();
 
   constructor(
@@ -70,41 +38,92 @@ export class Jobs {
     return this.runs[id - this.world.firstId - RUN_IDS];
   }
 
-  queue(script: JobOptions): Job[] {
+  requireRun(id: number): Run {
+    const run = this.run(id);
+    if (!run) throw new Error(`There is no workflow run ${id}`);
+    return run;
+  }
+
+  queue(script: JobOptions): JobTruth[] {
     const name = script.repository ?? (script.public ? "public-app" : "app");
-    const repository = this.repositories.push(name, script.public);
-    let run: Run | undefined;
+    let run = script.runId === undefined ? undefined : this.requireRun(script.runId);
+    if (run && runStatus(run) === "completed") throw new Error(`Workflow run ${run.id} has ended`);
+    const repository = run?.repository ?? this.repositories.push(name, script.public);
+    const together = run !== undefined || script.oneRun || script.failFast;
     return Array.from({ length: script.count }, () => {
-      if (!run || !script.oneRun) run = this.openRun(repository, script);
-      return this.add(run, script);
+      if (!run || !together) run = this.openRun(repository, script);
+      const job = this.add(run, script, 0);
+      const truth = new LastAttempt(job);
+      this.truths.push(truth);
+      this.followers.set(job, truth);
+      return truth;
     });
   }
 
-  start(job: Job, runner: { id: number; name: string; group: RunnerGroup }): void {
+  start(job: Job, runner: { id: number; name: string; group: RunnerGroup }, abandon: Job["abandon"]): void {
     this.leaveQueue(job);
     job.startedAt = this.world.timeline.now();
     job.runnerId = runner.id;
     job.runnerName = runner.name;
     job.runnerGroup = runner.group;
+    job.abandon = abandon;
     this.move(job, "in_progress");
+    if (job.script.timeout !== undefined) this.cancelAfter(job, job.script.timeout, { kind: "timeout" });
   }
 
-  complete(job: Job, conclusion: Conclusion): void {
+  complete(job: Job, ending: Ending): void {
+    if (job.status === "completed") return;
+    const { quirks, timeline } = this.world;
+    const { run, cancellation } = job;
     this.leaveQueue(job);
-    job.completedAt = this.world.timeline.now();
-    job.conclusion = conclusion;
-    if (conclusion !== "success" && job.run.conclusion !== "failure") job.run.conclusion = conclusion;
+    job.completedAt = timeline.now();
+    job.abandon = undefined;
+    job.conclusion = conclusionOf(cancellation ?? ending, quirks);
+    if (ending !== cancellation) job.annotations.push(...annotationsOf(ending, quirks));
+    else if (job.startedAt !== undefined) job.annotations.push(CUT_SHORT);
     this.move(job, "completed");
-    if (runStatus(job.run) === "completed") job.run.repository.openRuns.delete(job.run);
+    if (job.script.failFast && !cancellation && job.conclusion !== "success") {
+      for (const sibling of latestJobs(run).filter(({ script }) => script === job.script)) {
+        this.cancel(sibling, { kind: "fail-fast", failed: job.name });
+      }
+    }
+    if (runStatus(run) !== "completed") return;
+    run.conclusion = runConclusion(run);
+    run.repository.openRuns.delete(run);
+  }
+
+  cancelRun(run: Run, cancellation: Cancellation): void {
+    if (runStatus(run) === "completed") throw new Error(`Workflow run ${run.id} has ended`);
+    for (const job of latestJobs(run)) this.cancel(job, cancellation);
+  }
+
+  /** Every job gets a new id. Those not chosen keep their result, and are announced as completed again. */
+  nextAttempt(run: Run, chosen: ReadonlySet<Job>): void {
+    const previous = latestJobs(run);
+    run.attempt++;
+    run.updatedAt = this.world.timeline.now();
+    run.tally.completed = 0;
+    run.repository.openRuns.add(run);
+    for (const old of previous) {
+      const job = chosen.has(old)
+        ? this.add(run, old.script, old.reruns + 1)
+        : this.enter({ ...old, cancellation: undefined });
+      const truth = this.followers.get(old);
+      if (truth) {
+        truth.job = job;
+        this.followers.set(job, truth);
+      }
+    }
   }
 
   private openRun(repository: Repository, script: JobOptions): Run {
     const now = this.world.timeline.now();
+    const workflow = this.repositories.workflow(repository, script.workflow ?? "CI");
     const run: Run = {
       id: this.world.firstId + RUN_IDS + this.runs.length,
-      number: repository.runs.length + 1,
+      number: workflow.runs.length + 1,
       repository,
-      workflow: script.workflow ?? "CI",
+      workflow,
       branch: script.branch ?? "main",
       createdAt: now,
       updatedAt: now,
@@ -113,40 +132,53 @@ export class Jobs {
       tally: { queued: 0, waiting: 0, in_progress: 0, completed: 0 },
       conclusion: "success",
     };
-    this.runs.push(run);
-    repository.runs.push(run);
+    for (const list of [this.runs, repository.runs, workflow.runs]) list.push(run);
     repository.openRuns.add(run);
     return run;
   }
 
-  private add(run: Run, script: JobOptions): Job {
-    const now = this.world.timeline.now();
-    const job: Job = {
-      id: this.world.firstId + this.all.length,
+  private add(run: Run, script: JobOptions, reruns: number): Job {
+    const job = this.enter({
       run,
-      attempt: run.attempt,
-      reruns: run.attempt - 1,
+      reruns,
       routable: !script.unroutable,
       name: script.name ?? "build",
       labels: script.labels,
       script,
-      createdAt: now,
-      queuedAt: now,
+      queuedAt: this.world.timeline.now(),
       status: "queued",
-    };
-    this.all.push(job);
-    run.jobs.push(job);
-    run.tally.queued++;
-    this.webhooks.announce(job);
-    if (script.cancelAfter !== undefined) this.cancelUnlessStarted(job, script.cancelAfter);
+      annotations: [],
+    });
+    if (script.cancelAfter !== undefined) this.cancelAfter(job, script.cancelAfter, { kind: "person" });
     if (script.approveAfter === undefined) this.release(job);
     else this.awaitApproval(job, script.approveAfter);
     return job;
   }
 
+  private enter(fields: Omit<Job, "id" | "attempt" | "createdAt">): Job {
+    const { firstId, timeline } = this.world;
+    const { run } = fields;
+    const job = { ...fields, id: firstId + this.all.length, attempt: run.attempt, createdAt: timeline.now() };
+    this.all.push(job);
+    run.jobs.push(job);
+    run.tally[job.status]++;
+    this.webhooks.announce(job);
+    return job;
+  }
+
+  private cancel(job: Job, cancellation: Cancellation): void {
+    if (job.status === "completed" || job.cancellation) return;
+    job.cancellation = cancellation;
+    job.annotations.push(...annotationsOf(cancellation, this.world.quirks));
+    if (job.status === "in_progress") {
+      job.abandon?.(cancellation);
+      this.unlessMoved(job, LONGEST_CANCELLING, () => this.complete(job, cancellation));
+    } else this.complete(job, cancellation);
+  }
+
   private awaitApproval(job: Job, delay: Millis): void {
     this.move(job, "waiting");
-    this.unlessStarted(job, delay, () => {
+    this.unlessMoved(job, delay, () => {
       job.queuedAt = this.world.timeline.now();
       this.move(job, "queued");
       this.release(job);
@@ -154,15 +186,15 @@ export class Jobs {
   }
 
   private release(job: Job): void {
-    this.cancelUnlessStarted(job, LONGEST_QUEUED);
+    this.cancelAfter(job, LONGEST_QUEUED, { kind: "timeout" });
     if (!job.script.unroutable) this.dispatcher.addJob(job);
   }
 
-  private cancelUnlessStarted(job: Job, delay: Millis): void {
-    this.unlessStarted(job, delay, () => this.complete(job, "cancelled"));
+  private cancelAfter(job: Job, delay: Millis, cancellation: Cancellation): void {
+    this.unlessMoved(job, delay, () => this.cancel(job, cancellation));
   }
 
-  private unlessStarted(job: Job, delay: Millis, step: () => void): void {
+  private unlessMoved(job: Job, delay: Millis, step: () => void): void {
     this.pending.set(job, [...(this.pending.get(job) ?? []), this.world.timeline.after(delay, step)]);
   }
 

@@ -1,8 +1,9 @@
 import { type Millis, SECOND } from "../../core/time.ts";
 import type { RunnerExit, RunnerOptions, RunnerProcess } from "../runner-process.ts";
+import type { Ending } from "./endings.ts";
 import { runnerIdOf } from "./jit-config.ts";
-import type { Job } from "./jobs.ts";
 import type { Holder, Registration, Registry } from "./registry.ts";
+import type { Job } from "./run.ts";
 import type { World } from "./world.ts";
 
 type Phase =
@@ -15,6 +16,7 @@ type Phase =
 
 const RECONNECT_GAP = 5 * SECOND;
 const OUTDATED_LIFE = 5 * SECOND;
+const TIME_TO_CANCEL = 5 * SECOND;
 const EXIT_AFTER_JOB = SECOND;
 /** `run.sh` exits 0 on fatal errors too. */
 const CLEAN: RunnerExit = { code: 0 };
@@ -66,6 +68,12 @@ export class SimulatedRunner implements RunnerProcess, Holder {
     this.next(job.script.runs, () => this.finish(runner, job));
   }
 
+  abandon(ending: Ending): void {
+    if (this.phase.kind !== "busy") return;
+    const { runner, job } = this.phase;
+    this.next(TIME_TO_CANCEL, () => this.report(runner, job, ending));
+  }
+
   lose(how: "removed" | "forgotten"): void {
     const { kind } = this.phase;
     if (kind === "busy") this.hangsAfterJob = how === "forgotten";
@@ -99,9 +107,13 @@ export class SimulatedRunner implements RunnerProcess, Holder {
       this.options.onExit(OUT_OF_MEMORY);
       return;
     }
+    this.report(runner, job, { kind: ends === "failure" ? "failure" : "success" });
+  }
+
+  private report(runner: Registration, job: Job, ending: Ending): void {
     this.phase = { kind: "adrift", looks: "idle" };
-    if (ends !== "hang" && !this.hangsAfterJob) this.next(EXIT_AFTER_JOB, () => this.exit(CLEAN));
-    this.registry.finishJob(runner, job, ends === "failure" ? "failure" : "success");
+    if (job.script.ends !== "hang" && !this.hangsAfterJob) this.next(EXIT_AFTER_JOB, () => this.exit(CLEAN));
+    this.registry.finishJob(runner, job, ending);
   }
 
   private exit(exit: RunnerExit): void {
@@ -111,7 +123,7 @@ export class SimulatedRunner implements RunnerProcess, Holder {
 
   private shutDown(): void {
     const last = this.end();
-    if (last.kind === "busy") this.registry.finishJob(last.runner, last.job, this.world.quirks.signalledJob);
+    if (last.kind === "busy") this.registry.finishJob(last.runner, last.job, { kind: "signalled" });
     else if ("runner" in last) this.registry.disconnect(last.runner);
   }
 

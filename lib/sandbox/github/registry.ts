@@ -1,12 +1,16 @@
 import { DAY, MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import { DEFAULT_GROUP, type Dispatcher, type Offer, type RunnerGroup } from "./dispatcher.ts";
-import type { Job, Jobs } from "./jobs.ts";
-import type { Conclusion, RegistrationTruth, RunnerChange } from "./types.ts";
+import type { Ending } from "./endings.ts";
+import type { Jobs } from "./jobs.ts";
+import type { Job } from "./run.ts";
+import type { RegistrationTruth, RunnerChange } from "./types.ts";
 import type { World } from "./world.ts";
 
 /** The process that holds a registration, as GitHub reaches it. */
 export interface Holder {
   work(job: Job): void;
+  /** Its job has been cancelled. */
+  abandon(ending: Ending): void;
   /** With `forgotten` the process never learns of it. */
   lose(how: "removed" | "forgotten"): void;
 }
@@ -111,14 +115,14 @@ export class Registry {
     timeline.after(this.world.between(30 * SECOND, MINUTE), () => this.goOffline(runner));
     if (!job) return;
     timeline.after(JOB_LEASE, () => {
-      this.jobs.complete(job, "failure");
+      this.jobs.complete(job, { kind: "vanished" });
       this.emit("job-ended", runner);
     });
     timeline.after(this.world.between(JOB_LEASE + SECOND, DEAD_AND_BUSY_AT_MOST), () => this.remove(runner));
   }
 
-  finishJob(runner: Registration, job: Job, conclusion: Conclusion): void {
-    this.jobs.complete(job, conclusion);
+  finishJob(runner: Registration, job: Job, ending: Ending): void {
+    this.jobs.complete(job, ending);
     runner.busy = false;
     this.emit("job-ended", runner);
     this.erase(runner);
@@ -164,7 +168,7 @@ export class Registry {
   private startJob(runner: Registration, job: Job): void {
     runner.reprieve?.();
     runner.busy = true;
-    this.jobs.start(job, runner);
+    this.jobs.start(job, runner, (ending) => runner.holder?.abandon(ending));
     runner.holder?.work(job);
     this.emit("job-started", runner);
   }

@@ -1,6 +1,14 @@
 import { DAY, type Millis } from "../../core/time.ts";
-import type { Run } from "./jobs.ts";
+import type { Run } from "./run.ts";
 import type { World } from "./world.ts";
+
+export interface Workflow {
+  readonly id: number;
+  readonly name: string;
+  readonly path: string;
+  /** Oldest first. */
+  readonly runs: Run[];
+}
 
 export interface Repository {
   readonly id: number;
@@ -10,14 +18,17 @@ export interface Repository {
   /** Oldest first. */
   readonly runs: Run[];
   readonly openRuns: Set<Run>;
+  readonly workflows: Map<string, Workflow>;
 }
 
 const FIRST_ID = 700_000_001;
+const FIRST_WORKFLOW_ID = 1001;
 const QUIET_FOR = 30 * DAY;
 
 export class Repositories {
   readonly all: Repository[] = [];
   private readonly byName = new Map<string, Repository>();
+  private nextWorkflowId = FIRST_WORKFLOW_ID;
 
   constructor(private readonly world: World) {}
 
@@ -33,6 +44,14 @@ export class Repositories {
     }
     repository.pushedAt = this.world.timeline.now();
     return repository;
+  }
+
+  /** Created on first use. */
+  workflow({ workflows }: Repository, name: string): Workflow {
+    const path = `.github/workflows/${name.toLowerCase().replace(/\W+/g, "-")}.yml`;
+    const workflow = workflows.get(name) ?? { id: this.nextWorkflowId++, name, path, runs: [] };
+    workflows.set(name, workflow);
+    return workflow;
   }
 
   addQuiet(count: number): void {
@@ -55,6 +74,7 @@ export class Repositories {
       pushedAt: this.world.timeline.now() - QUIET_FOR,
       runs: [],
       openRuns: new Set(),
+      workflows: new Map(),
     };
     this.all.push(repository);
     this.byName.set(name.toLowerCase(), repository);

@@ -32,6 +32,8 @@ export interface Quirks {
   registrationBucket: "actions_runner_registration" | "core";
   rateLimitStatus: 403 | 429;
   signalledJob: "failure" | "cancelled";
+  /** Without it, a signalled job's annotations say only that the operation was cancelled. */
+  annotatesShutdown: boolean;
   /** Whether registrations count as created content: 80 a minute, 500 an hour. */
   registrationCreatesContent: boolean;
   /** The secondary limit of each endpoint, which GitHub may change without notice. */
@@ -46,6 +48,7 @@ export const DEFAULT_QUIRKS: Quirks = {
   registrationBucket: "actions_runner_registration",
   rateLimitStatus: 403,
   signalledJob: "failure",
+  annotatesShutdown: true,
   registrationCreatesContent: false,
   pointsPerMinute: 900,
   lostWebhookStatus: 502,
@@ -73,14 +76,21 @@ export interface JobOptions {
   cancelAfter?: Millis;
   /** The job goes queued, waiting, and after this long queued again. */
   approveAfter?: Millis;
-  /** With `hang` the job succeeds and its runner never exits. */
+  /** On every attempt. With `hang` the job succeeds and its runner never exits. */
   ends?: "oom" | "failure" | "hang";
+  /** Cancels the job once it has run for this long. */
+  timeout?: Millis;
   oneRun?: boolean;
+  /** The jobs are a matrix in one run: the first to fail cancels the others. */
+  failFast?: boolean;
+  /** Adds the jobs to a run that is still going. */
+  runId?: number;
   /** A name within the organisation, created on first use. */
   repository?: string;
   /** Whether a repository created by this call is public. */
   public?: boolean;
   name?: string;
+  /** Its file is named after it: `Nightly build` is in `nightly-build.yml`. */
   workflow?: string;
   branch?: string;
   /** Matches by label, but is never given to any runner. */
@@ -98,9 +108,29 @@ export interface RunnerGroupOptions {
 export type JobStatus = "queued" | "waiting" | "in_progress" | "completed";
 export type Conclusion = "success" | "failure" | "cancelled";
 
+export type Permission = "checks-read" | "actions-write";
+
+export interface RunTruth {
+  readonly id: number;
+  readonly attempt: number;
+}
+
+/** A request for a re-run that took effect. */
+export interface RerunTruth {
+  readonly at: Millis;
+  readonly by: "app" | "person";
+  readonly runId: number;
+  /** The attempt that had ended. */
+  readonly attempt: number;
+  /** Those of that attempt's jobs that run again. */
+  readonly jobIds: readonly number[];
+}
+
 /** A job, by its last attempt. */
 export interface JobTruth {
   readonly id: number;
+  readonly run: RunTruth;
+  readonly name: string;
   readonly labels: readonly string[];
   readonly status: JobStatus;
   readonly conclusion?: Conclusion;
@@ -109,6 +139,7 @@ export interface JobTruth {
   readonly startedAt?: Millis;
   readonly completedAt?: Millis;
   readonly runnerName?: string;
+  /** How often it was queued again. */
   readonly reruns: number;
   /** Whether GitHub would give it to a matching runner. */
   readonly routable: boolean;

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { MINUTE, SECOND } from "../../core/time.ts";
 import { guidOf, type JobEvent, webhookBody } from "./bodies/webhook.ts";
 import { DeliveryLog, TIMED_OUT } from "./delivery-log.ts";
-import type { Job } from "./jobs.ts";
+import type { Job } from "./run.ts";
 import type { Delivery, GitHubOptions } from "./types.ts";
 import type { World } from "./world.ts";
 

@@ -2,7 +2,13 @@ import type { Millis } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { Timeline } from "../timeline.ts";
 import { Conditions } from "./conditions.ts";
-import { DEFAULT_QUIRKS, type GitHubCounters, type GitHubOptions, type Quirks } from "./types.ts";
+import {
+  DEFAULT_QUIRKS,
+  type GitHubCounters,
+  type GitHubOptions,
+  type Permission,
+  type Quirks,
+} from "./types.ts";
 
 export const INSTALLATION_ID = 4242;
 export const ORGANISATION_ID = 9001;
@@ -25,6 +31,8 @@ export class World {
   /** Ids count up from the starting time, so that a restarted sandbox repeats none that a ledger has kept. */
   readonly firstId: number;
   readonly conditions = new Conditions();
+  /** What the App has not been granted. */
+  readonly withheld = new Set<Permission>();
   readonly counters: GitHubCounters = {
     requests: 0,
     writes: 0,

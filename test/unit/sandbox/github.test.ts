@@ -399,3 +399,115 @@ describe("rate limits", () => {
     expect(register("a").status).toBe(status);
   });
 });
+
+describe("re-runs", () => {
+  const ACTIONS = "/repos/acme/app/actions";
+  const notesOf = ({ call, job }) =>
+    call("GET", `/repos/acme/app/check-runs/${job.id}/annotations`).json.map(({ message }) => message);
+  const refused = (message) => ({ status: 403, json: { message } });
+
+  /** A run in which one job passed and two failed. */
+  async function ended() {
+    const sandbox = setUp();
+    const [passed] = sandbox.queue();
+    const failed = sandbox.queue({ count: 2, ends: "failure", runId: passed.run.id });
+    for (const name of ["a", "b", "c"]) sandbox.launch(name);
+    await pass(2 * MINUTE);
+    sandbox.deliveries.length = 0;
+    return { ...sandbox, passed, failed, path: `${ACTIONS}/runs/${passed.run.id}` };
+  }
+
+  it("gives every job a new id, queues those that failed, and announces the others as completed", async () => {
+    const { github, call, actions, path, failed } = await ended();
+    const idsOf = (attempt) => call("GET", `${path}/attempts/${attempt}/jobs`).json.jobs.map(({ id }) => id);
+    const jobIds = failed.map(({ id }) => id);
+    expect(call("POST", `${path}/rerun-failed-jobs`).status).toBe(201);
+    await pass(SECOND);
+    expect(actions()).toEqual(["completed", "queued", "queued"]);
+    expect(call("GET", path).json).toMatchObject({ run_attempt: 2, status: "queued", conclusion: null });
+    expect(new Set([...idsOf(1), ...idsOf(2)]).size).toBe(6);
+    expect(github.jobs.map(({ id }) => id)).toEqual(idsOf(2));
+    expect(github.jobs.map(({ reruns }) => reruns)).toEqual([0, 1, 1]);
+    expect(github.reruns).toMatchObject([{ by: "app", attempt: 1, jobIds }]);
+    expect(call("GET", `${path}/attempts/3/jobs`).status).toBe(404);
+  });
+
+  it("refuses while the run is going, and for a job of an earlier attempt", async () => {
+    const { github, call, launch, path, failed } = await ended();
+    const [first, second] = failed.map(({ id }) => `${ACTIONS}/jobs/${id}/rerun`);
+    expect(call("POST", first).status).toBe(201);
+    expect(call("POST", second)).toMatchObject(
+      refused("The workflow run containing this job is already running"),
+    );
+    expect(call("POST", `${path}/rerun-failed-jobs`)).toMatchObject(
+      refused("This workflow is already running"),
+    );
+    launch("d");
+    await pass(2 * MINUTE);
+    expect(call("POST", second)).toMatchObject(refused("Only jobs from the current attempt can be re-run"));
+    expect(failed).toMatchObject([1, 0].map((reruns) => ({ reruns, conclusion: "failure" })));
+    expect(github.reruns).toHaveLength(1);
+  });
+
+  it("refuses a run in which nothing failed", async () => {
+    const { call, job } = await working();
+    await pass(MINUTE);
+    expect(call("POST", `${ACTIONS}/runs/${job.run.id}/rerun-failed-jobs`)).toMatchObject(
+      refused("This workflow run cannot be retried"),
+    );
+  });
+
+  it("numbers and lists runs by workflow and branch, newest first", () => {
+    const { call, queue } = setUp();
+    const [first] = queue();
+    for (const twist of [{ workflow: "Nightly build" }, { branch: "fix" }, {}]) queue(twist);
+    const { workflow_id } = call("GET", `${ACTIONS}/runs/${first.run.id}`).json;
+    const list = (path) => call("GET", `${ACTIONS}/workflows/${path}`).json.workflow_runs;
+    expect(list(`${workflow_id}/runs?branch=main`)).toMatchObject([{ run_number: 3 }, { run_number: 1 }]);
+    expect(list("nightly-build.yml/runs")).toMatchObject([{ name: "Nightly build", run_number: 1 }]);
+  });
+
+  it.each([
+    [/exit code 1/, "failure", { ends: "failure" }, () => {}],
+    [/lost communication/, "failure", { ends: "oom" }, () => {}],
+    [/lost communication/, "failure", {}, ({ process }) => process.kill()],
+    [/shutdown signal/, "failure", {}, ({ process }) => process.signal()],
+    [/maximum execution time/, "cancelled", { timeout: 10 * SECOND }, () => {}],
+    [/canceled by @/, "cancelled", {}, ({ github, job }) => github.cancelRun(job.run.id)],
+    [/higher priority/, "cancelled", {}, ({ github, job }) => github.cancelRun(job.run.id, "superseded")],
+  ])("annotates %s on a job that ends as %s", async (words, conclusion, script, act) => {
+    const sandbox = await working(script);
+    act(sandbox);
+    await pass(15 * MINUTE);
+    expect(sandbox.job.conclusion).toBe(conclusion);
+    expect(notesOf(sandbox)[0]).toMatch(words);
+  });
+
+  it("cancels the running and queued siblings of a fail-fast job that fails", async () => {
+    const { call, launch, queue } = setUp();
+    const [lost, other] = [launch("a"), launch("b")];
+    const jobs = queue({ count: 3, failFast: true });
+    await pass(10 * SECOND);
+    lost.process.signal();
+    await pass(10 * SECOND);
+    const cancelled = jobs.filter(({ conclusion }) => conclusion === "cancelled");
+    expect(cancelled.map((job) => notesOf({ call, job })[0])).toEqual(
+      Array(2).fill('The strategy configuration was canceled because "build" failed'),
+    );
+    expect(other.exits).toEqual([{ code: 0 }]);
+    expect(call("GET", `${ACTIONS}/runs/${jobs[0].run.id}`).json.conclusion).toBe("failure");
+  });
+
+  it("refuses what the App has no permission for, until it is granted", async () => {
+    const { github, call, path, passed } = await ended();
+    for (const [permission, method, url, status] of [
+      ["checks-read", "GET", `/repos/acme/app/check-runs/${passed.id}/annotations`, 200],
+      ["actions-write", "POST", `${path}/rerun-failed-jobs`, 201],
+    ]) {
+      const grant = github.withhold(permission);
+      expect(call(method, url)).toMatchObject(refused("Resource not accessible by integration"));
+      grant();
+      expect(call(method, url).status).toBe(status);
+    }
+  });
+});

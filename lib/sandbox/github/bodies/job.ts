@@ -1,10 +1,8 @@
-import { type Job, type Run, runStatus } from "../jobs.ts";
+import { type Job, type Run, runStatus } from "../run.ts";
 import type { JobStatus } from "../types.ts";
 import type { Site } from "../world.ts";
 import { links, stamp, withRaw } from "./common.ts";
 import { repositoryBody } from "./repository.ts";
-
-const WORKFLOW_ID = 1001;
 
 /** The job as it was when it had `status`, so that an old webhook can be rendered again. */
 export function jobFields(site: Site, job: Job, status: JobStatus = job.status): object {
@@ -18,7 +16,7 @@ export function jobFields(site: Site, job: Job, status: JobStatus = job.status):
     run_id: run.id,
     run_attempt: job.attempt,
     name: job.name,
-    workflow_name: run.workflow,
+    workflow_name: run.workflow.name,
     head_branch: run.branch,
     head_sha: headSha(run),
     labels: job.labels,
@@ -48,8 +46,8 @@ export function runBody(site: Site, run: Run): string {
   const fields = {
     id: run.id,
     node_id: `WFR_${run.id}`,
-    name: run.workflow,
-    display_title: run.workflow,
+    name: run.workflow.name,
+    display_title: run.workflow.name,
     run_number: run.number,
     run_attempt: run.attempt,
     event: "push",
@@ -59,17 +57,32 @@ export function runBody(site: Site, run: Run): string {
     head_sha: headSha(run),
     head_commit: null,
     pull_requests: [],
-    workflow_id: WORKFLOW_ID,
-    path: ".github/workflows/ci.yml",
+    workflow_id: run.workflow.id,
+    path: run.workflow.path,
     created_at: stamp(run.createdAt),
     updated_at: stamp(run.updatedAt),
     url,
     html_url: `${web}/actions/runs/${run.id}`,
     check_suite_url: `${api}/check-suites/${run.id}`,
-    workflow_url: `${api}/actions/workflows/${WORKFLOW_ID}`,
+    workflow_url: `${api}/actions/workflows/${run.workflow.id}`,
     ...links(url, "jobs logs cancel rerun artifacts"),
   };
   return withRaw(fields, { repository, head_repository: repository });
+}
+
+export function annotationBody(site: Site, { run }: Job, message: string): object {
+  return {
+    path: ".github",
+    blob_href: `${addresses(site, run).web}/blob/${headSha(run)}/.github`,
+    start_line: 1,
+    end_line: 1,
+    start_column: null,
+    end_column: null,
+    annotation_level: "failure",
+    title: "",
+    message,
+    raw_details: "",
+  };
 }
 
 function addresses(site: Site, run: Run): { api: string; web: string } {

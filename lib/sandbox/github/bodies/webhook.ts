@@ -1,5 +1,5 @@
 import type { Millis } from "../../../core/time.ts";
-import type { Job } from "../jobs.ts";
+import type { Job } from "../run.ts";
 import type { JobStatus } from "../types.ts";
 import { INSTALLATION_ID, ORGANISATION_ID, type Site } from "../world.ts";
 import { account, links, perSite, withRaw } from "./common.ts";

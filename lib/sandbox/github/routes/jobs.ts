@@ -1,62 +1,93 @@
+import { basename } from "node:path/posix";
 import type { HttpResponse } from "../../../runtime.ts";
-import { jobFields, runBody } from "../bodies/job.ts";
-import { type Call, notFound, paged, type Route, reply } from "../http.ts";
-import { type Job, type Jobs, type Run, runStatus } from "../jobs.ts";
+import { annotationBody, jobFields, runBody } from "../bodies/job.ts";
+import { type Call, notFound, paged, type Route, refusal, reply } from "../http.ts";
+import type { Jobs } from "../jobs.ts";
 import type { Repositories, Repository } from "../repositories.ts";
+import type { Reruns } from "../reruns.ts";
+import { type Job, latestJobs, type Run, runStatus } from "../run.ts";
 import type { World } from "../world.ts";
 
 const MOST_FILTERED_RUNS = 1000;
 const FINAL_STATUSES: readonly string[] = ["completed", "success", "failure", "cancelled"];
 
-export function jobRoutes({ site }: World, repositories: Repositories, jobs: Jobs): Route[] {
-  const jobBody = (job: Job): string => JSON.stringify(jobFields(site, job));
+type Answer<Subject> = (subject: Subject, call: Call) => HttpResponse;
 
-  const route = (path: string, answer: (repository: Repository, call: Call) => HttpResponse): Route => ({
-    method: "GET",
-    path: `/repos/{org}/{repo}/actions${path}`,
+export function jobRoutes({ site }: World, repositories: Repositories, jobs: Jobs, reruns: Reruns): Route[] {
+  const jobBody = (job: Job): string => JSON.stringify(jobFields(site, job));
+  const runsPage = (url: URL, runs: Run[]): HttpResponse =>
+    paged(url, "workflow_runs", newestRuns(runs, url), (run) => runBody(site, run));
+
+  const route = (method: Route["method"], path: string, answer: Answer<Repository>): Route => ({
+    method,
+    path: `/repos/{org}/{repo}${path}`,
     credential: "token",
+    ...(method === "POST" && { needs: "actions-write" }),
     answer: (call) => {
       const repository = repositories.named(call.params.repo ?? "");
       return repository ? answer(repository, call) : notFound();
     },
   });
 
-  const runRoute = (path: string, answer: (run: Run, url: URL) => HttpResponse): Route =>
-    route(`/runs/{id}${path}`, (repository, { params, url }) => {
-      const run = jobs.run(Number(params.id));
-      return run?.repository === repository ? answer(run, url) : notFound();
+  const runRoute = (method: Route["method"], path: string, answer: Answer<Run>): Route =>
+    route(method, `/actions/runs/{id}${path}`, (repository, call) => {
+      const run = jobs.run(Number(call.params.id));
+      return run?.repository === repository ? answer(run, call) : notFound();
+    });
+
+  const jobRoute = (method: Route["method"], path: string, answer: Answer<Job>): Route =>
+    route(method, path, (repository, call) => {
+      const job = jobs.job(Number(call.params.id));
+      return job?.run.repository === repository ? answer(job, call) : notFound();
     });
 
   return [
-    route("/runs", (repository, { url }) =>
-      paged(url, "workflow_runs", newestRuns(repository, url.searchParams.get("status")), (run) =>
-        runBody(site, run),
-      ),
-    ),
-    runRoute("", (run) => reply(200, runBody(site, run))),
-    runRoute("/jobs", (run, url) => {
-      const all = url.searchParams.get("filter") === "all";
-      return paged(
-        url,
-        "jobs",
-        all ? run.jobs : run.jobs.filter((job) => job.attempt === run.attempt),
-        jobBody,
+    route("GET", "/actions/runs", (repository, { url }) => {
+      const anyAge = FINAL_STATUSES.includes(url.searchParams.get("status") ?? "completed");
+      return runsPage(url, anyAge ? repository.runs : [...repository.openRuns]);
+    }),
+    route("GET", "/actions/workflows/{id}/runs", (repository, { params, url }) => {
+      const workflow = [...repository.workflows.values()].find(
+        ({ id, path }) => String(id) === params.id || basename(path) === params.id,
       );
+      return workflow ? runsPage(url, workflow.runs) : notFound();
     }),
-    route("/jobs/{id}", (repository, { params }) => {
-      const job = jobs.job(Number(params.id));
-      return job?.run.repository === repository ? reply(200, jobBody(job)) : notFound();
+    runRoute("GET", "", (run) => reply(200, runBody(site, run))),
+    runRoute("GET", "/jobs", (run, { url }) =>
+      paged(url, "jobs", url.searchParams.get("filter") === "all" ? run.jobs : latestJobs(run), jobBody),
+    ),
+    runRoute("GET", "/attempts/{attempt}/jobs", (run, { params, url }) => {
+      const found = run.jobs.filter(({ attempt }) => attempt === Number(params.attempt));
+      return found.length > 0 ? paged(url, "jobs", found, jobBody) : notFound();
     }),
+    runRoute("POST", "/rerun-failed-jobs", (run) => grantedUnless(reruns.failedJobs(run, "app"))),
+    jobRoute("GET", "/actions/jobs/{id}", (job) => reply(200, jobBody(job))),
+    jobRoute("POST", "/actions/jobs/{id}/rerun", (job) => grantedUnless(reruns.oneJob(job))),
+    {
+      ...jobRoute("GET", "/check-runs/{id}/annotations", (job) =>
+        reply(200, JSON.stringify(job.annotations.map((message) => annotationBody(site, job, message)))),
+      ),
+      needs: "checks-read",
+    },
   ];
 }
 
-function newestRuns(repository: Repository, status: string | null): Run[] {
-  if (status === null) return repository.runs.toReversed();
-  const candidates = FINAL_STATUSES.includes(status) ? repository.runs : [...repository.openRuns];
-  return candidates
+function grantedUnless(objection: string | undefined): HttpResponse {
+  return objection === undefined ? reply(201, "{}") : refusal(403, objection);
+}
+
+function newestRuns(runs: Run[], { searchParams }: URL): Run[] {
+  const status = searchParams.get("status");
+  const branch = searchParams.get("branch");
+  if (status === null && branch === null) return runs.toReversed();
+  return runs
     .filter(
-      (run) => runStatus(run) === status || (runStatus(run) === "completed" && run.conclusion === status),
+      (run) => (branch === null || run.branch === branch) && (status === null || hasStatus(run, status)),
     )
     .slice(-MOST_FILTERED_RUNS)
     .reverse();
+}
+
+function hasStatus(run: Run, status: string): boolean {
+  return runStatus(run) === status || (runStatus(run) === "completed" && run.conclusion === status);
 }

@@ -1,0 +1,63 @@
+import type { Millis } from "../../core/time.ts";
+import type { RunnerGroup } from "./dispatcher.ts";
+import type { Cancellation, Ending } from "./endings.ts";
+import type { Repository, Workflow } from "./repositories.ts";
+import type { Conclusion, JobOptions, JobStatus, JobTruth } from "./types.ts";
+
+export interface Run {
+  readonly id: number;
+  readonly number: number;
+  readonly repository: Repository;
+  readonly workflow: Workflow;
+  readonly branch: string;
+  readonly createdAt: Millis;
+  updatedAt: Millis;
+  attempt: number;
+  /** The jobs of every attempt. */
+  readonly jobs: Job[];
+  /** How many jobs of the latest attempt have each status. */
+  readonly tally: Record<JobStatus, number>;
+  conclusion: Conclusion;
+}
+
+/** One attempt at a job. GitHub gives each attempt an id of its own. */
+export interface Job extends JobTruth {
+  readonly run: Run;
+  readonly attempt: number;
+  readonly name: string;
+  readonly script: JobOptions;
+  readonly createdAt: Millis;
+  status: JobStatus;
+  queuedAt: Millis;
+  startedAt?: Millis;
+  completedAt?: Millis;
+  conclusion?: Conclusion;
+  runnerId?: number;
+  runnerName?: string;
+  runnerGroup?: RunnerGroup;
+  readonly annotations: string[];
+  cancellation?: Cancellation;
+  /** Tells its runner, if that still lives, to stop. */
+  abandon?: (ending: Ending) => void;
+}
+
+export function runStatus({ tally }: Run): JobStatus {
+  if (tally.in_progress > 0) return "in_progress";
+  if (tally.queued > 0) return "queued";
+  return tally.waiting > 0 ? "waiting" : "completed";
+}
+
+export function latestJobs(run: Run): Job[] {
+  return run.jobs.filter(({ attempt }) => attempt === run.attempt);
+}
+
+export function runConclusion(run: Run): Conclusion {
+  const jobs = latestJobs(run);
+  if (
+    jobs.some(({ cancellation }) => cancellation?.kind === "person" || cancellation?.kind === "superseded")
+  ) {
+    return "cancelled";
+  }
+  const worstFirst = ["failure", "cancelled"] as const;
+  return worstFirst.find((each) => jobs.some(({ conclusion }) => conclusion === each)) ?? "success";
+}
