@@ -14,6 +14,9 @@ export const LIST_RUNNERS = /^GET .*\/actions\/runners\?(?!.*name=)/;
 export const READ_JOB = /^GET .*\/actions\/jobs\/\d+$/;
 export const CREATE_POD = /^POST .*\/pods(\?|$)/;
 export const DELETE_POD = /^DELETE .*\/pods\//;
+export const PATCH_POD = /^PATCH .*\/pods\//;
+export const LIST_PODS = /^GET .*\/pods\?(?!.*watch=)/;
+export const WATCH_PODS = /^GET .*\/pods\?.*watch=true/;
 
 export const lineOf = ({ method, url }) => `${method} ${url}`;
 export const isCall = (call, pattern) => call.request !== undefined && pattern.test(lineOf(call.request));
@@ -98,6 +101,16 @@ export class Story extends World {
     const { minRunners } = this.host.deployment.pools.find(({ name }) => name === pool);
     expect(this.idle(pool)).toHaveLength(minRunners);
     return this.idle(pool);
+  }
+
+  /** Does something, and returns the next pod to be created with how long that took. */
+  async podAfter(act, within = "3m") {
+    const { length } = this.launched;
+    const began = this.now;
+    act();
+    await this.until(() => this.launched.length > length, within);
+    const pod = this.launched[length];
+    return { pod, took: pod.createdAt - began };
   }
 
   /** Queues a job, waits for it to start, and returns it with its pod. */

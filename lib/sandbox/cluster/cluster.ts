@@ -10,6 +10,7 @@ import type {
   ClusterCounters,
   ForeignPods,
   Interruption,
+  NodeInterruption,
   SandboxNode,
   SandboxPod,
 } from "./ground-truth.ts";
@@ -57,6 +58,13 @@ export class SandboxCluster {
   /** Hits every pod on this pod's node; `own-storage-limit` hits it alone. Throws if it has no node. */
   interrupt(podName: string, how: Interruption): void {
     this.interruptions.hit(podName, how);
+  }
+
+  /** The same for a node, which need have no pod. Throws if it is gone. */
+  interruptNode(nodeName: string, how: NodeInterruption): void {
+    const node = this.state.nodes.get(nodeName);
+    if (!node) throw new Error(`Cannot interrupt ${nodeName}: there is no such node`);
+    this.interruptions.hitNode(node, how);
   }
 
   /** Breaks the selected pods that are created until the returned function is called. Never a foreign one. */

@@ -69,6 +69,8 @@ export type Interruption =
   | "own-storage-limit"
   | "blip";
 
+export type NodeInterruption = Exclude<Interruption, "own-storage-limit">;
+
 /** Ways in which a pod's creation is turned down. `refused` is PodSecurity. */
 export type CreationRefusal =
   | "refused"

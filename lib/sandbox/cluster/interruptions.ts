@@ -1,6 +1,6 @@
 import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import type { Fleet } from "./fleet.ts";
-import type { Interruption } from "./ground-truth.ts";
+import type { Interruption, NodeInterruption } from "./ground-truth.ts";
 import type { Kubelets } from "./kubelets.ts";
 import { KARPENTER_TAINT, type NodeLifecycle } from "./node-lifecycle.ts";
 import { optsOut } from "./opt-outs.ts";
@@ -20,7 +20,7 @@ const OWN_STORAGE = "Pod ephemeral local storage usage exceeds the total limit o
 
 /** The course that each kind of interruption takes. */
 export class Interruptions {
-  private readonly courses: Record<Exclude<Interruption, "own-storage-limit">, (node: NodeRecord) => void> = {
+  private readonly courses: Record<NodeInterruption, (node: NodeRecord) => void> = {
     spot: (node) => {
       this.reclaim(node, this.state.now());
       this.fleet.announcer.spotWarning(node, this.state.now());
@@ -97,8 +97,12 @@ export class Interruptions {
     const { node } = pod;
     if (how === "own-storage-limit") {
       this.kubelets.on(node).get(pod)?.end({ reason: "Evicted", message: OWN_STORAGE, disruption: false });
-      return;
+    } else {
+      this.hitNode(node, how);
     }
+  }
+
+  hitNode(node: NodeRecord, how: NodeInterruption): void {
     if (how === "consolidate" && [...node.pods].some(({ object }) => optsOut(object))) return;
     node.hit = true;
     this.courses[how](node);
