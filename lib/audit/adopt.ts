@@ -1,5 +1,5 @@
 import { type Pod, timeOf } from "../core/kubernetes-objects.ts";
-import { POOL_LABEL, poolFinder, TEMPLATE_ANNOTATION } from "../core/names.ts";
+import { FALLBACK_ANNOTATION, POOL_LABEL, poolFinder, TEMPLATE_ANNOTATION } from "../core/names.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Home } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
@@ -61,6 +61,7 @@ function fromPod(pod: Pod, home: Home, at: Millis): Runner {
       facts.startedAt === undefined
         ? { stage: "created", podAt }
         : { stage: "launched", podAt, secretAt: at },
+    fallback: pod.metadata.annotations?.[FALLBACK_ANNOTATION] ? true : undefined,
     pod: facts,
   };
 }

@@ -1,7 +1,5 @@
 import type { Home } from "../core/pool.ts";
-import { same } from "../core/same.ts";
-import { listPool } from "../facts/list-pool.ts";
-import { loadPoolEntries } from "../ledger/partition.ts";
+import { knownPools, listPool, namespacesOf, withHome } from "../facts/list-pool.ts";
 import { settleAll } from "../settle.ts";
 import { poolOfPod } from "./adopt.ts";
 import { auditPool } from "./audit-pool.ts";
@@ -12,19 +10,7 @@ import { recoverAll } from "./recover.ts";
 /** Records how things stand for every pool, and wakes each, even one whose audit failed. */
 export async function auditAll(audit: Audit): Promise<void> {
   const { runtime, ledger, survey } = audit;
-  const pools = new Map<string, Home[]>();
-  const include = (pool: string, home: Home): boolean => {
-    const homes = pools.get(pool) ?? [];
-    const isNew = !homes.some((known) => same(known, home));
-    if (isNew) pools.set(pool, [...homes, home]);
-    return isNew;
-  };
-  for (const { name, home } of runtime.deployment.pools) include(name, home);
-  for (const { name, homes } of await loadPoolEntries(ledger)) {
-    pools.set(name, pools.get(name) ?? []);
-    for (const home of homes) include(name, home);
-  }
-
+  const pools = await knownPools(ledger, runtime.deployment);
   const names = [...pools.keys()];
   const auditAndWake = async (pool: string): Promise<void> => {
     try {
@@ -41,17 +27,15 @@ export async function auditAll(audit: Audit): Promise<void> {
       const known = pools
         .get(pool ?? "")
         ?.some((each) => each.cluster === home.cluster && each.namespace === home.namespace);
-      if (pool !== undefined && !known && include(pool, home)) {
+      if (pool !== undefined && !known) {
+        pools.set(pool, withHome(pools.get(pool), home));
         await listPool(ledger, pool, home);
         if (!names.includes(pool)) await auditAndWake(pool);
       }
     }
   };
 
-  const homes = new Map(
-    [...pools.values()].flat().map((home) => [`${home.cluster}/${home.namespace}`, home]),
-  );
-  const audited = settleAll([...[...homes.values()].map(listForgottenPools), ...names.map(auditAndWake)]);
+  const audited = settleAll([...namespacesOf(pools).map(listForgottenPools), ...names.map(auditAndWake)]);
 
   // One pool's failure must not keep the others' lost jobs from being found.
   await Promise.allSettled([audited]);

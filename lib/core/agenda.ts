@@ -9,11 +9,18 @@ export interface Avoidance {
   runners: string[];
 }
 
+export interface Placement {
+  avoid: Avoidance;
+  /** It starts for a queued job, so autoscalers must leave it be. */
+  shielded: boolean;
+}
+
 export type Deletion = "if-unchanged" | "gracefully" | "at-once";
 
 export type Action =
-  | { kind: "launch"; at: Millis; avoid: Avoidance; ignoresHintsUntil?: Millis }
-  | { kind: "create-pod"; runner: string; avoid: Avoidance }
+  | ({ kind: "launch"; at: Millis; ignoresHintsUntil?: Millis; fallback?: boolean } & Placement)
+  | ({ kind: "create-pod"; runner: string } & Placement)
+  | { kind: "shield"; runner: string; shielded: boolean }
   | { kind: "register"; runner: string }
   | { kind: "read-pod"; runner: string }
   | { kind: "read-registration"; runner: string }
@@ -28,6 +35,9 @@ export type Action =
   | { kind: "check-job" | "recheck-job"; job: JobRef; runner?: string }
   | { kind: "amend-job"; job: number; changes: Partial<Job> }
   | { kind: "forget-job"; job: number }
+  | { kind: "note-loss"; runner: string }
+  | { kind: "review-run"; job: JobRef }
+  | { kind: "forget-loss"; job: number }
   | { kind: "forget-notices"; instance: string }
   | { kind: "close-pool" };
 
@@ -36,6 +46,8 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   "create-pod": "pod-creation",
   register: "registration",
   "read-pod": "cluster",
+  shield: "cluster",
+  "review-run": "reruns",
   "delete-pod": "cluster",
   "close-pool": "cluster",
   "read-registration": "github",

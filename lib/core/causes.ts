@@ -2,13 +2,16 @@
 
 export const INTERRUPTIONS = {
   "spot-reclaimed": "EC2 reclaimed its spot instance",
+  "reservation-reclaimed": "EC2 took back its instance's capacity reservation",
+  maintenance: "AWS has scheduled maintenance for its instance",
+  "scaled-in": "its Auto Scaling group is terminating its instance",
   "instance-stopped": "its instance was stopped or terminated",
   evicted: "it was evicted, as by a drain or an autoscaler",
   preempted: "a pod of higher priority took its room",
   tainted: "its node was given a taint that it does not tolerate",
   "node-pressure": "its node ran short of a resource",
   "node-shutdown": "its node shut down",
-  "node-leaving": "its node is being taken out of the cluster",
+  "node-leaving": "its node is not ready, or is being taken out of the cluster",
   "node-silent": "its node stopped answering",
   "node-gone": "its node is gone",
   "kubelet-refused": "its node refused it",
@@ -56,6 +59,7 @@ export const WAITS = {
   "github-credentials": "GitHub does not accept the App's credentials",
   "github-refused": "GitHub refused the request",
   "not-registered": "it could not be registered in time",
+  "no-capacity": "no node could take the pod, so the fallback template is used",
   "avoided-nodes": "only nodes that it had to avoid had room",
 } as const;
 
@@ -70,6 +74,7 @@ export const DROPS = {
 export const RETIREMENTS = {
   surplus: "it was no longer needed",
   outdated: "the pool's template changed",
+  "fallback-over": "the pool has returned from its fallback template",
   doomed: "its node was at risk",
   stalled: "it sat idle while a matching job waited",
 } as const;

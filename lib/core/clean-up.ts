@@ -1,5 +1,6 @@
 import type { Action, Agenda, Deletion } from "./agenda.ts";
 import { isKnownJobless } from "./deadlines.ts";
+import { FALLBACK_WINDOW, tellsOfSpotTrouble } from "./fallback.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
 import { DAY, latest, MINUTE, type Millis, SECOND } from "./time.ts";
@@ -34,7 +35,11 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
     if (step) agenda.add(step);
   } else if (!registered && (!hasOpenJob(runner) || agenda.now >= endedAt + DAY)) {
     const cleanAt = latest(endedAt, runner.podDeletedAt, runner.podGoneAt, runner.deregisteredAt);
-    if (agenda.now >= cleanAt + REJUDGED_FOR) agenda.add({ kind: "forget-runner", runner: name });
+    const keptUntil = Math.max(
+      cleanAt + REJUDGED_FOR,
+      tellsOfSpotTrouble(runner) ? ending.at + FALLBACK_WINDOW : 0,
+    );
+    if (agenda.now >= keptUntil) agenda.add({ kind: "forget-runner", runner: name });
   }
 }
 
@@ -64,6 +69,9 @@ function podStep(
   const remove = (how: Deletion): Action => ({ kind: "delete-pod", runner: name, how });
   const read: Action = { kind: "read-pod", runner: name };
 
+  // The kubelet may give its reason a moment after the exit.
+  const stop = runner.pod?.disruption ? undefined : runner.pod?.stop;
+  if (stop && stop.cause !== "exit-0" && !agenda.due(stop.at + SETTLE)) return undefined;
   if (isOver(runner)) return remove(runner.pod?.over ? "gracefully" : "at-once");
   if (job?.completed) {
     const exitedBy = job.completed.at + SETTLE;

@@ -80,6 +80,14 @@ function deadlineOf(runner: Runner, pool: Pool, outages: readonly Outage[]): End
   }
   if (pod?.scheduledAt === undefined) {
     const cause = trouble?.cause ?? "unschedulable";
+    if (pool.fallback && !runner.fallback && trouble?.cause === "unschedulable") {
+      return {
+        kind: "waiting",
+        cause: "no-capacity",
+        detail: trouble.detail,
+        at: launch.podAt + pool.fallback.after,
+      };
+    }
     return earliest<Ending>([
       { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT },
       runner.avoids &&

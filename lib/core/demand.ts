@@ -1,5 +1,6 @@
 import { Agenda } from "./agenda.ts";
 import { type Job, READ_LAG } from "./job.ts";
+import { countReruns } from "./losses.ts";
 import { type Outage, runsOutAt } from "./outages.ts";
 import { isIdle, type Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -11,6 +12,8 @@ export interface Demand {
   queued: number;
   /** Jobs that may be queued. They start no runner, and cost none its place. */
   unsure: number;
+  /** Those of the queued jobs that Rollcall itself has re-run. */
+  reruns: number;
   oldestQueuedAt?: Millis;
   /** Runners that have sat idle for too long beside a queued job. */
   stalled: ReadonlySet<string>;
@@ -21,6 +24,7 @@ export interface Demand {
 export const NO_DEMAND: Demand = {
   queued: 0,
   unsure: 0,
+  reruns: 0,
   stalled: new Set(),
   chores: { actions: [], holds: [], deadline: undefined },
 };
@@ -93,7 +97,14 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
     (at, job) => Math.min(at ?? now, job.queuedAt),
     undefined,
   );
-  return { queued: queued.length - taken, unsure: unsure + taken, oldestQueuedAt, stalled, chores: agenda };
+  return {
+    queued: queued.length - taken,
+    unsure: unsure + taken,
+    reruns: countReruns(queued, snapshot.losses),
+    oldestQueuedAt,
+    stalled,
+    chores: agenda,
+  };
 }
 
 /** A runner that shows as busy with no word of its job has probably taken a queued one. Those are read first. */

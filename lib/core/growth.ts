@@ -3,6 +3,7 @@ import type { Pace } from "./limit.ts";
 import { isHinted, warningFor } from "./notices.ts";
 import type { Pool } from "./pool.ts";
 import type { Runner } from "./runner.ts";
+import type { Earmarks } from "./shield.ts";
 import type { Census } from "./sizing.ts";
 import { type Fault, noticesFor, type Obstacle, type Snapshot } from "./snapshot.ts";
 import { MINUTE, type Millis } from "./time.ts";
@@ -23,17 +24,21 @@ export interface Growth {
   pace: Pace;
   avoid: Avoidance;
   obstacle: Obstacle | undefined;
+  earmarks: Earmarks;
+  /** How many of the new runners are to use the fallback template. */
+  fallbacks: number;
 }
 
 /** Launches what the pool lacks. Returns how many runners that is. */
 export function grow(
-  { pool, census, livePods, awaitingRemoval, planned, pace, avoid, obstacle }: Growth,
+  { pool, census, livePods, awaitingRemoval, planned, pace, avoid, obstacle, earmarks, fallbacks }: Growth,
   agenda: Agenda,
 ): number {
   if (obstacle && !agenda.due(obstacle.retryAt)) return 0;
   // After a refusal, one pod finds out whether the way is clear.
   const retries = obstacle ? planned.slice(0, 1) : planned;
-  for (const { name } of retries) agenda.add({ kind: "create-pod", runner: name, avoid });
+  for (const { name } of retries)
+    agenda.add({ kind: "create-pod", runner: name, avoid, shielded: earmarks.runners.has(name) });
 
   const lacking = census.wanted - census.supply.length;
   const room = 2 * (pool.maxRunners ?? Infinity) - livePods;
@@ -53,10 +58,18 @@ export function grow(
   );
   if (launches <= 0 || !agenda.due(pace.notBefore)) return 0;
 
-  const hinted = census.doomed.filter(({ why }) => why === "hint").length;
+  const hinted = census.doomed.some(({ why }) => why === "hint");
   for (let index = 0; index < launches; index++) {
-    const ignoresHintsUntil = index < hinted ? agenda.now + HINT_IMMUNITY : undefined;
-    agenda.add({ kind: "launch", at: agenda.now, avoid, ignoresHintsUntil });
+    const ignoresHintsUntil = hinted ? agenda.now + HINT_IMMUNITY : undefined;
+    const fallback = index < fallbacks || undefined;
+    agenda.add({
+      kind: "launch",
+      at: agenda.now,
+      avoid,
+      shielded: index < earmarks.unserved,
+      fallback,
+      ignoresHintsUntil,
+    });
   }
   return launches;
 }
@@ -74,7 +87,7 @@ export function avoidance(
   // Runners that have ended count too: their going is what leaves room on the node.
   const atRisk = runners.filter((runner) => {
     const notices = noticesFor(snapshot, runner);
-    const going = warningFor(runner, notices) !== undefined || isHinted(runner, notices, now);
+    const going = warningFor(runner, notices, now) !== undefined || isHinted(runner, notices, now);
     return going && notices?.stopped === undefined && runner.node?.goneAt === undefined;
   });
   const suspects = [

@@ -1,4 +1,6 @@
-import type { Job } from "./job.ts";
+import type { Job, JobRef } from "./job.ts";
+import { lostMinutes } from "./losses.ts";
+import type { Reason } from "./rerun.ts";
 import type { Ending, Runner } from "./runner.ts";
 import type { Millis } from "./time.ts";
 
@@ -11,6 +13,9 @@ export interface RunnerRecord {
   ending: Ending;
   node?: string;
   instance?: string;
+  fallback?: boolean;
+  /** Present when an interruption took its job. */
+  lostMinutes?: number;
   job?: { id: number; repository: string; runId: number; attempt: number; conclusion?: string };
 }
 
@@ -32,8 +37,21 @@ export interface JobRecord
   at: Millis;
 }
 
-/** How a runner or a job ended. */
-export type HistoryRecord = RunnerRecord | JobRecord;
+export interface RerunRecord extends Omit<JobRef, "id"> {
+  type: "rerun";
+  at: Millis;
+  /** The jobs that this pool lost in that attempt. */
+  jobs: number[];
+  outcome: "requested" | Reason;
+}
+
+/** How a runner or a job ended, or what became of a lost job. */
+export type HistoryRecord = RunnerRecord | JobRecord | RerunRecord;
+
+export function subjectOf(record: HistoryRecord): string | number {
+  if (record.type === "rerun") return `${record.runId}-${record.attempt}`;
+  return record.type === "job" ? record.id : record.name;
+}
 
 export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
   const { name, launchedAt, job } = runner;
@@ -46,6 +64,8 @@ export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
     ending,
     node: runner.pod?.node,
     instance: runner.node?.instance,
+    fallback: runner.fallback,
+    lostMinutes: lostMinutes(runner),
     job: job && {
       id: job.id,
       repository: job.repository,

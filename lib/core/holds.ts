@@ -9,7 +9,8 @@ import { count } from "./text.ts";
 const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
   "pod-creation": "Cannot create pods",
   registration: "Cannot register runners",
-  cluster: "Cannot read or delete pods",
+  cluster: "Cannot read, change or delete pods",
+  reruns: "Cannot re-run lost jobs",
   github: "Cannot check or remove runners and jobs",
 };
 

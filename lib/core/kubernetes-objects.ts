@@ -60,6 +60,7 @@ export const nodeSchema = z.object({
   spec: z.nullish(
     z.object({
       providerID: text,
+      unschedulable: z.nullish(z.boolean()),
       taints: z.nullish(z.array(z.object({ key: z.string(), timeAdded: text }))),
     }),
   ),

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
-import type { Pool } from "./pool.ts";
+import type { Deployment, Pool } from "./pool.ts";
 
 export const DEPLOYMENT_LABEL = "rollcall/deployment";
 export const POOL_LABEL = "rollcall/pool";
 export const RUNNER_LABEL = "rollcall/runner";
 export const TEMPLATE_ANNOTATION = "rollcall/template";
+export const FALLBACK_ANNOTATION = "rollcall/fallback";
+export const SHIELD_ANNOTATION = "rollcall/shielded";
 
 const RUNNER_NAME = /^[a-z0-9-]{1,38}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
 
@@ -53,4 +55,8 @@ export function templateHash({ template, labels, runnerGroup, home }: Pool): str
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
   return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home], sorted), 12);
+}
+
+export function configurationHash({ pools }: Deployment): string {
+  return digest(JSON.stringify(pools), 12);
 }

@@ -6,7 +6,10 @@ export interface NodeFacts {
   /** Karpenter starts no node for a pod that excludes nodes by name, so its nodes are avoided another way. */
   karpenter?: boolean;
   silentSince?: Millis;
+  /** It is being taken away, or its kubelet says that it is not ready. */
   leavingSince?: Millis;
+  /** It may be drained soon. */
+  hintedSince?: Millis;
   goneAt?: Millis;
   seenAt: Millis;
 }
@@ -19,16 +22,24 @@ const LEAVING_TAINTS = new Set([
   "aws-node-termination-handler/asg-lifecycle-termination",
 ]);
 
+const REBALANCE_TAINT = "aws-node-termination-handler/rebalance-recommendation";
+
 /** No node means that a read by name found it gone. */
 export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   if (!node) return { goneAt: seenAt, seenAt };
   const ready = conditionOf(node, "Ready");
   const taint = node.spec?.taints?.find(({ key }) => LEAVING_TAINTS.has(key));
+  const changedAt = timeOf(ready?.lastTransitionTime) ?? seenAt;
+  const hinted = node.spec?.unschedulable || node.spec?.taints?.some(({ key }) => key === REBALANCE_TAINT);
   return {
     instance: /\/(i-[0-9a-f]+)$/.exec(node.spec?.providerID ?? "")?.[1],
     karpenter: node.metadata.labels?.["karpenter.sh/nodepool"] ? true : undefined,
-    silentSince: ready?.status === "Unknown" ? (timeOf(ready.lastTransitionTime) ?? seenAt) : undefined,
-    leavingSince: timeOf(node.metadata.deletionTimestamp) ?? (taint && (timeOf(taint.timeAdded) ?? seenAt)),
+    silentSince: ready?.status === "Unknown" ? changedAt : undefined,
+    leavingSince:
+      timeOf(node.metadata.deletionTimestamp) ??
+      (taint && (timeOf(taint.timeAdded) ?? seenAt)) ??
+      (ready?.status === "False" ? changedAt : undefined),
+    hintedSince: hinted ? seenAt : undefined,
     seenAt,
   };
 }

@@ -1,12 +1,20 @@
 import type { InterruptionCause } from "./causes.ts";
 import type { Disruption } from "./pod-facts.ts";
 import type { Runner } from "./runner.ts";
-import { earliest, MINUTE, type Millis } from "./time.ts";
+import { earliest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** What AWS has said of one instance: the time at which each kind of notice was issued. */
 export type Notices = Partial<Record<NoticeKind, Millis>>;
 
-export type NoticeKind = "spot-warning" | "rebalance-hint" | "stopped";
+/** The time of `maintenance` is when it becomes a warning, which can be days after it was announced. */
+export type NoticeKind = keyof typeof WARNINGS | "hint" | "stopped";
+
+const WARNINGS = {
+  "spot-warning": "spot-reclaimed",
+  "reservation-warning": "reservation-reclaimed",
+  "scale-in": "scaled-in",
+  maintenance: "maintenance",
+} as const;
 
 /** A stopped instance can start again under its old id, so a notice concerns only the pods of its own time. */
 const NOTICE_LIFE = 5 * MINUTE;
@@ -26,11 +34,19 @@ function notice(runner: Runner, at: Millis | undefined, cause: InterruptionCause
   return at !== undefined && at > placedAt - NOTICE_LIFE ? { cause, at } : undefined;
 }
 
-/** The runner's node is going, but still runs. */
-export function warningFor(runner: Runner, notices: Notices | undefined): Disruption | undefined {
+/** The runner's node is going, but still runs. Maintenance that is not due by `now` is left out. */
+export function warningFor(
+  runner: Runner,
+  notices: Notices | undefined,
+  now = Infinity,
+): Disruption | undefined {
   const leavingSince = runner.node?.leavingSince;
+  if (!notices && leavingSince === undefined) return undefined;
+  const warnings = Object.entries(WARNINGS).map(([kind, cause]) =>
+    notice(runner, notices?.[kind as NoticeKind], cause),
+  );
   return earliest([
-    notice(runner, notices?.["spot-warning"], "spot-reclaimed"),
+    ...warnings.filter((warning) => warning?.cause !== "maintenance" || warning.at <= now),
     leavingSince !== undefined && { cause: "node-leaving", at: leavingSince },
   ]);
 }
@@ -48,7 +64,9 @@ export function lossOf(runner: Runner, notices: Notices | undefined): Disruption
   ]);
 }
 
+/** A hint dooms only the runners that were there before it, and not those that replace one. */
 export function isHinted(runner: Runner, notices: Notices | undefined, now: Millis): boolean {
-  const at = notices?.["rebalance-hint"];
-  return at !== undefined && at >= runner.launchedAt && now >= (runner.ignoresHintsUntil ?? 0);
+  const at = runner.node?.hintedSince ?? notices?.hint;
+  // A notice's time is rounded down to the second.
+  return at !== undefined && at + SECOND >= runner.launchedAt && now >= (runner.ignoresHintsUntil ?? 0);
 }

@@ -22,13 +22,21 @@ export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
     if (!seen.terminating) return withPod({ ...runner, podDeletedAt: undefined }, seen, at);
     return { ...runner, podLingeredAt: at };
   }
-  if (known && Number(seen.version) < Number(known.version)) return runner;
+  if (known && Number(seen.version) < Number(known.version)) {
+    return deletedAfterStop(seen, known) ? { ...runner, pod: { ...known, disruption: undefined } } : runner;
+  }
 
   const trouble = continued(known?.trouble, seen.trouble);
   const released = known?.trouble?.blame === "outside" && trouble?.blame !== "outside";
-  const pod: PodFacts = { ...seen, trouble, startedAt: known?.startedAt ?? seen.startedAt };
+  const disruption = known && deletedAfterStop(known, seen) ? undefined : seen.disruption;
+  const pod: PodFacts = { ...seen, trouble, disruption, startedAt: known?.startedAt ?? seen.startedAt };
   if (known && same(known, { ...pod, version: known.version })) return runner;
   return { ...runner, pod, releasedAt: released && known.node ? at : runner.releasedAt };
+}
+
+/** A deletion's start has to be guessed, unless the pod was seen to have stopped without one. */
+function deletedAfterStop(earlier: PodFacts, later: PodFacts): boolean {
+  return earlier.stop !== undefined && !earlier.disruption && later.disruption?.cause === "deleted";
 }
 
 /** The same trouble in new words, as the kubelet alternates between error and back-off, is no news. */
@@ -65,7 +73,11 @@ export function withNode(runner: Runner, seen: NodeFacts): Runner {
   const node: NodeFacts =
     older.goneAt !== undefined || newer.goneAt !== undefined || replaced
       ? { ...older, goneAt: older.goneAt ?? newer.seenAt, seenAt: newer.seenAt }
-      : { ...newer, leavingSince: newer.leavingSince && (older.leavingSince ?? newer.leavingSince) };
+      : {
+          ...newer,
+          leavingSince: newer.leavingSince && (older.leavingSince ?? newer.leavingSince),
+          hintedSince: newer.hintedSince && (older.hintedSince ?? newer.hintedSince),
+        };
   return same(known, { ...node, seenAt: known.seenAt }) ? runner : { ...runner, node };
 }
 
@@ -102,7 +114,10 @@ export function withJob(runner: Runner, seen: JobSighting, { via, at }: Provenan
   const { id, repository, runId, attempt, conclusion = "unknown" } = seen;
   const completed = seen.status === "completed" ? { at: seen.completedAt ?? at, conclusion } : undefined;
   if (known?.id === id && !completed && via === "event") return runner;
-  return { ...runner, job: { id, repository, runId, attempt, heardAt: at, completed } };
+  return {
+    ...runner,
+    job: { id, repository, runId, attempt, startedAt: seen.startedAt, heardAt: at, completed },
+  };
 }
 
 /** GitHub no longer shows the job on this runner. That is no proof that the runner is idle. */

@@ -3,13 +3,16 @@ import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
 import { tendLive } from "./deadlines.ts";
 import type { Demand } from "./demand.ts";
+import { isFallingBack } from "./fallback.ts";
 import { avoidance, awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
 import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
+import { tendLosses } from "./losses.ts";
 import { templateHash } from "./names.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
+import { earmark, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import { iso, MINUTE, type Millis } from "./time.ts";
@@ -103,14 +106,15 @@ function run(
   snapshot: Snapshot,
   agenda: Agenda,
 ): Decided {
-  const { pool } = given;
+  const { pool, demand } = given;
   const { state } = snapshot;
   const template = templateHash(pool);
   const digest = [template, pool.minRunners, pool.maxRunners].join("/");
   const changed = state.settings !== undefined && state.settings.digest !== digest;
   const settings = { digest, changedAt: changed ? agenda.now : state.settings?.changedAt };
   const settled = settings.changedAt === undefined || agenda.due(settings.changedAt + DEPLOY_OVERLAP);
-  const sizing: Sizing = { ...given, template, settled };
+  const fallingBack = isFallingBack(pool, runners, snapshot, agenda);
+  const sizing: Sizing = { ...given, template, settled, fallingBack };
 
   const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
   const proof = withProof(state.limit, runners, template);
@@ -127,7 +131,13 @@ function run(
   const census = takeCensus([...live, ...revived], snapshot, sizing, agenda.now);
   const handled = shrink(census, sizing, agenda);
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
-  for (const runner of untouched) tendLive(runner, pool, snapshot.surroundings, agenda);
+  const earmarks = earmark(census.supply, demand);
+  for (const runner of untouched) {
+    tendLive(runner, pool, snapshot.surroundings, agenda);
+    tendShield(runner, earmarks, demand, agenda);
+  }
+  const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
+  const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;
   const launched = grow(
     {
       pool,
@@ -138,10 +148,13 @@ function run(
       awaitingRemoval: awaitingRemoval(runners, snapshot),
       avoid: avoidance(runners, faults, snapshot, agenda.now),
       obstacle: state.obstacles["pod-creation"],
+      earmarks,
+      fallbacks: fallingBack ? Infinity : forReruns,
     },
     agenda,
   );
   reportShortfall(census, sizing, agenda);
+  tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
   const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
   const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;
@@ -166,7 +179,7 @@ function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Dec
       "not-configured",
       `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
     );
-  } else if (snapshot.runners.length + snapshot.jobs.length === 0) {
+  } else if (snapshot.runners.length + snapshot.jobs.length + snapshot.losses.length === 0) {
     agenda.add({ kind: "close-pool" });
   } else {
     agenda.hold(
@@ -181,6 +194,7 @@ function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Dec
       });
     }
     for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
+    tendLosses(snapshot, false, agenda);
   }
   return { memory: { limit, settings, configuredAt } };
 }

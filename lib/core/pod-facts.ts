@@ -1,5 +1,6 @@
 import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "./causes.ts";
 import { type ContainerStatus, conditionOf, type Pod, timeOf } from "./kubernetes-objects.ts";
+import { SHIELD_ANNOTATION } from "./names.ts";
 import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
 import { troubleOf } from "./pod-trouble.ts";
 import { RUNNER_CONTAINER } from "./pool.ts";
@@ -35,6 +36,8 @@ export interface PodFacts {
   /** The runner container is not running and never will. */
   over: boolean;
   terminating?: boolean;
+  /** It carries the marks that keep autoscalers away. */
+  shielded?: boolean;
   stop?: Stop;
   /** A plain sidecar died, whatever became of the runner. */
   sidecarStop?: Stop;
@@ -64,6 +67,7 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
     scheduledAt: pod.spec.nodeName ? (timeOf(scheduled?.lastTransitionTime) ?? seenAt) : undefined,
     startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
     over,
+    shielded: pod.metadata.annotations?.[SHIELD_ANNOTATION] ? true : undefined,
     terminating: pod.metadata.deletionTimestamp ? true : undefined,
     stop,
     sidecarStop,

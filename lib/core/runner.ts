@@ -29,6 +29,7 @@ export interface RegistrationFacts {
 export interface RunnerJob extends JobRef {
   /** When a webhook or a read last told of it. */
   heardAt: Millis;
+  startedAt?: Millis;
   completed?: { at: Millis; conclusion: string };
 }
 
@@ -57,6 +58,11 @@ export interface Runner {
   avoids?: boolean;
   /** It replaces a runner that a hint doomed. If the next hint doomed it in turn, there would be no end. */
   ignoresHintsUntil?: Millis;
+  /** Its pod is made from the fallback template. */
+  fallback?: boolean;
+  shieldSent?: { shielded: boolean; at: Millis };
+  /** Its job has been put forward for a re-run. */
+  lossNoted?: boolean;
   retirement?: { cause: RetirementCause; at: Millis };
   /** The reconciler's own finding that it will never work: a deadline passed, or its pod was refused. */
   givenUp?: Ending;

@@ -2,6 +2,7 @@ import type { Agenda } from "./agenda.ts";
 import type { RetirementCause } from "./causes.ts";
 import { FRESH_READ } from "./clean-up.ts";
 import type { Demand } from "./demand.ts";
+import { FALLBACK_WINDOW } from "./fallback.ts";
 import { isHinted, warningFor } from "./notices.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, hasStarted, isIdle, isProven, type Runner } from "./runner.ts";
@@ -10,10 +11,14 @@ import { type Millis, SECOND } from "./time.ts";
 
 /** A spot instance goes 120 s after its warning, and is drained before that. */
 const LAST_CALL = 100 * SECOND;
+const TWO_MINUTE_WARNINGS = ["spot-reclaimed", "reservation-reclaimed"];
 const REPLACEMENT_POLL = 10 * SECOND;
 
 /** A runner that still works, and is being replaced. */
-export type Doomed = { runner: Runner } & ({ why: "warning"; until?: Millis } | { why: "hint" | "outdated" });
+export type Doomed = { runner: Runner } & (
+  | { why: "warning"; until?: Millis }
+  | { why: "hint" | "outdated" | "fallback-over" }
+);
 
 export interface Census {
   supply: Runner[];
@@ -30,6 +35,7 @@ export interface Sizing {
   template: string;
   /** False just after a deploy, while functions with the other configuration may still be running. */
   settled: boolean;
+  fallingBack: boolean;
 }
 
 /** Sorts the live runners into supply and doomed, and works out how many the pool wants. */
@@ -50,19 +56,22 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
 function doomOf(
   runner: Runner,
   snapshot: Snapshot,
-  { template, settled }: Sizing,
+  { template, settled, fallingBack }: Sizing,
   now: Millis,
 ): Doomed | undefined {
   const notices = noticesFor(snapshot, runner);
-  const warning = warningFor(runner, notices);
+  const warning = warningFor(runner, notices, now);
   if (warning) {
     return {
       runner,
       why: "warning",
-      until: warning.cause === "spot-reclaimed" ? warning.at + LAST_CALL : undefined,
+      until: TWO_MINUTE_WARNINGS.includes(warning.cause) ? warning.at + LAST_CALL : undefined,
     };
   }
   if (isIdle(runner) && isHinted(runner, notices, now)) return { runner, why: "hint" };
+  if (runner.fallback && !fallingBack && isIdle(runner) && now - runner.launchedAt >= FALLBACK_WINDOW) {
+    return { runner, why: "fallback-over" };
+  }
   // One that is starting may be close to its job. It is replaced once it proves idle, or if it is stuck.
   const replaceable = isIdle(runner) || (runner.pod?.trouble !== undefined && !hadJob(runner));
   return settled && replaceable && runner.template !== template ? { runner, why: "outdated" } : undefined;
@@ -100,7 +109,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
       kept += 1;
       if (why === "warning" && doomed.until !== undefined) keptOnWarnedNodes += 1;
     } else if (needed && !outOfTime && mayBeOnline(runner, agenda.now)) read(runner, "read-registration");
-    else retire(runner, why === "outdated" ? "outdated" : "doomed");
+    else retire(runner, why === "warning" || why === "hint" ? "doomed" : why);
   }
 
   // The sooner the replacement is seen online, the less chance that a job lands on the warned node.

@@ -1,5 +1,6 @@
 import type { FaultCause, WaitCause } from "./causes.ts";
 import type { Job } from "./job.ts";
+import type { Loss } from "./losses.ts";
 import type { Notices } from "./notices.ts";
 import type { Outage } from "./outages.ts";
 import type { Home } from "./pool.ts";
@@ -26,7 +27,7 @@ export interface Hold {
 }
 
 /** Calls that fail, and are retried, together. A failing clean-up must not hold up launches. */
-export type Lane = "pod-creation" | "registration" | "cluster" | "github" | "routine";
+export type Lane = "pod-creation" | "registration" | "cluster" | "github" | "routine" | "reruns";
 
 export interface Obstacle {
   cause: WaitCause;
@@ -89,6 +90,7 @@ export interface Snapshot {
   runners: readonly Runner[];
   jobs: readonly Job[];
   faults: readonly Fault[];
+  losses: readonly Loss[];
   instances: ReadonlyMap<string, InstanceNotices>;
 }
 

@@ -29,17 +29,21 @@ export async function observe(
   pool: string,
   runner: Stored<Runner>,
   sightings: readonly Sighting[],
+  onNotices?: () => void,
 ): Promise<Stored<Runner> | undefined> {
+  let noticed = false;
   for (const sighting of sightings) {
     const instance = sighting.of === "node" && !runner.node?.instance ? sighting.node.instance : undefined;
     // Before the row has the instance, so that a death in between leaves the link to be made again.
-    if (instance) await linkInstance(ledger, pool, instance, sighting.at);
+    if (instance) noticed = await linkInstance(ledger, pool, instance, sighting.at);
   }
-  return ledger.update(
+  const row = await ledger.update(
     slots.runner(pool, runner.name),
     (known) => known && sightings.reduce(withSighting, known),
     runner,
   );
+  if (noticed) onNotices?.();
+  return row;
 }
 
 export function withSighting(runner: Runner, sighting: Sighting): Runner {

@@ -1,4 +1,5 @@
 import { mergeNotices, type Notices } from "../core/notices.ts";
+import { same } from "../core/same.ts";
 import type { InstanceNotices } from "../core/snapshot.ts";
 import { DAY, type Millis } from "../core/time.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -14,24 +15,26 @@ export async function recordNotice(
   news: Notices,
   now: Millis,
 ): Promise<string[]> {
-  const instance = await ledger.update(
-    slots.instance(id),
-    (known) => ({ pools: [], ...known, notices: mergeNotices(known?.notices ?? {}, news), touchedAt: now }),
-    "absent",
-  );
+  // Most instances are not ours, and their later notices say nothing new: those cost a read and no write.
+  const instance = await ledger.update(slots.instance(id), (known) => {
+    const notices = mergeNotices(known?.notices ?? {}, news);
+    return known && same(known.notices, notices) ? known : { pools: [], ...known, notices, touchedAt: now };
+  });
   if (!instance) return [];
   await Promise.all(instance.pools.map((pool) => copyNotices(ledger, pool, id, instance.notices, now)));
   return instance.pools;
 }
 
-export async function linkInstance(ledger: Ledger, pool: string, id: string, now: Millis): Promise<void> {
+/** True if the instance has had notices, which the pool now has too. */
+export async function linkInstance(ledger: Ledger, pool: string, id: string, now: Millis): Promise<boolean> {
   const instance = await ledger.update(slots.instance(id), (known) =>
     known?.pools.includes(pool) && now - known.touchedAt < DAY
       ? known
       : { notices: {}, ...known, pools: [...new Set([...(known?.pools ?? []), pool])], touchedAt: now },
   );
-  if (instance && Object.keys(instance.notices).length > 0)
-    await copyNotices(ledger, pool, id, instance.notices, now);
+  if (!instance || Object.keys(instance.notices).length === 0) return false;
+  await copyNotices(ledger, pool, id, instance.notices, now);
+  return true;
 }
 
 async function copyNotices(

@@ -9,7 +9,8 @@ import type { Reply } from "./http.ts";
 import { jobSchema, repositorySchema, sightingOf } from "./job-payload.ts";
 
 /** The repository or the run is gone, or blocked. */
-const GONE = [404, 410, 451];
+export const GONE = [404, 410, 451];
+export const NOT_PERMITTED = /not accessible by integration/i;
 
 const runSchema = z.object({ id: z.int(), repository: repositorySchema });
 const runsSchema = z.object({ workflow_runs: z.array(runSchema) });
@@ -28,7 +29,7 @@ export interface ListedRepository {
   pushedAt: Millis | undefined;
 }
 
-function ownerAndRepo(repository: string): { owner?: string; repo?: string } {
+export function ownerAndRepo(repository: string): { owner?: string; repo?: string } {
   const [owner, repo] = repository.split("/");
   return { owner, repo };
 }
@@ -76,7 +77,7 @@ export function listRuns(
 ): Promise<Run[]> {
   const items = (reply: Reply): Run[] => {
     // Any other 403 is about the repository, such as one that is disabled, and no job runs there.
-    if (/not accessible by integration/i.test(reply.message)) {
+    if (NOT_PERMITTED.test(reply.message)) {
       throw new Obstructed("github-refused", `the App may not read Actions in ${repository}`);
     }
     return reply.status === 200 ? read(reply, runsSchema).workflow_runs : [];

@@ -10,11 +10,14 @@ export function createInterruptionHandler(
 ): Handler<unknown, void> {
   const ledger = new Ledger(runtime.store, runtime.random);
   return chain(runtime.log, async (event) => {
-    const notice = parseInstanceEvent(event);
-    if (!notice) return;
-    const { instance, kind, at } = notice;
-    const pools = await recordNotice(ledger, instance, { [kind]: at }, runtime.clock.now());
-    if (pools.length > 0) runtime.log.info("Recorded a notice", { instance, notice: kind, pools });
-    await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+    const { instances = [], notices = {} } = parseInstanceEvent(event) ?? {};
+    await settleAll(
+      instances.map(async (instance) => {
+        const pools = await recordNotice(ledger, instance, notices, runtime.clock.now());
+        if (pools.length > 0)
+          runtime.log.info("Recorded a notice", { instance, notices: Object.keys(notices), pools });
+        await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+      }),
+    );
   });
 }

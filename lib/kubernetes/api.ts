@@ -9,7 +9,7 @@ import { withoutSecrets } from "../core/text.ts";
 import { type Millis, SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
-import type { ClusterAccess, HttpResponse, Runtime } from "../runtime.ts";
+import type { ClusterAccess, HttpRequest, HttpResponse, HttpStream, Runtime } from "../runtime.ts";
 
 const TIMEOUT = 10 * SECOND;
 
@@ -81,32 +81,47 @@ export class KubernetesApi {
     };
   }
 
-  private async exchange({
-    route,
-    body,
-    contentType = "application/json",
-    secret,
-  }: Call): Promise<HttpResponse> {
+  /** A streamed answer. Its lines throw `Obstructed` if the connection breaks. */
+  async open(call: Call, timeout: Millis): Promise<HttpStream> {
+    const sentAt = this.runtime.clock.now();
+    const stream = await this.carry(call, timeout, (request) => this.runtime.transport.open(request));
+    if (stream.status === 401) this.access.discardIfOlderThan(sentAt);
+    async function* lines(): AsyncIterable<string> {
+      try {
+        yield* stream.lines;
+      } catch (error) {
+        throw new Obstructed("cluster-unavailable", messageOf(error));
+      }
+    }
+    return { status: stream.status, lines: lines(), close: () => stream.close() };
+  }
+
+  private exchange(call: Call): Promise<HttpResponse> {
+    return this.carry(call, TIMEOUT, async (request, secrets) => {
+      const response = await this.runtime.transport.send(request);
+      return response.status < 300 ? response : { ...response, body: withoutSecrets(response.body, secrets) };
+    });
+  }
+
+  private async carry<T>(
+    { route, body, contentType = "application/json", secret }: Call,
+    timeout: Millis,
+    send: (request: HttpRequest, secrets: (string | undefined)[]) => Promise<T>,
+  ): Promise<T> {
     const sentAt = this.runtime.clock.now();
     const secrets = [secret];
     try {
       const { requests, token, tls } = await this.access.get();
       secrets.push(token);
       const request = await route(requests);
-      const response = await this.runtime.transport.send({
-        method: request.getHttpMethod(),
-        url: request.getUrl(),
-        headers: {
-          accept: "application/json",
-          "user-agent": "rollcall",
-          ...(token && { authorization: `Bearer ${token}` }),
-          ...(body && { "content-type": contentType }),
-        },
-        body: body && JSON.stringify(body),
-        tls,
-        timeout: TIMEOUT,
-      });
-      return response.status < 300 ? response : { ...response, body: withoutSecrets(response.body, secrets) };
+      const headers = {
+        accept: "application/json",
+        "user-agent": "rollcall",
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body && { "content-type": contentType }),
+      };
+      const [method, url] = [request.getHttpMethod(), request.getUrl()];
+      return await send({ method, url, headers, body: body && JSON.stringify(body), tls, timeout }, secrets);
     } catch (error) {
       // The cluster's certificate authority may have been rotated.
       this.access.discardIfOlderThan(sentAt);

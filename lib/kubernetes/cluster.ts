@@ -4,8 +4,8 @@ import { classifyRefusal } from "../core/refusal.ts";
 import { iso, type Millis } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
 import { type Call, type KubernetesApi, obstruction } from "./api.ts";
+import { Collection, type ListOptions } from "./collection.ts";
 
-const PAGE_SIZE = 500;
 const FIELD_MANAGER = "rollcall";
 const anything = z.object({});
 /** The generated methods take their options by position. */
@@ -44,21 +44,44 @@ export class Cluster {
     return this.unless("NotFound", { route: (api) => api.readNamespacedPod(name, namespace) }, podSchema);
   }
 
-  listPods(namespace: string, selector: string): Promise<Pod[]> {
-    return this.list(
-      (api, token) => api.listNamespacedPod(namespace, _, _, token, _, selector, PAGE_SIZE),
-      podSchema,
-    );
+  pods(namespace: string, selector: string): Collection<Pod> {
+    const route =
+      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
+      (api) =>
+        api.listNamespacedPod(
+          namespace,
+          _,
+          bookmarks,
+          token,
+          _,
+          selector,
+          limit,
+          version,
+          _,
+          _,
+          timeoutSeconds,
+          watch,
+        );
+    return new Collection(this.api, route, podSchema);
+  }
+
+  async listPods(namespace: string, selector: string): Promise<Pod[]> {
+    return (await this.pods(namespace, selector).list()).items;
+  }
+
+  /** The pod afterwards, or undefined if it is gone. */
+  patchPod(namespace: string, name: string, metadata: object): Promise<Pod | undefined> {
+    const call: Call = {
+      route: (api) => api.patchNamespacedPod(name, namespace, {}),
+      body: { metadata },
+      contentType: "application/merge-patch+json",
+    };
+    return this.unless("NotFound", call, podSchema);
   }
 
   /** Any change to a pod's annotations makes the kubelet try its containers again at once. */
   async touchPod(namespace: string, name: string, now: Millis): Promise<void> {
-    const call: Call = {
-      route: (api) => api.patchNamespacedPod(name, namespace, {}),
-      body: { metadata: { annotations: { "rollcall/secret-created": iso(now) } } },
-      contentType: "application/merge-patch+json",
-    };
-    await this.unless("NotFound", call, anything);
+    await this.patchPod(namespace, name, { annotations: { "rollcall/secret-created": iso(now) } });
   }
 
   /** False if a precondition failed. */
@@ -106,8 +129,16 @@ export class Cluster {
     return this.unless("NotFound", { route: (api) => api.readNode(name) }, nodeSchema);
   }
 
-  listNodes(): Promise<Node[]> {
-    return this.list((api, token) => api.listNode(_, _, token, _, _, PAGE_SIZE), nodeSchema);
+  nodes(): Collection<Node> {
+    const route =
+      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
+      (api) =>
+        api.listNode(_, bookmarks, token, _, _, limit, version, _, _, timeoutSeconds, watch);
+    return new Collection(this.api, route, nodeSchema);
+  }
+
+  async listNodes(): Promise<Node[]> {
+    return (await this.nodes().list()).items;
   }
 
   /** Undefined on the one refusal that is expected. The reason is checked, since a proxy's 404 proves nothing. */
@@ -115,24 +146,5 @@ export class Cluster {
     const { value, refusal } = await this.api.send(call, schema);
     if (refusal && refusal.reason !== reason) throw obstruction(refusal);
     return value;
-  }
-
-  private async list<T>(
-    route: (api: Parameters<Call["route"]>[0], token: string | undefined) => ReturnType<Call["route"]>,
-    item: z.ZodMiniType<T>,
-  ): Promise<T[]> {
-    const schema = z.object({
-      items: z.array(item),
-      metadata: z.object({ continue: z.optional(z.string()) }),
-    });
-    const items: T[] = [];
-    let token: string | undefined;
-    do {
-      const { value, refusal } = await this.api.send({ route: (api) => route(api, token) }, schema);
-      if (refusal) throw obstruction(refusal);
-      items.push(...value.items);
-      token = value.metadata.continue;
-    } while (token);
-    return items;
   }
 }

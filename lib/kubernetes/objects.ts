@@ -1,7 +1,9 @@
-import type { Avoidance } from "../core/agenda.ts";
+import type { Placement } from "../core/agenda.ts";
+import { templateOf } from "../core/fallback.ts";
 import {
   DEPLOYMENT_LABEL,
   deploymentTag,
+  FALLBACK_ANNOTATION,
   POOL_LABEL,
   poolPrefix,
   RUNNER_LABEL,
@@ -10,6 +12,7 @@ import {
 import { type Container, type Pool, RUNNER_CONTAINER } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import { withAvoidance } from "./avoidance.ts";
+import { shieldMarks, withoutNulls } from "./shield.ts";
 
 const JIT_KEY = "jitconfig";
 
@@ -42,20 +45,32 @@ export function anchorObject(owner: Owner): object {
 
 export function podObject(
   owner: Owner,
-  { template }: Pool,
+  pool: Pool,
   runner: Runner,
   anchorUid: string,
-  avoid: Avoidance,
+  { avoid, shielded }: Placement,
 ): object {
+  const template = templateOf(pool, runner);
   const { metadata, spec } = template;
+  const shield = shieldMarks(template, shielded);
   return {
     apiVersion: "v1",
     kind: "Pod",
     metadata: {
       ...metadata,
       name: runner.name,
-      labels: { ...metadata?.labels, ...labelsOf(owner), [RUNNER_LABEL]: runner.name },
-      annotations: { ...metadata?.annotations, [TEMPLATE_ANNOTATION]: runner.template },
+      labels: {
+        ...metadata?.labels,
+        ...withoutNulls(shield.labels),
+        ...labelsOf(owner),
+        [RUNNER_LABEL]: runner.name,
+      },
+      annotations: {
+        ...metadata?.annotations,
+        ...withoutNulls(shield.annotations),
+        ...(runner.fallback && { [FALLBACK_ANNOTATION]: "true" }),
+        [TEMPLATE_ANNOTATION]: runner.template,
+      },
       ownerReferences: [
         { apiVersion: "v1", kind: "ConfigMap", name: anchorName(owner), uid: anchorUid, controller: true },
       ],

@@ -1,4 +1,5 @@
 import type { Job } from "../core/job.ts";
+import type { Loss } from "../core/losses.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
 import { decode, type Ledger, type Stored } from "./ledger.ts";
@@ -10,6 +11,7 @@ export class Partition {
   readonly runners = new Map<string, Stored<Runner>>();
   readonly jobs = new Map<number, Stored<Job>>();
   readonly faults = new Map<string, Stored<Fault>>();
+  readonly losses = new Map<number, Stored<Loss>>();
   readonly instances = new Map<string, Stored<InstanceNotices>>();
   state: Stored<PoolState> | undefined;
   surroundings: Stored<Surroundings> | undefined;
@@ -20,6 +22,7 @@ export class Partition {
       if (kind === "runner") this.runners.set(id, decode(item));
       else if (kind === "job") this.jobs.set(Number(id), decode(item));
       else if (kind === "fault") this.faults.set(id, decode(item));
+      else if (kind === "loss") this.losses.set(Number(id), decode(item));
       else if (kind === "notices") this.instances.set(id, decode(item));
       else if (kind === "state") this.state = decode(item);
       else if (kind === "surroundings") this.surroundings = decode(item);
@@ -33,6 +36,7 @@ export class Partition {
       runners: [...this.runners.values()],
       jobs: [...this.jobs.values()],
       faults: [...this.faults.values()],
+      losses: [...this.losses.values()],
       instances: this.instances,
     };
   }

@@ -1,8 +1,10 @@
 import type { Budget } from "../core/budget.ts";
-import type { HistoryRecord } from "../core/history.ts";
+import { type HistoryRecord, subjectOf } from "../core/history.ts";
 import type { Job } from "../core/job.ts";
+import type { Loss } from "../core/losses.ts";
 import type { Notices } from "../core/notices.ts";
 import type { Home } from "../core/pool.ts";
+import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
 import type { SweepState } from "../core/sweep.ts";
@@ -28,6 +30,14 @@ export interface ReplayState {
   afterId?: string;
   /** Where to read on, should GitHub list the oldest first. */
   cursor?: string;
+}
+
+export interface ListenerLease {
+  holder: string;
+  until: Millis;
+  /** When its invocation must stop. */
+  endsAt: Millis;
+  configuration: string;
 }
 
 export const POOLS_PARTITION = "pools";
@@ -68,14 +78,26 @@ export const slots = {
   instance: (id: string): Slot<Instance> => ({
     pk: `instance#${id}`,
     sk: "notices",
-    expiresAt: ({ pools, touchedAt }) => touchedAt + (pools.length > 0 ? LONGEST_RUN : HOUR),
+    expiresAt: ({ pools, touchedAt, notices }) =>
+      latest(touchedAt, notices.maintenance) + (pools.length > 0 ? LONGEST_RUN : HOUR),
   }),
+  loss: (pool: string, job: number): Slot<Loss> => ({
+    pk: poolPartition(pool),
+    sk: `loss#${job}`,
+    expiresAt: ({ at }) => at + LONGEST_RUN,
+  }),
+  attempt: (run: number, attempt: number): Slot<Attempt> => ({
+    pk: `run#${run}`,
+    sk: String(attempt),
+    expiresAt: ({ touchedAt }) => touchedAt + LONGEST_RUN,
+  }),
+  listener: (): Slot<ListenerLease> => ({ pk: SHARED_PARTITION, sk: "listener" }),
   budget: (scope: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${scope}` }),
   replay: (scope: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${scope}` }),
   sweep: (scope: string): Slot<SweepState> => ({ pk: SHARED_PARTITION, sk: `sweep#${scope}` }),
   history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
     pk: historyPartition(pool, record.at),
-    sk: `${iso(record.at)}#${record.type === "job" ? record.id : record.name}`,
+    sk: `${iso(record.at)}#${subjectOf(record)}`,
     expiresAt: ({ at }) => at + HISTORY_LIFE,
   }),
 };

@@ -1,16 +1,16 @@
 import pLimit from "p-limit";
 import { type Action, LANES } from "../core/agenda.ts";
-import { nodeFacts } from "../core/node-facts.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Fault } from "../core/snapshot.ts";
-import type { Sighting } from "../facts/observe.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
+import { readPod, readRegistration, shield } from "./inspect.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import type { Pass, Row } from "./pass.ts";
 import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
 import { reportEnding } from "./report.ts";
+import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 
 const LEDGER_WIDTH = 25;
 
@@ -42,9 +42,19 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "launch":
       return pool && (() => launch(pass, pool, action));
     case "create-pod":
-      return pool && row && (() => retryLaunch(pass, pool, row, action.avoid));
+      return pool && row && (() => retryLaunch(pass, pool, row, action));
     case "register":
       return pool && row && (() => register(pass, pool, row));
+    case "shield":
+      return pool && row && (() => shield(pass, pool, row, action.shielded));
+    case "note-loss":
+      return row && (() => noteLoss(pass, row));
+    case "review-run": {
+      const policy = pool?.rerun;
+      return pool && policy && (() => new RunReview(pass, pool, action.job).carryOut(policy));
+    }
+    case "forget-loss":
+      return () => forgetLoss(pass, action.job);
     case "read-pod":
       return row && (() => readPod(pass, row));
     case "read-registration":
@@ -83,28 +93,6 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "close-pool":
       return () => closePool(pass);
   }
-}
-
-async function readPod(pass: Pass, row: Row): Promise<void> {
-  const at = pass.now();
-  const pod = await pass.cluster(row.home, (cluster) => cluster.readPod(row.home.namespace, row.name));
-  const sightings: Sighting[] = [{ of: "pod", pod, at }];
-  const nodeName = row.node ? undefined : pod?.spec.nodeName;
-  try {
-    // The node may be gone by the next audit, and with it the instance id that a notice is matched by.
-    if (nodeName) {
-      const node = await pass.cluster(row.home, (cluster) => cluster.readNode(nodeName));
-      sightings.push({ of: "node", node: nodeFacts(node, at), at });
-    }
-  } finally {
-    await pass.observe(row, ...sightings);
-  }
-}
-
-async function readRegistration(pass: Pass, row: Row): Promise<void> {
-  const at = pass.now();
-  const registration = await pass.source(row.home, (source) => source.find(row.name, row.registration?.id));
-  await pass.observe(row, { of: "registration", registration, at });
 }
 
 async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Promise<void> {

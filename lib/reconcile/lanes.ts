@@ -10,6 +10,7 @@ const WIDTH: Record<Lane, number> = {
   cluster: 16,
   github: 8,
   routine: 4,
+  reruns: 4,
 };
 /** An obstacle that nothing has met again for this long is in nobody's way. */
 const FORGOTTEN_AFTER = 2 * MINUTE;

@@ -1,4 +1,4 @@
-import type { Action, Avoidance } from "../core/agenda.ts";
+import type { Action, Placement } from "../core/agenda.ts";
 import { runnerName, templateHash } from "../core/names.ts";
 import { withPodRead, withRegistration } from "../core/observation.ts";
 import { podFacts } from "../core/pod-facts.ts";
@@ -17,7 +17,7 @@ const SECRET_ON_TIME = SECOND;
 /** Row, pod, registration, Secret. Whatever is left undone, a later plan takes up from the row's stage. */
 export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "launch" }>): Promise<void> {
   const { runtime, ledger } = pass.services;
-  return start(pass, pool, action.avoid, async () => {
+  return start(pass, pool, action, async () => {
     const name = runnerName(pass.owner.deploymentId, pool.name, runtime.random);
     const runner: Runner = {
       name,
@@ -25,6 +25,7 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
       launchedAt: action.at,
       template: templateHash(pool),
       launch: { stage: "planned" },
+      fallback: action.fallback,
       ignoresHintsUntil: action.ignoresHintsUntil,
     };
     const row = await ledger.update(slots.runner(pool.name, name), (known) => known ?? runner, "absent");
@@ -33,15 +34,15 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
 }
 
 /** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
-export async function retryLaunch(pass: Pass, pool: Pool, row: Row, avoid: Avoidance): Promise<void> {
-  if (row.template === templateHash(pool)) await start(pass, pool, avoid, async () => row);
+export async function retryLaunch(pass: Pass, pool: Pool, row: Row, placement: Placement): Promise<void> {
+  if (row.template === templateHash(pool)) await start(pass, pool, placement, async () => row);
   else await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
 }
 
 async function start(
   pass: Pass,
   pool: Pool,
-  avoid: Avoidance,
+  placement: Placement,
   intend: () => Promise<Row | undefined>,
 ): Promise<void> {
   const created = await pass.lanes.run("pod-creation", async () => {
@@ -50,7 +51,7 @@ async function start(
     pass.launching.anchorUid ??= anchorUid(pass, pool);
     const uid = await pass.launching.anchorUid;
     const row = await intend();
-    return row && createPod(pass, pool, row, uid, avoid);
+    return row && createPod(pass, pool, row, uid, placement);
   });
   if (created?.launch.stage === "created" && !created.retirement) await register(pass, pool, created);
 }
@@ -68,9 +69,9 @@ async function createPod(
   pool: Pool,
   row: Row,
   uid: string,
-  avoid: Avoidance,
+  placement: Placement,
 ): Promise<Row | undefined> {
-  const body = podObject(pass.owner, pool, row, uid, avoid);
+  const body = podObject(pass.owner, pool, row, uid, placement);
   const { pod, refused } = await pass.cluster(row.home, (cluster) =>
     cluster.createPod(row.home.namespace, row.name, body),
   );
@@ -82,7 +83,12 @@ async function createPod(
       runner.launch.stage === "planned" ? { ...runner, givenUp, podGoneAt: at } : runner,
     );
   }
-  pass.services.runtime.log.info("Created a runner's pod", { pool: pool.name, runner: row.name });
+  pass.services.runtime.log.info("Created a runner's pod", {
+    pool: pool.name,
+    runner: row.name,
+    fallback: row.fallback,
+  });
+  const { avoid } = placement;
   const avoids = avoid.nodes.length + avoid.runners.length > 0 || undefined;
   return pass.note(row, (runner) =>
     runner.launch.stage === "planned"

@@ -35,14 +35,14 @@ export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<v
 }
 
 export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
-  const { ledger } = pass.services;
+  const { ledger, runtime } = pass.services;
   const { pool } = pass.owner;
-  if (row.ending) {
-    const record = runnerRecord(row, row.ending);
-    await ledger.overwrite(slots.history(pool, record), record);
-  }
+  const record = row.ending && runnerRecord(row, row.ending);
+  if (record) await ledger.overwrite(slots.history(pool, record), record);
   const slot = slots.runner(pool, row.name);
-  pass.keep(row.name, (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot));
+  const removed = await ledger.remove(slot, row);
+  pass.keep(row.name, removed ? undefined : await ledger.read(slot));
+  if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
 }
 
 /** The entry goes last, since it keeps the audit waking the pool until all else is gone. */

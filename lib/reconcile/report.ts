@@ -21,7 +21,9 @@ export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
     const level = ending.kind === "fault" ? "warn" : "info";
     log[level](`A runner ended because ${inWords(ending)}`, { ...fields, cause: ending.cause });
   }
-  if (ending.kind === "interrupted") metrics.publish(pool, { Interruptions: 1 });
+  if (ending.kind !== "interrupted") return;
+  metrics.publish(pool, { Interruptions: 1 });
+  metrics.count(pool, "InterruptionsByCause", 1, ending.cause);
 }
 
 /** Logs each hold as it appears and goes, and publishes the gauges once a minute. */

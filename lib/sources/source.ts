@@ -5,6 +5,7 @@ import type { Pool } from "../core/pool.ts";
 import type { RegistrationState } from "../core/runner.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
+import type { Runs } from "../github/runs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Clock, Random } from "../runtime.ts";
 
@@ -33,6 +34,7 @@ export interface Recovery {
  * A failed call throws `Obstructed`. The priority of a call is `upkeep` unless it is given.
  */
 export interface Source {
+  readonly runs: Runs;
   /** Pure: it reads only what the source has recorded in the pool's partition. */
   demand(snapshot: Snapshot, now: Millis): Demand;
   /** Undefined if the name is taken, which means that an earlier reply was lost. */

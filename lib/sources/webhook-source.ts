@@ -8,6 +8,7 @@ import { MINUTE, type Millis } from "../core/time.ts";
 import { type GitHubClient, read } from "../github/client.ts";
 import type { Reply } from "../github/http.ts";
 import { readJob } from "../github/jobs.ts";
+import { Runs } from "../github/runs.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
 import { settleAll } from "../settle.ts";
@@ -38,12 +39,14 @@ function registrationsIn(reply: Reply): Registration[] {
 /** Demand from `workflow_job` webhooks, and just-in-time runners from the REST API. */
 export class WebhookSource implements Source {
   readonly demand = demandFromJobs;
+  readonly runs: Runs;
   private readonly groups: Cached<Group[]>;
 
   constructor(
     private readonly github: GitHubClient,
     private readonly clock: Clock,
   ) {
+    this.runs = new Runs(github);
     const route = "GET /orgs/{org}/actions/runner-groups";
     const items = (reply: Reply): Group[] => read(reply, groupsSchema).runner_groups;
     this.groups = new Cached(

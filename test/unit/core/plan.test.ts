@@ -85,7 +85,7 @@ const healthy = fc.record({
     seen("online", 7 * MINUTE),
     seen("busy", 2 * MINUTE),
     told("running"),
-    noticed("rebalance-hint", NOW - MINUTE),
+    noticed("hint", NOW - MINUTE),
   ]),
 });
 const anything = fc.record({
@@ -100,7 +100,7 @@ const anything = fc.record({
     told("completed"),
     noticed("spot-warning", NOW - MINUTE),
     noticed("spot-warning", NOW - 50 * SECOND),
-    noticed("rebalance-hint", NOW - MINUTE),
+    noticed("hint", NOW - MINUTE),
     noticed("stopped", NOW - SECOND),
   ]),
 });
@@ -147,6 +147,7 @@ function snapshotOf(factsByRunner, eventsByJob) {
       ),
     ),
     faults: [],
+    losses: [],
     instances: new Map(
       rows.map(({ notices, index }) => [`i-${index}`, { instance: `i-${index}`, notices, copiedAt: NOW }]),
     ),

@@ -1,0 +1,51 @@
+import type { Agenda } from "./agenda.ts";
+import { warningFor } from "./notices.ts";
+import type { PodTemplate, Pool } from "./pool.ts";
+import type { Runner } from "./runner.ts";
+import { noticesFor, type Snapshot } from "./snapshot.ts";
+import { count } from "./text.ts";
+import { MINUTE } from "./time.ts";
+
+/** How far back trouble with spot is counted. The rows that show it are kept this long, so no state is needed. */
+export const FALLBACK_WINDOW = 10 * MINUTE;
+/** One interruption is no storm, however small the pool. */
+const SMALLEST_STORM = 2;
+
+export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): PodTemplate {
+  return (fallback && pool.fallback?.template) || pool.template;
+}
+
+export function tellsOfSpotTrouble({ ending, fallback }: Runner): boolean {
+  return (
+    !fallback &&
+    (ending?.kind === "interrupted" || (ending?.kind === "waiting" && ending.cause === "no-capacity"))
+  );
+}
+
+/** Whether new runners use the fallback template. It ends by itself, as the evidence grows old. */
+export function isFallingBack(
+  pool: Pool,
+  runners: readonly Runner[],
+  snapshot: Snapshot,
+  agenda: Agenda,
+): boolean {
+  if (!pool.fallback) return false;
+  let [unplaced, interrupted, unharmed] = [0, 0, 0];
+  for (const runner of runners) {
+    const { ending, retirement, fallback } = runner;
+    const warning = ending ? undefined : warningFor(runner, noticesFor(snapshot, runner), agenda.now);
+    const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
+    if (!ending && !warning && !retirement) unharmed += 1;
+    else if (recent && ending?.kind === "waiting" && tellsOfSpotTrouble(runner)) unplaced += 1;
+    else if (recent && (warning ? !fallback : tellsOfSpotTrouble(runner))) interrupted += 1;
+  }
+
+  const size = Math.max(pool.minRunners, unharmed);
+  const storm = interrupted >= SMALLEST_STORM && interrupted / size >= pool.fallback.stormShare;
+  if (!storm && unplaced === 0) return false;
+  const why = storm
+    ? `${count(interrupted, "runner")} were interrupted`
+    : `no node could take ${count(unplaced, "pod")}`;
+  agenda.hold("fallback", `New runners use the fallback template, since ${why} in the last ten minutes.`);
+  return true;
+}

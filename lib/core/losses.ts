@@ -1,0 +1,61 @@
+import type { Agenda } from "./agenda.ts";
+import type { JobRef } from "./job.ts";
+import type { Runner } from "./runner.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { HOUR, MINUTE, type Millis } from "./time.ts";
+
+/** A job that an interruption took, until it has been decided whether to run it again. */
+export interface Loss {
+  job: JobRef;
+  at: Millis;
+  /** When to look at its run next. Absent once the re-run is known to have begun. */
+  reviewAt?: Millis;
+  /** When the re-run was asked for. Its jobs are known by this for a while. */
+  requestedAt?: Millis;
+}
+
+const RERUN_REMEMBERED = HOUR;
+const OWN_DOING = ["exit-0", "out-of-memory", "own-storage-limit", "deadline-exceeded"];
+
+/** A warning makes any later ending an interruption, even that of a job which failed before the node went. */
+export function lostItsJob({ ending, job, pod }: Runner): boolean {
+  const stoppedByItself = OWN_DOING.includes(pod?.stop?.cause ?? "") && !pod?.disruption;
+  return ending?.kind === "interrupted" && job !== undefined && !stoppedByItself;
+}
+
+/** The work that was thrown away with a runner. */
+export function lostMinutes(runner: Runner): number | undefined {
+  const { ending, job } = runner;
+  if (!ending || job?.startedAt === undefined || !lostItsJob(runner)) return undefined;
+  return Math.round((10 * Math.max(0, ending.at - job.startedAt)) / MINUTE) / 10;
+}
+
+export function tendLosses({ runners, losses }: Snapshot, reruns: boolean, agenda: Agenda): void {
+  for (const runner of runners) {
+    // Once its pod is gone, no more evidence can come from there.
+    const settled = runner.job?.completed && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined;
+    if (reruns && settled && !runner.lossNoted && lostItsJob(runner))
+      agenda.add({ kind: "note-loss", runner: runner.name });
+  }
+
+  const reviewed = new Set<string>();
+  for (const { job, reviewAt, requestedAt = 0 } of losses) {
+    const attempt = `${job.runId}/${job.attempt}`;
+    if (!reruns || (reviewAt === undefined && agenda.now - requestedAt >= RERUN_REMEMBERED)) {
+      agenda.add({ kind: "forget-loss", job: job.id });
+    } else if (reviewAt !== undefined && !reviewed.has(attempt) && agenda.due(reviewAt)) {
+      reviewed.add(attempt);
+      agenda.add({ kind: "review-run", job });
+    }
+  }
+}
+
+/** How many of these jobs belong to a re-run of ours. */
+export function countReruns(jobs: readonly JobRef[], losses: readonly Loss[]): number {
+  const ours = new Set(
+    losses.flatMap(({ job, requestedAt }) =>
+      requestedAt === undefined ? [] : [`${job.runId}/${job.attempt + 1}`],
+    ),
+  );
+  return ours.size === 0 ? 0 : jobs.filter(({ runId, attempt }) => ours.has(`${runId}/${attempt}`)).length;
+}

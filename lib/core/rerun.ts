@@ -1,0 +1,102 @@
+import type { RerunPolicy } from "./pool.ts";
+import { MINUTE, type Millis } from "./time.ts";
+
+export interface WorkflowRun {
+  id: number;
+  attempt: number;
+  ended: boolean;
+  cancelled: boolean;
+  workflowId: number;
+  /** The workflow's name and its file's name. */
+  names: string[];
+  branch?: string;
+}
+
+/** A job that did not pass, with GitHub's annotations on it. */
+export interface Casualty {
+  id: number;
+  cancelled: boolean;
+  completedAt?: Millis;
+  annotations: string;
+}
+
+/** What every pool knows of one attempt at a run. */
+export interface Attempt {
+  attempt: number;
+  lostJobs: number[];
+  /** Written before the request, so that no two are sent. */
+  claim?: { by: string; at: Millis };
+  touchedAt: Millis;
+}
+
+export const NOT_RERUN = {
+  "run-gone": "GitHub no longer shows the run",
+  "already-rerun": "somebody has re-run it already",
+  "limit-reached": "it has been re-run twice",
+  "workflow-excluded": "rerunInterrupted leaves its workflow out",
+  "newer-run": "a newer run of that workflow and branch exists",
+  cancelled: "somebody cancelled it",
+  "not-lost": "GitHub does not show that the job lost its runner",
+  "other-failure": "another of its jobs failed by itself, and would be re-run too",
+  "too-old": "it has not ended in a week",
+  refused: "GitHub refused",
+} as const;
+
+export type Reason = keyof typeof NOT_RERUN;
+
+export type Decision =
+  | { kind: "wait" }
+  | { kind: "leave"; reason: Reason }
+  /** Without a job, all the failed and cancelled ones. */
+  | { kind: "rerun"; job?: number };
+
+const MOST_RERUNS = 2;
+/** How long another pool may take to note a loss of its own. */
+const OTHER_POOLS_LAG = 5 * MINUTE;
+
+const LOST_RUNNER = /shutdown signal|lost communication/i;
+const CANCELLED_ON_PURPOSE = /cancell?ed by|higher priority/i;
+const FAIL_FAST = /because/i;
+const TIMED_OUT = /exceeded the maximum execution time/i;
+
+/** What the run itself rules out, before its jobs are read. */
+export function objectionTo(
+  run: WorkflowRun,
+  attempts: readonly Attempt[],
+  { only, except }: RerunPolicy,
+): Reason | undefined {
+  const named = (workflow: string): boolean =>
+    run.names.some((name) => name.toLowerCase() === workflow.toLowerCase());
+  if (except.some(named) || (only && !only.some(named))) return "workflow-excluded";
+  return attempts.filter(({ attempt, claim }) => claim && attempt < run.attempt).length >= MOST_RERUNS
+    ? "limit-reached"
+    : undefined;
+}
+
+/** A job counts as lost only if both the ledger and GitHub say so. */
+export function decideRerun(
+  run: WorkflowRun,
+  casualties: readonly Casualty[],
+  lostJobs: readonly number[],
+  now: Millis,
+): Decision {
+  const runnerless = casualties.filter(({ annotations }) => LOST_RUNNER.test(annotations));
+  const lost = runnerless.filter(({ id }) => lostJobs.includes(id));
+  const others = casualties.filter((job) => !lost.includes(job));
+  const stopped = others.filter(
+    (job) => job.cancelled && !runnerless.includes(job) && !TIMED_OUT.test(job.annotations),
+  );
+
+  const onPurpose =
+    casualties.some(({ annotations }) => CANCELLED_ON_PURPOSE.test(annotations)) ||
+    (run.cancelled && stopped.some(({ annotations }) => !FAIL_FAST.test(annotations)));
+  if (onPurpose) return { kind: "leave", reason: "cancelled" };
+
+  const endedAt = Math.max(0, ...casualties.map(({ completedAt = 0 }) => completedAt));
+  const unexplained = lost.length === 0 || runnerless.length > lost.length;
+  if (unexplained && now - endedAt < OTHER_POOLS_LAG) return { kind: "wait" };
+  if (lost[0] === undefined) return { kind: "leave", reason: "not-lost" };
+  if (stopped.length === others.length) return { kind: "rerun" };
+  // GitHub re-runs all the failed jobs or a single one, and only once an attempt.
+  return lost.length === 1 ? { kind: "rerun", job: lost[0].id } : { kind: "leave", reason: "other-failure" };
+}

@@ -1,0 +1,12 @@
+import { ClusterConnections } from "../cluster-connections.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { type ListenerRuntime, listen } from "../listener/listen.ts";
+import { chain, type Handler } from "./chain.ts";
+
+export function createListenerHandler(runtime: ListenerRuntime): Handler<unknown, void> {
+  const ledger = new Ledger(runtime.store, runtime.random);
+  const connections = new ClusterConnections(runtime);
+  return chain(runtime.log, (_schedule, context) =>
+    listen(runtime, ledger, connections, context.getRemainingTimeInMillis()),
+  );
+}

@@ -1,0 +1,94 @@
+import { poolOfPod } from "../audit/adopt.ts";
+import type { Node, Pod } from "../core/kubernetes-objects.ts";
+import { type NodeFacts, nodeFacts } from "../core/node-facts.ts";
+import { podFacts } from "../core/pod-facts.ts";
+import { same } from "../core/same.ts";
+import type { Sighting } from "../facts/observe.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Sink } from "./follow.ts";
+import type { Witness } from "./witness.ts";
+
+interface KnownPod {
+  pool: string;
+  namespace: string;
+  node?: string;
+  /** What it last said, so that an event which adds nothing costs no call. */
+  digest: string;
+}
+
+/** Our pods in one cluster and all of its nodes, as the watches show them. It passes on only what is news. */
+export class ClusterView {
+  private readonly pods = new Map<string, KnownPod>();
+  private readonly nodes = new Map<string, NodeFacts>();
+
+  constructor(
+    private readonly runtime: Pick<Runtime, "clock" | "deployment">,
+    private readonly witness: Witness,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.pods.size === 0;
+  }
+
+  podSink(namespace: string): Sink<Pod> {
+    return {
+      replace: (pods, first) => {
+        const listed = new Set(pods.map(({ metadata }) => metadata.name));
+        for (const [runner, known] of this.pods) {
+          if (known.namespace !== namespace || listed.has(runner)) continue;
+          this.pods.delete(runner);
+          this.witness.tell({ pool: known.pool, runner, sightings: [], missing: true });
+        }
+        for (const pod of pods) this.seePod(namespace, pod, first ? "first" : "changed");
+      },
+      change: (pod, deleted) => this.seePod(namespace, pod, deleted ? "deleted" : "changed"),
+    };
+  }
+
+  nodeSink(): Sink<Node> {
+    return {
+      replace: (nodes, first) => {
+        for (const node of nodes) this.seeNode(node.metadata.name, node, first);
+      },
+      change: (node, deleted) => this.seeNode(node.metadata.name, deleted ? undefined : node, false),
+    };
+  }
+
+  private seePod(namespace: string, pod: Pod, how: "first" | "changed" | "deleted"): void {
+    const pool = poolOfPod(this.runtime.deployment.id, pod);
+    if (pool === undefined) return;
+    const runner = pod.metadata.name;
+    const { node, over, disruption, sidecarStop, stop, startedAt, trouble } = podFacts(pod, 0);
+    const digest = JSON.stringify([node, over, disruption, sidecarStop, stop, startedAt, trouble?.cause]);
+    const unchanged = digest === this.pods.get(runner)?.digest;
+    if (how === "deleted") this.pods.delete(runner);
+    else this.pods.set(runner, { pool, namespace, node, digest });
+
+    // The audit and the listener before this one have recorded all that is well, and a new pod has nothing to tell.
+    const alarming = over || disruption || sidecarStop;
+    if (how !== "deleted" && (unchanged || !(alarming || (how === "changed" && (node || trouble))))) return;
+    const at = this.runtime.clock.now();
+    const facts = this.nodes.get(node ?? "");
+    const sightings: Sighting[] = [{ of: "listed-pod", pod, at }];
+    if (facts) sightings.push({ of: "node", node: facts, at });
+    this.witness.tell({ pool, runner, sightings, missing: how === "deleted" });
+  }
+
+  private seeNode(name: string, node: Node | undefined, first: boolean): void {
+    const at = this.runtime.clock.now();
+    const [known, facts] = [this.nodes.get(name), nodeFacts(node, at)];
+    if (known && same(signsOf(known), signsOf(facts))) return;
+    if (node) this.nodes.set(name, facts);
+    else this.nodes.delete(name);
+    if (first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince)) return;
+    for (const [runner, pod] of this.pods) {
+      if (pod.node === name)
+        this.witness.tell({ pool: pod.pool, runner, sightings: [{ of: "node", node: facts, at }] });
+    }
+  }
+}
+
+/** A taint has no time of its own, so signs are compared by whether they are there. */
+function signsOf({ instance, silentSince, leavingSince, hintedSince, goneAt }: NodeFacts): unknown[] {
+  return [instance, ...[silentSince, leavingSince, hintedSince, goneAt].map(Boolean)];
+}

@@ -1,0 +1,62 @@
+import { doubling, SECOND } from "../core/time.ts";
+import type { Collection } from "../kubernetes/collection.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Runtime } from "../runtime.ts";
+
+export interface Sink<T> {
+  /** All there is. After the first, it stands for changes that were missed. */
+  replace(items: T[], first: boolean): void;
+  change(object: T, deleted: boolean): void;
+}
+
+export type Listed<T> = Awaited<ReturnType<Collection<T>["list"]>>;
+
+/** Keeps a sink up with a collection until `signal` is aborted, through dropped connections and expired versions. */
+export async function follow<T>(
+  { clock, log }: Pick<Runtime, "clock" | "log">,
+  collection: Collection<T>,
+  sink: Sink<T>,
+  signal: AbortSignal,
+  listed?: Listed<T>,
+): Promise<void> {
+  if (listed) sink.replace(listed.items, true);
+  let version = listed?.version;
+  let first = !listed;
+  let failures = 0;
+
+  const watchOnce = async (): Promise<void> => {
+    if (version === undefined) {
+      const listing = await collection.list();
+      sink.replace(listing.items, first);
+      [version, first] = [listing.version, false];
+    }
+    const watch = await collection.watch(version);
+    signal.addEventListener("abort", watch.close);
+    try {
+      if (signal.aborted) return;
+      for await (const change of watch.changes) {
+        version = change.type === "expired" ? undefined : change.version;
+        if (version !== undefined) failures = 0;
+        if ("object" in change) sink.change(change.object, change.type === "deleted");
+      }
+    } finally {
+      signal.removeEventListener("abort", watch.close);
+      watch.close();
+    }
+  };
+
+  while (!signal.aborted) {
+    const startedAt = clock.now();
+    try {
+      await watchOnce();
+    } catch (error) {
+      if (!(error instanceof Obstructed)) throw error;
+      if (failures === 1) log.warn(`The listener cannot watch, and keeps trying: ${error.message}`);
+    }
+    // A watch that lasted has worked, however it ended. One that did not is paced, whatever the reason.
+    failures = clock.now() - startedAt > 30 * SECOND ? 0 : failures + 1;
+    const resumeAt = startedAt + doubling(SECOND / 2, failures, 30 * SECOND);
+    while (!signal.aborted && clock.now() < resumeAt)
+      await clock.sleep(Math.min(2 * SECOND, resumeAt - clock.now()));
+  }
+}

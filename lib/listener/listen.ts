@@ -1,0 +1,85 @@
+import type { ClusterConnections } from "../cluster-connections.ts";
+import { configurationHash, randomId } from "../core/names.ts";
+import { MINUTE, type Millis, SECOND } from "../core/time.ts";
+import { knownPools, namespacesOf } from "../facts/list-pool.ts";
+import { podSelector } from "../kubernetes/objects.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Runtime } from "../runtime.ts";
+import { settleAll } from "../settle.ts";
+import { ClusterView } from "./cluster-view.ts";
+import { follow } from "./follow.ts";
+import { RENEWAL, Shift } from "./shift.ts";
+import { Witness } from "./witness.ts";
+
+export type ListenerRuntime = Omit<Runtime, "metrics" | "secrets">;
+
+/** A pool with no minimum is often empty between two jobs. */
+const IDLE_LIMIT = 5 * MINUTE;
+/** Time for the successor to list and begin its watches. */
+const OVERLAP = 15 * SECOND;
+const TIME_TO_FINISH = 30 * SECOND;
+
+/** Watches pods and nodes for one invocation. Nothing depends on it: it only makes the ledger learn sooner. */
+export async function listen(
+  runtime: ListenerRuntime,
+  ledger: Ledger,
+  connections: ClusterConnections,
+  timeLeft: Millis,
+): Promise<void> {
+  const { clock, deployment, log } = runtime;
+  const endsAt = clock.now() + timeLeft - TIME_TO_FINISH;
+  const shift = new Shift(ledger, clock, {
+    holder: randomId(runtime.random),
+    endsAt,
+    configuration: configurationHash(deployment),
+  });
+  if (!(await shift.isWanted())) return;
+
+  const namespaces = await Promise.all(
+    namespacesOf(await knownPools(ledger, deployment)).map(async (home) => {
+      const pods = connections.cluster(home).pods(home.namespace, podSelector(deployment.id));
+      // The audit reports a namespace that cannot be listed.
+      const listed = await pods.list().catch((error: unknown) => {
+        if (!(error instanceof Obstructed)) throw error;
+        return undefined;
+      });
+      return { home, pods, listed };
+    }),
+  );
+  if (!namespaces.some(({ listed }) => listed?.items.length) || !(await shift.begin())) return;
+
+  const stop = new AbortController();
+  const witness = new Witness(runtime, ledger, connections);
+  const views = new Map<string, ClusterView>();
+  const watches = namespaces.flatMap(({ home, pods, listed }) => {
+    const known = views.get(home.cluster);
+    const view = known ?? new ClusterView(runtime, witness);
+    views.set(home.cluster, view);
+    const ofPods = follow(runtime, pods, view.podSink(home.namespace), stop.signal, listed);
+    return known
+      ? [ofPods]
+      : [ofPods, follow(runtime, connections.cluster(home).nodes(), view.nodeSink(), stop.signal)];
+  });
+
+  const keepShift = async (): Promise<void> => {
+    log.info("The listener is watching");
+    for (let busyAt = clock.now(); !stop.signal.aborted && clock.now() + RENEWAL < endsAt; ) {
+      await clock.sleep(RENEWAL);
+      if (!(await shift.renew())) {
+        await clock.sleep(Math.min(OVERLAP, Math.max(0, endsAt - clock.now())));
+        return log.info("The listener has handed over");
+      }
+      if (![...views.values()].every((view) => view.isEmpty)) busyAt = clock.now();
+      if (clock.now() - busyAt >= IDLE_LIMIT) break;
+    }
+    await shift.end();
+    log.info("The listener has stopped");
+  };
+
+  try {
+    await settleAll([keepShift(), ...watches].map((work) => work.finally(() => stop.abort())));
+  } finally {
+    await witness.finish();
+  }
+}

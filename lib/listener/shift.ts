@@ -1,0 +1,59 @@
+import { type Millis, SECOND } from "../core/time.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { type ListenerLease, slots } from "../ledger/slots.ts";
+import type { Clock } from "../runtime.ts";
+
+export const RENEWAL = 10 * SECOND;
+const LENGTH = 3 * RENEWAL;
+/** Two runs of the schedule fall within this, so one of them takes over. */
+const HANDOVER = 150 * SECOND;
+
+/** One listener's turn. The schedule starts another each minute, which takes over or goes home. */
+export class Shift {
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly clock: Clock,
+    private readonly own: Omit<ListenerLease, "until">,
+  ) {}
+
+  async isWanted(): Promise<boolean> {
+    return this.mayTakeOver(await this.ledger.read(slots.listener()));
+  }
+
+  begin(): Promise<boolean> {
+    return this.write((lease) => this.mayTakeOver(lease) || this.isOurs(lease), LENGTH);
+  }
+
+  /** False once another listener has taken over. */
+  renew(): Promise<boolean> {
+    return this.write((lease) => !lease || this.isOurs(lease) || lease.until <= this.clock.now(), LENGTH);
+  }
+
+  async end(): Promise<void> {
+    await this.write((lease) => this.isOurs(lease), 0);
+  }
+
+  private isOurs(lease: ListenerLease | undefined): boolean {
+    return lease?.holder === this.own.holder;
+  }
+
+  private mayTakeOver(lease: ListenerLease | undefined): boolean {
+    const now = this.clock.now();
+    return (
+      !lease ||
+      lease.until <= now ||
+      lease.endsAt - now < HANDOVER ||
+      lease.configuration !== this.own.configuration
+    );
+  }
+
+  private async write(
+    allowed: (lease: ListenerLease | undefined) => boolean,
+    length: Millis,
+  ): Promise<boolean> {
+    const lease = await this.ledger.update(slots.listener(), (known) =>
+      allowed(known) ? { ...this.own, until: this.clock.now() + length } : undefined,
+    );
+    return this.isOurs(lease);
+  }
+}

@@ -1,0 +1,164 @@
+import type { RerunRecord } from "../core/history.ts";
+import type { JobRef } from "../core/job.ts";
+import type { Loss } from "../core/losses.ts";
+import { randomId } from "../core/names.ts";
+import type { Pool, RerunPolicy } from "../core/pool.ts";
+import {
+  type Attempt,
+  type Decision,
+  decideRerun,
+  NOT_RERUN,
+  objectionTo,
+  type Reason,
+  type WorkflowRun,
+} from "../core/rerun.ts";
+import { brief } from "../core/text.ts";
+import { DAY, MINUTE, type Millis, SECOND } from "../core/time.ts";
+import { decode } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
+import type { Pass, Row } from "./pass.ts";
+
+/** Longer than a function lives, so whoever claimed has by then sent the request or never will. */
+const CLAIM_LIFE = 5 * MINUTE;
+const LONGEST_WAIT = 7 * DAY;
+
+export async function noteLoss(pass: Pass, row: Row): Promise<void> {
+  if (!row.job) return;
+  const { id, repository, runId, attempt } = row.job;
+  const { ledger } = pass.services;
+  const at = pass.now();
+  await ledger.update(slots.attempt(runId, attempt), (known) => ({
+    ...known,
+    attempt,
+    lostJobs: [...new Set([...(known?.lostJobs ?? []), id])],
+    touchedAt: at,
+  }));
+  const loss: Loss = { job: { id, repository, runId, attempt }, at, reviewAt: at };
+  pass.partition.losses.set(id, await ledger.overwrite(slots.loss(pass.owner.pool, id), loss));
+  await pass.note(row, (runner) => ({ ...runner, lossNoted: true }));
+}
+
+export async function forgetLoss(pass: Pass, id: number): Promise<void> {
+  await pass.services.ledger.remove(slots.loss(pass.owner.pool, id));
+  pass.partition.losses.delete(id);
+}
+
+/** One look at a run attempt in which this pool lost jobs. */
+export class RunReview {
+  private readonly losses: Loss[];
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly pool: Pool,
+    private readonly job: JobRef,
+  ) {
+    this.losses = [...pass.partition.losses.values()].filter(
+      (loss) => loss.job.runId === job.runId && loss.job.attempt === job.attempt,
+    );
+  }
+
+  async carryOut(policy: RerunPolicy): Promise<void> {
+    const { pass, pool, job } = this;
+    const run = await pass.source(pool.home, ({ runs }) => runs.read(job));
+    if (!run) return this.leave("run-gone");
+    const attempts = (await pass.services.ledger.store.query(slots.attempt(job.runId, job.attempt).pk)).map(
+      (item) => decode<Attempt>(item),
+    );
+    const ours = attempts.find(({ attempt }) => attempt === job.attempt);
+    if (run.attempt > job.attempt)
+      return ours?.claim ? this.begun(ours.claim.at) : this.leave("already-rerun");
+
+    const objection = objectionTo(run, attempts, policy);
+    const decision: Decision = objection
+      ? { kind: "leave", reason: objection }
+      : await this.decide(run, ours);
+    if (decision.kind === "rerun") return this.request(decision.job);
+    return decision.kind === "leave" ? this.leave(decision.reason) : this.wait();
+  }
+
+  private async decide(run: WorkflowRun, ours: Attempt | undefined): Promise<Decision> {
+    const { pass, pool, job } = this;
+    if (!run.ended || run.attempt < job.attempt || this.isClaimed(ours)) return { kind: "wait" };
+    if (await pass.source(pool.home, ({ runs }) => runs.hasNewer(job, run)))
+      return { kind: "leave", reason: "newer-run" };
+    const casualties = await pass.source(pool.home, ({ runs }) => runs.casualties(job));
+    return decideRerun(run, casualties, ours?.lostJobs ?? [], pass.now());
+  }
+
+  private isClaimed(attempt: Attempt | undefined): boolean {
+    return attempt?.claim !== undefined && this.pass.now() - attempt.claim.at < CLAIM_LIFE;
+  }
+
+  private async request(jobId: number | undefined): Promise<void> {
+    const { pass, pool, job } = this;
+    const { ledger, runtime } = pass.services;
+    const claim = { by: randomId(runtime.random), at: pass.now() };
+    const claimed = await ledger.update(slots.attempt(job.runId, job.attempt), (known) =>
+      known && !this.isClaimed(known) ? { ...known, claim, touchedAt: claim.at } : undefined,
+    );
+    if (claimed?.claim?.by !== claim.by) return this.wait();
+
+    // Before the request, since its jobs are queued at once and must be known for a re-run's.
+    await this.amend({ requestedAt: claim.at, reviewAt: claim.at + 30 * SECOND });
+    const answer = await pass.source(pool.home, ({ runs }) => runs.rerun(job, jobId));
+    if (answer.kind === "refused") await this.leave("refused", brief(answer.detail));
+    if (answer.kind !== "accepted") return;
+    runtime.metrics.count(pool.name, "Reruns", 1);
+    await this.begun(claim.at);
+  }
+
+  private async begun(requestedAt: Millis): Promise<void> {
+    await this.record(requestedAt, "requested", "Re-ran the jobs that an interruption took");
+    await this.amend({ requestedAt, reviewAt: undefined });
+  }
+
+  private async leave(reason: Reason, detail?: string): Promise<void> {
+    await this.record(
+      this.lostAt(),
+      reason,
+      `A lost job is not re-run: ${NOT_RERUN[reason]}${detail ? ` (${detail})` : ""}`,
+    );
+    for (const loss of this.losses) await forgetLoss(this.pass, loss.job.id);
+  }
+
+  /** A long run is looked at less often. */
+  private wait(): Promise<void> {
+    const now = this.pass.now();
+    const age = now - this.lostAt();
+    if (age >= LONGEST_WAIT) return this.leave("too-old");
+    return this.amend({ reviewAt: now + Math.round(Math.min(30 * MINUTE, Math.max(30 * SECOND, age / 20))) });
+  }
+
+  private lostAt(): Millis {
+    return Math.min(...this.losses.map(({ at }) => at));
+  }
+
+  private async amend(changes: Partial<Loss>): Promise<void> {
+    const { services, partition, owner } = this.pass;
+    for (const { job } of this.losses) {
+      const loss = await services.ledger.update(
+        slots.loss(owner.pool, job.id),
+        (known) => known && { ...known, ...changes },
+        partition.losses.get(job.id),
+      );
+      if (loss) partition.losses.set(job.id, loss);
+      else partition.losses.delete(job.id);
+    }
+  }
+
+  private async record(at: Millis, outcome: RerunRecord["outcome"], message: string): Promise<void> {
+    const { ledger, runtime } = this.pass.services;
+    const { repository, runId, attempt } = this.job;
+    const jobs = this.losses.map((loss) => loss.job.id);
+    const record: RerunRecord = { type: "rerun", at, repository, runId, attempt, jobs, outcome };
+    await ledger.overwrite(slots.history(this.pool.name, record), record);
+    runtime.log.info(message, {
+      pool: this.pool.name,
+      repository,
+      run: runId,
+      attempt,
+      jobs,
+      rerun: outcome,
+    });
+  }
+}
