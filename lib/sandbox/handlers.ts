@@ -1,5 +1,6 @@
 import { createAuditHandler } from "../handlers/audit.ts";
 import { createInterruptionHandler } from "../handlers/interruption.ts";
+import { createListenerHandler } from "../handlers/listener.ts";
 import { createReconcilerHandler } from "../handlers/reconciler.ts";
 import { createWebhookHandler } from "../handlers/webhook.ts";
 import type { Handlers } from "./host.ts";
@@ -9,4 +10,5 @@ export const HANDLERS: Handlers = {
   interruption: createInterruptionHandler,
   audit: createAuditHandler,
   reconciler: createReconcilerHandler,
+  listener: createListenerHandler,
 };

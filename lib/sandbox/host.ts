@@ -108,7 +108,7 @@ export class Host extends EventEmitter<HostEvents> {
       cancel = loop.after(MINUTE, fire);
       // As deployed, neither is retried: the next minute's invocation is the retry.
       void this.audit();
-      if (this.listening && this.#options.handlers.listener) void this.listen();
+      if (this.listening) void this.listen();
     };
     let cancel = loop.after(Math.floor(random() * MINUTE), fire);
     return () => cancel();
