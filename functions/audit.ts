@@ -1,4 +1,4 @@
 import { createAuditHandler } from "../lib/handlers/audit.ts";
-import { clusterRuntime } from "./wiring/cluster.ts";
+import { githubRuntime } from "./wiring/github.ts";
 
-export const handler = createAuditHandler(clusterRuntime("audit"));
+export const handler = createAuditHandler(githubRuntime("audit"));

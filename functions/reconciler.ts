@@ -1,9 +1,9 @@
 import { powertoolsMetrics } from "../lib/aws/metrics.ts";
 import { createReconcilerHandler } from "../lib/handlers/reconciler.ts";
 import { variable } from "./wiring/base.ts";
-import { clusterRuntime } from "./wiring/cluster.ts";
+import { githubRuntime } from "./wiring/github.ts";
 
 export const handler = createReconcilerHandler({
-  ...clusterRuntime("reconciler"),
+  ...githubRuntime("reconciler"),
   metrics: powertoolsMetrics(variable("ROLLCALL_NAME")),
 });

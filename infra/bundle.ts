@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-export type FunctionName = "webhook" | "interruption" | "audit" | "reconciler";
+export type FunctionName = "webhook" | "interruption" | "audit" | "listener" | "reconciler";
 
 export const BUNDLE_HANDLER = "index.handler";
 

@@ -1,7 +1,15 @@
 import { Duration } from "aws-cdk-lib";
-import { Dashboard, GraphWidget, type IMetric, MathExpression, Stats } from "aws-cdk-lib/aws-cloudwatch";
+import {
+  Dashboard,
+  GraphWidget,
+  type IMetric,
+  MathExpression,
+  Metric,
+  Stats,
+} from "aws-cdk-lib/aws-cloudwatch";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { METRIC_NAMESPACE, POOL_METRICS, type PoolMetric } from "../lib/runtime.ts";
+import { METRIC_NAMESPACE, POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime.ts";
 import type { Functions } from "./functions.ts";
 import type { Storage } from "./storage.ts";
 
@@ -24,7 +32,7 @@ const POOL_GRAPHS: Record<PoolMetric, { title: string; statistic: string }> = {
 export function createDashboard(
   scope: Construct,
   name: string,
-  functions: Functions,
+  { listener, ...functions }: Functions,
   { queue, deadLetters }: Storage,
 ): Dashboard {
   const perFunction = (metric: string, statistic: string): IMetric[] =>
@@ -34,6 +42,7 @@ export function createDashboard(
   return new Dashboard(scope, "Dashboard", {
     widgets: [
       (Object.keys(POOL_METRICS) as PoolMetric[]).map((metric) => poolGraph(name, metric)),
+      totalGraphs(name),
       [
         graph("Invocations", "Count", perFunction("Invocations", Stats.SUM)),
         graph("Function errors", "Count", perFunction("Errors", Stats.SUM)),
@@ -45,6 +54,7 @@ export function createDashboard(
         ]),
         graph("Oldest wake", "Seconds", [queue.metricApproximateAgeOfOldestMessage()]),
         graph("Dead letters", "Count", [deadLetters.metricApproximateNumberOfMessagesVisible()]),
+        ...(listener ? listenerGraphs(listener.lambda) : []),
       ],
     ],
   });
@@ -53,14 +63,55 @@ export function createDashboard(
 /** A search finds the pools, so the dashboard is the same size however many there are. */
 function poolGraph(deployment: string, metric: PoolMetric): GraphWidget {
   const { title, statistic } = POOL_GRAPHS[metric];
-  const terms = `{${METRIC_NAMESPACE},Deployment,Pool} Deployment="${deployment}" MetricName="${metric}"`;
   const highestPools = new MathExpression({
-    expression: `SORT(SEARCH('${terms}', '${statistic}'), MAX, DESC, ${POOLS_PER_GRAPH})`,
+    expression: `SORT(${search(deployment, metric, "Pool", statistic)}, MAX, DESC, ${POOLS_PER_GRAPH})`,
     // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudWatch fills this in.
     label: "${PROP('Dim.Pool')}",
     period: PERIOD,
   });
   return graph(`${title} (top ${POOLS_PER_GRAPH} pools)`, POOL_METRICS[metric], [highestPools]);
+}
+
+function totalGraphs(deployment: string): GraphWidget[] {
+  const total = (metricName: TotalMetric, label: string): IMetric =>
+    new Metric({
+      namespace: METRIC_NAMESPACE,
+      metricName,
+      dimensionsMap: { Deployment: deployment },
+      label,
+      statistic: Stats.SUM,
+      period: PERIOD,
+    });
+  const causes = new MathExpression({
+    expression: search(deployment, "InterruptionsByCause", "Cause", Stats.SUM),
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudWatch fills this in.
+    label: "${PROP('Dim.Cause')}",
+    period: PERIOD,
+  });
+  return [
+    graph("Interruptions by cause", "Count", [causes]),
+    graph("Job minutes lost", "Minutes", [total("JobMinutesLost", "All pools")]),
+    graph("Re-runs", "Count", [total("Reruns", "All pools")]),
+  ];
+}
+
+/** Apart from the other functions, whose durations its quarter of an hour would flatten. */
+function listenerGraphs(listener: IFunction): GraphWidget[] {
+  const metric = (name: string, statistic: string): IMetric =>
+    listener.metric(name, { label: name, statistic, period: PERIOD });
+  return [
+    graph("Listener health", "Count", [
+      ...["Invocations", "Errors", "Throttles"].map((name) => metric(name, Stats.SUM)),
+      metric("ConcurrentExecutions", Stats.MAXIMUM),
+    ]),
+    graph("Listener's longest invocation", "Milliseconds", [metric("Duration", Stats.MAXIMUM)]),
+  ];
+}
+
+/** One line for each value of the dimension. */
+function search(deployment: string, metric: PoolMetric | TotalMetric, by: string, statistic: string): string {
+  const terms = `{${METRIC_NAMESPACE},Deployment,${by}} Deployment="${deployment}" MetricName="${metric}"`;
+  return `SEARCH('${terms}', '${statistic}')`;
 }
 
 function graph(title: string, unit: string, left: IMetric[]): GraphWidget {

@@ -9,7 +9,13 @@ import type { FunctionName } from "./bundle.ts";
 import { RollcallFunction } from "./function.ts";
 import { RECONCILER_TIMEOUT, type Storage } from "./storage.ts";
 
-export type Functions = Record<FunctionName, RollcallFunction>;
+export interface Functions extends Record<Exclude<FunctionName, "listener">, RollcallFunction> {
+  /** Absent when the configuration turns it off. */
+  listener?: RollcallFunction;
+}
+
+/** The next minute's invocation is the retry. */
+const SCHEDULED = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 
 /** Actions are listed one by one, since CDK's `grant` methods allow more than these functions use. */
 export function createFunctions(scope: Construct, config: Config, storage: Storage): Functions {
@@ -40,7 +46,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
     }),
     interruption: new RollcallFunction(scope, "Interruption", {
       name: "interruption",
-      description: "Records EC2's notices and wakes the pools on those instances",
+      description: "Records AWS's notices and wakes the pools on those instances",
       timeout: Duration.seconds(30),
       memorySize: 256,
       environment: ledger,
@@ -51,9 +57,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       description: "Lists pods, nodes and runners each minute, and wakes every pool",
       timeout: Duration.seconds(55),
       memorySize: 512,
-      // The next minute's audit is the retry.
-      retryAttempts: 0,
-      maxEventAge: Duration.minutes(1),
+      ...SCHEDULED,
       pools,
       environment: app,
       allow: [
@@ -62,6 +66,18 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
         read(storage.appSecret),
         describeCluster(),
       ],
+    }),
+    ...(config.listener && {
+      listener: new RollcallFunction(scope, "Listener", {
+        name: "listener",
+        description: "Watches pods and nodes, and wakes a pool when they change",
+        timeout: Duration.minutes(15),
+        memorySize: 256,
+        ...SCHEDULED,
+        pools,
+        environment: deployment,
+        allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), describeCluster()],
+      }),
     }),
     reconciler: new RollcallFunction(scope, "Reconciler", {
       name: "reconciler",

@@ -23,14 +23,18 @@ export class Rollcall extends Construct {
     const config = parseConfig(props);
     this.storage = createStorage(this);
     this.functions = createFunctions(this, config, this.storage);
-    const { webhook, interruption, audit, reconciler } = this.functions;
+    const { webhook, interruption, audit, listener, reconciler } = this.functions;
+    const scheduled = listener ? [audit, listener] : [audit];
 
     this.webhookUrl = openToGitHub(webhook.lambda).url;
     sendNotices(this, interruption.lambda);
-    runEachMinute(this, audit.lambda);
+    runEachMinute(
+      this,
+      scheduled.map(({ lambda }) => lambda),
+    );
     deliverWakes(this.storage.queue, reconciler.lambda);
 
-    for (const caller of [audit, reconciler]) {
+    for (const caller of [...scheduled, reconciler]) {
       new CfnAccessEntry(caller, "ClusterAccess", {
         clusterName: config.cluster,
         principalArn: caller.role.roleArn,

@@ -4,15 +4,28 @@ import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import { REBALANCE_HINT, SPOT_WARNING, STATE_CHANGE, STOPPED_STATES } from "../lib/aws/instance-events.ts";
+import {
+  HEALTH_EVENT,
+  LIFECYCLE_TERMINATION,
+  REBALANCE_HINT,
+  RESERVATION_WARNING,
+  SPOT_WARNING,
+  STATE_CHANGE,
+  STOPPED_STATES,
+} from "../lib/aws/instance-events.ts";
 
+/** None names an account or region, so forwarded events match too. */
 const NOTICES: Record<string, EventPattern> = {
-  SpotWarning: { detailType: [SPOT_WARNING] },
-  RebalanceHint: { detailType: [REBALANCE_HINT] },
-  StateChange: {
-    detailType: [STATE_CHANGE],
-    detail: { state: STOPPED_STATES },
+  SpotWarning: { source: ["aws.ec2"], detailType: [SPOT_WARNING] },
+  RebalanceHint: { source: ["aws.ec2"], detailType: [REBALANCE_HINT] },
+  StateChange: { source: ["aws.ec2"], detailType: [STATE_CHANGE], detail: { state: STOPPED_STATES } },
+  ReservationWarning: { source: ["aws.ec2"], detailType: [RESERVATION_WARNING] },
+  Maintenance: {
+    source: ["aws.health"],
+    detailType: [HEALTH_EVENT],
+    detail: { service: ["EC2"], eventTypeCategory: ["scheduledChange"] },
   },
+  ScaleIn: { source: ["aws.autoscaling"], detailType: [LIFECYCLE_TERMINATION] },
 };
 
 /** GitHub cannot sign AWS requests. The function checks the webhook's own signature instead. */
@@ -21,19 +34,16 @@ export function openToGitHub(webhook: IFunction): FunctionUrl {
 }
 
 export function sendNotices(scope: Construct, interruption: IFunction): void {
-  for (const [id, pattern] of Object.entries(NOTICES)) {
-    new Rule(scope, id, {
-      eventPattern: { source: ["aws.ec2"], ...pattern },
-      targets: [new LambdaFunction(interruption)],
-    });
+  for (const [id, eventPattern] of Object.entries(NOTICES)) {
+    new Rule(scope, id, { eventPattern, targets: [new LambdaFunction(interruption)] });
   }
 }
 
-export function runEachMinute(scope: Construct, audit: IFunction): void {
+export function runEachMinute(scope: Construct, functions: IFunction[]): void {
   const minute = Duration.minutes(1);
   new Rule(scope, "EachMinute", {
     schedule: Schedule.rate(minute),
-    targets: [new LambdaFunction(audit, { maxEventAge: minute })],
+    targets: functions.map((each) => new LambdaFunction(each, { maxEventAge: minute })),
   });
 }
 

@@ -1,17 +1,15 @@
 import { EksClusters } from "../../lib/aws/clusters.ts";
-import { SecretsManagerSecrets } from "../../lib/aws/secrets.ts";
 import type { Runtime } from "../../lib/runtime.ts";
 import { NodeTransport } from "../../lib/transport.ts";
-import { baseRuntime, readDeployment, variable } from "./base.ts";
+import { baseRuntime, readDeployment } from "./base.ts";
 
-/** For the functions that talk to GitHub and the cluster. Kept apart so that the others do not bundle it. */
-export function clusterRuntime(service: string): Omit<Runtime, "metrics"> {
+/** For the functions that talk to the cluster. Kept apart so that the others do not bundle it. */
+export function clusterRuntime(service: string): Omit<Runtime, "metrics" | "secrets"> {
   const base = baseRuntime(service);
   return {
     ...base,
     deployment: readDeployment(),
     transport: new NodeTransport(base.clock),
-    secrets: new SecretsManagerSecrets({ app: variable("ROLLCALL_APP_SECRET_ARN") }),
     clusters: new EksClusters(base.clock),
   };
 }

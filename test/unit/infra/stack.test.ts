@@ -20,7 +20,7 @@ const input = {
 const pools = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`pool-${index}`, {}]));
 const config = parseConfig({ ...input, pools });
 const outdir = mkdtempSync(join(tmpdir(), "rollcall-stack-"));
-const FUNCTIONS = ["Webhook", "Interruption", "Audit", "Reconciler"];
+const FUNCTIONS = ["Webhook", "Interruption", "Audit", "Listener", "Reconciler"];
 let stack: Stack;
 let template: Template;
 
@@ -52,12 +52,12 @@ function spelled(value: string | Record<string, never>): string {
 
 describe("permissions", () => {
   const facts = ["dynamodb:GetItem <Ledger>", "dynamodb:PutItem <Ledger>", "sqs:SendMessage <Wakes>"];
-  const audit = [
+  const listener = [
     ...facts,
     "dynamodb:Query <Ledger>",
-    "secretsmanager:GetSecretValue <AppSecret>",
     "eks:DescribeCluster arn:<AWS::Partition>:eks:<AWS::Region>:<AWS::AccountId>:cluster/ci",
   ];
+  const audit = [...listener, "secretsmanager:GetSecretValue <AppSecret>"];
   const polling = ["ReceiveMessage", "DeleteMessage", "GetQueueAttributes"].map(
     (call) => `sqs:${call} <Wakes>`,
   );
@@ -66,6 +66,7 @@ describe("permissions", () => {
     ["Webhook", [...facts, "dynamodb:Query <Ledger>", "secretsmanager:GetSecretValue <WebhookSecret>"]],
     ["Interruption", facts],
     ["Audit", audit],
+    ["Listener", listener],
     ["Reconciler", [...audit, ...polling, "dynamodb:DeleteItem <Ledger>"]],
   ])("of %s are what it uses and no more", (name, expected) => {
     const role = resource("IAM::Role", name);
@@ -81,10 +82,10 @@ describe("permissions", () => {
     template.resourceCountIs("AWS::IAM::Policy", FUNCTIONS.length);
   });
 
-  it("on the cluster go to the audit and the reconciler alone, through the group", () => {
+  it("on the cluster go to the audit, the listener and the reconciler alone, through the group", () => {
     const entries = Object.values(template.findResources("AWS::EKS::AccessEntry"));
     expect(entries.map((entry) => entry.Properties)).toEqual(
-      ["Audit", "Reconciler"].map((name) => ({
+      ["Audit", "Listener", "Reconciler"].map((name) => ({
         ClusterName: "ci",
         KubernetesGroups: ["rollcall:builds"],
         PrincipalArn: arnOf(resource("IAM::Role", name)),
@@ -141,27 +142,42 @@ describe("triggers", () => {
     });
   });
 
-  it("run the audit each minute, with no retry to overlap the next", () => {
+  it.each([
+    ["Audit", 55],
+    ["Listener", 900],
+  ])("run %s each minute for up to %i s, with no retry to overlap the next", (name, timeout) => {
     expect(resource("Events::Rule", "EachMinute").Properties).toMatchObject({
       ScheduleExpression: "rate(1 minute)",
-      Targets: [{ Arn: arnOf(lambda("Audit")) }],
+      Targets: [{ Arn: arnOf(lambda("Audit")) }, { Arn: arnOf(lambda("Listener")) }],
     });
-    expect(lambda("Audit").Properties.Timeout).toBe(55);
-    expect(resource("Lambda::EventInvokeConfig", "Audit").Properties.MaximumRetryAttempts).toBe(0);
+    expect(lambda(name).Properties.Timeout).toBe(timeout);
+    expect(resource("Lambda::EventInvokeConfig", name).Properties.MaximumRetryAttempts).toBe(0);
   });
 
   it.each([
-    ["EC2 Spot Instance Interruption Warning", Match.absent()],
-    ["EC2 Instance Rebalance Recommendation", Match.absent()],
+    ["EC2 Spot Instance Interruption Warning", "aws.ec2", Match.absent()],
+    ["EC2 Instance Rebalance Recommendation", "aws.ec2", Match.absent()],
     [
       "EC2 Instance State-change Notification",
+      "aws.ec2",
       { state: ["stopping", "stopped", "shutting-down", "terminated"] },
     ],
-  ])("send an %s to the interruption function", (type, detail) => {
+    ["EC2 Capacity Reservation Instance Interruption Warning", "aws.ec2", Match.absent()],
+    ["AWS Health Event", "aws.health", { service: ["EC2"], eventTypeCategory: ["scheduledChange"] }],
+    ["EC2 Instance-terminate Lifecycle Action", "aws.autoscaling", Match.absent()],
+  ])("send an %s to the interruption function", (type, source, detail) => {
     template.hasResourceProperties("AWS::Events::Rule", {
-      EventPattern: { source: ["aws.ec2"], "detail-type": [type], detail },
+      EventPattern: { source: [source], "detail-type": [type], detail },
       Targets: [Match.objectLike({ Arn: arnOf(lambda("Interruption")) })],
     });
+  });
+
+  it("match exactly the events that the manual says to forward", () => {
+    const [, documented] = /```json(.*?)```/s.exec(readFileSync("docs/notices.md", "utf8"));
+    const patterns = Object.entries(template.findResources("AWS::Events::Rule"))
+      .filter(([, { Properties }]) => Properties.EventPattern)
+      .map(([Ref, { Properties }]) => [spelled({ Ref }).slice(1, -1), Properties.EventPattern]);
+    expect(JSON.parse(documented)).toEqual(Object.fromEntries(patterns));
   });
 
   it("give only the webhook function a URL", () => {
@@ -183,11 +199,16 @@ describe("functions", () => {
     template.allResourcesProperties("AWS::Logs::LogGroup", { RetentionInDays: 30 });
   });
 
-  it.each(["Webhook", "Audit", "Reconciler"])("tell %s its pools and whose runners are its own", (name) => {
-    const { ROLLCALL_DEPLOYMENT_ID } = lambda(name).Properties.Environment.Variables;
-    expect(spelled(ROLLCALL_DEPLOYMENT_ID)).toBe("<AWS::AccountId>/<AWS::Region>/builds");
-    expect(JSON.parse(readFileSync(join(codeOf(name), "pools.json"), "utf8"))).toEqual(resolvePools(config));
-  });
+  it.each(["Webhook", "Audit", "Listener", "Reconciler"])(
+    "tell %s its pools and whose runners are its own",
+    (name) => {
+      const { ROLLCALL_DEPLOYMENT_ID } = lambda(name).Properties.Environment.Variables;
+      expect(spelled(ROLLCALL_DEPLOYMENT_ID)).toBe("<AWS::AccountId>/<AWS::Region>/builds");
+      expect(JSON.parse(readFileSync(join(codeOf(name), "pools.json"), "utf8"))).toEqual(
+        resolvePools(config),
+      );
+    },
+  );
 
   function start(name: string, variables: string[]) {
     const script = 'console.log(typeof (await import("./index.mjs")).handler)';
@@ -212,6 +233,7 @@ describe("functions", () => {
   it.each([
     ["Interruption", ["DynamoDB", "SQS"]],
     ["Webhook", ["DynamoDB", "SQS", "Secrets Manager"]],
+    ["Listener", ["DynamoDB", "SQS", "EKS"]],
     ["Reconciler", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
   ])("bundle in %s only the SDK clients that it calls", (name, expected) => {
     const code = readFileSync(join(codeOf(name), "index.mjs"), "utf8");
@@ -234,10 +256,35 @@ describe("a stack of 200 pools", () => {
     expect(text.length).toBeLessThan(51_200);
   });
 
-  it("graphs every pool metric of this deployment, and the dead letters", () => {
+  function graphs() {
     const body = spelled(resource("CloudWatch::Dashboard", "Dashboard").Properties.DashboardBody);
-    const graphed = JSON.parse(body).widgets.flatMap(({ properties }) => properties.metrics.flat());
-    const searches = graphed.flatMap((part) => part.expression ?? []);
+    return Object.fromEntries(
+      JSON.parse(body).widgets.map(({ properties }) => [properties.title, properties.metrics]),
+    );
+  }
+
+  it("graphs the totals under the dimensions that they are published with", () => {
+    const sum = expect.objectContaining({ stat: "Sum" });
+    const expression = `SEARCH('{Rollcall,Deployment,Cause} Deployment="builds" MetricName="InterruptionsByCause"', 'Sum')`;
+    expect(graphs()).toMatchObject({
+      "Interruptions by cause": [[{ expression }]],
+      "Job minutes lost": [["Rollcall", "JobMinutesLost", "Deployment", "builds", sum]],
+      "Re-runs": [["Rollcall", "Reruns", "Deployment", "builds", sum]],
+    });
+  });
+
+  it("graphs the listener apart from the short-lived functions", () => {
+    expect(graphs()["Listener health"].map(([, metric, , name]) => `${name} ${metric}`)).toEqual(
+      ["Invocations", "Errors", "Throttles", "ConcurrentExecutions"].map(
+        (each) => `<ListenerFunction> ${each}`,
+      ),
+    );
+    expect(graphs()["Longest invocation"].flat()).not.toContain("<ListenerFunction>");
+  });
+
+  it("graphs every pool metric of this deployment, and the dead letters", () => {
+    const graphed = Object.values(graphs()).flat(2);
+    const searches = graphed.flatMap((part) => part.expression ?? []).filter((each) => each.includes("Pool"));
     expect(searches).toEqual(
       Object.keys(POOL_METRICS).map((metric) =>
         expect.stringContaining(`'{Rollcall,Deployment,Pool} Deployment="builds" MetricName="${metric}"'`),
@@ -245,6 +292,15 @@ describe("a stack of 200 pools", () => {
     );
     expect(graphed).toContain("<DeadLetters>");
   });
+});
+
+it("has no trace of the listener when it is turned off", () => {
+  const without = Template.fromStack(
+    new RollcallStack(new App({ outdir: join(outdir, "off") }), parseConfig({ ...input, listener: false })),
+  );
+  expect(JSON.stringify(without.toJSON())).not.toMatch(/listener/i);
+  without.resourceCountIs("AWS::Lambda::Function", FUNCTIONS.length - 1);
+  without.resourceCountIs("AWS::EKS::AccessEntry", 2);
 });
 
 describe("a mistake in the configuration", () => {
