@@ -60,6 +60,19 @@ export async function directTraffic() {
     call(404, `GET ${path}`);
   call(404, `POST ${REGISTER}`, { body: { name: "a", labels: ["a"], runner_group_id: 99 } });
 
+  const [going, cancelled] = ["in_progress", "cancelled"].map(
+    (status) =>
+      JSON.parse(call(200, `GET ${ACTIONS}/workflows/ci.yml/runs?branch=main&status=${status}`).body)
+        .workflow_runs[0],
+  );
+  const [stale] = JSON.parse(call(200, `GET ${ACTIONS}/runs/${cancelled.id}/attempts/1/jobs`).body).jobs;
+  call(200, `GET ${stale.check_run_url}/annotations`);
+  call(403, `POST ${ACTIONS}/runs/${going.id}/rerun-failed-jobs`);
+  call(201, `POST ${ACTIONS}/runs/${cancelled.id}/rerun-failed-jobs`);
+  call(403, `POST ${ACTIONS}/jobs/${stale.id}/rerun`);
+  const passed = world.github.jobs.find(({ conclusion }) => conclusion === "success");
+  call(201, `POST ${ACTIONS}/jobs/${passed.id}/rerun`);
+
   const [, nextPage] = /<(.+)>; rel="next"/.exec(asApp(200, `GET ${DELIVERIES}?per_page=2`).headers.link);
   asApp(200, `GET ${nextPage}`);
   // As text, because the id does not fit a double.

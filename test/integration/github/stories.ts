@@ -29,7 +29,18 @@ async function underCondition(world, condition) {
   world.apply({ interrupt: { pool: "linux", how: "delete" } });
 }
 
+async function loseJob(world, sibling) {
+  world.deploy({ pools: { linux: { rerunInterrupted: true } } });
+  const script = { count: 1, labels: ["linux"], runs: 180_000 };
+  const [lost] = world.github.queueJobs(script);
+  world.github.queueJobs({ ...script, runId: lost.run.id, ...sibling });
+  await world.runFor("1m");
+  world.cluster.interrupt(lost.runnerName, "drain");
+}
+
 const STORIES = {
+  "a lost job is re-run": (world) => loseJob(world, {}),
+  "a lost job is re-run without its sibling, which failed": (world) => loseJob(world, { ends: "failure" }),
   "jobs end in every way": (world) => {
     for (const twist of [
       {},
