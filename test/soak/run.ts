@@ -6,6 +6,7 @@ import { watchFailures, watchHandlers } from "./checks/failures.ts";
 import type { Violation } from "./checks/names.ts";
 import { watchPacing } from "./checks/pacing.ts";
 import { Progress } from "./checks/progress.ts";
+import { watchReruns } from "./checks/reruns.ts";
 import { checkWarmUp, watchRunners } from "./checks/runners.ts";
 import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
@@ -64,6 +65,7 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   watchHandlers(trial);
   watchPacing(trial);
   watchRunners(trial);
+  watchReruns(trial);
   const watchFor = async (duration: Millis): Promise<void> => {
     for (let passed = 0; passed < duration; passed += SAMPLE) {
       await world.runFor(SAMPLE);

@@ -15,7 +15,9 @@ export interface PoolSetup {
   failureWindow: string;
   idleGrace: string;
   startTimeout: string;
-  template?: { metadata: { annotations: Record<string, string> } };
+  rerunInterrupted: boolean;
+  template: { metadata?: object; spec: object };
+  fallback?: { template: object; after: string };
 }
 
 export interface Setup {
@@ -27,6 +29,10 @@ export interface Setup {
   /** No container's clock is further off than this. */
   skew: Millis;
   foreigners: number;
+}
+
+function on(capacity: string): { spec: object } {
+  return { spec: { nodeSelector: { "karpenter.sh/capacity-type": capacity } } };
 }
 
 export function drawSetup(dice: Dice, jobs: number): Setup {
@@ -44,12 +50,19 @@ export function drawSetup(dice: Dice, jobs: number): Setup {
       failureWindow: dice.pick(["10m", "15m"]),
       idleGrace: dice.pick(["1m", "2m", "4m"]),
       startTimeout: dice.pick(["5m", "10m"]),
+      rerunInterrupted: dice.chance(0.7),
+      template: on("spot"),
+      fallback: dice.chance(0.4) ? { template: on("on-demand"), after: dice.pick(["1m", "3m"]) } : undefined,
     };
   };
   return {
     pools: Object.fromEntries(names.map((name) => [name, drawPool(name)])),
     deserted,
-    world: { podStart: dice.pick(["3s", "10s", "40s", "90s"]), podsPerNode: dice.pick([1, 2, 4, 10]) },
+    world: {
+      podStart: dice.pick(["3s", "10s", "40s", "90s"]),
+      podsPerNode: dice.pick([1, 2, 4, 10]),
+      listener: dice.chance(0.7),
+    },
     quirks: {
       deleteOfGoneRunner: dice.pick([404, 204]),
       deliveryOrder: dice.pick(["newest-first", "oldest-first"]),

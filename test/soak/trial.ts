@@ -7,6 +7,7 @@ import { poolPartition } from "../../lib/ledger/slots.ts";
 import type { Item } from "../../lib/ledger/store.ts";
 import type { Call, Invocation } from "../../lib/sandbox/calls.ts";
 import type { Breakage } from "../../lib/sandbox/cluster/cluster.ts";
+import type { JobOptions, JobTruth } from "../../lib/sandbox/github/github.ts";
 import { createWorld, type World } from "../../lib/sandbox/world.ts";
 import type { Check, Violation } from "./checks/names.ts";
 import type { FaultKind } from "./faults/kinds.ts";
@@ -41,6 +42,7 @@ export class Trial extends EventEmitter<TrialEvents> {
   readonly culprits = new Map<string, string>();
   /** The instances whose warning is the only evidence of why their runners exited. */
   readonly lateWarnings = new Map<string, { at: Millis; runners: string[] }>();
+  readonly scripts = new Map<JobTruth, JobOptions>();
   readonly foreignNames = new Set<string>();
   private readonly hinderedUntil = new Map<Hindrance, Millis>();
 
@@ -54,6 +56,10 @@ export class Trial extends EventEmitter<TrialEvents> {
       config: { pools: setup.pools },
       world: setup.world,
       quirks: setup.quirks,
+    });
+    this.world.host.on("log", ({ message, fields }) => {
+      if (message === "The listener has handed over") this.fire("recovery handover");
+      if (fields.fallback) this.fire("recovery fallback");
     });
     this.world.host.calls.observe = (call, invocation, answer) => {
       // The sandbox would hand a check's own error to the handler, as if the call had failed.

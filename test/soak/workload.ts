@@ -39,7 +39,9 @@ export function scheduleWorkload(trial: Trial, dice: Dice, jobs: number): void {
     const start = dice.between(0, STORM - 3 * MINUTE);
     for (let group = 0; group < groups; group++) {
       const count = Math.floor((size + group) / groups);
-      const options = { ...base, count, ...drawCourse(dice, count) };
+      // A newer run on the same branch rules a re-run out.
+      const branch = dice.chance(0.8) ? `topic-${left}-${group}` : "main";
+      const options = { ...base, count, branch, ...drawCourse(dice, count) };
       trial.after(start + dice.between(0, 3 * MINUTE), () => queueJobs(trial, options));
     }
     left -= size;
@@ -48,13 +50,14 @@ export function scheduleWorkload(trial: Trial, dice: Dice, jobs: number): void {
 
 export function queueJobs(trial: Trial, options: JobOptions): void {
   const jobs = trial.world.github.queueJobs(options);
+  for (const job of jobs) trial.scripts.set(job, options);
   trial.note(`jobs ${jobs[0]?.id} to ${jobs.at(-1)?.id}: ${JSON.stringify(options)}`);
 }
 
 function drawCourse(dice: Dice, count: number): Omit<JobOptions, "count" | "labels"> {
   const few = count <= 4;
   const runs = few && dice.chance(0.1) ? dice.between(5, 20) * MINUTE : dice.between(2, 100) * SECOND;
-  const course = { runs, oneRun: dice.chance(0.6) };
+  const course = { runs, oneRun: dice.chance(0.6), failFast: few && dice.chance(0.2) };
   if (few && dice.chance(0.03))
     return { ...course, unroutable: true, cancelAfter: dice.between(5, 35) * MINUTE };
   return {

@@ -1,3 +1,4 @@
+import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
 import { pausedIn } from "../../../lib/ledger/summary.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
@@ -23,6 +24,11 @@ export function* unrest({ world }: Trial): Generator<Finding> {
     yield ["rule 1: pool not at its minimum", pool, `${pods.length} for ${minimum}: ${found.join(", ")}`];
   }
 
+  for (const { name, object } of live) {
+    if (object.metadata.annotations?.[FALLBACK_ANNOTATION])
+      yield ["pool not back on spot", name, "it is a fallback runner"];
+  }
+
   for (const leak of runners.leaks()) {
     const [kind, name = ""] = leak.split(" ");
     yield ["rule 8: leak", name, `its ${kind} is left`];
@@ -33,6 +39,7 @@ export function* unrest({ world }: Trial): Generator<Finding> {
     const [kind, name = ""] = item.sk.split("#");
     if (!item.pk.startsWith("pool#")) continue;
     if (pausedIn(item)?.paused) yield ["rule 4: pause never ends", item.pk, "it is still paused"];
+    if (kind === "loss" && item.reviewAt !== undefined) yield ["re-run never decided", name, item.pk];
     if (kind === "job" || (kind === "runner" && !liveRows.has(item.sk))) {
       yield [
         "rule 4: dead row kept",

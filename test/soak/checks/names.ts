@@ -21,6 +21,10 @@ export type Check =
   | "rule 8: leak"
   | "rule 9: silent wait"
   | "rule 9: hold not logged"
+  | "re-run of a job that was not lost"
+  | "re-run too often"
+  | "re-run never decided"
+  | "pool not back on spot"
   | "handler failed by itself"
   | "simulation crashed"
   | "run not repeatable";

@@ -14,6 +14,18 @@ export const INTERRUPTIONS: Interruption[] = [
   "node-pressure",
   "own-storage-limit",
   "blip",
+  "maintenance",
+  "scale-in",
+  "reservation",
+  "terminate",
+  "karpenter-taint",
+  "autoscaler-taint",
+  "handler-taint",
+  "rebalance-taint",
+  "cordon",
+  "node-deletion",
+  "not-ready",
+  "consolidate",
 ];
 
 /** Who is to blame for each breakage. Only the pool's own may end a runner as a fault. */
@@ -33,6 +45,7 @@ export const BLAME: Record<Breakage, "pool" | "node" | "outside"> = {
   "rbac-denied": "outside",
   "admission-webhook-down": "outside",
   unschedulable: "outside",
+  "no-spot": "outside",
   "throttled-registry": "outside",
   "kubelet-refuses": "outside",
   "stuck-terminating": "outside",
@@ -60,6 +73,9 @@ export const FAULT_KINDS = [
   ...each(["interrupt"], INTERRUPTIONS),
   ...each(["break"], BREAKAGES),
   ...each(["runner"], ["dropped", "deaf", "doomed-in-hidden-job"]),
+  ...each(["watch"], ["dropped", "expired"]),
+  // No faults, but a soak in which these never happened has not tested them.
+  ...each(["recovery"], ["handover", "rerun", "fallback"]),
   ...each(["rotate"], ["app-key", "webhook-secret", "cluster-token"]),
   ...each(["config"], ["deploy", "rollback"]),
   ...each(["table"], ["lost", "restored", "ttl"]),

@@ -50,6 +50,6 @@ export class Listings {
 
 /** A look-up by name is no listing: it is what proves absence. */
 function listedBy({ operation, target }: Call): Listed | undefined {
-  if (operation !== "GET" || /[?&]name=/.test(target)) return undefined;
+  if (operation !== "GET" || /[?&](name|watch)=/.test(target)) return undefined;
   return /\/(pods|nodes|runners)(\?|$)/.exec(target)?.[1] as Listed | undefined;
 }

@@ -6,7 +6,7 @@ import type { Dice } from "../dice.ts";
 import type { PoolSetup } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 
-const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "reconciler"];
+const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "reconciler", "listener"];
 const TTL_SWEEP = 10 * MINUTE;
 
 /** GitHub and Secrets Manager are changed up to a minute apart, in either order. */
@@ -36,7 +36,7 @@ export function deploy(trial: Trial, dice: Dice, rollBackAfter: Millis | undefin
     if (name === trial.setup.deserted) continue;
     if (dice.chance(0.5)) pool.minRunners = dice.between(0, 3);
     if (pool.maxRunners !== undefined && dice.chance(0.5)) pool.maxRunners += dice.between(1, 10);
-    if (dice.chance(0.5)) pool.template = { metadata: { annotations: { release: "next" } } };
+    if (dice.chance(0.5)) pool.template.metadata = { annotations: { release: "next" } };
   }
   const model = dice.pick(Object.values(pools));
   if (dice.chance(0.4)) pools.canary = { ...model, labels: [], minRunners: 2 };

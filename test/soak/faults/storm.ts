@@ -66,9 +66,11 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
   if (plan.chance(severity))
     spell("API server outage", 8 * MINUTE, (duration) => silenceCluster(trial, duration));
 
-  for (const how of plan.some(INTERRUPTIONS, 0.5)) {
+  for (const how of plan.some(INTERRUPTIONS, 0.35)) {
     for (let left = plan.between(1, 5); left > 0; left--) moment(() => interrupt(trial, dice, how));
   }
+  for (const how of plan.some(["dropped", "dropped", "expired", "expired"] as const, 0.5))
+    moment(() => breakWatches(trial, how));
   const { pools, deserted } = trial.setup;
   blameBadNodes(trial);
   for (const how of plan.some(BREAKAGES, severity / 3)) {
@@ -103,6 +105,14 @@ function impose(trial: Trial, condition: GitHubCondition, duration: Millis): voi
   // A refusal asks for a minute's wait, and a shuffled webhook is up to a minute late.
   if (condition !== "duplicate-webhooks") trial.hinder("seeing", duration + MINUTE);
   if (condition === "outage" || condition === "rate-limited") trial.emit("outage", "github", duration);
+}
+
+function breakWatches(trial: Trial, how: "dropped" | "expired"): void {
+  const { cluster } = trial.world;
+  if (cluster.openWatches === 0) return;
+  trial.fire(`watch ${how}`, `${cluster.openWatches} were open`);
+  if (how === "expired") cluster.expireHistory();
+  cluster.dropWatches();
 }
 
 function silenceCluster(trial: Trial, duration: Millis): void {

@@ -1,0 +1,45 @@
+import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { Trial } from "../trial.ts";
+
+const MOST_RERUNS = 2;
+
+/** Every job that a re-run takes up was lost with its node, or cancelled by fail-fast. */
+export function watchReruns(trial: Trial): void {
+  const { github, cluster } = trial.world;
+  const pods = new Map<string | undefined, SandboxPod>();
+  cluster.onChange((change) => {
+    if (change.kind === "pod-created") pods.set(change.pod.name, change.pod);
+  });
+
+  const deserves = (job: JobTruth): boolean => {
+    const { ends, runs, failFast } = trial.scripts.get(job) ?? {};
+    const failedAtItsEnd = ends === "failure" && (job.completedAt ?? 0) - (job.startedAt ?? 0) === runs;
+    const lost = pods.get(job.runnerName)?.node?.hit === true && !failedAtItsEnd;
+    return lost || (failFast === true && job.conclusion === "cancelled");
+  };
+
+  // A job's truth moves on to the next attempt with the request, so it is judged just before.
+  const deserving = new Set<number>();
+  trial.on("call", ({ operation, target }) => {
+    if (operation !== "POST" || !target.includes("/rerun")) return;
+    for (const job of github.jobs) if (job.status === "completed" && deserves(job)) deserving.add(job.id);
+  });
+
+  let seen = 0;
+  const counts = new Map<number, number>();
+  // Allowance: the count of a run's re-runs is in the table, and goes with it.
+  trial.on("table-replaced", () => counts.clear());
+  trial.on("effect", () => {
+    for (const { runId, attempt, jobIds } of github.reruns.slice(seen)) {
+      trial.fire("recovery rerun", `run ${runId}, attempt ${attempt}`);
+      counts.set(runId, (counts.get(runId) ?? 0) + 1);
+      if ((counts.get(runId) ?? 0) > MOST_RERUNS)
+        trial.violate("re-run too often", `${runId}`, `attempt ${attempt}`);
+      for (const id of jobIds.filter((each) => !deserving.has(each))) {
+        trial.violate("re-run of a job that was not lost", `${id}`, `run ${runId}, attempt ${attempt}`);
+      }
+    }
+    seen = github.reruns.length;
+  });
+}
