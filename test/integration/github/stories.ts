@@ -83,6 +83,11 @@ const STORIES = {
     world.deploy({ pools: { linux: { minRunners: 1 } } });
     world.apply({ github: "drop-idle-runners" });
   },
+  "GitHub forgets a runner that lives on": async (world) => {
+    world.deploy({ pools: { linux: { minRunners: 1 } } });
+    await world.runFor("3m");
+    world.github.dropRegistration(world.github.registrations[0].name);
+  },
   "a runner takes a job as it is dismissed": (world) =>
     dismissIdleRunner(world, () => {
       world.apply({ jobs: job });
