@@ -2,10 +2,11 @@ import { sign } from "@octokit/webhooks-methods";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { eksToken } from "../../../lib/aws/eks-token.ts";
 import { POOL_LABEL, runnerName } from "../../../lib/core/names.ts";
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { DAY, MINUTE, SECOND } from "../../../lib/core/time.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
 import { runnerIdOf } from "../../../lib/sandbox/github/jit-config.ts";
 import type { StartRunner } from "../../../lib/sandbox/runner-process.ts";
+import { evict } from "../kubernetes/real-cluster.ts";
 import { ApiClient } from "../support/control-plane-client.ts";
 import { type Kubelet, startKubelet } from "../support/kubelet.ts";
 import { until } from "../support/tools.ts";
@@ -19,7 +20,8 @@ import { REGION } from "./support/programs.ts";
 const WINDOW = 10 * MINUTE;
 /** The schedule, a fault's maturity and the TTL sweep each take a minute of real time. */
 const PATIENCE = 3 * MINUTE;
-const PODS = "/api/v1/namespaces/rollcall-runners/pods";
+const NAMESPACE = "rollcall-runners";
+const PODS = `/api/v1/namespaces/${NAMESPACE}/pods`;
 const POOLS = {
   linux: {},
   standby: { minRunners: 1 },
@@ -126,6 +128,46 @@ describe("a deployed stack", { timeout: 2 * PATIENCE }, () => {
     expect(await site.table.rows("standby", "fault#")).toEqual([]);
   });
 
+  it("records a reservation warning, scheduled maintenance and a scale-in from the event bus", async () => {
+    const maintenance = {
+      service: "EC2",
+      eventTypeCategory: "scheduledChange",
+      startTime: new Date(Date.now() + DAY).toUTCString(),
+      affectedEntities: [{ entityValue: "i-0b" }],
+    };
+    const events = [
+      ["aws.ec2", "EC2 Capacity Reservation Instance Interruption Warning", { "instance-id": "i-0a" }],
+      ["aws.health", "AWS Health Event", maintenance],
+      ["aws.autoscaling", "EC2 Instance-terminate Lifecycle Action", { EC2InstanceId: "i-0c" }],
+    ].map(([Source, DetailType, detail]) => ({ Source, DetailType, Detail: JSON.stringify(detail) }));
+    await site.aws("events", "put-events", "--entries", JSON.stringify(events));
+
+    const kinds = { "i-0a": "reservation-warning", "i-0b": "maintenance", "i-0c": "scale-in" };
+    for (const [instance, kind] of Object.entries(kinds)) {
+      const { notices } = await until(`a notice for ${instance}`, () => site.table.noticesFor(instance));
+      expect(notices).toHaveProperty(kind);
+    }
+  });
+
+  it("hears of an eviction through the listener that the schedule started, and replaces the runner", async () => {
+    const writes = () =>
+      site.recorder.callsOf("listener").filter(({ action }) => action === "dynamodb:PutItem");
+    await until("the listener to take its lease", () => writes().length > 0, PATIENCE);
+    const evicted = await until("a running runner", async () =>
+      (await site.table.rows("standby", "runner#")).find(({ ending, pod }) => !ending && pod?.startedAt),
+    );
+    const before = await podsOf("standby");
+
+    await evict(site.cluster, NAMESPACE, evicted.name);
+
+    await until("a replacement", async () =>
+      (await podsOf("standby")).some((name) => !before.includes(name)),
+    );
+    const [{ ending }] = await site.table.rows("standby", `runner#${evicted.name}`);
+    expect(ending).toMatchObject({ kind: "interrupted", cause: "evicted" });
+    expect(writes().some(({ body }) => body.includes(evicted.name) && body.includes("evicted"))).toBe(true);
+  });
+
   it("pauses the crashing pool, with a failure record whose TTL is its time plus the window", async () => {
     await auditUntil("a fault", async () => (await site.table.rows("fragile", "fault#"))[0]);
     await until("a pause", async () => (await site.table.state("fragile")).limit.pausedSince, PATIENCE);
@@ -178,8 +220,8 @@ describe("the API server", () => {
     return client.list(path).finally(() => client.close());
   }
 
-  it("let in the audit and the reconciler by their EKS tokens", () => {
-    expect(site.tokens.admitted).toEqual(new Set(["audit", "reconciler"]));
+  it("let in the audit, the listener and the reconciler by their EKS tokens", () => {
+    expect(site.tokens.admitted).toEqual(new Set(["audit", "listener", "reconciler"]));
     expect(site.tokens.refusals.filter((reason) => reason !== "no access entry")).toEqual([]);
   });
 

@@ -3,11 +3,12 @@ import { onTestFinished } from "vitest";
 import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import { KubernetesApi } from "../../../lib/kubernetes/api.ts";
 import { Cluster } from "../../../lib/kubernetes/cluster.ts";
-import type { HttpRequest, HttpResponse, Transport } from "../../../lib/runtime.ts";
+import type { HttpRequest, HttpStream, Transport } from "../../../lib/runtime.ts";
 import { type CreationRefusal, SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import type { RunnerOptions, RunnerProcess } from "../../../lib/sandbox/runner-process.ts";
 import { Scheduler } from "../../../lib/sandbox/scheduler.ts";
+import { feedOf, Inbox, type StreamedResponse } from "../../../lib/sandbox/streams.ts";
 import { NodeTransport } from "../../../lib/transport.ts";
 import { listen } from "../../support/loopback.ts";
 import { startKubelet } from "../support/kubelet.ts";
@@ -22,6 +23,8 @@ export interface Subject {
   cluster: Cluster;
   /** The same, with a token that the server does not know. */
   stranger: Cluster;
+  /** A GET as Rollcall, read line by line. */
+  open(path: string): Promise<HttpStream>;
   namespace: string;
   /** Pods with this selector get a node. No other does. */
   nodeSelector: Record<string, string>;
@@ -31,11 +34,24 @@ export interface Subject {
   until<T>(what: string, probe: Probe<T>): Promise<T>;
   impose(policy: Policy): Promise<unknown>;
   whileDown(during: () => Promise<unknown>): Promise<void>;
+  /** Versions from before the last change can no longer be watched from. */
+  expireHistory(): Promise<void>;
 }
 
 const PLAIN = { containers: [{ name: "runner", image: "runner:1" }] };
 
-function connect(transport: Transport, access: { server: string; token: string; tls?: { ca: string } }) {
+interface Access {
+  server: string;
+  token: string;
+  tls?: { ca: string };
+}
+
+function opener(transport: Transport, { server, token, tls }: Access): Subject["open"] {
+  const headers = { authorization: `Bearer ${token}` };
+  return (path) => transport.open({ method: "GET", url: server + path, headers, tls, timeout: MINUTE });
+}
+
+function connect(transport: Transport, access: Access) {
   const clock = {
     now: Date.now,
     sleep: () => Promise.reject(new Error("The client has no reason to sleep")),
@@ -68,16 +84,24 @@ export async function sandboxSubject(): Promise<Subject> {
   });
   sandbox.breakPods(({ spec }) => spec.nodeSelector?.owner !== namespace, "unschedulable");
   const transport = {
-    async send(request: HttpRequest): Promise<HttpResponse> {
+    async send(request: HttpRequest): Promise<StreamedResponse> {
       const response = sandbox.handle(request);
       if (!response) throw new Error("no answer");
       return response;
+    },
+    async open(request: HttpRequest): Promise<HttpStream> {
+      const response = await transport.send(request);
+      const feed = feedOf(response);
+      const inbox = new Inbox(queueMicrotask, () => feed.close());
+      feed.follow(inbox);
+      return { status: response.status, lines: inbox.lines(), close: () => inbox.close() };
     },
   };
   const server = "https://cluster.sandbox.invalid";
   return {
     cluster: connect(transport, { server, token: sandbox.token }),
     stranger: connect(transport, { server, token: "unknown" }),
+    open: opener(transport, { server, token: sandbox.token }),
     namespace,
     nodeSelector: { owner: namespace },
     started,
@@ -93,6 +117,7 @@ export async function sandboxSubject(): Promise<Subject> {
       const end = sandbox.outage();
       await during().finally(end);
     },
+    expireHistory: async () => sandbox.expireHistory(),
   };
 }
 
@@ -146,11 +171,13 @@ export async function realSubject(real: RealCluster): Promise<Subject> {
   return {
     cluster,
     stranger: connect(transport, { ...access, token: "unknown" }),
+    open: opener(transport, { ...access, token: plane.rollcall.token }),
     namespace,
     nodeSelector,
     started,
     until,
     impose: (policy) => policies[policy](),
     whileDown: (during) => plane.restartApiServer(during),
+    expireHistory: () => plane.restartApiServer(),
   };
 }

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { nodeFacts } from "../../../lib/core/node-facts.ts";
 import { podFacts } from "../../../lib/core/pod-facts.ts";
 import { anchorName, anchorObject, secretObject } from "../../../lib/kubernetes/objects.ts";
@@ -16,8 +16,15 @@ const obstructed = (cause: string) => ({ name: "Obstructed", failure: { cause } 
 describe("the sandbox cluster", () => contract(sandboxSubject));
 
 describe("a real API server", () => {
-  const real = useRealCluster(40);
+  const real = useRealCluster(50);
   contract(() => realSubject(real));
+
+  it("refuses a watch of Secrets, and of the pods of every namespace", async () => {
+    const { open, namespace } = await realSubject(real);
+    for (const path of [`/api/v1/namespaces/${namespace}/secrets`, "/api/v1/pods"]) {
+      expect.soft((await open(`${path}?watch=true`)).status, path).toBe(403);
+    }
+  });
 });
 
 function contract(start: () => Promise<Subject>) {
@@ -163,6 +170,19 @@ function contract(start: () => Promise<Subject>) {
       expect(Number(metadata.resourceVersion)).toBeGreaterThan(Number(pod.metadata.resourceVersion));
     });
 
+    it("takes a patch of its labels and annotations, in which a null removes one", async () => {
+      const kept = { labels: { team: "x" }, annotations: { note: "kept" } };
+      await create("a", {}, kept);
+      const mark = (value) => ({ labels: { "a.io/mark": value }, annotations: { "a.io/mark": value } });
+
+      expect((await cluster.patchPod(namespace, "a", mark("true"))).metadata).toMatchObject(mark("true"));
+      await cluster.patchPod(namespace, "a", mark(null));
+
+      const { labels, annotations } = (await read("a")).metadata;
+      expect({ labels, annotations }).toEqual(kept);
+      expect(await cluster.patchPod(namespace, "missing", mark("true"))).toBeUndefined();
+    });
+
     it("is on a node that can be read, listed and traced to its instance", async () => {
       const { nodeName } = (await runningPod("a")).spec;
 
@@ -273,6 +293,122 @@ function contract(start: () => Promise<Subject>) {
 
       await collectorsTurn();
       expect(await read("kept")).toBeDefined();
+    });
+  });
+
+  describe("a watch", () => {
+    const OURS = { labels: { of: "us" } };
+    /** No scheduler reports on such a pod, so it changes only when the test changes it. */
+    const createQuiet = async (name: string, metadata = OURS) =>
+      (await create(name, { schedulerName: "none" }, metadata)).pod.metadata;
+    const pods = (version: string) =>
+      `/api/v1/namespaces/${namespace}/pods?watch=true&labelSelector=of%3Dus&resourceVersion=${version}`;
+
+    async function watch(path: string) {
+      const stream = await subject.open(path);
+      const heard = { status: stream.status, events: [], end: undefined };
+      const reading = (async () => {
+        for await (const line of stream.lines) heard.events.push(JSON.parse(line));
+      })().then(
+        () => Object.assign(heard, { end: "ended" }),
+        () => Object.assign(heard, { end: "broke" }),
+      );
+      onTestFinished(async () => {
+        stream.close();
+        await reading;
+      });
+      return heard;
+    }
+    const told = ({ events }) => events.map(({ type, object }) => `${type} ${object.metadata.name}`);
+
+    it("tells of each change to the selected pods since its version, in order", async () => {
+      const { resourceVersion } = await createQuiet("earlier");
+      await createQuiet("missed");
+      const heard = await watch(pods(resourceVersion));
+
+      await createQuiet("theirs", { labels: { of: "them" } });
+      await cluster.touchPod(namespace, "earlier", 0);
+      await createQuiet("later");
+
+      await subject.until("the last change", () => told(heard).includes("ADDED later"));
+      expect(told(heard)).toEqual(["ADDED missed", "MODIFIED earlier", "ADDED later"]);
+      const versions = heard.events.map(({ object }) => Number(object.metadata.resourceVersion));
+      expect(versions).toEqual(versions.toSorted((a, b) => a - b));
+    });
+
+    it("gives a deleted pod's last state", async () => {
+      await cluster.createSecret(namespace, secretOf(await createRunner("a"), "config"), "config");
+      const { uid, resourceVersion } = (await untilFacts("a", (facts) => facts.startedAt)).metadata;
+      const heard = await watch(pods(resourceVersion).replace(/&labelSelector=[^&]+/, ""));
+
+      await cluster.deletePod(namespace, "a", { preconditions: { uid } });
+      subject.started[0].onExit({ code: 143 });
+
+      await subject.until("the deletion", () => told(heard).includes("DELETED a"));
+      expect(heard.events.at(-1).object).toMatchObject({
+        metadata: { uid, deletionTimestamp: expect.any(String) },
+        status: { containerStatuses: [{ state: { terminated: { exitCode: 143 } } }] },
+      });
+    });
+
+    it("from version 0 starts with each node as it is", async () => {
+      const { nodeName } = (await runningPod("a")).spec;
+
+      const heard = await watch("/api/v1/nodes?watch=true&resourceVersion=0");
+
+      await subject.until("the node", () => heard.end || told(heard).includes(`ADDED ${nodeName}`));
+      expect(heard).toEqual({ status: 200, events: expect.any(Array), end: undefined });
+    });
+
+    it("is followed by the client from a listing on", async () => {
+      await createQuiet("listed");
+      const collection = cluster.pods(namespace, "of=us");
+      const { items, version } = await collection.list();
+      await createQuiet("new");
+      await cluster.deletePod(namespace, "listed", { preconditions: {} });
+
+      const changes: string[] = [];
+      for await (const { type, object } of (await collection.watch(version)).changes) {
+        if (object) changes.push(`${type} ${object.metadata.name}`);
+        if (type === "deleted") break;
+      }
+
+      expect(items).toMatchObject([{ metadata: { name: "listed" } }]);
+      expect([changes[0], changes.at(-1)]).toEqual(["changed new", "deleted listed"]);
+    });
+
+    it("ends cleanly at its timeout", async () => {
+      const { resourceVersion } = await createQuiet("theirs", { labels: { of: "them" } });
+      const heard = await watch(`${pods(resourceVersion)}&timeoutSeconds=1`);
+
+      await subject.until("its end", () => heard.end);
+      expect(heard).toEqual({ status: 200, events: [], end: "ended" });
+    });
+
+    it("breaks when the server goes down", async () => {
+      const heard = await watch(pods((await createQuiet("a")).resourceVersion));
+
+      await subject.whileDown(() => subject.until("its end", () => heard.end));
+
+      expect(heard.end).toBe("broke");
+    });
+
+    it("from a version that has expired gets a 410 inside a 200, and ends", async () => {
+      const { resourceVersion } = await createQuiet("a");
+      await createQuiet("b");
+      await subject.expireHistory();
+
+      const heard = await subject.until("the server to take watches", async () => {
+        const attempt = await watch(pods(resourceVersion));
+        return attempt.status !== 429 && attempt;
+      });
+
+      await subject.until("its end", () => heard.end);
+      expect(heard).toMatchObject({
+        status: 200,
+        events: [{ type: "ERROR", object: { kind: "Status", code: 410, reason: "Expired" } }],
+        end: "ended",
+      });
     });
   });
 

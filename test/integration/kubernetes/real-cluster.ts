@@ -41,6 +41,11 @@ export function useRealCluster(count: number): RealCluster {
   };
 }
 
+export function evict(plane: ControlPlane, namespace: string, name: string) {
+  const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name } };
+  return plane.admin.client.send("POST", `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+}
+
 /** Admission goes by the quota's status, which a controller fills in. */
 export async function setQuota(plane: ControlPlane, namespace: string, hard: Record<string, string>) {
   const metadata = { name: "limit", namespace };

@@ -14,10 +14,12 @@ import { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
 import { HANDLERS } from "../../../lib/sandbox/handlers.ts";
 import { Host } from "../../../lib/sandbox/host.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
+import { overNetwork } from "../../../lib/sandbox/streams.ts";
 import { NodeTransport } from "../../../lib/transport.ts";
 import { type NodeOptions, startKubelet } from "../support/kubelet.ts";
 import { type Probe, until } from "../support/tools.ts";
 import { BASE_CONFIG, type RealCluster } from "./real-cluster.ts";
+import { WatchTap } from "./watch-tap.ts";
 
 const POOL = "linux";
 /** Stands for the minute between audits. */
@@ -25,6 +27,7 @@ const AUDIT_INTERVAL = 500;
 
 interface Options {
   minRunners?: number;
+  maxRunners?: number;
   spec?: object;
   node?: NodeOptions;
 }
@@ -35,17 +38,18 @@ export type Rollcall = Awaited<ReturnType<typeof startRollcall>>;
  * The real handlers with one pool, between the simulated GitHub and the real API server, until the test ends.
  * The pool has a namespace and one node of its own. Nothing happens before a job or an audit.
  */
-export async function startRollcall(real: RealCluster, { minRunners, spec, node: first }: Options = {}) {
+export async function startRollcall(real: RealCluster, { spec, node: first, ...size }: Options = {}) {
   const { plane } = real;
   const admin = plane.admin.client;
   const namespace = await real.takeNamespace();
   const nodeSelector = { owner: namespace };
   const template = { spec: { nodeSelector, ...spec } };
-  const config = parseConfig({ ...BASE_CONFIG, namespace, pools: { [POOL]: { minRunners, template } } });
+  const config = parseConfig({ ...BASE_CONFIG, namespace, pools: { [POOL]: { ...size, template } } });
 
   const loop = new RealTime();
   const store = new MemoryStore();
   const transport = new NodeTransport();
+  const tap = new WatchTap(transport);
   const credentials = sandboxCredentials();
   const requests: HttpRequest[] = [];
   const github = new SandboxGitHub({
@@ -72,7 +76,7 @@ export async function startRollcall(real: RealCluster, { minRunners, spec, node:
           return { service: "github", send: () => github.handle(request) };
         }
         requests.push(request);
-        return { service: "kubernetes", send: () => transport.send(request) };
+        return { service: "kubernetes", ...overNetwork(tap, request) };
       },
     },
   });
@@ -113,6 +117,7 @@ export async function startRollcall(real: RealCluster, { minRunners, spec, node:
     host,
     github,
     kubelet,
+    tap,
     /** All that it has sent to the API server. */
     requests,
     partition,

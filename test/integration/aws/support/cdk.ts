@@ -7,7 +7,7 @@ import { run } from "../../support/tools.ts";
 import type { Keys } from "./token-verifier.ts";
 
 export const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
-export const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "reconciler"];
+export const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "listener", "reconciler"];
 const ACCESS_ENTRY = "AWS::EKS::AccessEntry";
 
 // biome-ignore lint/suspicious/noExplicitAny: a template's properties are whatever CloudFormation allows.

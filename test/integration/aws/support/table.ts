@@ -30,6 +30,10 @@ export class Table {
     return this.store.query(poolPartition(pool), prefix);
   }
 
+  noticesFor(instance: string): Promise<Row | undefined> {
+    return this.store.get({ pk: `instance#${instance}`, sk: "notices" });
+  }
+
   async state(pool: string): Promise<Row> {
     return (await this.rows(pool, "state"))[0];
   }
