@@ -15,11 +15,12 @@ export interface Loss {
 }
 
 const RERUN_REMEMBERED = HOUR;
-const OWN_DOING = ["exit-0", "out-of-memory", "own-storage-limit", "deadline-exceeded"];
+const OWN_DOING = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
 
 /** A warning makes any later ending an interruption, even that of a job which failed before the node went. */
 export function lostItsJob({ ending, job, pod }: Runner): boolean {
-  const stoppedByItself = OWN_DOING.includes(pod?.stop?.cause ?? "") && !pod?.disruption;
+  const cause = pod?.stop?.cause ?? "";
+  const stoppedByItself = OWN_DOING.includes(cause) || (cause === "exit-0" && !pod?.disruption);
   return ending?.kind === "interrupted" && job !== undefined && !stoppedByItself;
 }
 

@@ -58,7 +58,8 @@ export function lossOf(runner: Runner, notices: Notices | undefined): Disruption
   const startedSince = stopped && (runner.pod?.startedAt ?? 0) > stopped.at + MINUTE;
   return earliest<Disruption>([
     !startedSince && stopped,
-    runner.pod?.disruption,
+    // A pod is marked unready the same way on a node that is merely NotReady, so the node has the last word.
+    !(runner.node && runner.pod?.disruption?.cause === "node-silent") && runner.pod?.disruption,
     silentSince !== undefined && { cause: "node-silent", at: silentSince },
     goneAt !== undefined && { cause: "node-gone", at: goneAt },
   ]);

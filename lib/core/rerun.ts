@@ -23,9 +23,10 @@ export interface Casualty {
 /** What every pool knows of one attempt at a run. */
 export interface Attempt {
   attempt: number;
+  /** Those of pools that allow this workflow to be re-run. */
   lostJobs: number[];
   /** Written before the request, so that no two are sent. */
-  claim?: { by: string; at: Millis };
+  claim?: { id: string; pool: string; at: Millis };
   touchedAt: Millis;
 }
 
@@ -55,6 +56,8 @@ const MOST_RERUNS = 2;
 const OTHER_POOLS_LAG = 5 * MINUTE;
 
 const LOST_RUNNER = /shutdown signal|lost communication/i;
+const CUT_SHORT = /operation was cancell?ed/i;
+const STEP_FAILED = /exit code/i;
 const CANCELLED_ON_PURPOSE = /cancell?ed by|higher priority/i;
 const FAIL_FAST = /because/i;
 const TIMED_OUT = /exceeded the maximum execution time/i;
@@ -73,6 +76,12 @@ export function objectionTo(
     : undefined;
 }
 
+/** GitHub does not always annotate the signal. A step that was cut short, with no other reason given, says the same. */
+function lostItsRunner({ annotations }: Casualty): boolean {
+  const otherwiseExplained = [STEP_FAILED, FAIL_FAST, TIMED_OUT].some((reason) => reason.test(annotations));
+  return LOST_RUNNER.test(annotations) || (CUT_SHORT.test(annotations) && !otherwiseExplained);
+}
+
 /** A job counts as lost only if both the ledger and GitHub say so. */
 export function decideRerun(
   run: WorkflowRun,
@@ -80,7 +89,7 @@ export function decideRerun(
   lostJobs: readonly number[],
   now: Millis,
 ): Decision {
-  const runnerless = casualties.filter(({ annotations }) => LOST_RUNNER.test(annotations));
+  const runnerless = casualties.filter(lostItsRunner);
   const lost = runnerless.filter(({ id }) => lostJobs.includes(id));
   const others = casualties.filter((job) => !lost.includes(job));
   const stopped = others.filter(

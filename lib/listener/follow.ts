@@ -1,5 +1,5 @@
 import { doubling, SECOND } from "../core/time.ts";
-import type { Collection } from "../kubernetes/collection.ts";
+import type { Collection, Watch } from "../kubernetes/collection.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -30,7 +30,8 @@ export async function follow<T>(
       sink.replace(listing.items, first);
       [version, first] = [listing.version, false];
     }
-    const watch = await collection.watch(version);
+    const watch = await openUnlessStopped(collection, version, signal);
+    if (!watch) return;
     signal.addEventListener("abort", watch.close);
     try {
       if (signal.aborted) return;
@@ -59,4 +60,21 @@ export async function follow<T>(
     while (!signal.aborted && clock.now() < resumeAt)
       await clock.sleep(Math.min(2 * SECOND, resumeAt - clock.now()));
   }
+}
+
+/** A silent server holds the request for a watch's whole length, which the invocation may not have. */
+function openUnlessStopped<T>(
+  collection: Collection<T>,
+  version: string,
+  signal: AbortSignal,
+): Promise<Watch<T> | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    if (signal.aborted) return giveUp();
+    signal.addEventListener("abort", giveUp);
+    collection
+      .watch(version)
+      .then((watch) => (signal.aborted ? watch.close() : resolve(watch)), reject)
+      .finally(() => signal.removeEventListener("abort", giveUp));
+  });
 }

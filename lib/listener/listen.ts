@@ -1,9 +1,11 @@
 import type { ClusterConnections } from "../cluster-connections.ts";
 import { configurationHash, randomId } from "../core/names.ts";
+import { hadJob } from "../core/runner.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { knownPools, namespacesOf } from "../facts/list-pool.ts";
 import { podSelector } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { loadPartition } from "../ledger/partition.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
 import { settleAll } from "../settle.ts";
@@ -36,8 +38,9 @@ export async function listen(
   });
   if (!(await shift.isWanted())) return;
 
+  const pools = await knownPools(ledger, deployment);
   const namespaces = await Promise.all(
-    namespacesOf(await knownPools(ledger, deployment)).map(async (home) => {
+    namespacesOf(pools).map(async (home) => {
       const pods = connections.cluster(home).pods(home.namespace, podSelector(deployment.id));
       // The audit reports a namespace that cannot be listed.
       const listed = await pods.list().catch((error: unknown) => {
@@ -47,7 +50,9 @@ export async function listen(
       return { home, pods, listed };
     }),
   );
-  if (!namespaces.some(({ listed }) => listed?.items.length) || !(await shift.begin())) return;
+  const hasPods = namespaces.some(({ listed }) => listed?.items.length);
+  if (!(hasPods || (await isLaunching(ledger, [...pools.keys()], clock.now()))) || !(await shift.begin()))
+    return;
 
   const stop = new AbortController();
   const witness = new Witness(runtime, ledger, connections);
@@ -82,4 +87,12 @@ export async function listen(
   } finally {
     await witness.finish();
   }
+}
+
+/** Pods that crash and are cleared away can come and go between two runs of the schedule, every time. */
+async function isLaunching(ledger: Ledger, pools: readonly string[], now: Millis): Promise<boolean> {
+  const partitions = await Promise.all(pools.map((pool) => loadPartition(ledger, pool)));
+  return partitions.some(({ runners }) =>
+    [...runners.values()].some((runner) => !hadJob(runner) && now - runner.launchedAt < IDLE_LIMIT),
+  );
 }

@@ -16,10 +16,12 @@ import { brief } from "../core/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { decode } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
+import { Obstructed } from "../obstructed.ts";
 import type { Pass, Row } from "./pass.ts";
 
 /** Longer than a function lives, so whoever claimed has by then sent the request or never will. */
 const CLAIM_LIFE = 5 * MINUTE;
+const SOONEST_REVIEW = 30 * SECOND;
 const LONGEST_WAIT = 7 * DAY;
 
 export async function noteLoss(pass: Pass, row: Row): Promise<void> {
@@ -27,12 +29,6 @@ export async function noteLoss(pass: Pass, row: Row): Promise<void> {
   const { id, repository, runId, attempt } = row.job;
   const { ledger } = pass.services;
   const at = pass.now();
-  await ledger.update(slots.attempt(runId, attempt), (known) => ({
-    ...known,
-    attempt,
-    lostJobs: [...new Set([...(known?.lostJobs ?? []), id])],
-    touchedAt: at,
-  }));
   const loss: Loss = { job: { id, repository, runId, attempt }, at, reviewAt: at };
   pass.partition.losses.set(id, await ledger.overwrite(slots.loss(pass.owner.pool, id), loss));
   await pass.note(row, (runner) => ({ ...runner, lossNoted: true }));
@@ -65,15 +61,30 @@ export class RunReview {
       (item) => decode<Attempt>(item),
     );
     const ours = attempts.find(({ attempt }) => attempt === job.attempt);
-    if (run.attempt > job.attempt)
-      return ours?.claim ? this.begun(ours.claim.at) : this.leave("already-rerun");
-
+    if (run.attempt > job.attempt) return ours?.claim ? this.begun(ours.claim) : this.leave("already-rerun");
     const objection = objectionTo(run, attempts, policy);
-    const decision: Decision = objection
-      ? { kind: "leave", reason: objection }
-      : await this.decide(run, ours);
+    if (objection) return this.leave(objection);
+
+    const decision = await this.decide(run, await this.putForward());
     if (decision.kind === "rerun") return this.request(decision.job);
     return decision.kind === "leave" ? this.leave(decision.reason) : this.wait();
+  }
+
+  /** Adds this pool's losses to those of the others, so that one request covers them all. */
+  private putForward(): Promise<Attempt | undefined> {
+    const ids = this.losses.map(({ job }) => job.id);
+    return this.amendAttempt((known) => ({
+      attempt: this.job.attempt,
+      touchedAt: this.pass.now(),
+      ...known,
+      lostJobs: [...new Set([...(known?.lostJobs ?? []), ...ids])],
+    }));
+  }
+
+  private amendAttempt(
+    change: (known: Attempt | undefined) => Attempt | undefined,
+  ): Promise<Attempt | undefined> {
+    return this.pass.services.ledger.update(slots.attempt(this.job.runId, this.job.attempt), change);
   }
 
   private async decide(run: WorkflowRun, ours: Attempt | undefined): Promise<Decision> {
@@ -91,25 +102,34 @@ export class RunReview {
 
   private async request(jobId: number | undefined): Promise<void> {
     const { pass, pool, job } = this;
-    const { ledger, runtime } = pass.services;
-    const claim = { by: randomId(runtime.random), at: pass.now() };
-    const claimed = await ledger.update(slots.attempt(job.runId, job.attempt), (known) =>
-      known && !this.isClaimed(known) ? { ...known, claim, touchedAt: claim.at } : undefined,
+    const claim = { id: randomId(pass.services.runtime.random), pool: pool.name, at: pass.now() };
+    const claimed = await this.amendAttempt((known) =>
+      known && !this.isClaimed(known) ? { ...known, claim } : undefined,
     );
-    if (claimed?.claim?.by !== claim.by) return this.wait();
+    if (claimed?.claim?.id !== claim.id) return this.wait();
+    const release = (): Promise<unknown> =>
+      this.amendAttempt((known) =>
+        known?.claim?.id === claim.id ? { ...known, claim: undefined } : undefined,
+      );
 
     // Before the request, since its jobs are queued at once and must be known for a re-run's.
-    await this.amend({ requestedAt: claim.at, reviewAt: claim.at + 30 * SECOND });
-    const answer = await pass.source(pool.home, ({ runs }) => runs.rerun(job, jobId));
+    await this.amend({ requestedAt: claim.at, reviewAt: claim.at + SOONEST_REVIEW });
+    const answer = await pass
+      .source(pool.home, ({ runs }) => runs.rerun(job, jobId))
+      .catch(async (error: unknown) => {
+        // Without an answer the request may have taken effect, and the claim must stand.
+        if (error instanceof Obstructed && error.failure.cause !== "github-unavailable") await release();
+        throw error;
+      });
+    if (answer.kind === "accepted") return this.begun(claim);
+    await release();
     if (answer.kind === "refused") await this.leave("refused", brief(answer.detail));
-    if (answer.kind !== "accepted") return;
-    runtime.metrics.count(pool.name, "Reruns", 1);
-    await this.begun(claim.at);
   }
 
-  private async begun(requestedAt: Millis): Promise<void> {
-    await this.record(requestedAt, "requested", "Re-ran the jobs that an interruption took");
-    await this.amend({ requestedAt, reviewAt: undefined });
+  private async begun({ pool, at }: NonNullable<Attempt["claim"]>): Promise<void> {
+    await this.record(at, "requested", "Re-ran the jobs that an interruption took");
+    await this.amend({ requestedAt: at, reviewAt: undefined });
+    if (pool === this.pool.name) this.pass.services.runtime.metrics.count(pool, "Reruns", 1);
   }
 
   private async leave(reason: Reason, detail?: string): Promise<void> {
@@ -126,7 +146,9 @@ export class RunReview {
     const now = this.pass.now();
     const age = now - this.lostAt();
     if (age >= LONGEST_WAIT) return this.leave("too-old");
-    return this.amend({ reviewAt: now + Math.round(Math.min(30 * MINUTE, Math.max(30 * SECOND, age / 20))) });
+    return this.amend({
+      reviewAt: now + Math.round(Math.min(30 * MINUTE, Math.max(SOONEST_REVIEW, age / 20))),
+    });
   }
 
   private lostAt(): Millis {
