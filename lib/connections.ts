@@ -12,7 +12,7 @@ export class Connections extends ClusterConnections {
   private readonly sources = new Map<string, Source>();
 
   constructor(
-    private readonly runtime: Pick<Runtime, "clock" | "transport" | "clusters" | "secrets">,
+    private readonly runtime: Pick<Runtime, "clock" | "random" | "transport" | "clusters" | "secrets">,
     private readonly ledger: Ledger,
   ) {
     super(runtime);
@@ -26,7 +26,7 @@ export class Connections extends ClusterConnections {
 
   private createSource(scope: string): Source {
     const { clock } = this.runtime;
-    const budget = new SharedBudget(this.ledger, clock, scope);
+    const budget = new SharedBudget(this.ledger, this.runtime, scope);
     return new WebhookSource(new GitHubClient(this.runtime, scope, budget), clock);
   }
 }

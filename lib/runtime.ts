@@ -117,7 +117,11 @@ export const POOL_METRICS = {
 export type PoolMetric = keyof typeof POOL_METRICS;
 
 /** Summed over the pools, since each dimension is paid for: `Deployment`, and `Cause` where one is given. */
-export const TOTAL_METRICS = { InterruptionsByCause: "Count", JobMinutesLost: "Count", Reruns: "Count" } as const;
+export const TOTAL_METRICS = {
+  InterruptionsByCause: "Count",
+  JobMinutesLost: "Count",
+  Reruns: "Count",
+} as const;
 
 export type TotalMetric = keyof typeof TOTAL_METRICS;
 

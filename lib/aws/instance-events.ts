@@ -54,7 +54,9 @@ function noticesIn({ "detail-type": type, time, detail }: Event): Notices | unde
   const scheduled = type === HEALTH_EVENT && service === "EC2" && eventTypeCategory === "scheduledChange";
   if (!scheduled || statusCode === "closed") return undefined;
   const start = Date.parse(startTime);
-  return Number.isNaN(start) ? { hint: at } : { hint: at, maintenance: Math.max(at, start - MAINTENANCE_LEAD) };
+  return Number.isNaN(start)
+    ? { hint: at }
+    : { hint: at, maintenance: Math.max(at, start - MAINTENANCE_LEAD) };
 }
 
 /** Undefined for an event that says nothing about an instance going away. */
@@ -64,6 +66,10 @@ export function parseInstanceEvent(event: unknown): InstanceEvent | undefined {
   if (!notices) return undefined;
   // Read from `detail`, since a spot warning's ARN is not an ordinary one.
   const { detail } = data;
-  const named = [detail["instance-id"], detail.EC2InstanceId, ...(detail.affectedEntities ?? []).map((entity) => entity.entityValue)];
+  const named = [
+    detail["instance-id"],
+    detail.EC2InstanceId,
+    ...(detail.affectedEntities ?? []).map((entity) => entity.entityValue),
+  ];
   return { instances: [...new Set(named)].filter((id): id is string => INSTANCE_ID.test(id ?? "")), notices };
 }

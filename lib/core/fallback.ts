@@ -1,4 +1,5 @@
 import type { Agenda } from "./agenda.ts";
+import type { InterruptionCause } from "./causes.ts";
 import { warningFor } from "./notices.ts";
 import type { PodTemplate, Pool } from "./pool.ts";
 import type { Runner } from "./runner.ts";
@@ -10,6 +11,8 @@ import { MINUTE } from "./time.ts";
 export const FALLBACK_WINDOW = 10 * MINUTE;
 /** One interruption is no storm, however small the pool. */
 const SMALLEST_STORM = 2;
+/** Consolidation and the like would take an on-demand node just the same. */
+const PLANNED: InterruptionCause[] = ["node-leaving", "scaled-in", "maintenance"];
 
 export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): PodTemplate {
   return (fallback && pool.fallback?.template) || pool.template;
@@ -18,7 +21,8 @@ export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): 
 export function tellsOfSpotTrouble({ ending, fallback }: Runner): boolean {
   return (
     !fallback &&
-    (ending?.kind === "interrupted" || (ending?.kind === "waiting" && ending.cause === "no-capacity"))
+    ((ending?.kind === "interrupted" && !PLANNED.includes(ending.cause)) ||
+      (ending?.kind === "waiting" && ending.cause === "no-capacity"))
   );
 }
 
@@ -37,7 +41,8 @@ export function isFallingBack(
     const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
     if (!ending && !warning && !retirement) unharmed += 1;
     else if (recent && ending?.kind === "waiting" && tellsOfSpotTrouble(runner)) unplaced += 1;
-    else if (recent && (warning ? !fallback : tellsOfSpotTrouble(runner))) interrupted += 1;
+    else if (recent && (warning ? !fallback && !PLANNED.includes(warning.cause) : tellsOfSpotTrouble(runner)))
+      interrupted += 1;
   }
 
   const size = Math.max(pool.minRunners, unharmed);

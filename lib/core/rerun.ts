@@ -39,7 +39,7 @@ export const NOT_RERUN = {
   cancelled: "somebody cancelled it",
   "not-lost": "GitHub does not show that the job lost its runner",
   "other-failure": "another of its jobs failed by itself, and would be re-run too",
-  "too-old": "it has not ended in a week",
+  "too-old": "it could not be decided in a week",
   refused: "GitHub refused",
 } as const;
 
@@ -57,7 +57,8 @@ const OTHER_POOLS_LAG = 5 * MINUTE;
 
 const LOST_RUNNER = /shutdown signal|lost communication/i;
 const CUT_SHORT = /operation was cancell?ed/i;
-const STEP_FAILED = /exit code/i;
+/** A step that the signal itself stopped exits with one of these three. */
+const STEP_FAILED = /exit code (?!130\b|137\b|143\b)/i;
 const CANCELLED_ON_PURPOSE = /cancell?ed by|higher priority/i;
 const FAIL_FAST = /because/i;
 const TIMED_OUT = /exceeded the maximum execution time/i;
@@ -78,8 +79,9 @@ export function objectionTo(
 
 /** GitHub does not always annotate the signal. A step that was cut short, with no other reason given, says the same. */
 function lostItsRunner({ annotations }: Casualty): boolean {
-  const otherwiseExplained = [STEP_FAILED, FAIL_FAST, TIMED_OUT].some((reason) => reason.test(annotations));
-  return LOST_RUNNER.test(annotations) || (CUT_SHORT.test(annotations) && !otherwiseExplained);
+  // It had failed already, and the runner was lost during its closing steps.
+  if (STEP_FAILED.test(annotations) || TIMED_OUT.test(annotations)) return false;
+  return LOST_RUNNER.test(annotations) || (CUT_SHORT.test(annotations) && !FAIL_FAST.test(annotations));
 }
 
 /** A job counts as lost only if both the ledger and GitHub say so. */

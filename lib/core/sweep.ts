@@ -13,7 +13,7 @@ export interface Round {
   page: number;
   /** Repositories of this page that are done. */
   done: number;
-  /** Some repository had more running workflows than one visit reads. */
+  /** Some repository could not be read whole. */
   partial?: boolean;
 }
 
@@ -55,6 +55,15 @@ export function dueRepositories({ active }: SweepState, now: Millis): ActiveRepo
     .filter(({ sweptAt }) => sweptAt === undefined || now - sweptAt >= SWEEP_PERIOD)
     .sort((a, b) => (a.sweptAt ?? 0) - (b.sweptAt ?? 0))
     .slice(0, ACTIVE_PER_AUDIT);
+}
+
+/** One that failed is due again at once, but behind those that have waited longer. */
+export function withVisit(
+  repository: ActiveRepository,
+  outcome: "read" | "failed" | undefined,
+  now: Millis,
+): ActiveRepository {
+  return outcome ? { ...repository, sweptAt: outcome === "read" ? now : now - SWEEP_PERIOD } : repository;
 }
 
 export function dueListing({ listing }: SweepState, now: Millis): SweepState["listing"] {

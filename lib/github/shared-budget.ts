@@ -9,10 +9,11 @@ import {
   withPause,
 } from "../core/budget.ts";
 import { brief } from "../core/text.ts";
+import { doubling } from "../core/time.ts";
 import type { Ledger, Slot } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
-import type { Clock } from "../runtime.ts";
+import type { Runtime } from "../runtime.ts";
 import type { Reply } from "./http.ts";
 import { allowanceIn, limitHit } from "./rate-limit.ts";
 
@@ -32,7 +33,7 @@ export class SharedBudget {
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly clock: Clock,
+    private readonly runtime: Pick<Runtime, "clock" | "random">,
     scope: string,
   ) {
     this.slot = slots.budget(scope);
@@ -48,14 +49,12 @@ export class SharedBudget {
 
   /** If the reply asks for a pause, stores it for everyone and throws `Obstructed`. */
   async heed(request: Request, reply: Reply): Promise<void> {
-    const now = this.clock.now();
+    const now = this.runtime.clock.now();
     this.allowances = mergeAllowances(this.allowances, { [request.account]: allowanceIn(reply, now) });
     const hit = limitHit(reply, now);
     if (!hit) return;
     const detail = brief(`${request.route}: ${reply.status} ${reply.message}`);
-    const budget = await this.ledger.update(this.slot, (known = EMPTY_BUDGET) =>
-      withPause(known, hit.until, detail, now),
-    );
+    const budget = await this.update((known) => withPause(known, hit.until, detail, now));
     throw new Obstructed("github-rate-limited", detail, budget?.pause?.until);
   }
 
@@ -80,12 +79,20 @@ export class SharedBudget {
 
   private async decide(requests: Request[]): Promise<(Denial | undefined)[]> {
     let denials: (Denial | undefined)[] = [];
-    await this.ledger.update(this.slot, (known = EMPTY_BUDGET) => {
+    await this.update((known) => {
       const allowances = mergeAllowances(known.allowances, this.allowances);
-      const decision = admit({ ...known, allowances }, requests, this.clock.now());
+      const decision = admit({ ...known, allowances }, requests, this.runtime.clock.now());
       denials = decision.denials;
       return decision.budget;
     });
     return denials;
+  }
+
+  /** Every invocation writes this one item, so those that collide wait by lot, longer each time. */
+  private update(change: (budget: Budget) => Budget): Promise<Budget | undefined> {
+    const { clock, random } = this.runtime;
+    const standBack = (conflicts: number): Promise<void> =>
+      clock.sleep(random() * doubling(10, conflicts, 500));
+    return this.ledger.update(this.slot, (known = EMPTY_BUDGET) => change(known), undefined, standBack);
   }
 }

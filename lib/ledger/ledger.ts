@@ -56,12 +56,14 @@ export class Ledger {
 
   /**
    * Applies `change` to the current value, again after each conflict, so it must be safe to repeat. Nothing is
-   * written if it returns undefined or an equal value. `guess` saves the first read.
+   * written if it returns undefined or an equal value. `guess` saves the first read, and `onConflict` can
+   * wait before the next attempt.
    */
   async update<T>(
     slot: Slot<T>,
     change: (current: T | undefined) => T | undefined,
     guess?: Stored<T> | "absent",
+    onConflict?: (conflicts: number) => Promise<void>,
   ): Promise<Stored<T> | undefined> {
     let current = guess === "absent" ? undefined : (guess ?? (await this.read(slot)));
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
@@ -69,6 +71,7 @@ export class Ledger {
       if (next === undefined || (current && same({ ...next, rev: current.rev }, current))) return current;
       const written = await this.replace(slot, current, next);
       if (written) return written;
+      await onConflict?.(attempt + 1);
       current = await this.read(slot);
     }
     throw new Error(

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { type Action, LANES } from "../core/agenda.ts";
 import type { Runner } from "../core/runner.ts";
+import { shuffled } from "../core/shuffled.ts";
 import type { Fault } from "../core/snapshot.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
@@ -21,7 +22,10 @@ export async function act(pass: Pass, actions: readonly Action[]): Promise<void>
   pass.launching = {};
   const ledgerLimit = pLimit(LEDGER_WIDTH);
   // Each step is bound to its row now, so that it sees the version that was planned on.
-  const steps = actions.map((action) => ({ action, step: stepFor(pass, action) }));
+  // A lane that failed reopens for one call. By lot, or one call that always fails would starve the rest.
+  const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => lane !== "registration");
+  const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
+  const steps = ordered.map((action) => ({ action, step: stepFor(pass, action) }));
   await settleAll(
     steps.map(({ action, step }) => {
       const lane = LANES[action.kind];

@@ -55,6 +55,7 @@ export class RunReview {
 
   async carryOut(policy: RerunPolicy): Promise<void> {
     const { pass, pool, job } = this;
+    if (pass.now() - this.lostAt() >= LONGEST_WAIT) return this.leave("too-old");
     const run = await pass.source(pool.home, ({ runs }) => runs.read(job));
     if (!run) return this.leave("run-gone");
     const attempts = (await pass.services.ledger.store.query(slots.attempt(job.runId, job.attempt).pk)).map(
@@ -145,7 +146,7 @@ export class RunReview {
   private wait(): Promise<void> {
     const now = this.pass.now();
     const age = now - this.lostAt();
-    if (age >= LONGEST_WAIT) return this.leave("too-old");
+
     return this.amend({
       reviewAt: now + Math.round(Math.min(30 * MINUTE, Math.max(SOONEST_REVIEW, age / 20))),
     });

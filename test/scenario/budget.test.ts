@@ -32,6 +32,17 @@ describe("the GitHub budget", () => {
     expect(world.github.counters.rateLimitRefusals).toBe(0);
   });
 
+  it("fails no pass when 200 pools all want it at once", async () => {
+    const pools = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`pool-${index}`, {}]));
+    const world = createWorld({ config: { pools }, quirks: { pointsPerMinute: 9000 } });
+    for (const [index, pool] of Object.keys(pools).entries()) {
+      world.scheduler.after(index * 3, () => world.github.queueJobs(burst(pool, 1)));
+    }
+    await world.runFor("90s");
+    expect(world.result().errors).toMatchObject({ invocations: 0, logged: 0 });
+    expect(world.github.jobs.every(({ status }) => status === "in_progress")).toBe(true);
+  });
+
   it("paces a large scale-down, so that it brings no pause on launches", async () => {
     const world = createWorld({ config: { pools: { linux: { minRunners: 400 } } } });
     await world.runFor("6m");

@@ -150,3 +150,44 @@ describe("the sweep", () => {
     expect(least).toBeGreaterThan(12_500 * 0.45);
   });
 });
+
+describe("what GitHub keeps failing to show", () => {
+  const failing = (pattern) => (call) =>
+    pattern.test(call.target) ? { kind: "fail", when: "before" } : undefined;
+
+  it("keeps the sweep from no other repository", async () => {
+    const world = createWorld({ config });
+    world.apply({ github: "drop-webhooks" });
+    recordCalls(world, failing(/\/broken-\d+\/actions\/runs/));
+    for (let index = 0; index < 12; index++)
+      world.github.queueJobs({ ...job, labels: ["mac"], repository: `broken-${index}` });
+    for (let index = 0; index < 30; index++)
+      world.github.queueJobs({ ...job, repository: `sound-${index}`, runs: 30 * MINUTE });
+    expect(await timeToPods(world, 30)).toBeLessThanOrEqual(5 * MINUTE);
+    expect(
+      world.logs.some(({ message }) => message.startsWith("Sweeping active repositories was put off")),
+    ).toBe(true);
+  });
+
+  it("keeps the replay from no later delivery for long", async () => {
+    const world = createWorld({ config });
+    let poisoned = "";
+    recordCalls(world, (call) => {
+      poisoned ||= /deliveries\/\d+$/.test(call.target) ? call.target : "";
+      return call.target === poisoned ? { kind: "fail", when: "before" } : noSweep(call);
+    });
+    world.apply({ github: "lose-webhooks" });
+    world.github.queueJobs({ ...job, count: 40, runs: 30 * MINUTE });
+    expect(await timeToPods(world, 39)).toBeLessThanOrEqual(6 * MINUTE);
+  });
+
+  it("keeps no other runner from being removed", async () => {
+    const world = createWorld({ config: { pools: { linux: { minRunners: 30 } } } });
+    await world.runFor("3m");
+    const stuck = world.github.registrations.slice(0, 3).map(({ id }) => id);
+    recordCalls(world, failing(new RegExp(`/runners/(${stuck.join("|")})$`)));
+    world.deploy(config);
+    await world.runFor("20m");
+    expect(world.github.registrations.map(({ id }) => id)).toEqual(stuck);
+  });
+});

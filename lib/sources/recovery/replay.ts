@@ -3,6 +3,7 @@ import type { GitHubClient } from "../../github/client.ts";
 import { type DeliveryAttempt, listDeliveries, readDelivery } from "../../github/deliveries.ts";
 import { readJob } from "../../github/jobs.ts";
 import { type ReplayState, slots } from "../../ledger/slots.ts";
+import { Obstructed } from "../../obstructed.ts";
 import { settleAll } from "../../settle.ts";
 import type { Recovery } from "../source.ts";
 
@@ -39,14 +40,26 @@ export async function replay(github: GitHubClient, recovery: Recovery): Promise<
   const reached = (last: Listed | undefined): ReplayState =>
     last ? { afterId: last.id.toString(), cursor: last.cursor } : state;
 
+  let skipped: unknown;
   try {
     for (let done = 0; done < failed.length; done += BATCH) {
       if (!recovery.hasTime()) return;
       const batch = failed.slice(done, done + BATCH);
-      await settleAll(batch.map((attempt) => replayOne(github, recovery, attempt)));
+      await settleAll(
+        batch.map((attempt) =>
+          replayOne(github, recovery, attempt).catch((error: unknown) => {
+            // One that GitHub keeps failing to show is left to the sweep, or it would hold up all after it.
+            const hopeless =
+              error instanceof Obstructed && error.retryAt === undefined && now - attempt.at > TRUSTED_FOR;
+            if (!hopeless) throw error;
+            skipped = error;
+          }),
+        ),
+      );
       state = reached(batch.at(-1));
     }
     state = reached(settled.at(-1));
+    if (skipped) throw skipped;
   } finally {
     await ledger.update(slot, () => state, stored ?? "absent");
   }

@@ -6,6 +6,7 @@ import {
   type SweepState,
   withActivity,
   withRoundEnded,
+  withVisit,
 } from "../../core/sweep.ts";
 import type { Millis } from "../../core/time.ts";
 import type { GitHubClient } from "../../github/client.ts";
@@ -75,15 +76,21 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
       await visits.visit(names, "routine");
     } finally {
       const next = names.findIndex((name) => !visits.done.has(name));
-      const partial = round.partial || names.some((name) => visits.done.get(name)?.whole === false);
+      const partial =
+        round.partial ||
+        names
+          .map((name) => visits.done.get(name))
+          .some((visit) => visit && (visit.outcome === "failed" || !visit.whole));
       if (next >= 0) state = { ...state, round: { ...round, partial, done: round.done + next } };
       else if (more) state = { ...state, round: { ...round, partial, page: round.page + 1, done: 0 } };
       else state = withRoundEnded(state, { ...round, partial });
     }
   });
 
-  noteActive([...visits.done].filter(([, { hadRuns }]) => hadRuns).map(([name]) => name));
-  const active = state.active.map((each) => (visits.done.has(each.name) ? { ...each, sweptAt: now } : each));
+  noteActive(
+    [...visits.done].filter(([, visit]) => visit.outcome === "read" && visit.hadRuns).map(([name]) => name),
+  );
+  const active = state.active.map((each) => withVisit(each, visits.done.get(each.name)?.outcome, now));
   // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
   await ledger.update(slot, () => ({ ...state, active }), stored ?? "absent");
   return runningJobsKnownAt(state);

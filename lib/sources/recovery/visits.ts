@@ -1,7 +1,9 @@
 import pLimit from "p-limit";
 import type { Priority } from "../../core/budget.ts";
+import { shuffled } from "../../core/shuffled.ts";
 import type { GitHubClient } from "../../github/client.ts";
 import { listJobs, listRuns, type Run } from "../../github/jobs.ts";
+import { Obstructed } from "../../obstructed.ts";
 import { settleAll } from "../../settle.ts";
 import type { Recovery } from "../source.ts";
 
@@ -9,11 +11,14 @@ const WIDTH = 8;
 /** Of each status. More would not fit in a minute's calls, and the repository would never be done. */
 const MOST_RUNS = 250;
 
-export interface Visit {
-  hadRuns: boolean;
-  /** Every running job was read. */
-  whole: boolean;
-}
+/** More repositories than this failing is GitHub's trouble, not theirs. */
+const MOST_FAILURES = 8;
+/** A repository with more may need more time than an audit has, every time. */
+const MANY_RUNS = 100;
+
+export type Visit =
+  /** `whole` if every running job was read. */
+  { outcome: "read"; hadRuns: boolean; whole: boolean } | { outcome: "failed" };
 
 /** One audit's visits to repositories, each of which records the jobs of the open runs there. */
 export class Visits {
@@ -26,29 +31,21 @@ export class Visits {
     private readonly recovery: Recovery,
   ) {}
 
-  /** Stops at the first failure, or when time runs out. `done` has those that were finished. */
+  /** One repository's trouble does not stop the others, but is thrown at the end. `done` has those that were tried. */
   async visit(names: readonly string[], priority: Priority): Promise<void> {
-    let failed = false;
-    const unlessStopped = async <T>(work: () => Promise<T>): Promise<T | undefined> => {
-      if (failed || !this.recovery.hasTime()) return undefined;
-      return work().catch((error: unknown) => {
-        failed = true;
-        throw error;
-      });
-    };
-
+    let failures = 0;
+    const goesOn = (): boolean => failures < MOST_FAILURES && this.recovery.hasTime();
     const visitOne = async (name: string): Promise<void> => {
-      // Queued first, so that a run which starts in between is not missed by both.
-      const queued = await unlessStopped(() => listRuns(this.github, name, "queued", priority));
-      const running = await unlessStopped(() => listRuns(this.github, name, "in_progress", priority));
-      if (!queued || !running) return;
-      const runs = new Map([...this.sample(running), ...this.sample(queued)].map((run) => [run.id, run]));
-      const reads = [...runs.values()].map((run) =>
-        this.runLimit(unlessStopped, () => this.recordRun(run, priority)),
-      );
-      await settleAll(reads);
-      if ((await Promise.all(reads)).every(Boolean)) {
-        this.done.set(name, { hadRuns: runs.size > 0, whole: running.length <= MOST_RUNS });
+      try {
+        const visit = goesOn() ? await this.read(name, priority, goesOn) : undefined;
+        if (visit) this.done.set(name, visit);
+      } catch (error) {
+        const itsOwn =
+          error instanceof Obstructed &&
+          ["github-unavailable", "github-refused"].includes(error.failure.cause);
+        failures += itsOwn ? 1 : MOST_FAILURES;
+        if (itsOwn) this.done.set(name, { outcome: "failed" });
+        throw error;
       }
     };
     await settleAll(
@@ -56,19 +53,40 @@ export class Visits {
     );
   }
 
-  private async recordRun(run: Run, priority: Priority): Promise<true> {
+  /** Undefined if it was cut short, and is to be done again. */
+  private async read(name: string, priority: Priority, goesOn: () => boolean): Promise<Visit | undefined> {
+    // Queued first, so that a run which starts in between is not missed by both.
+    const queued = await listRuns(this.github, name, "queued", priority);
+    if (!goesOn()) return undefined;
+    const running = await listRuns(this.github, name, "in_progress", priority);
+    const runs = new Map([...this.sample(running), ...this.sample(queued)].map((run) => [run.id, run]));
+
+    let [read, failed] = [0, false];
+    const readRun = async (run: Run): Promise<void> => {
+      if (failed || !goesOn()) return;
+      await this.recordRun(run, priority).catch((error: unknown) => {
+        failed = true;
+        throw error;
+      });
+      read += 1;
+    };
+    await settleAll([...runs.values()].map((run) => this.runLimit(readRun, run)));
+    if (read < runs.size && runs.size <= MANY_RUNS) return undefined;
+    return {
+      outcome: "read",
+      hadRuns: runs.size > 0,
+      whole: read === runs.size && running.length <= MOST_RUNS,
+    };
+  }
+
+  private async recordRun(run: Run, priority: Priority): Promise<void> {
     const at = this.recovery.clock.now();
     const jobs = await listJobs(this.github, run, priority, at);
     await settleAll(jobs.map((job) => this.recovery.record(job, { via: "read", at })));
-    return true;
   }
 
   /** In a new order each time, so that every run has its turn. */
   private sample(runs: readonly Run[]): Run[] {
-    return runs
-      .map((run) => ({ run, order: this.recovery.random() }))
-      .sort((a, b) => a.order - b.order)
-      .slice(0, MOST_RUNS)
-      .map(({ run }) => run);
+    return shuffled(runs, this.recovery.random).slice(0, MOST_RUNS);
   }
 }
