@@ -1,7 +1,7 @@
 import type { Action, Agenda, Deletion } from "./agenda.ts";
 import { isKnownJobless } from "./deadlines.ts";
 import { FALLBACK_WINDOW, tellsOfSpotTrouble } from "./fallback.ts";
-import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
+import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, mayHideJob, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
 import { DAY, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
@@ -38,6 +38,8 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
     const keptUntil = Math.max(
       cleanAt + REJUDGED_FOR,
       tellsOfSpotTrouble(runner) ? ending.at + FALLBACK_WINDOW : 0,
+      // A job that GitHub hid comes to light when its lease lapses, and clears the fault.
+      ending.kind === "fault" && runner.registration?.firstOnlineAt !== undefined ? ending.at + JOB_LEASE : 0,
     );
     if (agenda.now >= keptUntil) agenda.add({ kind: "forget-runner", runner: name });
   }
@@ -72,6 +74,9 @@ function podStep(
   // The kubelet may give its reason a moment after the exit.
   const stop = runner.pod?.disruption ? undefined : runner.pod?.stop;
   if (stop && stop.cause !== "exit-0" && !agenda.due(stop.at + SETTLE)) return undefined;
+  // Its node went, but the pod may yet show that it had stopped by itself before that.
+  const unexamined = !runner.pod?.over && !runner.pod?.disruption && podReadAt < (runner.endedAt ?? 0);
+  if (runner.ending?.kind === "interrupted" && unexamined) return read;
   if (isOver(runner)) return remove(runner.pod?.over ? "gracefully" : "at-once");
   if (job?.completed) {
     const exitedBy = job.completed.at + SETTLE;
@@ -101,6 +106,7 @@ function unregisteredSince(runner: Runner): Millis {
 /** From when the runner waits for a look at all of GitHub's running jobs, if nothing else can clear it. */
 export function awaitsProofSince(runner: Runner): Millis | undefined {
   const { ending, registration } = runner;
+  if (mayHideJob(runner)) return ending?.at;
   if (runner.job || runner.podDeletedAt !== undefined || isOver(runner)) return undefined;
   if (ending) return mayBeRegistered(runner, ending) ? undefined : unregisteredSince(runner);
   return registration?.wasBusy && registration.state !== "busy" ? registration.since : undefined;

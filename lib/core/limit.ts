@@ -1,8 +1,9 @@
 import type { Agenda } from "./agenda.ts";
 import { inWords } from "./causes.ts";
+import { isKnownJobless } from "./deadlines.ts";
 import type { Pool } from "./pool.ts";
-import { hadJob, isProven, type Runner } from "./runner.ts";
-import type { Fault, LimitState } from "./snapshot.ts";
+import { hadJob, isProven, mayHideJob, type Runner } from "./runner.ts";
+import type { Fault, LimitState, Surroundings } from "./snapshot.ts";
 import { count } from "./text.ts";
 import { doubling, iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
@@ -56,6 +57,7 @@ function faultOf(runner: Runner): Fault | undefined {
     launchedAt,
     template,
     wasProven: isProven(runner),
+    doubted: mayHideJob(runner) || undefined,
     ...where,
   };
 }
@@ -88,11 +90,13 @@ export function withPause(
   limit: LimitState,
   standing: readonly Fault[],
   pool: Pool,
+  surroundings: Surroundings,
   agenda: Agenda,
 ): LimitState {
   const newest = standing.at(-1);
   if (!newest || pool.failureLimit === undefined) return { ...limit, pausedSince: undefined };
-  const decisive = standing[pool.failureLimit - 1];
+  const certain = standing.filter(({ doubted, at }) => !doubted || isKnownJobless(at, surroundings));
+  const decisive = certain[pool.failureLimit - 1];
   const reached = decisive !== undefined && agenda.due(decisive.at + FAULT_MATURITY);
   const pausedSince = limit.pausedSince ?? (reached ? agenda.now : undefined);
   if (pausedSince !== undefined) {

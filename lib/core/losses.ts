@@ -1,5 +1,6 @@
 import type { Agenda } from "./agenda.ts";
 import type { JobRef } from "./job.ts";
+import type { Outage } from "./outages.ts";
 import type { Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { HOUR, MINUTE, type Millis } from "./time.ts";
@@ -15,6 +16,7 @@ export interface Loss {
 }
 
 const RERUN_REMEMBERED = HOUR;
+const AFTERMATH = ["instance-stopped", "node-leaving", "node-gone", "vanished"];
 const OWN_DOING = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
 
 /** A warning makes any later ending an interruption, even that of a job which failed before the node went. */
@@ -24,6 +26,15 @@ export function lostItsJob({ ending, job, pod }: Runner): boolean {
   return ending?.kind === "interrupted" && job !== undefined && !stoppedByItself;
 }
 
+/** With the API server away, a job can run out of memory and its emptied node be scaled away, and leave the same signs. */
+function endedUnseen({ ending, pod }: Runner, outages: readonly Outage[]): boolean {
+  if (ending?.kind !== "interrupted" || !AFTERMATH.includes(ending.cause) || pod?.stop || pod?.disruption)
+    return false;
+  return outages.some(
+    ({ system, from, to }) => system === "cluster" && from < ending.at && ending.at < to + 2 * MINUTE,
+  );
+}
+
 /** The work that was thrown away with a runner. */
 export function lostMinutes(runner: Runner): number | undefined {
   const { ending, job } = runner;
@@ -31,11 +42,21 @@ export function lostMinutes(runner: Runner): number | undefined {
   return Math.round((10 * Math.max(0, ending.at - job.startedAt)) / MINUTE) / 10;
 }
 
-export function tendLosses({ runners, losses }: Snapshot, reruns: boolean, agenda: Agenda): void {
+export function tendLosses(
+  { runners, losses, surroundings }: Snapshot,
+  reruns: boolean,
+  agenda: Agenda,
+): void {
   for (const runner of runners) {
     // Once its pod is gone, no more evidence can come from there.
     const settled = runner.job?.completed && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined;
-    if (reruns && settled && !runner.lossNoted && lostItsJob(runner))
+    if (
+      reruns &&
+      settled &&
+      !runner.lossNoted &&
+      lostItsJob(runner) &&
+      !endedUnseen(runner, surroundings.outages)
+    )
       agenda.add({ kind: "note-loss", runner: runner.name });
   }
 

@@ -4,13 +4,16 @@ import type { PodFacts, Trouble } from "./pod-facts.ts";
 import { isBareBackOff } from "./pod-trouble.ts";
 import { isProven, type RegistrationState, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
-import { latest, MINUTE, type Millis } from "./time.ts";
+import { latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 // Each function folds one sighting into a runner. A sighting that tells nothing new returns the runner
 // itself, so that an audit of a quiet pool writes nothing.
 
 /** How long a deleted pod may take to go before it counts as stuck. */
 const TERMINATION_PATIENCE = 2 * MINUTE;
+
+/** Between GitHub and the cluster. */
+const CLOCK_MARGIN = 15 * SECOND;
 
 export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
   const known = runner.pod;
@@ -111,6 +114,8 @@ export function withRegistration(runner: Runner, seen: RegistrationSighting, at:
 export function withJob(runner: Runner, seen: JobSighting, { via, at }: Provenance): Runner {
   const known = runner.job;
   if (known?.completed) return runner;
+  // After a table is restored, a launch can be made again under a name that has had its job.
+  if ((seen.startedAt ?? Infinity) < (runner.pod?.createdAt ?? 0) - CLOCK_MARGIN) return runner;
   const { id, repository, runId, attempt, conclusion = "unknown" } = seen;
   const completed = seen.status === "completed" ? { at: seen.completedAt ?? at, conclusion } : undefined;
   if (known?.id === id && !completed && via === "event") return runner;

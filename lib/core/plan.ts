@@ -119,7 +119,7 @@ function run(
   const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
   const proof = withProof(state.limit, runners, template);
   const standing = standingFaults(faults, proof, template);
-  const limit = withPause(proof, standing, pool, agenda);
+  const limit = withPause(proof, standing, pool, snapshot.surroundings, agenda);
   const suspects = runners.filter(
     ({ ending, ...runner }) =>
       ending?.kind === "unsettled" &&

@@ -5,7 +5,7 @@ import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
 import { troubleOf } from "./pod-trouble.ts";
 import { RUNNER_CONTAINER } from "./pool.ts";
 import { brief } from "./text.ts";
-import { earliest, type Millis } from "./time.ts";
+import { earliest, latest, type Millis } from "./time.ts";
 
 export interface Disruption {
   cause: InterruptionCause;
@@ -29,6 +29,7 @@ export type Trouble = Blame & { detail: string; since: Millis };
 export interface PodFacts {
   uid: string;
   version: string;
+  createdAt?: Millis;
   node?: string;
   scheduledAt?: Millis;
   /** Of the runner container. */
@@ -58,11 +59,14 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
   const scheduled = conditionOf(pod, "PodScheduled");
   const changedAt = timeOf(conditionOf(pod, "Ready")?.lastTransitionTime) ?? seenAt;
   const sidecars = statuses.filter((status) => status !== runner);
-  const stop = stopOf(pod, runner, changedAt);
-  const sidecarStop = failureAmong(sidecars, "sidecar-failed", changedAt);
+  // A container that was cut off before it ran has no time of its own, and the pod was unready from the start.
+  const undated = latest(changedAt, disruptionOf(pod, changedAt)?.at);
+  const stop = stopOf(pod, runner, undated);
+  const sidecarStop = failureAmong(sidecars, "sidecar-failed", undated);
   return {
     uid: pod.metadata.uid ?? "",
     version: pod.metadata.resourceVersion ?? "",
+    createdAt: timeOf(pod.metadata.creationTimestamp),
     node: pod.spec.nodeName ?? undefined,
     scheduledAt: pod.spec.nodeName ? (timeOf(scheduled?.lastTransitionTime) ?? seenAt) : undefined,
     startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
@@ -76,9 +80,9 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
   };
 }
 
-function stopOf(pod: Pod, runner: ContainerStatus | undefined, changedAt: Millis): Stop | undefined {
+function stopOf(pod: Pod, runner: ContainerStatus | undefined, undated: Millis): Stop | undefined {
   const exit = runner?.state?.terminated;
-  const at = timeOf(exit?.finishedAt) ?? changedAt;
+  const at = timeOf(exit?.finishedAt) ?? undated;
   const message = brief(pod.status?.message ?? "");
 
   // The pod's reason comes first, then the container's: neither shows in the exit code.
@@ -86,7 +90,7 @@ function stopOf(pod: Pod, runner: ContainerStatus | undefined, changedAt: Millis
     return { cause: "own-storage-limit", at, detail: message };
   }
   if (pod.status?.reason === "DeadlineExceeded") return { cause: "deadline-exceeded", at, detail: message };
-  if (!exit) return failureAmong(oneShotInitStatuses(pod), "init-failed", changedAt);
+  if (!exit) return failureAmong(oneShotInitStatuses(pod), "init-failed", undated);
 
   const image = pod.spec.containers.find((container) => container.name === RUNNER_CONTAINER)?.image;
   const detail = brief(
@@ -111,12 +115,12 @@ function oneShotInitStatuses(pod: Pod): ContainerStatus[] {
   return (pod.status?.initContainerStatuses ?? []).filter((status) => !restarts(status.name));
 }
 
-function failureAmong(statuses: ContainerStatus[], cause: FaultCause, changedAt: Millis): Stop | undefined {
+function failureAmong(statuses: ContainerStatus[], cause: FaultCause, undated: Millis): Stop | undefined {
   for (const { name, state } of statuses) {
     const exit = state?.terminated;
     if (exit && (exit.exitCode !== 0 || exit.reason === "OOMKilled")) {
       const detail = brief(`${name}: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}`);
-      return { cause, at: timeOf(exit.finishedAt) ?? changedAt, detail };
+      return { cause, at: timeOf(exit.finishedAt) ?? undated, detail };
     }
   }
   return undefined;

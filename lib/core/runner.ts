@@ -121,3 +121,10 @@ export function isProven(runner: Runner): boolean {
   const { firstOnlineAt = 0, lastOnlineAt = 0 } = runner.registration ?? {};
   return hadJob(runner) || lastOnlineAt - firstOnlineAt >= MINUTE;
 }
+
+/** An idle runner seldom outgrows its limits, and GitHub can show a working one as idle. */
+export function mayHideJob({ ending, registration }: Runner): boolean {
+  const outgrew =
+    ending?.kind === "fault" && (ending.cause === "out-of-memory" || ending.cause === "own-storage-limit");
+  return outgrew && registration?.firstOnlineAt !== undefined;
+}

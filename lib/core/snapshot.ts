@@ -15,6 +15,8 @@ export interface Fault {
   launchedAt: Millis;
   template: string;
   wasProven: boolean;
+  /** It may have been a job's doing, so it pauses nothing until GitHub's running jobs are known to exclude that. */
+  doubted?: boolean;
   node?: string;
   instance?: string;
   karpenter?: boolean;

@@ -14,6 +14,7 @@ interface KnownPod {
   node?: string;
   /** What it last said, so that an event which adds nothing costs no call. */
   digest: string;
+  alarming: boolean;
 }
 
 /** Our pods in one cluster and all of its nodes, as the watches show them. It passes on only what is news. */
@@ -60,12 +61,13 @@ export class ClusterView {
     const runner = pod.metadata.name;
     const { node, over, disruption, sidecarStop, stop, startedAt, trouble } = podFacts(pod, 0);
     const digest = JSON.stringify([node, over, disruption, sidecarStop, stop, startedAt, trouble?.cause]);
+    const alarming = Boolean(over || disruption || sidecarStop);
     const unchanged = digest === this.pods.get(runner)?.digest;
     if (how === "deleted") this.pods.delete(runner);
-    else this.pods.set(runner, { pool, namespace, node, digest });
+    else this.pods.set(runner, { pool, namespace, node, digest, alarming });
 
     // The audit and the listener before this one have recorded all that is well, and a new pod has nothing to tell.
-    const alarming = over || disruption || sidecarStop;
+
     if (how !== "deleted" && (unchanged || !(alarming || (how === "changed" && (node || trouble))))) return;
     const at = this.runtime.clock.now();
     const facts = this.nodes.get(node ?? "");
@@ -80,9 +82,10 @@ export class ClusterView {
     if (known && same(signsOf(known), signsOf(facts))) return;
     if (node) this.nodes.set(name, facts);
     else this.nodes.delete(name);
-    if (first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince)) return;
+    // A pod in trouble needs its instance even from a node that is well, for a late notice to be matched by.
+    const routine = first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince);
     for (const [runner, pod] of this.pods) {
-      if (pod.node === name)
+      if (pod.node === name && (!routine || pod.alarming))
         this.witness.tell({ pool: pod.pool, runner, sightings: [{ of: "node", node: facts, at }] });
     }
   }

@@ -53,7 +53,8 @@ async function start(
     const row = await intend();
     return row && createPod(pass, pool, row, uid, placement);
   });
-  if (created?.launch.stage === "created" && !created.retirement) await register(pass, pool, created);
+  if (created?.launch.stage === "created" && !created.retirement && !created.job)
+    await register(pass, pool, created);
 }
 
 /** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */

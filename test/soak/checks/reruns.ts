@@ -12,11 +12,19 @@ export function watchReruns(trial: Trial): void {
     if (change.kind === "pod-created") pods.set(change.pod.name, change.pod);
   });
 
+  let tableReplacedAt = 0;
+  trial.on("table-replaced", () => {
+    tableReplacedAt = trial.now;
+  });
+
   const deserves = (job: JobTruth): boolean => {
     const { ends, runs, failFast } = trial.scripts.get(job) ?? {};
     const failedAtItsEnd = ends === "failure" && (job.completedAt ?? 0) - (job.startedAt ?? 0) === runs;
     const lost = pods.get(job.runnerName)?.node?.hit === true && !failedAtItsEnd;
-    return lost || (failFast === true && job.conclusion === "cancelled");
+    // Allowance: a pod that had run out of memory and been deleted is known only to the table, and goes with it.
+    const forgotten =
+      ends === "oom" && (job.startedAt ?? 0) < tableReplacedAt && tableReplacedAt < (job.completedAt ?? 0);
+    return lost || forgotten || (failFast === true && job.conclusion === "cancelled");
   };
 
   // A job's truth moves on to the next attempt with the request, so it is judged just before.

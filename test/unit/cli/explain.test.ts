@@ -54,6 +54,23 @@ describe("endings that the traces lack", () => {
     expect(changed("exit-1", (pod) => Object.assign(pod.metadata, deletion)).verdict).toBe("fault");
   });
 
+  it("takes a pod that was evicted before its container ever ran as interrupted", () => {
+    const verdict = changed("volume-secret-missing", (pod) => {
+      const at = "2027-01-02T08:00:00Z";
+      Object.assign(pod.metadata, { deletionTimestamp: at, deletionGracePeriodSeconds: 0 });
+      pod.status.conditions.push({
+        type: "DisruptionTarget",
+        status: "True",
+        reason: "EvictionByEvictionAPI",
+        lastTransitionTime: at,
+      });
+      pod.status.containerStatuses[0].state = {
+        terminated: { exitCode: 137, reason: "ContainerStatusUnknown", finishedAt: null },
+      };
+    });
+    expect(verdict).toMatchObject({ verdict: "interrupted", cause: "evicted" });
+  });
+
   it("ignores a disruption that was called off", () => {
     const calledOff = { type: "DisruptionTarget", status: "False" };
     expect(changed("late-untouched", (pod) => pod.status.conditions.push(calledOff)).verdict).toBe("running");

@@ -1,0 +1,53 @@
+import { expect, it } from "vitest";
+import { CREATE_POD, isCall, Story } from "../support/story.ts";
+
+it("does not pause a pool for a job that ran out of memory while GitHub hid it", async () => {
+  const story = new Story({ linux: { minRunners: 1, maxRunners: 1, failureLimit: 1 } });
+  await story.warm();
+  story.apply({ github: "hide-busy" });
+  story.apply({ github: "drop-webhooks" });
+  story.queue({ runs: "5s", ends: "oom" });
+  await story.until(() => story.endings().some(({ kind }) => kind === "fault"));
+  await story.runFor("30m");
+  story.expectClean({ pools: { linux: { faults: 0, pausedSeconds: 0 } } });
+});
+
+it("still pauses a pool whose idle runners outgrow their storage", async () => {
+  const story = new Story({ linux: { minRunners: 1, failureLimit: 1 } });
+  const [pod] = await story.warm();
+  story.cluster.interrupt(pod.name, "own-storage-limit");
+  await story.until(() => story.result().pools.linux.paused, "6m");
+  expect(story.ending(pod)).toMatchObject({ kind: "fault", cause: "own-storage-limit" });
+});
+
+it("does not re-run a job that ran out of memory unseen, and whose node was then scaled away", async () => {
+  const story = new Story({ linux: { rerunInterrupted: true } });
+  await story.pastAudit();
+  const { pod } = await story.working({ runs: "3m", ends: "oom" });
+  await story.runFor("2m");
+  story.apply({ kubernetes: "outage", for: "6m" });
+  await story.runFor("30m");
+  expect(story.ending(pod).kind).toBe("interrupted");
+  story.expectClean({ jobs: { failed: 1, reruns: 0 } });
+});
+
+it("does not take an earlier job's end for that of a runner launched again from a restored table", async () => {
+  const story = new Story();
+  let copy = [];
+  story.host.calls.interfere = (call) => {
+    if (copy.length === 0 && isCall(call, CREATE_POD)) copy = story.ledger.items();
+  };
+  const [first] = story.queue();
+  await story.runFor("10m");
+  story.ledger.replaceAll(copy);
+  await story.until(() => story.launched.length === 2);
+  expect(story.launched[1].name).toBe(first.runnerName);
+  await story.tell("completed", first, {
+    runner_name: first.runnerName,
+    conclusion: "success",
+    started_at: new Date(first.startedAt).toISOString(),
+  });
+  story.queue({ runs: "10m" });
+  await story.runFor("20m");
+  story.expectClean({ jobs: { succeeded: 2 } });
+});
