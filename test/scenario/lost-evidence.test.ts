@@ -32,21 +32,22 @@ it("does not re-run a job that ran out of memory unseen, and whose node was then
 });
 
 it("does not take an earlier job's end for that of a runner launched again from a restored table", async () => {
-  const story = new Story();
+  const story = new Story({ linux: { minRunners: 1, maxRunners: 1 } });
   let copy = [];
   story.host.calls.interfere = (call) => {
     if (copy.length === 0 && isCall(call, CREATE_POD)) copy = story.ledger.items();
   };
   const [first] = story.queue();
   await story.runFor("10m");
+  story.cluster.interrupt(story.idle()[0].name, "delete");
   story.ledger.replaceAll(copy);
-  await story.until(() => story.launched.length === 2);
-  expect(story.launched[1].name).toBe(first.runnerName);
-  await story.tell("completed", first, {
+  await story.until(() => story.launched.filter(({ name }) => name === first.runnerName).length === 2);
+  void story.tell("completed", first, {
     runner_name: first.runnerName,
     conclusion: "success",
     started_at: new Date(first.startedAt).toISOString(),
   });
+  await story.runFor("1s");
   story.queue({ runs: "10m" });
   await story.runFor("20m");
   story.expectClean({ jobs: { succeeded: 2 } });
