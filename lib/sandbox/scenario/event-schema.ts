@@ -8,7 +8,7 @@ import { GITHUB_CONDITIONS } from "../github/types.ts";
 import { SCENARIO_LIMITS } from "./limits.ts";
 import { span } from "./settings.ts";
 
-const INTERRUPTIONS = [
+export const INTERRUPTIONS = [
   "spot",
   "spot-late",
   "drain",

@@ -40,8 +40,10 @@ export function watchRunners(trial: Trial): void {
   };
 
   /** What the ending takes to be gone, if that was there before the ending and still is. */
-  const wronglyMissed = ({ name, ending }: Runner): string | undefined => {
+  const wronglyMissed = ({ name, ending, pod: own }: Runner): string | undefined => {
     const pod = cluster.pod(name);
+    // A creation that was stalled can land after the runner's own pod has gone, and is another pod.
+    if (own && own.uid !== pod?.object.metadata.uid) return undefined;
     if (!pod || !ending || ending.kind === "finished" || !trial.world.runners.isLive(pod)) return undefined;
     const before = ending.at - trial.clockError;
     if ((ending.cause === "vanished" || ending.cause === "stray") && pod.createdAt < before) return "pod";

@@ -1,31 +1,15 @@
 import type { Service } from "../../../lib/sandbox/calls.ts";
 import type { Breakage, Interruption } from "../../../lib/sandbox/cluster/cluster.ts";
 import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/github.ts";
+import { INTERRUPTIONS as SCENARIO_INTERRUPTIONS } from "../../../lib/sandbox/scenario/event-schema.ts";
 
 const SERVICES: Service[] = ["store", "queue", "secrets", "clusters", "github", "kubernetes"];
 
 export const INTERRUPTIONS: Interruption[] = [
-  "spot",
-  "spot-late",
-  "drain",
-  "power-off",
-  "delete",
-  "rebalance",
+  ...SCENARIO_INTERRUPTIONS,
   "node-pressure",
   "own-storage-limit",
   "blip",
-  "maintenance",
-  "scale-in",
-  "reservation",
-  "terminate",
-  "karpenter-taint",
-  "autoscaler-taint",
-  "handler-taint",
-  "rebalance-taint",
-  "cordon",
-  "node-deletion",
-  "not-ready",
-  "consolidate",
 ];
 
 /** Who is to blame for each breakage. Only the pool's own may end a runner as a fault. */
