@@ -9,6 +9,9 @@ const SPARE_ROUNDS = 2;
 /** Each pool's two lanes to a service retry every 30 s by the second minute. The rest is the audit's. */
 const CALLS_A_MINUTE = { eachPool: 15, audit: 20 };
 
+/** Two lanes at their full width. */
+const FIRST_BATCHES = 32;
+
 /** Rule 4, as the run goes. */
 export function watchPacing(trial: Trial): void {
   watchLaunches(trial);
@@ -70,10 +73,14 @@ function watchOutages(trial: Trial): void {
     for (let from = MINUTE; from + MINUTE <= duration; from += MINUTE) {
       trial.after(from, () => {
         const before = calls[service];
+        // Allowance: a pass that cannot store its closed lanes leaves the next to find them out again.
+        const relearning = trial.isHindered("running") ? FIRST_BATCHES : 0;
         trial.after(MINUTE, () => {
           const made = calls[service] - before;
           const most =
-            CALLS_A_MINUTE.audit + CALLS_A_MINUTE.eachPool * trial.world.host.deployment.pools.length;
+            relearning +
+            CALLS_A_MINUTE.audit +
+            CALLS_A_MINUTE.eachPool * trial.world.host.deployment.pools.length;
           if (made > most)
             trial.violate("rule 4: calls not paced", service, `${made} in a minute of its outage`);
         });

@@ -21,9 +21,9 @@ export function watchReruns(trial: Trial): void {
     const { ends, runs, failFast } = trial.scripts.get(job) ?? {};
     const failedAtItsEnd = ends === "failure" && (job.completedAt ?? 0) - (job.startedAt ?? 0) === runs;
     const lost = pods.get(job.runnerName)?.node?.hit === true && !failedAtItsEnd;
-    // Allowance: a pod that had run out of memory and been deleted is known only to the table, and goes with it.
-    const forgotten =
-      ends === "oom" && (job.startedAt ?? 0) < tableReplacedAt && tableReplacedAt < (job.completedAt ?? 0);
+    // Allowance: that a deleted pod had passed its own limit is known only to the table, and goes with it.
+    const outgrew = ends === "oom" || trial.culprits.has(job.runnerName ?? "");
+    const forgotten = outgrew && (job.startedAt ?? 0) < tableReplacedAt;
     return lost || forgotten || (failFast === true && job.conclusion === "cancelled");
   };
 
