@@ -5,6 +5,8 @@ import { join, resolve } from "node:path";
 
 const SEEDS = 30;
 const JOBS = 120;
+/** A broken rule can send the handlers round in circles. */
+const SEED_TIMEOUT = 60_000;
 
 /** Each breaks one rule, by an edit to a copy of the source. */
 const MUTANTS = [
@@ -12,8 +14,8 @@ const MUTANTS = [
     rule: 1,
     what: "runners that have ended count as supply",
     file: "lib/core/plan.ts",
-    from: "takeCensus([...live, ...revived],",
-    to: "takeCensus(runners,",
+    from: "      census,\n      pace,",
+    to: "      census: { ...census, supply: runners },\n      pace,",
   },
   {
     rule: 2,
@@ -93,7 +95,11 @@ function hunt({ rule, file, from, to, also }) {
 
     for (let seed = 1; seed <= SEEDS; seed++) {
       const args = ["--import", "tsx", "test/soak/main.ts", "--seed", `${seed}`, "--jobs", `${JOBS}`];
-      const { stdout } = spawnSync(process.execPath, args, { cwd: copy, encoding: "utf8" });
+      const { stdout } = spawnSync(process.execPath, args, {
+        cwd: copy,
+        encoding: "utf8",
+        timeout: SEED_TIMEOUT,
+      });
       const checks = [...stdout.matchAll(new RegExp(`^rule ${rule}: (.*): seeds`, "gm"))].map(
         (match) => match[1],
       );
