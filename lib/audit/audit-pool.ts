@@ -4,13 +4,12 @@ import { noteHealth } from "../core/outages.ts";
 import type { Home } from "../core/pool.ts";
 import { isOver, type Runner } from "../core/runner.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
+import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { loadPartition } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { adoptStrays } from "./adopt.ts";
 import type { Audit } from "./context.ts";
-
-const LEDGER_WIDTH = 25;
 
 /** Compares one pool's rows with the listings, and records the differences. */
 export async function auditPool(audit: Audit, pool: string, homes: readonly Home[]): Promise<void> {

@@ -5,14 +5,13 @@ import type { JobSighting } from "../core/job.ts";
 import { type Home, isInScope } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
+import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import { settleAll } from "../settle.ts";
 import type { Recovery } from "../sources/source.ts";
 import type { Audit } from "./context.ts";
-
-const LEDGER_WIDTH = 25;
 
 /** Has each scope's source look for what the ledger has missed, and tells the pools that wait on that. */
 export async function recoverAll(audit: Audit, homes: readonly Home[]): Promise<void> {

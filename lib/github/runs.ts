@@ -3,6 +3,7 @@ import type { JobRef } from "../core/job.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
 import type { Casualty, WorkflowRun } from "../core/rerun.ts";
 import { Obstructed } from "../obstructed.ts";
+import { settleAll } from "../settle.ts";
 import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
 import { GONE, NOT_PERMITTED, ownerAndRepo } from "./jobs.ts";
@@ -85,7 +86,7 @@ export class Runs {
         completedAt: timeOf(completed_at),
         annotations: await this.annotations(repository, check_run_url),
       }));
-    await Promise.allSettled(reads);
+    await settleAll(reads);
     return Promise.all(reads);
   }
 

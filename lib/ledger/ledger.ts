@@ -7,6 +7,8 @@ import type { Item, Key, Store } from "./store.ts";
 /** On every item. A release reads every version up to its own. */
 export const SCHEMA_VERSION = 1;
 
+/** How many rows one piece of work reads or writes at once. */
+export const LEDGER_WIDTH = 25;
 const MOST_ATTEMPTS = 25;
 
 /** Where one kind of value is kept, and until when. */

@@ -42,6 +42,13 @@ export class Partition {
   }
 }
 
+/** Brings one of a partition's maps up to date with a row as it now is, or with its absence. */
+export function keepRow<Id, T>(rows: Map<Id, T>, id: Id, row: T | undefined): T | undefined {
+  if (row) rows.set(id, row);
+  else rows.delete(id);
+  return row;
+}
+
 export async function loadPartition(ledger: Ledger, pool: string): Promise<Partition> {
   return new Partition(await ledger.store.query(poolPartition(pool)));
 }

@@ -3,12 +3,10 @@ import type { ClusterConnections } from "../cluster-connections.ts";
 import type { Runner } from "../core/runner.ts";
 import { same } from "../core/same.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
-import type { Ledger } from "../ledger/ledger.ts";
+import { LEDGER_WIDTH, type Ledger } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { messageOf } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
-
-const LEDGER_WIDTH = 25;
 
 export interface Testimony {
   pool: string;

@@ -3,6 +3,7 @@ import { type Action, LANES } from "../core/agenda.ts";
 import type { Runner } from "../core/runner.ts";
 import { shuffled } from "../core/shuffled.ts";
 import type { Fault } from "../core/snapshot.ts";
+import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { readPod, readRegistration, shield } from "./inspect.ts";
@@ -13,18 +14,16 @@ import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 
-const LEDGER_WIDTH = 25;
-
 type Step = () => Promise<unknown>;
 
 /** Carries out one plan. */
 export async function act(pass: Pass, actions: readonly Action[]): Promise<void> {
   pass.launching = {};
   const ledgerLimit = pLimit(LEDGER_WIDTH);
-  // Each step is bound to its row now, so that it sees the version that was planned on.
   // A lane that failed reopens for one call. By lot, or one call that always fails would starve the rest.
   const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => lane !== "registration");
   const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
+  // Each step is bound to its row now, so that it sees the version that was planned on.
   const steps = ordered.map((action) => ({ action, step: stepFor(pass, action) }));
   await settleAll(
     steps.map(({ action, step }) => {

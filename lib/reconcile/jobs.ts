@@ -3,13 +3,9 @@ import { jobRecord } from "../core/history.ts";
 import { type Job, type JobRef, mergeJob } from "../core/job.ts";
 import { withJob, withoutJob } from "../core/observation.ts";
 import type { Stored } from "../ledger/ledger.ts";
+import { keepRow } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Pass, Row } from "./pass.ts";
-
-function keep(pass: Pass, id: number, job: Stored<Job> | undefined): void {
-  if (job) pass.partition.jobs.set(id, job);
-  else pass.partition.jobs.delete(id);
-}
 
 /** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
 export async function checkJob(
@@ -40,15 +36,19 @@ export async function checkJob(
   if (!row) return;
   const slot = slots.job(pass.owner.pool, ref.id);
   if (job)
-    keep(pass, ref.id, await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row));
+    keepRow(
+      pass.partition.jobs,
+      ref.id,
+      await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row),
+    );
   // Forgotten rather than closed, so that it can be found again if GitHub's answer was wrong.
   else await forgetJob(pass, row);
 }
 
 export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Job>): Promise<void> {
   const slot = slots.job(pass.owner.pool, row.id);
-  keep(
-    pass,
+  keepRow(
+    pass.partition.jobs,
     row.id,
     await pass.services.ledger.update(slot, (known) => known && { ...known, ...changes }, row),
   );
@@ -62,5 +62,9 @@ export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {
     await ledger.overwrite(slots.history(pool, record), record);
   }
   const slot = slots.job(pool, row.id);
-  keep(pass, row.id, (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot));
+  keepRow(
+    pass.partition.jobs,
+    row.id,
+    (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot),
+  );
 }

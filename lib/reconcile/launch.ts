@@ -23,7 +23,7 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
       name,
       home: pool.home,
       launchedAt: action.at,
-      template: templateHash(pool),
+      template: currentTemplate(pass, pool),
       launch: { stage: "planned" },
       fallback: action.fallback,
       ignoresHintsUntil: action.ignoresHintsUntil,
@@ -35,8 +35,14 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
 
 /** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
 export async function retryLaunch(pass: Pass, pool: Pool, row: Row, placement: Placement): Promise<void> {
-  if (row.template === templateHash(pool)) await start(pass, pool, placement, async () => row);
+  if (row.template === currentTemplate(pass, pool)) await start(pass, pool, placement, async () => row);
   else await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
+}
+
+/** Once a plan, since a burst launches hundreds from a template that can be large. */
+function currentTemplate({ launching }: Pass, pool: Pool): string {
+  launching.template ??= templateHash(pool);
+  return launching.template;
 }
 
 async function start(

@@ -7,7 +7,7 @@ import type { JobRecorder } from "../facts/record-job.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Owner } from "../kubernetes/objects.ts";
 import type { Ledger, Stored } from "../ledger/ledger.ts";
-import type { Partition } from "../ledger/partition.ts";
+import { keepRow, type Partition } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Source } from "../sources/source.ts";
@@ -28,7 +28,7 @@ export class Pass {
   /** What goes into the pool's state when the pass ends. */
   readonly memory: Partial<PoolState> = {};
   /** Shared by the launches of one plan. */
-  launching: { anchorUid?: Promise<string>; refused?: boolean } = {};
+  launching: { template?: string; anchorUid?: Promise<string>; refused?: boolean } = {};
   closed = false;
 
   constructor(
@@ -82,8 +82,6 @@ export class Pass {
   }
 
   keep(name: string, row: Row | undefined): Row | undefined {
-    if (row) this.partition.runners.set(name, row);
-    else this.partition.runners.delete(name);
-    return row;
+    return keepRow(this.partition.runners, name, row);
   }
 }

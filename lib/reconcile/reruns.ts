@@ -15,6 +15,7 @@ import {
 import { brief } from "../core/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { decode } from "../ledger/ledger.ts";
+import { keepRow } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Pass, Row } from "./pass.ts";
@@ -164,8 +165,7 @@ export class RunReview {
         (known) => known && { ...known, ...changes },
         partition.losses.get(job.id),
       );
-      if (loss) partition.losses.set(job.id, loss);
-      else partition.losses.delete(job.id);
+      keepRow(partition.losses, job.id, loss);
     }
   }
 
