@@ -31,7 +31,7 @@ export interface ControlPlane {
 
 /** etcd, the API server, the controller manager and the scheduler, on loopback. There is no kubelet. */
 export async function startControlPlane(
-  options: { tokenWebhookConfig?: string } = {},
+  options: { tokenWebhookConfig?: string; apiServerFlags?: Record<string, string> } = {},
 ): Promise<ControlPlane> {
   const bin = await condaTools("kubernetes", PACKAGES);
   const dir = await mkdtemp(join(tmpdir(), "rollcall-control-plane-"));
@@ -88,6 +88,7 @@ export async function startControlPlane(
         "service-account-issuer": server,
         "service-account-key-file": files.signingKey,
         "service-account-signing-key-file": files.signingKey,
+        ...options.apiServerFlags,
       });
     let apiServer = startApiServer();
     const ca = await apiServer.until("its certificate", async () => {

@@ -10,7 +10,10 @@ import type { ApiClient } from "./control-plane-client.ts";
 
 const SIGTERM_EXIT = 143;
 
-/** The stand-in's work on one pod. A pod with no JIT config runs nothing, and stays up until it is deleted. */
+/** Starts what a pod with no JIT config runs. Undefined if the pod is not this program's. */
+export type Program = (pod: Pod, onExit: (exit: RunnerExit) => void) => Promise<RunnerProcess | undefined>;
+
+/** The stand-in's work on one pod. With no JIT config and no program, it stays up until it is deleted. */
 export class KubeletPod {
   process: RunnerProcess | undefined;
   private readonly view: KubeletView;
@@ -20,6 +23,7 @@ export class KubeletPod {
   constructor(
     private readonly api: ApiClient,
     private readonly startRunner: StartRunner,
+    private readonly programs: readonly Program[],
     public pod: Pod,
   ) {
     this.view = {
@@ -82,6 +86,8 @@ export class KubeletPod {
       const jitConfig = Buffer.from(encoded, "base64").toString();
       this.process = this.startRunner({ jitConfig, onExit: (exit) => this.exited(exit) });
     }
+    for (const program of this.programs)
+      this.process ??= await program(this.pod, (exit) => this.exited(exit));
     this.view.runner = { kind: "running", startedAt: Date.now() };
   }
 

@@ -6,7 +6,7 @@ import type { RunnerProcess, StartRunner } from "../../../lib/sandbox/runner-pro
 import { TransportError } from "../../../lib/transport.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { type ApiClient, ApiError } from "./control-plane-client.ts";
-import { KubeletPod } from "./kubelet-pod.ts";
+import { KubeletPod, type Program } from "./kubelet-pod.ts";
 import { until } from "./tools.ts";
 
 const SYNC_INTERVAL = 100;
@@ -42,6 +42,7 @@ export class Kubelet {
   private readonly live = new Map<string, KubeletNode>();
   /** By uid. */
   private readonly pods = new Map<string, KubeletPod>();
+  private readonly programs: Program[] = [];
   private readonly loop: Promise<void>;
   private running = true;
   private renewedAt = 0;
@@ -63,6 +64,11 @@ export class Kubelet {
 
   processOf(podName: string): RunnerProcess | undefined {
     return this.podNamed(podName)?.process;
+  }
+
+  /** It is offered every pod that starts from now on and is no runner. */
+  addProgram(program: Program): void {
+    this.programs.push(program);
   }
 
   /** Resolves once pods can be scheduled on it. */
@@ -129,7 +135,8 @@ export class Kubelet {
     }
     await Promise.all(
       own.map((pod) => {
-        const each = this.pods.get(pod.metadata.uid) ?? new KubeletPod(this.api, this.startRunner, pod);
+        const each =
+          this.pods.get(pod.metadata.uid) ?? new KubeletPod(this.api, this.startRunner, this.programs, pod);
         this.pods.set(pod.metadata.uid, each);
         each.pod = pod;
         return each.sync().catch(unlessPassing);

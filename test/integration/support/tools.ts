@@ -6,6 +6,7 @@ import { mkdir, rm, symlink } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "rollcall");
@@ -83,12 +84,22 @@ export interface Daemon {
   until<T>(what: string, probe: Probe<T>, limit?: number): Promise<T>;
   /** Fails, with the log, if the process had died by itself. */
   stop(): Promise<void>;
+  /** Sends SIGTERM. Ending after that is not dying. */
+  terminate(): void;
+  /** The exit code, which is null if a signal ended it. */
+  exited: Promise<number | null>;
+}
+
+export interface DaemonOptions extends ProcessOptions {
+  /** Gets each line of standard output and standard error. */
+  onLine?(line: string): void;
 }
 
 /** Kills its own process group when standard input closes, which it does even if the test's process is killed. */
 const TETHER = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
 
-export function startDaemon(command: string, args: string[], options: ProcessOptions = {}): Daemon {
+export function startDaemon(command: string, args: string[], daemonOptions: DaemonOptions = {}): Daemon {
+  const { onLine, ...options } = daemonOptions;
   const child = spawn("sh", ["-c", TETHER, "sh", command, ...args], { ...options, detached: true });
   const closed = once(child, "close");
   let log = "";
@@ -97,6 +108,7 @@ export function startDaemon(command: string, args: string[], options: ProcessOpt
     stream.on("data", (chunk) => {
       log = (log + chunk).slice(-LOG_TAIL);
     });
+    if (onLine) createInterface({ input: stream }).on("line", onLine);
   }
   const failure = (what: string) => new Error(`${basename(command)} ${what}. Its log ends:\n${log}`);
   const died = () => !stopped && (child.exitCode ?? child.signalCode) !== null;
@@ -124,6 +136,11 @@ export function startDaemon(command: string, args: string[], options: ProcessOpt
       child.stdin.destroy();
       await closed;
     },
+    terminate() {
+      stopped = true;
+      child.kill("SIGTERM");
+    },
+    exited: closed.then(() => child.exitCode),
   };
 }
 
