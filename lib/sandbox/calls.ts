@@ -1,6 +1,7 @@
 import type { Millis } from "../core/time.ts";
 import type { Item } from "../ledger/store.ts";
-import type { HttpRequest, HttpStream, Random } from "../runtime.ts";
+import type { HttpRequest, HttpResponse, HttpStream, Random } from "../runtime.ts";
+import { type HeldResponse, isHeld } from "./held.ts";
 import type { FunctionName } from "./lambda.ts";
 import type { Loop } from "./scheduler.ts";
 import { type Feed, feedOf, Inbox, type StreamedResponse } from "./streams.ts";
@@ -46,7 +47,7 @@ export interface Invocation {
 export interface Caller {
   readonly invocation: Invocation;
   readonly dead: boolean;
-  /** What closes each of its streams, should it die. */
+  /** What closes each of its streams and long polls, should it die. */
   readonly connections: Set<() => void>;
   kill(): void;
 }
@@ -90,6 +91,7 @@ export class Calls {
       const { invocation } = caller;
       const mishap = this.interfere?.(call, invocation);
       const leg = this.#leg(call);
+      const deadline = this.#loop.now() + (call.request?.timeout ?? Infinity);
       const answer = (delay: Millis, settle: () => void) =>
         this.#loop.resume(delay, () => {
           cancelTimeout?.();
@@ -107,12 +109,17 @@ export class Calls {
         else answer(leg, () => reject(mishap.error ?? new Error(`${describe(call)} failed (injected)`)));
       };
 
+      const respond = (value: T | typeof NO_ANSWER) => {
+        this.observe?.(call, invocation, value);
+        if (value !== NO_ANSWER) travel("after", (back) => answer(back, () => resolve(value)), value);
+      };
+
       travel("before", (out) =>
         this.#loop.perform(out, async () => {
           try {
             const value = await effect();
-            this.observe?.(call, invocation, value);
-            if (value !== NO_ANSWER) travel("after", (back) => answer(back, () => resolve(value)), value);
+            if (isHeld(value)) this.#hold(caller, deadline, value, (response) => respond(response as T));
+            else respond(value);
           } catch (error) {
             travel("after", (back) => answer(back, () => reject(error)));
           }
@@ -159,6 +166,27 @@ export class Calls {
         if (!caller.dead) resolve();
       });
     });
+  }
+
+  /** Keeps a long poll open until it is answered, or its caller times out or dies. */
+  #hold(
+    caller: Caller,
+    deadline: Millis,
+    held: HeldResponse,
+    respond: (response: HttpResponse) => void,
+  ): void {
+    const hangUp = held.hold((response) => {
+      disconnect();
+      respond(response);
+    });
+    const disconnect = (): void => {
+      caller.connections.delete(disconnect);
+      cancelTimeout();
+      hangUp();
+    };
+    const cancelTimeout = this.#loop.after(deadline - this.#loop.now(), disconnect);
+    caller.connections.add(disconnect);
+    if (caller.dead) disconnect();
   }
 
   #leg({ service }: Call): Millis {

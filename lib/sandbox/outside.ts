@@ -35,7 +35,7 @@ export function simulatedOutside({ timeline, github, cluster, secrets, store }: 
       if (request.url.startsWith(`${API_SERVER}/`)) {
         return { service: "kubernetes", send: () => cluster.handle(request) ?? NO_ANSWER };
       }
-      if (request.url.startsWith(`${github.apiUrl}/`)) {
+      if (github.serves(request.url)) {
         return { service: "github", send: () => github.handle(request) };
       }
       throw new Error(`The sandbox has nothing at ${request.url}`);

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf } from "../obstructed.ts";
 import type { HttpRequest, HttpResponse } from "../runtime.ts";
+import { isHeld } from "./held.ts";
 
 /** As much as a function URL takes. */
 const MOST_BYTES = 6 * 1024 * 1024;
@@ -34,14 +35,14 @@ export async function serve(handle: Handle, { host = "127.0.0.1", port = 0 } = {
     });
   };
   const server = createServer(async (incoming, outgoing) => {
-    const { status, headers, body } = await answer(incoming).catch(
+    const response = await answer(incoming).catch(
       (error: unknown): HttpResponse => ({
         status: 500,
         headers: { "content-type": "text/plain" },
         body: `${messageOf(error)}\n`,
       }),
     );
-    outgoing.writeHead(status, headers).end(body);
+    send(response, outgoing);
   });
   await once(server.listen(port, host), "listening");
   origin = `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
@@ -52,6 +53,16 @@ export async function serve(handle: Handle, { host = "127.0.0.1", port = 0 } = {
       await once(server, "close");
     },
   };
+}
+
+function send(response: HttpResponse, outgoing: ServerResponse): void {
+  if (!isHeld(response)) {
+    outgoing.writeHead(response.status, response.headers).end(response.body);
+    return;
+  }
+  const hangUp = response.hold((answer) => send(answer, outgoing));
+  if (outgoing.closed) hangUp();
+  else outgoing.once("close", hangUp);
 }
 
 /** Undefined if it is too large. The rest is read and dropped, so that the sender gets the answer. */

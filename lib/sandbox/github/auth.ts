@@ -1,25 +1,29 @@
 import { createHash, createPublicKey, type KeyObject, verify } from "node:crypto";
 import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import { parseObject } from "./http.ts";
+import { Tokens, tokenIn } from "./tokens.ts";
 import type { World } from "./world.ts";
 
-export type Credential = "jwt" | "token";
+export type Credential = "jwt" | "token" | "registration";
 
 const TOKEN_LIFE = HOUR;
 const LONGEST_JWT = 10 * MINUTE;
 const UNDECODABLE = "A JSON web token could not be decoded";
 
-/** The App's key, and the installation tokens minted with it. */
+/** The App's key, and the tokens that the REST API accepts. */
 export class Auth {
+  readonly registrationTokens: Tokens;
   private key: KeyObject;
-  /** Each token's expiry, soonest first. */
-  private readonly tokens = new Map<string, Millis>();
+  private readonly tokens: Tokens;
   private minted = 0;
 
   constructor(
     private readonly world: World,
     publicKey: string,
+    private readonly personalAccessToken?: string,
   ) {
+    this.tokens = new Tokens(world.timeline, TOKEN_LIFE);
+    this.registrationTokens = new Tokens(world.timeline, TOKEN_LIFE);
     this.key = createPublicKey(publicKey);
   }
 
@@ -28,25 +32,22 @@ export class Auth {
   }
 
   mint(): { token: string; expiresAt: Millis } {
-    const now = this.world.timeline.now();
-    for (const [token, expiresAt] of this.tokens) {
-      if (expiresAt > now) break;
-      this.tokens.delete(token);
-    }
     const seed = `${++this.minted} ${this.world.random()}`;
     const parts = [1, 2, 3].map((part) => createHash("sha512").update(`${seed} ${part}`).digest("base64url"));
-    const token = `ghs_${this.world.site.appId}_${parts.join(".")}`;
-    this.tokens.set(token, now + TOKEN_LIFE);
-    return { token, expiresAt: now + TOKEN_LIFE };
+    return this.tokens.issue(() => `ghs_${this.world.site.appId}_${parts.join(".")}`);
   }
 
   /** Why the header earns a 401, if it does. */
   objection(needed: Credential, authorization: string | undefined): string | undefined {
+    if (needed === "registration") {
+      return this.registrationTokens.accepts(tokenIn(authorization, "RemoteAuth"))
+        ? undefined
+        : "Bad credentials";
+    }
     const [, scheme, value] = /^(bearer|token) +(\S+)$/i.exec(authorization ?? "") ?? [];
     if (!scheme || !value) return "Requires authentication";
     if (needed === "jwt") return scheme.toLowerCase() === "bearer" ? this.jwtObjection(value) : UNDECODABLE;
-    const expiresAt = this.tokens.get(value);
-    return expiresAt !== undefined && this.world.timeline.now() < expiresAt ? undefined : "Bad credentials";
+    return value === this.personalAccessToken || this.tokens.accepts(value) ? undefined : "Bad credentials";
   }
 
   private jwtObjection(jwt: string): string | undefined {

@@ -8,18 +8,32 @@ export interface RunnerGroup extends RunnerGroupOptions {
   readonly id: number;
 }
 
-export const DEFAULT_GROUP: Readonly<RunnerGroup> = { id: 1, name: "Default" };
+export const DEFAULT_GROUP: Readonly<RunnerGroup> = {
+  id: 1,
+  name: "Default",
+  allowsPublicRepositories: false,
+};
 
-/** An idle runner's request for work. */
-export interface Offer {
+/** Which jobs a runner or a scale set may be given. */
+export interface Reach {
   readonly labels: readonly string[];
   readonly group: RunnerGroup;
+  /** A scale set's runner takes the jobs assigned to that set, and no others. */
+  readonly scaleSetId?: number;
+}
+
+/** An idle runner's request for work. */
+export interface Offer extends Reach {
   take(job: Job): void;
 }
 
 /** Gives any queued job to any idle runner that matches it. */
 export class Dispatcher {
-  readonly groups: RunnerGroup[] = [DEFAULT_GROUP];
+  readonly defaultGroup: RunnerGroup = { ...DEFAULT_GROUP };
+  readonly groups: RunnerGroup[] = [this.defaultGroup];
+  /** Told of each job that is neither assigned nor taken at once by a runner. */
+  onUnassigned?: (job: Job) => void;
+  onAccessChange?: () => void;
   private readonly jobs: Lottery<Job>;
   private readonly offers: Lottery<Offer>;
   private readonly ripening = new Map<Job | Offer, () => void>();
@@ -43,18 +57,46 @@ export class Dispatcher {
     return group;
   }
 
+  groupNamed(name: string): RunnerGroup | undefined {
+    return this.groups.find((group) => hasIgnoringCase([group.name], name));
+  }
+
+  requireGroup(name: string): RunnerGroup {
+    const group = this.groupNamed(name);
+    if (!group) throw new Error(`There is no runner group named ${name}`);
+    return group;
+  }
+
+  allowPublicRepositories(group: RunnerGroup, allowed: boolean): void {
+    group.allowsPublicRepositories = allowed;
+    for (const job of this.jobs.items()) this.file(job);
+    for (const offer of this.offers.items()) this.findJob(offer);
+    this.onAccessChange?.();
+  }
+
   addJob(job: Job): void {
+    job.scaleSetId = undefined;
     this.afterPickup(job, () => {
-      this.file(job);
-      if (this.world.conditions.has("outage")) return;
-      const offer = this.offers.draw((candidate) => matches(candidate, job));
-      if (offer) this.pair(offer, job);
+      if (!this.findOffer(job)) this.onUnassigned?.(job);
     });
+  }
+
+  assign(job: Job, scaleSetId: number): void {
+    job.scaleSetId = scaleSetId;
+    this.findOffer(job);
+  }
+
+  jobsWithin(reach: Reach): Job[] {
+    return this.jobs.filter((job) => matches(reach, job));
+  }
+
+  drawJob(reach: Reach): Job | undefined {
+    return this.jobs.draw((job) => matches(reach, job));
   }
 
   addOffer(offer: Offer): void {
     this.afterPickup(offer, () => {
-      this.offers.add(offer, JSON.stringify([offer.group.id, offer.labels]));
+      this.offers.add(offer, JSON.stringify([offer.scaleSetId, offer.group.id, offer.labels]));
       this.findJob(offer);
     });
   }
@@ -71,12 +113,20 @@ export class Dispatcher {
 
   private file(job: Job): void {
     const access = this.groups.map((group) => admits(group, job.run.repository));
-    this.jobs.add(job, JSON.stringify([access, job.labels]));
+    this.jobs.add(job, JSON.stringify([job.scaleSetId, access, job.labels]));
+  }
+
+  private findOffer(job: Job): boolean {
+    this.file(job);
+    if (this.world.conditions.has("outage")) return false;
+    const offer = this.offers.draw((candidate) => matches(candidate, job));
+    if (offer) this.pair(offer, job);
+    return offer !== undefined;
   }
 
   private findJob(offer: Offer): void {
     if (this.world.conditions.has("outage")) return;
-    const job = this.jobs.draw((candidate) => matches(offer, candidate));
+    const job = this.drawJob(offer);
     if (job) this.pair(offer, job);
   }
 
@@ -100,11 +150,13 @@ export class Dispatcher {
   }
 }
 
-function matches(offer: Offer, job: Job): boolean {
+export function matches(reach: Reach, job: Job): boolean {
+  if (reach.scaleSetId !== undefined || job.scaleSetId !== undefined)
+    return reach.scaleSetId === job.scaleSetId;
   return (
     job.labels.length > 0 &&
-    job.labels.every((label) => hasIgnoringCase(offer.labels, label)) &&
-    admits(offer.group, job.run.repository)
+    job.labels.every((label) => hasIgnoringCase(reach.labels, label)) &&
+    admits(reach.group, job.run.repository)
   );
 }
 
@@ -113,6 +165,6 @@ function admits(group: RunnerGroup, repository: Repository): boolean {
   return group.repositories === undefined || hasIgnoringCase(group.repositories, repository.name);
 }
 
-function hasIgnoringCase(names: readonly string[], wanted: string): boolean {
+export function hasIgnoringCase(names: readonly string[], wanted: string): boolean {
   return names.some((name) => name.toLowerCase() === wanted.toLowerCase());
 }

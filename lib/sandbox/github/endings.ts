@@ -3,7 +3,7 @@ import type { Conclusion, Quirks } from "./types.ts";
 export type Cancellation =
   { kind: "person" } | { kind: "superseded" } | { kind: "fail-fast"; failed: string } | { kind: "timeout" };
 
-export type Ending = Cancellation | { kind: "success" | "failure" | "signalled" | "vanished" };
+export type Ending = Cancellation | { kind: "success" | "failure" | "signalled" | "vanished" | "untaken" };
 
 /** What a runner adds whenever a step is cut short. */
 export const CUT_SHORT = "The operation was canceled.";
@@ -11,7 +11,7 @@ export const CUT_SHORT = "The operation was canceled.";
 export function conclusionOf({ kind }: Ending, quirks: Quirks): Conclusion {
   if (kind === "success" || kind === "failure") return kind;
   if (kind === "signalled") return quirks.signalledJob;
-  return kind === "vanished" ? "failure" : "cancelled";
+  return kind === "vanished" || kind === "untaken" ? "failure" : "cancelled";
 }
 
 /** The messages by which GitHub tells one ending from another. */
@@ -32,6 +32,8 @@ export function annotationsOf(ending: Ending, quirks: Quirks): string[] {
       return [
         "The self-hosted runner lost communication with the server. Verify the machine is running and has a healthy network connection.",
       ];
+    case "untaken":
+      return ["The job was not acquired by Runner of type self-hosted even after multiple attempts"];
     case "person":
       return ["The run was canceled by @sandbox."];
     case "superseded":

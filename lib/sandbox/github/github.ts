@@ -12,6 +12,10 @@ import { deliveryRoutes } from "./routes/deliveries.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { runnerRoutes } from "./routes/runners.ts";
+import { ScaleSetControls } from "./scale-sets/controls.ts";
+import { Service } from "./scale-sets/service.ts";
+import { ScaleSets } from "./scale-sets/sets.ts";
+import { ServiceTokens, signInRoutes } from "./scale-sets/sign-in.ts";
 import type {
   GitHubCondition,
   GitHubCounters,
@@ -27,12 +31,15 @@ import type {
 import { Webhooks } from "./webhooks.ts";
 import { World } from "./world.ts";
 
+export * from "./scale-sets/quirks.ts";
 export * from "./types.ts";
 
 /** One organisation on GitHub with one App installed, as seen over HTTP and by its runners. */
 export class SandboxGitHub {
-  /** Every endpoint that it serves, such as `GET /orgs/{org}/installation`. */
+  /** Every endpoint that it serves outside the scale set protocol, such as `GET /orgs/{org}/installation`. */
   readonly routes: readonly string[];
+  readonly scaleSets: ScaleSetControls;
+  private readonly service: Service;
   private readonly world: World;
   private readonly dispatcher: Dispatcher;
   private readonly auth: Auth;
@@ -47,7 +54,7 @@ export class SandboxGitHub {
     const world = new World(options);
     this.world = world;
     this.dispatcher = new Dispatcher(world);
-    this.auth = new Auth(world, options.app.publicKey);
+    this.auth = new Auth(world, options.app.publicKey, options.personalAccessToken);
     this.repositories = new Repositories(world);
     this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
     this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
@@ -59,7 +66,11 @@ export class SandboxGitHub {
       ...jobRoutes(world, this.repositories, this.workflowJobs, this.rerunRules),
       ...deliveryRoutes(world, this.webhooks),
     ];
-    this.api = new Api(world, this.auth, this.repositories, routes);
+    const tokens = new ServiceTokens(world, this.auth.registrationTokens);
+    const sets = new ScaleSets(world, this.dispatcher, this.workflowJobs, this.registry);
+    this.service = new Service(world, tokens, sets, this.dispatcher, this.registry);
+    this.scaleSets = new ScaleSetControls(sets, tokens, this.dispatcher);
+    this.api = new Api(world, this.auth, this.repositories, [...routes, ...signInRoutes(world, tokens)]);
     this.routes = routes.map(({ method, path }) => `${method} ${path}`);
   }
 
@@ -68,8 +79,14 @@ export class SandboxGitHub {
     return this.world.site.api;
   }
 
+  /** Whether the URL is within the REST API or the Actions service. */
+  serves(url: string): boolean {
+    return url.startsWith(`${this.apiUrl}/`) || this.service.serves(url);
+  }
+
+  /** A long poll may get a `HeldResponse`, which `serve` and `Calls` wait on. */
   handle(request: HttpRequest): HttpResponse {
-    return this.api.handle(request);
+    return this.service.serves(request.url) ? this.service.handle(request) : this.api.handle(request);
   }
 
   readonly startRunner: StartRunner = (options) => new SimulatedRunner(this.world, this.registry, options);
@@ -125,6 +142,11 @@ export class SandboxGitHub {
   /** Returns the group's id. */
   addRunnerGroup(options: RunnerGroupOptions): number {
     return this.dispatcher.addGroup(options).id;
+  }
+
+  /** As on GitHub, the default group starts closed to public repositories. */
+  allowPublicRepositories(allowed = true, group = this.dispatcher.defaultGroup.name): void {
+    this.dispatcher.allowPublicRepositories(this.dispatcher.requireGroup(group), allowed);
   }
 
   /** Tokens minted with the old key last out their hour. */

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../runtime.ts";
+import type { HttpResponse, Random } from "../../runtime.ts";
 import type { Credential } from "./auth.ts";
 import type { Permission } from "./types.ts";
 
@@ -15,6 +15,7 @@ export interface Route {
 export interface Call {
   url: URL;
   params: Record<string, string | undefined>;
+  authorization?: string;
   body: Record<string, unknown>;
 }
 
@@ -37,6 +38,12 @@ export function refusal(status: number, message: string, headers?: Record<string
 
 export function notFound(): HttpResponse {
   return refusal(404, "Not Found");
+}
+
+/** Half of these come from a proxy, which speaks no JSON. */
+export function outage(random: Random): HttpResponse {
+  if (random() < 0.5) return refusal(500, "Server Error");
+  return { status: 503, headers: { "content-type": "text/html" }, body: "<h1>Service Unavailable</h1>" };
 }
 
 export function pageSize(url: URL): number {
@@ -70,9 +77,14 @@ export function paged<Item>(
 
 /** Undefined unless the text is a JSON object. */
 export function parseObject(text: string): Record<string, unknown> | undefined {
+  const value = parseJson(text);
+  return typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
+}
+
+/** Undefined unless the text is JSON. */
+export function parseJson(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : undefined;
+    return JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -20,6 +20,7 @@ export class Jobs {
   private readonly all: Job[] = [];
   private readonly followers = new Map<Job, LastAttempt>();
   private readonly runs: Run[] = [];
+  private readonly listeners: ((job: Job) => void)[] = [];
   /** Cancels what would happen to a job if it neither started nor ended. */
   private readonly pending = new Map<Job, (() => void)[]>();
 
@@ -29,6 +30,11 @@ export class Jobs {
     private readonly dispatcher: Dispatcher,
     private readonly webhooks: Webhooks,
   ) {}
+
+  /** The listener runs just after each change of a job's status. */
+  onMove(listener: (job: Job) => void): void {
+    this.listeners.push(listener);
+  }
 
   job(id: number): Job | undefined {
     return this.all[id - this.world.firstId];
@@ -210,5 +216,6 @@ export class Jobs {
     job.run.updatedAt = this.world.timeline.now();
     job.status = status;
     this.webhooks.announce(job);
+    for (const listener of this.listeners) listener(job);
   }
 }

@@ -4,11 +4,13 @@ import { type Route, refusal } from "./http.ts";
 import type { Repositories } from "./repositories.ts";
 import { INSTALLATION_ID, type World } from "./world.ts";
 
+export const registrationAllowance = (): Allowance => new Allowance(5 * MINUTE, () => 1500);
+
 const READ_POINTS = 1;
 const WRITE_POINTS = 5;
 
 /** An allowance whose period starts at its first use. */
-class Allowance {
+export class Allowance {
   used = 0;
   resetAt: Millis = -Infinity;
 
@@ -33,7 +35,7 @@ type Resource = "core" | "actions_runner_registration";
 export class Limits {
   private readonly primary: Record<Resource, Allowance>;
   private readonly points = new Map<Route, Allowance>();
-  private readonly registrations = [new Allowance(5 * MINUTE, () => 1500)];
+  private readonly registrations = [registrationAllowance()];
   /** A primary limit asks for a wait on its own resource, a secondary one on everything. */
   private readonly waits = new Map<Resource | "everything", { from: Millis; until: Millis }>();
 

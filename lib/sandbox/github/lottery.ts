@@ -30,9 +30,14 @@ export class Lottery<Item> {
     if (place.peers.length === 0) this.kinds.delete(place.kind);
   }
 
+  /** Every item that fits. */
+  filter(fits: (item: Item) => boolean): Item[] {
+    return this.kindsThat(fits).flat();
+  }
+
   /** Any item that fits, each as likely as the next. Items of one kind must fit alike. */
   draw(fits: (item: Item) => boolean): Item | undefined {
-    const fitting = [...this.kinds.values()].filter(([first]) => first !== undefined && fits(first));
+    const fitting = this.kindsThat(fits);
     if (fitting.length === 0) return undefined;
     let ticket = Math.floor(this.random() * fitting.reduce((total, peers) => total + peers.length, 0));
     for (const peers of fitting) {
@@ -40,5 +45,9 @@ export class Lottery<Item> {
       ticket -= peers.length;
     }
     return undefined;
+  }
+
+  private kindsThat(fits: (item: Item) => boolean): Item[][] {
+    return [...this.kinds.values()].filter(([first]) => first !== undefined && fits(first));
   }
 }

@@ -1,5 +1,5 @@
 import { DAY, MINUTE, type Millis, SECOND } from "../../core/time.ts";
-import { DEFAULT_GROUP, type Dispatcher, type Offer, type RunnerGroup } from "./dispatcher.ts";
+import type { Dispatcher, Offer, Reach, RunnerGroup } from "./dispatcher.ts";
 import type { Ending } from "./endings.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Job } from "./run.ts";
@@ -16,6 +16,7 @@ export interface Holder {
 }
 
 export interface Registration extends RegistrationTruth, Offer {
+  group: RunnerGroup;
   online: boolean;
   busy: boolean;
   everOnline: boolean;
@@ -51,8 +52,9 @@ export class Registry {
     });
   }
 
-  list(): Registration[] {
-    return [...this.byId.values()];
+  /** All of them, or only the one with that name. */
+  list(name: string | null = null): Registration[] {
+    return name === null ? [...this.byId.values()] : [this.named(name) ?? []].flat();
   }
 
   withId(id: number): Registration | undefined {
@@ -74,15 +76,20 @@ export class Registry {
     return () => this.listeners.delete(listener);
   }
 
-  register(name: string, labels: readonly string[], group: RunnerGroup): Registration {
-    const runner = this.create(name, labels, group, false);
+  /** What GitHub says, which `hide-busy` makes untrue. */
+  readsBusy(runner: Registration): boolean {
+    return runner.busy && !this.world.conditions.strike("hide-busy");
+  }
+
+  register(name: string, reach: Reach): Registration {
+    const runner = this.create(name, reach, false);
     this.removeAfter(runner, UNCONNECTED_LIFE);
     this.emit("registered", runner);
     return runner;
   }
 
   addForeign(labels: readonly string[], busy: boolean, name = `foreign-${this.created + 1}`): void {
-    const runner = this.create(name, labels, DEFAULT_GROUP, true);
+    const runner = this.create(name, { labels, group: this.dispatcher.defaultGroup }, true);
     runner.online = true;
     runner.everOnline = true;
     runner.busy = busy;
@@ -138,17 +145,11 @@ export class Registry {
     this.erase(runner);
   }
 
-  private create(
-    name: string,
-    labels: readonly string[],
-    group: RunnerGroup,
-    foreign: boolean,
-  ): Registration {
+  private create(name: string, reach: Reach, foreign: boolean): Registration {
     const runner: Registration = {
       id: this.world.firstId + this.created++,
       name,
-      labels,
-      group,
+      ...reach,
       foreign,
       online: false,
       busy: false,

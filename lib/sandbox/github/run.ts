@@ -32,6 +32,8 @@ export interface Job extends JobTruth {
   startedAt?: Millis;
   completedAt?: Millis;
   conclusion?: Conclusion;
+  /** The scale set that it is assigned to, whose runners alone may take it. */
+  scaleSetId?: number;
   runnerId?: number;
   runnerName?: string;
   runnerGroup?: RunnerGroup;

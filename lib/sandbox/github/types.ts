@@ -1,6 +1,7 @@
 import type { Millis } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { Timeline } from "../timeline.ts";
+import { DEFAULT_SCALE_SET_QUIRKS, type ScaleSetQuirks } from "./scale-sets/quirks.ts";
 
 export interface GitHubOptions {
   timeline: Timeline;
@@ -10,6 +11,8 @@ export interface GitHubOptions {
   /** The key is a PEM. */
   app: { id: number | string; publicKey: string };
   webhookSecret: string;
+  /** Accepted wherever an installation's token is, and charged to the same limits. */
+  personalAccessToken?: string;
   /** Resolves with the receiver's status. A rejection is recorded as 502, and 10 s of silence as a timeout. */
   deliver(delivery: Delivery): Promise<number>;
   /** From a runner's start to its coming online. */
@@ -26,7 +29,7 @@ export interface Delivery {
 }
 
 /** Behaviour that GitHub does not document, so Rollcall has to work either way. */
-export interface Quirks {
+export interface Quirks extends ScaleSetQuirks {
   deleteOfGoneRunner: 404 | 204;
   deliveryOrder: "newest-first" | "oldest-first";
   registrationBucket: "actions_runner_registration" | "core";
@@ -43,6 +46,7 @@ export interface Quirks {
 }
 
 export const DEFAULT_QUIRKS: Quirks = {
+  ...DEFAULT_SCALE_SET_QUIRKS,
   deleteOfGoneRunner: 404,
   deliveryOrder: "newest-first",
   registrationBucket: "actions_runner_registration",
@@ -149,6 +153,7 @@ export interface RegistrationTruth {
   readonly id: number;
   readonly name: string;
   readonly labels: readonly string[];
+  readonly scaleSetId?: number;
   readonly foreign: boolean;
   /** Whether a live process holds it. */
   readonly held: boolean;

@@ -12,10 +12,13 @@ import {
 
 export const INSTALLATION_ID = 4242;
 export const ORGANISATION_ID = 9001;
+const TENANT = "SandboxTenant";
 
 export interface Site {
   web: string;
   api: string;
+  /** The base of the Actions service, which speaks the scale set protocol. */
+  service: string;
   organisation: string;
   appId: number | string;
 }
@@ -65,9 +68,11 @@ function siteOf({ url, app }: GitHubOptions): Site {
       `The simulated GitHub needs an organisation's URL, like https://github.com/acme, not ${url}`,
     );
   }
-  return { web: parsed.origin, api: apiOf(parsed), organisation, appId: app.id };
+  return { web: parsed.origin, ...basesOf(parsed), organisation, appId: app.id };
 }
 
-function apiOf({ host, origin }: URL): string {
-  return host === "github.com" || host.endsWith(".ghe.com") ? `https://api.${host}` : `${origin}/api/v3`;
+function basesOf({ host, origin }: URL): Pick<Site, "api" | "service"> {
+  return host === "github.com" || host.endsWith(".ghe.com")
+    ? { api: `https://api.${host}`, service: `https://pipelines.sandbox.invalid/${TENANT}` }
+    : { api: `${origin}/api/v3`, service: `${origin}/_services/pipelines/${TENANT}` };
 }

@@ -6,19 +6,17 @@ import type { Registration, Registry } from "../registry.ts";
 import type { World } from "../world.ts";
 
 const RUNNERS = "/orgs/{org}/actions/runners";
-const LONGEST_NAME = 64;
-const LONGEST_LABEL = 256;
-const MOST_LABELS = 100;
+export const LONGEST_NAME = 64;
+export const LONGEST_LABEL = 256;
+export const MOST_LABELS = 100;
 
 export function runnerRoutes(world: World, registry: Registry, groups: readonly RunnerGroup[]): Route[] {
-  const readsBusy = (runner: Registration): boolean => runner.busy && !world.conditions.strike("hide-busy");
-
   const runnerFields = (runner: Registration): object => ({
     id: runner.id,
     name: runner.name,
     os: runner.everOnline ? "Linux" : "unknown",
     status: runner.online ? "online" : "offline",
-    busy: readsBusy(runner),
+    busy: registry.readsBusy(runner),
     ephemeral: !runner.foreign,
     runner_group_id: runner.group.id,
     labels: runner.labels.map((name, index) => ({ id: index + 1, name, type: "custom" })),
@@ -29,7 +27,7 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
     JSON.stringify({
       id: group.id,
       name: group.name,
-      default: group === DEFAULT_GROUP,
+      default: group.id === DEFAULT_GROUP.id,
       visibility: group.repositories ? "selected" : "all",
       allows_public_repositories: group.allowsPublicRepositories ?? true,
       inherited: false,
@@ -47,7 +45,7 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
     if (!group) return notFound();
     if (registry.named(name))
       return refusal(409, `Already exists - A runner with the name ${name} already exists.`);
-    const runner = registry.register(name, labels, group);
+    const runner = registry.register(name, { labels, group });
     return reply(
       201,
       JSON.stringify({ runner: runnerFields(runner), encoded_jit_config: encodeJitConfig(runner) }),
@@ -55,9 +53,7 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
   }
 
   function list({ url }: Call): HttpResponse {
-    const name = url.searchParams.get("name");
-    const runners = name === null ? registry.list() : [registry.named(name) ?? []].flat();
-    return paged(url, "runners", runners, runnerBody);
+    return paged(url, "runners", registry.list(url.searchParams.get("name")), runnerBody);
   }
 
   function get({ params }: Call): HttpResponse {
@@ -69,7 +65,7 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
     const runner = registry.withId(Number(params.id));
     if (!runner) return world.quirks.deleteOfGoneRunner === 404 ? notFound() : empty(204);
     if (runner.foreign) world.counters.foreignWrites++;
-    if (readsBusy(runner)) {
+    if (registry.readsBusy(runner)) {
       return refusal(
         422,
         `Bad request - Runner ${runner.name} is currently running a job and cannot be deleted.`,

@@ -1,0 +1,67 @@
+import type { Millis } from "../../../core/time.ts";
+import type { RunnerGroup } from "../dispatcher.ts";
+import type { Job } from "../run.ts";
+import type { RegistrationTruth, RunnerChange } from "../types.ts";
+import type { World } from "../world.ts";
+import { MessageQueue, type Statistics } from "./queue.ts";
+import type { Session } from "./session.ts";
+
+export interface SetSettings {
+  name: string;
+  labels: readonly string[];
+  group: RunnerGroup;
+  disableUpdate: boolean;
+}
+
+/** A runner scale set, with the jobs and runners that it has now. */
+export class ScaleSet {
+  readonly createdAt: Millis;
+  readonly queue: MessageQueue;
+  session?: Session;
+  /** What the last poll of any session sent. */
+  lastCapacity = Infinity;
+  /** Stops the countdown to its deletion for being unconnected. */
+  reprieve?: () => void;
+  /** By request id. Anyone else may still take these. */
+  readonly available = new Map<number, Job>();
+  /** Won, and waiting for room within the capacity. */
+  readonly acquired = new Set<Job>();
+  /** Waiting and running. */
+  readonly assigned = new Set<Job>();
+  readonly running = new Set<Job>();
+  readonly runners = new Set<RegistrationTruth>();
+  private readonly busy = new Set<RegistrationTruth>();
+  private readonly idle = new Set<RegistrationTruth>();
+
+  constructor(
+    world: World,
+    readonly id: number,
+    public settings: SetSettings,
+    readonly foreign: boolean,
+  ) {
+    this.createdAt = world.timeline.now();
+    this.queue = new MessageQueue(world, () => this.statistics);
+  }
+
+  get statistics(): Statistics {
+    return {
+      totalAvailableJobs: this.available.size,
+      totalAcquiredJobs: this.acquired.size,
+      totalAssignedJobs: this.assigned.size,
+      totalRunningJobs: this.running.size,
+      totalRegisteredRunners: this.runners.size,
+      totalBusyRunners: this.busy.size,
+      totalIdleRunners: this.idle.size,
+    };
+  }
+
+  track({ kind, runner }: RunnerChange): void {
+    if (kind === "registered") this.runners.add(runner);
+    if (kind === "removed") this.runners.delete(runner);
+    this.busy.delete(runner);
+    this.idle.delete(runner);
+    if (!this.runners.has(runner)) return;
+    if (runner.busy) this.busy.add(runner);
+    else if (runner.online) this.idle.add(runner);
+  }
+}
