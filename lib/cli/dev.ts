@@ -6,6 +6,7 @@ import { UserError } from "../errors.ts";
 import { parseAppSecret } from "../github/app-key.ts";
 import { messageOf } from "../obstructed.ts";
 import type { Backend, BackendParts } from "../sandbox/dev/backend.ts";
+import { releaseLeases } from "../sandbox/dev/leases.ts";
 import { devRoutes, SANDBOX_PATH, WEBHOOK_PATH } from "../sandbox/dev/routes.ts";
 import { simulatedBackend } from "../sandbox/dev/simulated-backend.ts";
 import { type DevState, openState } from "../sandbox/dev/state-directory.ts";
@@ -41,6 +42,7 @@ export async function run(file: string, options: DevOptions): Promise<number> {
 
   let backend: Backend | undefined;
   try {
+    await releaseLeases(ledger.store);
     backend = createBackend({ config, store: ledger.store, webhookSecret: state.webhookSecret }, state);
     const server = await serve(devRoutes(backend), options).catch((error: unknown) => {
       throw new UserError(`Cannot listen (${messageOf(error)}). Choose another place with --port or --host.`);
@@ -49,6 +51,7 @@ export async function run(file: string, options: DevOptions): Promise<number> {
     greet(config, options, state, server.origin);
     backend.host.on("log", (line) => say(logText(line)));
     void backend.host.audit();
+    if (backend.host.listening) void backend.host.listen();
 
     await interrupted;
     await server.close();

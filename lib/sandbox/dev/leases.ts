@@ -1,0 +1,12 @@
+import { Ledger } from "../../ledger/ledger.ts";
+import { loadPoolEntries } from "../../ledger/partition.ts";
+import { slots } from "../../ledger/slots.ts";
+import type { Store } from "../../ledger/store.ts";
+
+/** One server at a time can open a ledger, so a lease in it is that of one which has stopped. */
+export async function releaseLeases(store: Store): Promise<void> {
+  const ledger = new Ledger(store, Math.random);
+  for (const { name } of await loadPoolEntries(ledger))
+    await ledger.update(slots.state(name), (state) => state && { ...state, lease: undefined });
+  await ledger.remove(slots.listener());
+}
