@@ -1,4 +1,4 @@
 import { createAuditHandler } from "../lib/handlers/audit.ts";
-import { githubRuntime } from "./wiring/github.ts";
+import { fullRuntime } from "./wiring/full.ts";
 
-export const handler = createAuditHandler(githubRuntime("audit"));
+export const handler = createAuditHandler(fullRuntime("audit"));

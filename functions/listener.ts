@@ -1,4 +1,4 @@
 import { createListenerHandler } from "../lib/handlers/listener.ts";
-import { clusterRuntime } from "./wiring/cluster.ts";
+import { fullRuntime } from "./wiring/full.ts";
 
-export const handler = createListenerHandler(clusterRuntime("listener"));
+export const handler = createListenerHandler(fullRuntime("listener"));

@@ -1,9 +1,9 @@
 import { powertoolsMetrics } from "../lib/aws/metrics.ts";
 import { createReconcilerHandler } from "../lib/handlers/reconciler.ts";
 import { variable } from "./wiring/base.ts";
-import { githubRuntime } from "./wiring/github.ts";
+import { fullRuntime } from "./wiring/full.ts";
 
 export const handler = createReconcilerHandler({
-  ...githubRuntime("reconciler"),
+  ...fullRuntime("reconciler"),
   metrics: powertoolsMetrics(variable("ROLLCALL_NAME")),
 });

@@ -48,10 +48,14 @@ export function createDashboard(
         graph("Function errors", "Count", perFunction("Errors", Stats.SUM)),
         graph("Function throttles", "Count", perFunction("Throttles", Stats.SUM)),
         graph("Longest invocation", "Milliseconds", perFunction("Duration", Stats.MAXIMUM)),
-        graph("Webhooks refused or failed", "Count", [
-          functions.webhook.lambda.metric("Url4xxCount", { label: "4xx", statistic: Stats.SUM }),
-          functions.webhook.lambda.metric("Url5xxCount", { label: "5xx", statistic: Stats.SUM }),
-        ]),
+        ...(functions.webhook
+          ? [
+              graph("Webhooks refused or failed", "Count", [
+                functions.webhook.lambda.metric("Url4xxCount", { label: "4xx", statistic: Stats.SUM }),
+                functions.webhook.lambda.metric("Url5xxCount", { label: "5xx", statistic: Stats.SUM }),
+              ]),
+            ]
+          : []),
         graph("Oldest wake", "Seconds", [queue.metricApproximateAgeOfOldestMessage()]),
         graph("Dead letters", "Count", [deadLetters.metricApproximateNumberOfMessagesVisible()]),
         ...(listener ? listenerGraphs(listener.lambda) : []),

@@ -5,11 +5,14 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import { resolvePools } from "../lib/config/resolve.ts";
 import type { Config } from "../lib/config/schema.ts";
+import { usesScaleSet } from "../lib/core/pool.ts";
 import type { FunctionName } from "./bundle.ts";
 import { RollcallFunction } from "./function.ts";
 import { RECONCILER_TIMEOUT, type Storage } from "./storage.ts";
 
-export interface Functions extends Record<Exclude<FunctionName, "listener">, RollcallFunction> {
+export interface Functions extends Record<Exclude<FunctionName, "listener" | "webhook">, RollcallFunction> {
+  /** Absent when every pool uses a scale set. */
+  webhook?: RollcallFunction;
   /** Absent when the configuration turns it off. */
   listener?: RollcallFunction;
 }
@@ -30,19 +33,23 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
     allow("secretsmanager", ["GetSecretValue"], secret.secretArn);
   const describeCluster = (): PolicyStatement => allow("eks", ["DescribeCluster"], clusterArn);
 
+  const polls = pools.some(usesScaleSet);
+  const takesWebhooks = !polls || !pools.every(usesScaleSet);
   const ledger = { ROLLCALL_TABLE: storage.table.tableName, ROLLCALL_QUEUE_URL: storage.queue.queueUrl };
   const deployment = { ...ledger, ROLLCALL_DEPLOYMENT_ID: `${stack.account}/${stack.region}/${config.name}` };
   const app = { ...deployment, ROLLCALL_APP_SECRET_ARN: storage.appSecret.secretArn };
 
   return {
-    webhook: new RollcallFunction(scope, "Webhook", {
-      name: "webhook",
-      description: "Records GitHub's job events and wakes their pools",
-      timeout: Duration.seconds(10),
-      memorySize: 512,
-      pools,
-      environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
-      allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
+    ...(takesWebhooks && {
+      webhook: new RollcallFunction(scope, "Webhook", {
+        name: "webhook",
+        description: "Records GitHub's job events and wakes their pools",
+        timeout: Duration.seconds(10),
+        memorySize: 512,
+        pools,
+        environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
+        allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
+      }),
     }),
     interruption: new RollcallFunction(scope, "Interruption", {
       name: "interruption",
@@ -70,13 +77,18 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
     ...(config.listener && {
       listener: new RollcallFunction(scope, "Listener", {
         name: "listener",
-        description: "Watches pods and nodes, and wakes a pool when they change",
+        description: "Watches pods, nodes and scale sets, and wakes a pool when they change",
         timeout: Duration.minutes(15),
         memorySize: 256,
         ...SCHEDULED,
         pools,
-        environment: deployment,
-        allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), describeCluster()],
+        environment: app,
+        allow: [
+          onTable("GetItem", "Query", "PutItem"),
+          onQueue("SendMessage"),
+          ...(polls ? [read(storage.appSecret)] : []),
+          describeCluster(),
+        ],
       }),
     }),
     reconciler: new RollcallFunction(scope, "Reconciler", {

@@ -14,8 +14,8 @@ export class Rollcall extends Construct {
   readonly storage: Storage;
   readonly functions: Functions;
   readonly dashboard: Dashboard;
-  /** Where the GitHub App sends its webhooks. */
-  readonly webhookUrl: string;
+  /** Where the GitHub App sends its webhooks. Absent when every pool uses a scale set. */
+  readonly webhookUrl?: string;
 
   /** `props` is what rollcall.yaml holds. A mistake in it throws `ConfigError`. */
   constructor(scope: Construct, id: string, props: ConfigInput) {
@@ -26,7 +26,7 @@ export class Rollcall extends Construct {
     const { webhook, interruption, audit, listener, reconciler } = this.functions;
     const scheduled = listener ? [audit, listener] : [audit];
 
-    this.webhookUrl = openToGitHub(webhook.lambda).url;
+    this.webhookUrl = webhook && openToGitHub(webhook.lambda).url;
     sendNotices(this, interruption.lambda);
     runEachMinute(
       this,

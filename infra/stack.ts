@@ -17,6 +17,6 @@ export class RollcallStack extends Stack {
       DeadLetterQueueUrl: storage.deadLetters.queueUrl,
       DashboardName: dashboard.dashboardName,
     };
-    for (const [id, value] of Object.entries(outputs)) new CfnOutput(this, id, { value });
+    for (const [id, value] of Object.entries(outputs)) if (value) new CfnOutput(this, id, { value });
   }
 }

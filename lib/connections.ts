@@ -1,32 +1,53 @@
-import { ClusterConnections } from "./cluster-connections.ts";
 import type { Home } from "./core/pool.ts";
 import { GitHubClient } from "./github/client.ts";
 import { SharedBudget } from "./github/shared-budget.ts";
+import { KubernetesApi } from "./kubernetes/api.ts";
+import { Cluster } from "./kubernetes/cluster.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { Runtime } from "./runtime.ts";
+import { ScaleSetSource } from "./sources/scale-set-source.ts";
 import type { Source } from "./sources/source.ts";
 import { WebhookSource } from "./sources/webhook-source.ts";
 
-/** A handler's clients for the clusters and for GitHub. */
-export class Connections extends ClusterConnections {
-  private readonly sources = new Map<string, Source>();
+interface Scope {
+  webhook: WebhookSource;
+  scaleSet: ScaleSetSource;
+}
+
+/** A handler's clients for the clusters and for GitHub, kept between invocations so that their tokens are reused. */
+export class Connections {
+  private readonly clusters = new Map<string, Cluster>();
+  private readonly scopes = new Map<string, Scope>();
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "random" | "transport" | "clusters" | "secrets">,
     private readonly ledger: Ledger,
-  ) {
-    super(runtime);
+  ) {}
+
+  cluster({ cluster: name }: Pick<Home, "cluster">): Cluster {
+    const cluster = this.clusters.get(name) ?? new Cluster(new KubernetesApi(this.runtime, name));
+    this.clusters.set(name, cluster);
+    return cluster;
   }
 
-  source({ scope }: Pick<Home, "scope">): Source {
-    const source = this.sources.get(scope) ?? this.createSource(scope);
-    this.sources.set(scope, source);
-    return source;
+  source({ scope, source }: Pick<Home, "scope" | "source">): Source {
+    return source === "scale-set" ? this.scaleSets(scope) : this.scope(scope).webhook;
   }
 
-  private createSource(scope: string): Source {
-    const { clock } = this.runtime;
-    const budget = new SharedBudget(this.ledger, this.runtime, scope);
-    return new WebhookSource(new GitHubClient(this.runtime, scope, budget), clock);
+  scaleSets(scope: string): ScaleSetSource {
+    return this.scope(scope).scaleSet;
+  }
+
+  private scope(url: string): Scope {
+    const known = this.scopes.get(url);
+    if (known) return known;
+    const { runtime } = this;
+    const github = new GitHubClient(runtime, url, new SharedBudget(this.ledger, runtime, url));
+    const scope = {
+      webhook: new WebhookSource(github, runtime.clock),
+      scaleSet: new ScaleSetSource(github, runtime),
+    };
+    this.scopes.set(url, scope);
+    return scope;
   }
 }

@@ -1,4 +1,4 @@
-import type { Home } from "../core/pool.ts";
+import { type Home, usesScaleSet } from "../core/pool.ts";
 import { knownPools, listPool, namespacesOf, withHome } from "../facts/list-pool.ts";
 import { settleAll } from "../settle.ts";
 import { poolOfPod } from "./adopt.ts";
@@ -39,7 +39,12 @@ export async function auditAll(audit: Audit): Promise<void> {
 
   // One pool's failure must not keep the others' lost jobs from being found.
   await Promise.allSettled([audited]);
-  const scopes = [...new Map([...pools.values()].flat().map((home) => [home.scope, home])).values()];
+  // The last home of each scope stands for it: a configured one, and one that uses webhooks if any does.
+  const configured = runtime.deployment.pools.toSorted(
+    (a, b) => Number(usesScaleSet(b)) - Number(usesScaleSet(a)),
+  );
+  const homes = [...[...pools.values()].flat(), ...configured.map(({ home }) => home)];
+  const scopes = [...new Map(homes.map((home) => [home.scope, home])).values()];
   await settleAll([
     audited,
     recoverAll(audit, scopes),

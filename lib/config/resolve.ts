@@ -8,7 +8,13 @@ export function resolvePools(config: Config): Pool[] {
   return Object.entries(config.pools).map(([name, pool]) => ({
     name,
     labels: withoutRepeats([name, ...pool.labels]),
-    home: { cluster: config.cluster, namespace: pool.namespace, scope: config.github.url },
+    home: {
+      cluster: config.cluster,
+      namespace: pool.namespace,
+      scope: config.github.url,
+      ...(pool.source === "scale-set" && { source: pool.source }),
+    },
+    ...(pool.adoptScaleSet && { adoptScaleSet: true }),
     minRunners: pool.minRunners,
     ...(pool.maxRunners !== undefined && { maxRunners: pool.maxRunners }),
     ...(pool.runnerGroup !== undefined && { runnerGroup: pool.runnerGroup }),

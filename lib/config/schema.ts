@@ -39,6 +39,17 @@ const poolFields = z.strictObject({
     .default([])
     .describe("Labels besides the pool's name. A job matches when the pool has all of its `runs-on` labels."),
   namespace: namespace.optional().describe("Where this pool's pods run. The top-level `namespace` if unset."),
+  source: z
+    .enum(["webhook", "scale-set"])
+    .default("webhook")
+    .describe(
+      "Where demand comes from: `webhook`, or a runner [`scale-set`](scale-sets.md) named like the pool.",
+    ),
+  adoptScaleSet: flag
+    .default(false)
+    .describe(
+      "Whether to take over a scale set of this name that Rollcall did not create. It is never deleted.",
+    ),
   minRunners: runnerCount.default(0).describe("Idle runners to keep on top of those that jobs need."),
   maxRunners: runnerCount.optional().describe("The most runners at once. No cap if unset; 0 starts none."),
   runnerGroup: z
@@ -85,6 +96,10 @@ const pool = section(
       if (maxRunners < 0 || minRunners <= maxRunners) return;
       const message = `${minRunners} is above maxRunners (${maxRunners}). Lower it, or raise maxRunners.`;
       context.addIssue({ code: "custom", path: ["minRunners"], message });
+    }, despiteMistakes)
+    .superRefine(({ source, adoptScaleSet }, context) => {
+      if (adoptScaleSet !== true || source !== "webhook") return;
+      context.addIssue({ code: "custom", path: ["adoptScaleSet"], message: "goes with source: scale-set." });
     }, despiteMistakes)
     .superRefine(checkPatch, onceBothAreSound),
 );
@@ -139,8 +154,17 @@ const configFields = z.strictObject({
   pools: pools.describe("The pools by name. A pool's name is also its first label."),
 });
 
+function checkListener({ listener, pools }: z.output<typeof configFields>, context: z.RefinementCtx): void {
+  const polled = Object.keys(pools).find((name) => pools[name]?.source === "scale-set");
+  if (listener || polled === undefined) return;
+  const message = `cannot be off, since it polls the scale set of the pool ${polled}. Remove this key, or use source: webhook.`;
+  context.addIssue({ code: "custom", path: ["listener"], message });
+}
+
 /** Its output is also valid input. */
-export const configSchema = section(configFields).transform((config) => ({
+export const configSchema = section(
+  configFields.superRefine(checkListener, { when: ({ issues }) => issues.length === 0 }),
+).transform((config) => ({
   ...config,
   pools: Object.fromEntries(
     Object.entries(config.pools).map(([name, { template, ...pool }]) => [

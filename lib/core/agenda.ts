@@ -1,4 +1,4 @@
-import type { Job, JobRef } from "./job.ts";
+import type { AnyJobRef, Job, JobRef } from "./job.ts";
 import type { Runner } from "./runner.ts";
 import type { Fault, Hold, Lane } from "./snapshot.ts";
 import type { Millis } from "./time.ts";
@@ -32,13 +32,14 @@ export type Action =
   | { kind: "record-fault"; fault: Fault }
   | { kind: "forget-fault"; runner: string }
   /** A recheck has no reason but the age of what is known, and yields to all other calls. */
-  | { kind: "check-job" | "recheck-job"; job: JobRef; runner?: string }
+  | { kind: "check-job" | "recheck-job"; job: AnyJobRef; runner?: string }
   | { kind: "amend-job"; job: number; changes: Partial<Job> }
   | { kind: "forget-job"; job: number }
   | { kind: "note-loss"; runner: string }
   | { kind: "review-run"; job: JobRef }
   | { kind: "forget-loss"; job: number }
   | { kind: "forget-notices"; instance: string }
+  | { kind: "drop-scale-set"; scope: string }
   | { kind: "close-pool" };
 
 export const LANES: Partial<Record<Action["kind"], Lane>> = {
@@ -52,6 +53,7 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   "close-pool": "cluster",
   "read-registration": "github",
   deregister: "github",
+  "drop-scale-set": "routine",
   "check-job": "github",
   "recheck-job": "routine",
 };

@@ -1,6 +1,7 @@
 import type { Action, Agenda, Deletion } from "./agenda.ts";
 import { isKnownJobless } from "./deadlines.ts";
 import { FALLBACK_WINDOW, tellsOfSpotTrouble } from "./fallback.ts";
+import { isLossUnread } from "./losses.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, mayHideJob, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
 import { DAY, latest, MINUTE, type Millis, SECOND } from "./time.ts";
@@ -33,7 +34,7 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
   } else if (runner.podGoneAt === undefined && runner.podDeletedAt === undefined) {
     const step = podStep(runner, registered, surroundings, agenda);
     if (step) agenda.add(step);
-  } else if (!registered && (!hasOpenJob(runner) || agenda.now >= endedAt + DAY)) {
+  } else if (!registered && (!(hasOpenJob(runner) || isLossUnread(runner)) || agenda.now >= endedAt + DAY)) {
     const cleanAt = latest(endedAt, runner.podDeletedAt, runner.podGoneAt, runner.deregisteredAt);
     const keptUntil = Math.max(
       cleanAt + REJUDGED_FOR,
@@ -81,7 +82,8 @@ function podStep(
   if (job?.completed) {
     const exitedBy = job.completed.at + SETTLE;
     if (podReadAt < exitedBy) return agenda.due(exitedBy) ? read : undefined;
-    return agenda.due(job.heardAt + EXIT_GRACE) ? remove("gracefully") : undefined;
+    if (!agenda.due(job.heardAt + EXIT_GRACE)) return undefined;
+    return job.completed.hearsay ? { kind: "check-job", job, runner: name } : remove("gracefully");
   }
   if (job || registered) return undefined;
 
@@ -115,6 +117,8 @@ export function awaitsProofSince(runner: Runner): Millis | undefined {
 /** Webhooks get lost, so a job that seems to go on is read from GitHub: soon if its runner looks dead. */
 export function checkOpenJob(runner: Runner, agenda: Agenda): void {
   const { job, registration } = runner;
+  if (job && isLossUnread(runner) && isOver(runner))
+    agenda.add({ kind: "check-job", job, runner: runner.name });
   if (!job || job.completed) return;
   const lostAt = runner.endedAt ?? (registration?.state === "gone" ? registration.since : undefined);
   const dueAt =

@@ -12,11 +12,17 @@ export interface Demand {
   queued: number;
   /** Jobs that may be queued. They start no runner, and cost none its place. */
   unsure: number;
+  /** Runners that have a job, though the source has yet to say which they are. */
+  unnamed?: number;
   /** Those of the queued jobs that Rollcall itself has re-run. */
   reruns: number;
   oldestQueuedAt?: Millis;
   /** Runners that have sat idle for too long beside a queued job. */
   stalled: ReadonlySet<string>;
+  /** No runner could be registered, so none is launched. */
+  barred?: boolean;
+  /** Every job that was running at this time is recorded on its runner. */
+  runningJobsKnownAt?: Millis;
   /** The source's own work. */
   chores: Pick<Agenda, "actions" | "holds" | "deadline">;
 }
@@ -29,7 +35,7 @@ export const NO_DEMAND: Demand = {
   chores: { actions: [], holds: [], deadline: undefined },
 };
 
-const STALL = 5 * MINUTE;
+export const STALL = 5 * MINUTE;
 /** An idle runner gets a queued job in seconds, so after this the job has probably moved on unheard. */
 const SUSPICION = 30 * SECOND;
 const TOMBSTONE_LIFE = 5 * MINUTE;
@@ -41,15 +47,20 @@ interface Idler {
   since: Millis;
 }
 
+/** The longest idle first. */
+export function idlersOf(runners: readonly Runner[], now: Millis): Idler[] {
+  return runners
+    .filter((runner) => !runner.ending && !runner.retirement && isIdle(runner))
+    .map((runner) => ({ runner, since: runner.registration?.since ?? now }))
+    .sort((a, b) => a.since - b.since);
+}
+
 /** Demand as a set of job rows, kept true by reading from GitHub those that look wrong or old. */
 export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
   const agenda = new Agenda(now);
   const outages = snapshot.surroundings.outages.filter(({ system }) => system === "github");
   const claims = new Map(snapshot.runners.flatMap(({ job }) => (job ? [[job.id, job] as const] : [])));
-  const idlers = snapshot.runners
-    .filter((runner) => !runner.ending && !runner.retirement && isIdle(runner))
-    .map((runner) => ({ runner, since: runner.registration?.since ?? now }))
-    .sort((a, b) => a.since - b.since);
+  const idlers = idlersOf(snapshot.runners, now);
 
   const stalled = new Set<string>();
   const queued: Job[] = [];

@@ -1,7 +1,7 @@
-import type { Job, JobRef } from "./job.ts";
+import { type AnyJobRef, type Job, type JobRef, refOf } from "./job.ts";
 import { lostMinutes } from "./losses.ts";
 import type { Reason } from "./rerun.ts";
-import type { Ending, Runner } from "./runner.ts";
+import type { Ending, Runner, RunnerJob } from "./runner.ts";
 import type { Millis } from "./time.ts";
 
 export interface RunnerRecord {
@@ -16,7 +16,7 @@ export interface RunnerRecord {
   fallback?: boolean;
   /** Present when an interruption took its job. */
   lostMinutes?: number;
-  job?: { id: number; repository: string; runId: number; attempt: number; conclusion?: string };
+  job?: AnyJobRef & Pick<RunnerJob, "name" | "queuedAt" | "startedAt"> & { conclusion?: string };
 }
 
 export interface JobRecord
@@ -67,10 +67,10 @@ export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
     fallback: runner.fallback,
     lostMinutes: lostMinutes(runner),
     job: job && {
-      id: job.id,
-      repository: job.repository,
-      runId: job.runId,
-      attempt: job.attempt,
+      ...refOf(job),
+      name: job.name,
+      queuedAt: job.queuedAt,
+      startedAt: job.startedAt,
       conclusion: job.completed?.conclusion,
     },
   };

@@ -8,6 +8,25 @@ export interface JobRef {
   attempt: number;
 }
 
+/** A job as a scale set names it: by an id that the REST API does not know, and with no attempt. */
+export interface AssignedJob extends Pick<JobRef, "repository" | "runId"> {
+  id: string;
+  attempt?: undefined;
+}
+
+export type AnyJobRef = JobRef | AssignedJob;
+
+export function hasRestId<T extends AnyJobRef>(job: T): job is T & JobRef {
+  return typeof job.id === "number";
+}
+
+export function refOf(job: AnyJobRef): AnyJobRef {
+  const { repository, runId } = job;
+  return job.attempt === undefined
+    ? { id: job.id, repository, runId }
+    : { id: job.id, repository, runId, attempt: job.attempt };
+}
+
 export type JobStatus = "queued" | "waiting" | "running" | "completed";
 
 /** What a webhook or a read says of a job. */
@@ -23,6 +42,9 @@ export interface JobSighting extends JobRef {
   conclusion?: string;
   runner?: string;
 }
+
+/** What any source says of a job on a runner. */
+export type JobNews = AnyJobRef & Omit<JobSighting, keyof JobRef | "labels" | "isPublic">;
 
 export interface Job extends Omit<JobSighting, "status" | "labels" | "isPublic"> {
   /** `unsure`: both queued and waiting were heard, and the order of arrival means nothing. */
@@ -41,7 +63,8 @@ export interface Job extends Omit<JobSighting, "status" | "labels" | "isPublic">
 
 /** How a sighting came: pushed at some earlier time, or read from GitHub at `at`. */
 export interface Provenance {
-  via: "event" | "read";
+  /** A scale set's message is an event that has been known to tell of a job's end too soon. */
+  via: "event" | "message" | "read";
   at: Millis;
 }
 

@@ -26,6 +26,11 @@ export function lostItsJob({ ending, job, pod }: Runner): boolean {
   return ending?.kind === "interrupted" && job !== undefined && !stoppedByItself;
 }
 
+/** A re-run needs the job's REST id and attempt, which a scale set does not give. */
+export function isLossUnread(runner: Runner): boolean {
+  return runner.job?.completed?.hearsay === true && lostItsJob(runner);
+}
+
 /** With the API server away, a job can run out of memory and its emptied node be scaled away, and leave the same signs. */
 function endedUnseen({ ending, pod }: Runner, outages: readonly Outage[]): boolean {
   if (ending?.kind !== "interrupted" || !AFTERMATH.includes(ending.cause) || pod?.stop || pod?.disruption)
@@ -54,6 +59,7 @@ export function tendLosses(
       reruns &&
       settled &&
       !runner.lossNoted &&
+      !isLossUnread(runner) &&
       lostItsJob(runner) &&
       !endedUnseen(runner, surroundings.outages)
     )

@@ -1,7 +1,7 @@
 import type { JobSighting } from "./job.ts";
-import { isInScope, type Pool } from "./pool.ts";
+import { isInScope, type Pool, usesScaleSet } from "./pool.ts";
 
-/** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. */
+/** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. GitHub itself matches jobs to scale sets. */
 export function poolFor(
   pools: readonly Pool[],
   job: Pick<JobSighting, "repository" | "labels" | "isPublic">,
@@ -11,6 +11,7 @@ export function poolFor(
   let best: Pool | undefined;
   for (const pool of pools) {
     const matches =
+      !usesScaleSet(pool) &&
       isInScope(job.repository, pool.home.scope) &&
       (pool.allowPublicRepositories || !job.isPublic) &&
       wanted.every((label) => pool.labels.some((offered) => offered.toLowerCase() === label));

@@ -1,8 +1,8 @@
-import type { JobSighting, Provenance } from "./job.ts";
+import { type AnyJobRef, hasRestId, type JobNews, type Provenance, refOf } from "./job.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import type { PodFacts, Trouble } from "./pod-facts.ts";
 import { isBareBackOff } from "./pod-trouble.ts";
-import { isProven, type RegistrationState, type Runner } from "./runner.ts";
+import { isOver, isProven, type RegistrationState, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
 import { latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
@@ -111,23 +111,31 @@ export function withRegistration(runner: Runner, seen: RegistrationSighting, at:
   return onlyLater && isProven(next) === isProven(runner) ? runner : next;
 }
 
-export function withJob(runner: Runner, seen: JobSighting, { via, at }: Provenance): Runner {
+export function withJob(runner: Runner, seen: JobNews, { via, at }: Provenance): Runner {
   const known = runner.job;
-  if (known?.completed) return runner;
+  if (known?.completed && !known.completed.hearsay) return runner;
   // After a table is restored, a launch can be made again under a name that has had its job.
   if ((seen.startedAt ?? Infinity) < (runner.pod?.createdAt ?? 0) - CLOCK_MARGIN) return runner;
-  const { id, repository, runId, attempt, conclusion = "unknown" } = seen;
-  const completed = seen.status === "completed" ? { at: seen.completedAt ?? at, conclusion } : undefined;
-  if (known?.id === id && !completed && via === "event") return runner;
-  return {
-    ...runner,
-    job: { id, repository, runId, attempt, startedAt: seen.startedAt, heardAt: at, completed },
-  };
+  const { completedAt = at, conclusion = "unknown", name, createdAt: queuedAt, startedAt } = seen;
+  const hearsay = via === "message" || undefined;
+  const completed = seen.status === "completed" ? { at: completedAt, conclusion, hearsay } : undefined;
+  const again = known !== undefined && isSameJob(known, seen);
+  if (again && !completed && via !== "read") return runner;
+  const ref = refOf(again && hasRestId(known) ? known : seen);
+  return { ...runner, job: { ...ref, name, queuedAt, startedAt, heardAt: at, completed } };
+}
+
+/** The two sources give one job different ids. */
+function isSameJob(a: AnyJobRef, b: AnyJobRef): boolean {
+  return hasRestId(a) === hasRestId(b) ? a.id === b.id : a.runId === b.runId;
 }
 
 /** GitHub no longer shows the job on this runner. That is no proof that the runner is idle. */
-export function withoutJob(runner: Runner, jobId: number, at: Millis): Runner {
-  if (runner.job?.id !== jobId || runner.job.completed) return runner;
+export function withoutJob(runner: Runner, jobId: AnyJobRef["id"], at: Millis): Runner {
+  const { job } = runner;
+  if (job?.id !== jobId || (job.completed && !job.completed.hearsay)) return runner;
+  if (job.completed && isOver(runner))
+    return { ...runner, job: { ...job, completed: { ...job.completed, hearsay: undefined } } };
   const registration = { state: "busy" as const, ...runner.registration, since: at, wasBusy: true };
   return { ...runner, job: undefined, registration };
 }

@@ -12,10 +12,11 @@ import { templateHash } from "./names.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
+import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
-import { iso, MINUTE, type Millis } from "./time.ts";
+import { iso, latest, MINUTE, type Millis } from "./time.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
 const DEPLOY_OVERLAP = 3 * MINUTE;
@@ -42,12 +43,13 @@ export interface Plan {
 /** `pool` is undefined when this function's configuration lacks it. A runner gets at most one step a plan. */
 export function plan(
   pool: Pool | undefined,
-  snapshot: Snapshot,
+  stored: Snapshot,
   demand: Demand,
   allowance: number | undefined,
   now: Millis,
 ): Plan {
   const agenda = new Agenda(now);
+  const snapshot = withJobsKnown(stored, demand);
   const runners = snapshot.runners.map((runner) => judge(runner, snapshot, agenda));
   const live = runners.filter(
     (runner, index) => runner === snapshot.runners[index] && !runner.ending && !runner.retirement,
@@ -72,7 +74,15 @@ export function plan(
     const obstacle = lane && snapshot.state.obstacles[lane];
     return !obstacle || agenda.due(obstacle.retryAt);
   });
-  return { actions, deadline: agenda.deadline, holds: [...agenda.holds, ...demand.chores.holds], ...decided };
+  const said = new Set(agenda.holds.map(({ code }) => code));
+  const holds = [...agenda.holds, ...demand.chores.holds.filter(({ code }) => !said.has(code))];
+  return { actions, deadline: agenda.deadline, holds, ...decided };
+}
+
+function withJobsKnown(snapshot: Snapshot, { runningJobsKnownAt: at }: Demand): Snapshot {
+  if (at === undefined) return snapshot;
+  const runningJobsKnownAt = latest(at, snapshot.surroundings.runningJobsKnownAt);
+  return { ...snapshot, surroundings: { ...snapshot.surroundings, runningJobsKnownAt } };
 }
 
 /** Brings the runner's ending up to date, or else takes the next step in seeing it off. */
@@ -142,7 +152,7 @@ function run(
     {
       pool,
       census,
-      pace,
+      pace: demand.barred ? { ...pace, most: 0 } : pace,
       livePods: runners.filter(({ ending }) => !ending).length,
       planned: untouched.filter(({ launch }) => launch.stage === "planned"),
       awaitingRemoval: awaitingRemoval(runners, snapshot),
@@ -154,6 +164,7 @@ function run(
     agenda,
   );
   reportShortfall(census, sizing, agenda);
+  if (settled) dropUnusedSets(pool, snapshot, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
   const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
@@ -173,13 +184,14 @@ function run(
 /** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */
 function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
   const { limit, settings, configuredAt } = snapshot.state;
+  const { runners, jobs, losses, scaleSets } = snapshot;
   const drainsAt = configuredAt + DRAIN_AFTER;
   if (!agenda.due(drainsAt)) {
     agenda.hold(
       "not-configured",
       `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
     );
-  } else if (snapshot.runners.length + snapshot.jobs.length + snapshot.losses.length === 0) {
+  } else if ([runners, jobs, losses, scaleSets].every(({ length }) => length === 0)) {
     agenda.add({ kind: "close-pool" });
   } else {
     agenda.hold(
@@ -195,6 +207,7 @@ function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Dec
     }
     for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
     tendLosses(snapshot, false, agenda);
+    dropUnusedSets(undefined, snapshot, agenda);
   }
   return { memory: { limit, settings, configuredAt } };
 }

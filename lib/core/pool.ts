@@ -6,6 +6,8 @@ export interface Home {
   namespace: string;
   /** The URL of the GitHub organisation, with no trailing slash. */
   scope: string;
+  /** Webhooks and the REST API when absent. */
+  source?: "scale-set";
 }
 
 export interface Container {
@@ -35,6 +37,8 @@ export interface Pool {
   /** GitHub's default group when absent. */
   runnerGroup?: string;
   allowPublicRepositories: boolean;
+  /** Whether a scale set of its name that someone else created is taken over. */
+  adoptScaleSet?: boolean;
   /** The pool never pauses when absent. */
   failureLimit?: number;
   failureWindow: Millis;
@@ -71,6 +75,10 @@ export interface Deployment {
 }
 
 export const RUNNER_CONTAINER = "runner";
+
+export function usesScaleSet({ home }: Pick<Pool, "home">): boolean {
+  return home.source === "scale-set";
+}
 
 export function organisationOf(scope: string): string {
   return scope.slice(scope.lastIndexOf("/") + 1);

@@ -1,5 +1,5 @@
 import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
-import type { JobRef } from "./job.ts";
+import type { AnyJobRef } from "./job.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import type { PodFacts, Stop } from "./pod-facts.ts";
 import type { Home } from "./pool.ts";
@@ -26,12 +26,15 @@ export interface RegistrationFacts {
   wasBusy?: boolean;
 }
 
-export interface RunnerJob extends JobRef {
+export type RunnerJob = AnyJobRef & {
   /** When a webhook or a read last told of it. */
   heardAt: Millis;
+  name?: string;
+  queuedAt?: Millis;
   startedAt?: Millis;
-  completed?: { at: Millis; conclusion: string };
-}
+  /** Hearsay frees the slot, but no living pod is deleted on it. */
+  completed?: { at: Millis; conclusion: string; hearsay?: boolean };
+};
 
 export type Outcome =
   | { kind: "finished" }

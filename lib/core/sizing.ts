@@ -49,7 +49,11 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
   }
   const { pool, demand, allowance = Infinity } = sizing;
   const busy = supply.filter(hadJob).length;
-  const wanted = Math.min(pool.maxRunners ?? Infinity, allowance, pool.minRunners + demand.queued + busy);
+  const wanted = Math.min(
+    pool.maxRunners ?? Infinity,
+    allowance,
+    pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0),
+  );
   return { supply, doomed, busy, idle: supply.filter(isIdle).length, wanted };
 }
 

@@ -5,6 +5,7 @@ import type { Notices } from "./notices.ts";
 import type { Outage } from "./outages.ts";
 import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
+import type { ScaleSet } from "./scale-set.ts";
 import type { Millis } from "./time.ts";
 
 export interface Fault {
@@ -93,6 +94,7 @@ export interface Snapshot {
   jobs: readonly Job[];
   faults: readonly Fault[];
   losses: readonly Loss[];
+  scaleSets: readonly ScaleSet[];
   instances: ReadonlyMap<string, InstanceNotices>;
 }
 

@@ -1,4 +1,4 @@
-import { type JobSighting, mergeJob, type Provenance } from "../core/job.ts";
+import { type JobNews, type JobSighting, mergeJob, type Provenance } from "../core/job.ts";
 import { poolFor } from "../core/matching.ts";
 import { ownsName, poolFinder } from "../core/names.ts";
 import { withJob } from "../core/observation.ts";
@@ -24,13 +24,7 @@ export class JobRecorder {
   /** Returns the pools to wake. A job that matches no pool and runs on no runner of ours writes nothing. */
   async recordJob(job: JobSighting, provenance: Provenance): Promise<string[]> {
     // The runner comes first. The other way round, a pass in between would take it for an idle spare.
-    const runnerPool = await this.poolOfRunner(job.runner);
-    if (runnerPool !== undefined && job.runner !== undefined) {
-      await this.ledger.update(
-        slots.runner(runnerPool, job.runner),
-        (runner) => runner && withJob(runner, job, provenance),
-      );
-    }
+    const runnerPool = await this.recordOnRunner(job, provenance);
 
     const pool = poolFor(this.deployment.pools, job)?.name;
     if (pool !== undefined) {
@@ -38,6 +32,17 @@ export class JobRecorder {
       await this.ledger.update(slots.job(pool, job.id), (known) => mergeJob(known, job, provenance), guess);
     }
     return [...new Set([runnerPool, pool])].filter((name) => name !== undefined);
+  }
+
+  /** Returns the runner's pool, if it is ours. */
+  async recordOnRunner(job: JobNews, provenance: Provenance): Promise<string | undefined> {
+    const pool = await this.poolOfRunner(job.runner);
+    if (pool !== undefined && job.runner !== undefined)
+      await this.ledger.update(
+        slots.runner(pool, job.runner),
+        (runner) => runner && withJob(runner, job, provenance),
+      );
+    return pool;
   }
 
   /** A pool that is draining, or newer than this function's configuration, is known only to the ledger. */

@@ -101,7 +101,8 @@ export class GitHubClient {
     const sentAt = this.runtime.clock.now();
     let reply = await attempt();
     // The key may have been rotated, or the token revoked.
-    if (reply.status === 401 && credential.discardIfOlderThan(sentAt)) reply = await attempt();
+    if (reply.status === 401 && !expect.includes(401) && credential.discardIfOlderThan(sentAt))
+      reply = await attempt();
 
     const { status, message } = reply;
     if (status < 300 || expect.includes(status)) return reply;

@@ -46,7 +46,7 @@ export function createSend(scope: string, transport: Transport): Send {
         message: "",
       };
     } catch (error) {
-      const message = withoutSecrets(messageOf(error), [bearer]);
+      const message = withoutSecrets(messageOf(error), [headers.authorization.split(" ")[1]]);
       if (error instanceof RequestError && error.response) return { ...error.response, message };
       throw new Obstructed("github-unavailable", message);
     }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Priority } from "../core/budget.ts";
-import type { JobRef, JobSighting } from "../core/job.ts";
+import type { AnyJobRef, JobRef, JobSighting } from "../core/job.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
 import type { Millis } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
@@ -11,6 +11,8 @@ import { jobSchema, repositorySchema, sightingOf } from "./job-payload.ts";
 /** The repository or the run is gone, or blocked. */
 export const GONE = [404, 410, 451];
 export const NOT_PERMITTED = /not accessible by integration/i;
+
+const RUN_JOBS = "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs";
 
 const runSchema = z.object({ id: z.int(), repository: repositorySchema });
 const runsSchema = z.object({ workflow_runs: z.array(runSchema) });
@@ -47,12 +49,36 @@ export async function readJob(
     { ...ownerAndRepo(repository), job_id: id },
     { priority, expect: GONE },
   );
-  if (reply.status >= 400) return undefined;
-  // The answer does not say whether the repository is public, so it must not bring the job into a pool.
-  return {
-    ...sightingOf(read(reply, jobSchema), { full_name: repository, private: false }, now),
-    labels: [],
-  };
+  return reply.status === 200 ? bareSighting(read(reply, jobSchema), repository, now) : undefined;
+}
+
+/** The job of a run that a runner has had, in any attempt. Undefined if GitHub shows none, or may not be asked. */
+export async function findJobOf(
+  github: GitHubClient,
+  { repository, runId }: AnyJobRef,
+  runner: string | undefined,
+  priority: Priority,
+  now: Millis,
+): Promise<JobSighting | undefined> {
+  const jobs = await github.pages({
+    route: RUN_JOBS,
+    parameters: { ...ownerAndRepo(repository), run_id: runId, filter: "all" },
+    items: jobsIn,
+    priority,
+    expect: [403, ...GONE],
+  });
+  // A re-run copies the jobs that passed, runner and all, so the earliest attempt has the original.
+  const [job] = jobs.filter((each) => each.runner_name === runner).sort((a, b) => a.id - b.id);
+  return job && bareSighting(job, repository, now);
+}
+
+/** The answer does not say whether the repository is public, so it must not bring the job into a pool. */
+function bareSighting(job: z.infer<typeof jobSchema>, repository: string, now: Millis): JobSighting {
+  return { ...sightingOf(job, { full_name: repository, private: false }, now), labels: [] };
+}
+
+function jobsIn(reply: Reply): z.infer<typeof jobSchema>[] {
+  return reply.status === 200 ? read(reply, jobsSchema).jobs : [];
 }
 
 export function listRepositories(
@@ -99,9 +125,9 @@ export async function listJobs(
   now: Millis,
 ): Promise<JobSighting[]> {
   const jobs = await github.pages({
-    route: "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs",
+    route: RUN_JOBS,
     parameters: { ...ownerAndRepo(repository.full_name), run_id: id },
-    items: (reply) => (reply.status === 200 ? read(reply, jobsSchema).jobs : []),
+    items: jobsIn,
     priority,
     expect: GONE,
   });

@@ -1,11 +1,11 @@
-import { ClusterConnections } from "../cluster-connections.ts";
+import { Connections } from "../connections.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { type ListenerRuntime, listen } from "../listener/listen.ts";
 import { chain, type Handler } from "./chain.ts";
 
 export function createListenerHandler(runtime: ListenerRuntime): Handler<unknown, void> {
   const ledger = new Ledger(runtime.store, runtime.random);
-  const connections = new ClusterConnections(runtime);
+  const connections = new Connections(runtime, ledger);
   return chain(runtime.log, (_schedule, context) =>
     listen(runtime, ledger, connections, context.getRemainingTimeInMillis()),
   );

@@ -1,6 +1,7 @@
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
 import type { Runner } from "../core/runner.ts";
+import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
 import { decode, type Ledger, type Stored } from "./ledger.ts";
 import { POOLS_PARTITION, type PoolEntry, poolPartition } from "./slots.ts";
@@ -13,6 +14,7 @@ export class Partition {
   readonly faults = new Map<string, Stored<Fault>>();
   readonly losses = new Map<number, Stored<Loss>>();
   readonly instances = new Map<string, Stored<InstanceNotices>>();
+  readonly scaleSets = new Map<string, Stored<ScaleSet>>();
   state: Stored<PoolState> | undefined;
   surroundings: Stored<Surroundings> | undefined;
 
@@ -24,6 +26,7 @@ export class Partition {
       else if (kind === "fault") this.faults.set(id, decode(item));
       else if (kind === "loss") this.losses.set(Number(id), decode(item));
       else if (kind === "notices") this.instances.set(id, decode(item));
+      else if (kind === "scale-set") this.scaleSets.set(id, decode(item));
       else if (kind === "state") this.state = decode(item);
       else if (kind === "surroundings") this.surroundings = decode(item);
     }
@@ -37,6 +40,7 @@ export class Partition {
       jobs: [...this.jobs.values()],
       faults: [...this.faults.values()],
       losses: [...this.losses.values()],
+      scaleSets: [...this.scaleSets.values()],
       instances: this.instances,
     };
   }

@@ -6,6 +6,7 @@ import type { Notices } from "../core/notices.ts";
 import type { Home } from "../core/pool.ts";
 import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
+import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
 import type { SweepState } from "../core/sweep.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/time.ts";
@@ -59,17 +60,17 @@ export const slots = {
   pool: (name: string): Slot<PoolEntry> => ({ pk: POOLS_PARTITION, sk: name }),
   state: (pool: string): Slot<PoolState> => ({ pk: poolPartition(pool), sk: "state" }),
   surroundings: (pool: string): Slot<Surroundings> => ({ pk: poolPartition(pool), sk: "surroundings" }),
+  scaleSet: (pool: string, scope: string): Slot<ScaleSet> => ({
+    pk: poolPartition(pool),
+    sk: `scale-set#${scope}`,
+  }),
   runner: (pool: string, name: string): Slot<Runner> => ({ pk: poolPartition(pool), sk: `runner#${name}` }),
   job: (pool: string, id: number): Slot<Job> => ({
     pk: poolPartition(pool),
     sk: `job#${id}`,
     expiresAt: (job) => latest(job.heardAt, job.checkedAt) + LONGEST_RUN,
   }),
-  fault: (pool: string, runner: string, window: Millis): Slot<Fault> => ({
-    pk: poolPartition(pool),
-    sk: `fault#${runner}`,
-    expiresAt: (fault) => fault.at + window,
-  }),
+  fault: (pool: string, runner: string): Slot<Fault> => ({ pk: poolPartition(pool), sk: `fault#${runner}` }),
   notices: (pool: string, instance: string): Slot<InstanceNotices> => ({
     pk: poolPartition(pool),
     sk: `notices#${instance}`,

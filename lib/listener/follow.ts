@@ -1,7 +1,9 @@
 import { doubling, SECOND } from "../core/time.ts";
-import type { Collection, Watch } from "../kubernetes/collection.ts";
+import type { Collection } from "../kubernetes/collection.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
+
+import { pauseUntil, unlessStopped } from "./pause.ts";
 
 export interface Sink<T> {
   /** All there is. After the first, it stands for changes that were missed. */
@@ -30,7 +32,9 @@ export async function follow<T>(
       sink.replace(listing.items, first);
       [version, first] = [listing.version, false];
     }
-    const watch = await openUnlessStopped(collection, version, signal);
+    const watch = await unlessStopped(signal, collection.watch.bind(collection, version), (late) =>
+      late.close(),
+    );
     if (!watch) return;
     signal.addEventListener("abort", watch.close);
     try {
@@ -56,25 +60,6 @@ export async function follow<T>(
     }
     // A watch that lasted has worked, however it ended. One that did not is paced, whatever the reason.
     failures = clock.now() - startedAt > 30 * SECOND ? 0 : failures + 1;
-    const resumeAt = startedAt + doubling(SECOND / 2, failures, 30 * SECOND);
-    while (!signal.aborted && clock.now() < resumeAt)
-      await clock.sleep(Math.min(2 * SECOND, resumeAt - clock.now()));
+    await pauseUntil(clock, startedAt + doubling(SECOND / 2, failures, 30 * SECOND), signal);
   }
-}
-
-/** A silent server holds the request for a watch's whole length, which the invocation may not have. */
-function openUnlessStopped<T>(
-  collection: Collection<T>,
-  version: string,
-  signal: AbortSignal,
-): Promise<Watch<T> | undefined> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => resolve(undefined);
-    if (signal.aborted) return giveUp();
-    signal.addEventListener("abort", giveUp);
-    collection
-      .watch(version)
-      .then((watch) => (signal.aborted ? watch.close() : resolve(watch)), reject)
-      .finally(() => signal.removeEventListener("abort", giveUp));
-  });
 }

@@ -1,5 +1,7 @@
-import type { ClusterConnections } from "../cluster-connections.ts";
+import { setMaxListeners } from "node:events";
+import type { Connections } from "../connections.ts";
 import { configurationHash, randomId } from "../core/names.ts";
+import { usesScaleSet } from "../core/pool.ts";
 import { hadJob } from "../core/runner.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { knownPools, namespacesOf } from "../facts/list-pool.ts";
@@ -11,10 +13,11 @@ import type { Runtime } from "../runtime.ts";
 import { settleAll } from "../settle.ts";
 import { ClusterView } from "./cluster-view.ts";
 import { follow } from "./follow.ts";
+import { Poller } from "./poller.ts";
 import { RENEWAL, Shift } from "./shift.ts";
 import { Witness } from "./witness.ts";
 
-export type ListenerRuntime = Omit<Runtime, "metrics" | "secrets">;
+export type ListenerRuntime = Omit<Runtime, "metrics">;
 
 /** A pool with no minimum is often empty between two jobs. */
 const IDLE_LIMIT = 5 * MINUTE;
@@ -22,20 +25,17 @@ const IDLE_LIMIT = 5 * MINUTE;
 const OVERLAP = 15 * SECOND;
 const TIME_TO_FINISH = 30 * SECOND;
 
-/** Watches pods and nodes for one invocation. Nothing depends on it: it only makes the ledger learn sooner. */
+/** Watches pods and nodes for one invocation. That only makes the ledger learn sooner. It also polls the scale sets, which depend on it. */
 export async function listen(
   runtime: ListenerRuntime,
   ledger: Ledger,
-  connections: ClusterConnections,
+  connections: Connections,
   timeLeft: Millis,
 ): Promise<void> {
   const { clock, deployment, log } = runtime;
   const endsAt = clock.now() + timeLeft - TIME_TO_FINISH;
-  const shift = new Shift(ledger, clock, {
-    holder: randomId(runtime.random),
-    endsAt,
-    configuration: configurationHash(deployment),
-  });
+  const holder = randomId(runtime.random);
+  const shift = new Shift(ledger, clock, { holder, endsAt, configuration: configurationHash(deployment) });
   if (!(await shift.isWanted())) return;
 
   const pools = await knownPools(ledger, deployment);
@@ -51,10 +51,19 @@ export async function listen(
     }),
   );
   const hasPods = namespaces.some(({ listed }) => listed?.items.length);
-  if (!(hasPods || (await isLaunching(ledger, [...pools.keys()], clock.now()))) || !(await shift.begin()))
+  const polled = deployment.pools.filter(usesScaleSet);
+  if (
+    !(polled.length > 0 || hasPods || (await isLaunching(ledger, [...pools.keys()], clock.now()))) ||
+    !(await shift.begin())
+  )
     return;
 
   const stop = new AbortController();
+  // Each pool and each watch listens for it.
+  setMaxListeners(0, stop.signal);
+  const polls = polled.map((pool) =>
+    new Poller(runtime, ledger, connections.scaleSets(pool.home.scope), pool, holder).run(stop.signal),
+  );
   const witness = new Witness(runtime, ledger, connections);
   const views = new Map<string, ClusterView>();
   const watches = namespaces.flatMap(({ home, pods, listed }) => {
@@ -75,7 +84,7 @@ export async function listen(
         await clock.sleep(Math.min(OVERLAP, Math.max(0, endsAt - clock.now())));
         return log.info("The listener has handed over");
       }
-      if (![...views.values()].every((view) => view.isEmpty)) busyAt = clock.now();
+      if (polled.length > 0 || ![...views.values()].every((view) => view.isEmpty)) busyAt = clock.now();
       if (clock.now() - busyAt >= IDLE_LIMIT) break;
     }
     await shift.end();
@@ -83,7 +92,7 @@ export async function listen(
   };
 
   try {
-    await settleAll([keepShift(), ...watches].map((work) => work.finally(() => stop.abort())));
+    await settleAll([keepShift(), ...watches, ...polls].map((work) => work.finally(() => stop.abort())));
   } finally {
     await witness.finish();
   }

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { ClusterConnections } from "../cluster-connections.ts";
+import type { Connections } from "../connections.ts";
 import type { Runner } from "../core/runner.ts";
 import { same } from "../core/same.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
@@ -31,7 +31,7 @@ export class Witness {
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "queue" | "log">,
     private readonly ledger: Ledger,
-    private readonly connections: ClusterConnections,
+    private readonly connections: Connections,
   ) {}
 
   tell(testimony: Testimony): void {

@@ -10,7 +10,7 @@ import { readPod, readRegistration, shield } from "./inspect.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import type { Pass, Row } from "./pass.ts";
-import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
+import { closePool, deletePod, deregister, dropScaleSet, forgetRunner } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 
@@ -74,7 +74,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return pool && (() => recordFault(pass, action.fault, pool.failureWindow));
     case "forget-fault":
       return async () => {
-        await services.ledger.remove(slots.fault(owner.pool, action.runner, 0));
+        await services.ledger.remove(slots.fault(owner.pool, action.runner));
         partition.faults.delete(action.runner);
       };
     case "check-job":
@@ -93,6 +93,8 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
         );
         partition.instances.delete(action.instance);
       };
+    case "drop-scale-set":
+      return () => dropScaleSet(pass, action.scope);
     case "close-pool":
       return () => closePool(pass);
   }
@@ -105,6 +107,6 @@ async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Prom
 }
 
 async function recordFault(pass: Pass, fault: Fault, window: number): Promise<void> {
-  const slot = slots.fault(pass.owner.pool, fault.runner, window);
+  const slot = { ...slots.fault(pass.owner.pool, fault.runner), expiresAt: () => fault.at + window };
   pass.partition.faults.set(fault.runner, await pass.services.ledger.overwrite(slot, fault));
 }

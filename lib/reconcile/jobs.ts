@@ -1,6 +1,6 @@
 import type { Priority } from "../core/budget.ts";
 import { jobRecord } from "../core/history.ts";
-import { type Job, type JobRef, mergeJob } from "../core/job.ts";
+import { type AnyJobRef, hasRestId, type Job, mergeJob } from "../core/job.ts";
 import { withJob, withoutJob } from "../core/observation.ts";
 import type { Stored } from "../ledger/ledger.ts";
 import { keepRow } from "../ledger/partition.ts";
@@ -10,7 +10,7 @@ import type { Pass, Row } from "./pass.ts";
 /** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
 export async function checkJob(
   pass: Pass,
-  ref: JobRef,
+  ref: AnyJobRef,
   claimant: Row | undefined,
   priority: Priority,
 ): Promise<void> {
@@ -18,7 +18,7 @@ export async function checkJob(
   const home = claimant?.home ?? pass.pool?.home;
   if (!home) return;
   const provenance = { via: "read", at: pass.now() } as const;
-  const job = await pass.source(home, (source) => source.readJob(ref, priority));
+  const job = await pass.source(home, (source) => source.readJob(ref, claimant?.name, priority));
 
   if (claimant) {
     await pass.note(claimant, (runner) =>
@@ -32,13 +32,13 @@ export async function checkJob(
     await Promise.all(pools.map((pool) => runtime.queue.send({ pool })));
   }
 
-  const row = pass.partition.jobs.get(ref.id);
+  const row = hasRestId(ref) && pass.partition.jobs.get(ref.id);
   if (!row) return;
-  const slot = slots.job(pass.owner.pool, ref.id);
+  const slot = slots.job(pass.owner.pool, row.id);
   if (job)
     keepRow(
       pass.partition.jobs,
-      ref.id,
+      row.id,
       await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row),
     );
   // Forgotten rather than closed, so that it can be found again if GitHub's answer was wrong.

@@ -8,7 +8,7 @@ import { SECOND } from "../core/time.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../kubernetes/objects.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
-import type { Registration } from "../sources/source.ts";
+import type { Registration, Source } from "../sources/source.ts";
 import type { Pass, Row } from "./pass.ts";
 
 /** Later than this, the kubelet may have tried the container already, and would wait 12 s to try again. */
@@ -36,7 +36,11 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
 /** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
 export async function retryLaunch(pass: Pass, pool: Pool, row: Row, placement: Placement): Promise<void> {
   if (row.template === currentTemplate(pass, pool)) await start(pass, pool, placement, async () => row);
-  else await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
+  else await retireOutdated(pass, row);
+}
+
+async function retireOutdated(pass: Pass, row: Row): Promise<void> {
+  await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
 }
 
 /** Once a plan, since a burst launches hundreds from a template that can be large. */
@@ -111,6 +115,8 @@ async function createPod(
 export async function register(pass: Pass, pool: Pool, row: Row): Promise<void> {
   const { launch, pod, home, name } = row;
   if (launch.stage !== "created" || !pod) return;
+  // Only the pool's present source is kept ready to register.
+  if (home.source !== pool.home.source || home.scope !== pool.home.scope) return retireOutdated(pass, row);
   const delivered = await pass.lanes.run("registration", async () => {
     const registration = await deliverConfig(pass, pool, row, pod.uid);
     const secretAt = pass.now();
@@ -139,7 +145,10 @@ async function deliverConfig(
   uid: string,
 ): Promise<Registration | undefined> {
   const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
-  let issued = await pass.source(home, (source) => source.register(pool, name));
+  const set = pass.partition.scaleSets.get(home.scope);
+  const issue = (): ReturnType<Source["register"]> =>
+    pass.source(home, (source) => source.register(pool, name, set));
+  let issued = await issue();
 
   if (!issued) {
     // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
@@ -147,7 +156,7 @@ async function deliverConfig(
     const earlier = await pass.source(home, (source) => source.find(name, undefined, "launch"));
     if (delivered) return earlier;
     if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, "launch"));
-    issued = await pass.source(home, (source) => source.register(pool, name));
+    issued = await issue();
     if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
   }
 

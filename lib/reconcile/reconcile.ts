@@ -64,8 +64,8 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
 /** A stale wake must not bring a drained pool back. */
 async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
   const partition = await loadPartition(ledger, name);
-  const { state, runners, jobs } = partition;
-  if (state || runners.size + jobs.size > 0) return false;
+  const { state, runners, jobs, scaleSets } = partition;
+  if (state || runners.size + jobs.size + scaleSets.size > 0) return false;
   await removeRemains(ledger, name, partition);
   return true;
 }
@@ -82,7 +82,7 @@ async function makePass(pass: Pass, hasTime: () => boolean): Promise<Millis | un
   for (let plans = 1; ; plans++) {
     const now = pass.now();
     const snapshot = pass.partition.snapshot(pass.state);
-    const demand = pool ? services.connections.source(pool.home).demand(snapshot, now) : NO_DEMAND;
+    const demand = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
     const planned = plan(pool, snapshot, demand, undefined, now);
     if (
       planned.actions.length > 0 &&

@@ -45,6 +45,20 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
   if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
 }
 
+/** A set that was adopted is only let go of. */
+export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
+  const { ledger, connections, runtime } = pass.services;
+  const { pool } = pass.owner;
+  const set = pass.partition.scaleSets.get(scope);
+  if (set?.origin === "created" && set.id !== undefined) {
+    await pass.lease.cover();
+    await connections.scaleSets(scope).sets.remove(set.id);
+    runtime.log.info("Deleted the pool's scale set", { pool, scope });
+  }
+  await ledger.remove(slots.scaleSet(pool, scope));
+  pass.partition.scaleSets.delete(scope);
+}
+
 /** The entry goes last, since it keeps the audit waking the pool until all else is gone. */
 export async function removeRemains(ledger: Ledger, pool: string, { instances }: Partition): Promise<void> {
   for (const instance of instances.keys()) await ledger.remove(slots.notices(pool, instance));

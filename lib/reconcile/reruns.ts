@@ -1,5 +1,5 @@
 import type { RerunRecord } from "../core/history.ts";
-import type { JobRef } from "../core/job.ts";
+import { hasRestId, type JobRef, refOf } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
 import { randomId } from "../core/names.ts";
 import type { Pool, RerunPolicy } from "../core/pool.ts";
@@ -26,12 +26,17 @@ const SOONEST_REVIEW = 30 * SECOND;
 const LONGEST_WAIT = 7 * DAY;
 
 export async function noteLoss(pass: Pass, row: Row): Promise<void> {
-  if (!row.job) return;
-  const { id, repository, runId, attempt } = row.job;
-  const { ledger } = pass.services;
+  const job = row.job && refOf(row.job);
+  const { ledger, runtime } = pass.services;
+  const { pool } = pass.owner;
   const at = pass.now();
-  const loss: Loss = { job: { id, repository, runId, attempt }, at, reviewAt: at };
-  pass.partition.losses.set(id, await ledger.overwrite(slots.loss(pass.owner.pool, id), loss));
+  if (job && hasRestId(job)) {
+    const loss: Loss = { job, at, reviewAt: at };
+    pass.partition.losses.set(job.id, await ledger.overwrite(slots.loss(pool, job.id), loss));
+  } else {
+    const message = "A lost job is not re-run: GitHub does not show it. Check that the App may read Actions";
+    runtime.log.warn(message, { pool, repository: job?.repository, run: job?.runId });
+  }
   await pass.note(row, (runner) => ({ ...runner, lossNoted: true }));
 }
 

@@ -1,8 +1,9 @@
 import type { Priority } from "../core/budget.ts";
 import type { Demand } from "../core/demand.ts";
-import type { JobRef, JobSighting, Provenance } from "../core/job.ts";
+import type { AnyJobRef, JobSighting, Provenance } from "../core/job.ts";
 import type { Pool } from "../core/pool.ts";
 import type { RegistrationState } from "../core/runner.ts";
+import type { ScaleSet } from "../core/scale-set.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
 import type { Runs } from "../github/runs.ts";
@@ -36,17 +37,21 @@ export interface Recovery {
 export interface Source {
   readonly runs: Runs;
   /** Pure: it reads only what the source has recorded in the pool's partition. */
-  demand(snapshot: Snapshot, now: Millis): Demand;
+  demand(pool: Pool, snapshot: Snapshot, now: Millis): Demand;
   /** Undefined if the name is taken, which means that an earlier reply was lost. */
-  register(pool: Pool, name: string): Promise<{ id: number; jitConfig: string } | undefined>;
+  register(
+    pool: Pool,
+    name: string,
+    set: ScaleSet | undefined,
+  ): Promise<{ id: number; jitConfig: string } | undefined>;
   /** Undefined only when GitHub says that there is no such runner. */
   find(name: string, id: number | undefined, priority?: Priority): Promise<Registration | undefined>;
   /** False if GitHub refuses because the runner is busy. */
   deregister(id: number, priority?: Priority): Promise<boolean>;
   /** Everyone's runners in the scope. One may be missing, so absence proves nothing. */
   list(): Promise<Registration[]>;
-  /** Undefined if GitHub does not show the job. */
-  readJob(job: JobRef, priority: Priority): Promise<JobSighting | undefined>;
+  /** Undefined if GitHub does not show the job. One that a scale set named is found by its runner. */
+  readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined>;
   /** Looks for jobs that no event told of. Returns when all running jobs were last known, if they ever were. */
   recover(recovery: Recovery): Promise<Millis | undefined>;
 }

@@ -32,7 +32,7 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
       secrets: { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) },
       clusters: kubeconfigClusters(real.kubeconfig, loop),
       route: (request) => ({
-        service: request.url.startsWith(github) ? "github" : "kubernetes",
+        service: request.url.startsWith(github) || request.url.includes("/_apis/") ? "github" : "kubernetes",
         ...overNetwork(transport, request),
       }),
     },

@@ -148,6 +148,7 @@ function snapshotOf(factsByRunner, eventsByJob) {
     ),
     faults: [],
     losses: [],
+    scaleSets: [],
     instances: new Map(
       rows.map(({ notices, index }) => [`i-${index}`, { instance: `i-${index}`, notices, copiedAt: NOW }]),
     ),

@@ -233,7 +233,7 @@ describe("functions", () => {
   it.each([
     ["Interruption", ["DynamoDB", "SQS"]],
     ["Webhook", ["DynamoDB", "SQS", "Secrets Manager"]],
-    ["Listener", ["DynamoDB", "SQS", "EKS"]],
+    ["Listener", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
     ["Reconciler", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
   ])("bundle in %s only the SDK clients that it calls", (name, expected) => {
     const code = readFileSync(join(codeOf(name), "index.mjs"), "utf8");

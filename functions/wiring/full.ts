@@ -1,0 +1,17 @@
+import { EksClusters } from "../../lib/aws/clusters.ts";
+import { SecretsManagerSecrets } from "../../lib/aws/secrets.ts";
+import type { Runtime } from "../../lib/runtime.ts";
+import { NodeTransport } from "../../lib/transport.ts";
+import { baseRuntime, readDeployment, variable } from "./base.ts";
+
+/** For the functions that talk to the cluster and GitHub. Kept apart so that the others do not bundle it. */
+export function fullRuntime(service: string): Omit<Runtime, "metrics"> {
+  const base = baseRuntime(service);
+  return {
+    ...base,
+    deployment: readDeployment(),
+    transport: new NodeTransport(base.clock),
+    clusters: new EksClusters(base.clock),
+    secrets: new SecretsManagerSecrets({ app: variable("ROLLCALL_APP_SECRET_ARN") }),
+  };
+}

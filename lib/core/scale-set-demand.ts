@@ -1,0 +1,110 @@
+import { Agenda } from "./agenda.ts";
+import { type Demand, idlersOf, NO_DEMAND, STALL } from "./demand.ts";
+import { runsOutAt } from "./outages.ts";
+import type { Pool } from "./pool.ts";
+import { hadJob, hasOpenJob, isOver, type Runner } from "./runner.ts";
+import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { iso, MINUTE, type Millis } from "./time.ts";
+
+/** A poll, and a listener's death and replacement. */
+const UNHEARD_AFTER = 4 * MINUTE;
+/** An idle runner gets a job within seconds of its assignment. */
+const PICKUP = MINUTE;
+
+/** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
+export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
+  const agenda = new Agenda(now);
+  // Left from when the pool had another source.
+  for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
+  const set = snapshot.scaleSets.find(({ scope }) => scope === pool.home.scope);
+  reportHealth(set, agenda);
+  const report = set?.report;
+  const barred = !report || set.id === undefined || set.trouble?.barrier === true;
+  if (barred) return { ...NO_DEMAND, barred, chores: agenda };
+
+  // A listing or a webhook can tell of a job's start before the statistics do.
+  const working = snapshot.runners.filter((runner) =>
+    runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
+  );
+  const startedSince = working.filter((runner) => busySince(runner) > report.at).length;
+  const taken = Math.min(startedSince, Math.max(0, working.length - report.running));
+  const queued = Math.max(0, queuedIn(report) - taken);
+  const unnamed = Math.min(report.unnamed, Math.max(0, report.running - working.length));
+  const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
+
+  if (report.assigned > 0 && report.assigned >= (pool.maxRunners ?? Infinity)) {
+    agenda.hold(
+      "at-maximum",
+      `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps any further jobs until there is room.`,
+    );
+  }
+  const rerunning = new Set(
+    snapshot.losses.flatMap(({ job, requestedAt }) => (requestedAt ? job.runId : [])),
+  );
+  const reruns = jobsIn(report.waiting.filter(({ runId }) => runId !== undefined && rerunning.has(runId)));
+  return {
+    queued,
+    unsure: unnamed + recalled,
+    unnamed,
+    reruns: Math.min(queued, reruns),
+    oldestQueuedAt: queued > 0 ? report.waiting[0]?.queuedAt : undefined,
+    stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),
+    runningJobsKnownAt: accountsForAll(report, pool, snapshot.runners) ? report.at : undefined,
+    chores: agenda,
+  };
+}
+
+function busySince({ job, registration }: Runner): Millis {
+  return job?.heardAt ?? registration?.since ?? 0;
+}
+
+function reportHealth(set: ScaleSet | undefined, agenda: Agenda): void {
+  if (set?.trouble) agenda.hold(set.trouble.code, set.trouble.message);
+  else if (!set?.report) {
+    agenda.hold("scale-set-pending", "The listener has yet to open the scale set. It starts each minute.");
+  } else if (agenda.now - set.report.at > UNHEARD_AFTER) {
+    agenda.hold(
+      "scale-set-unheard",
+      `The listener has not polled the scale set since ${iso(set.report.at)}, so no job is assigned. See its log.`,
+    );
+  }
+  if (set?.missingLabels) {
+    agenda.hold(
+      "labels-dropped",
+      `GitHub did not give the scale set the labels ${set.missingLabels.join(", ")}, so jobs that ask for them wait. GitHub Enterprise Server needs 3.21, or 3.18 and a feature flag, for more than the name.`,
+    );
+  }
+}
+
+/** Judged by the time of the report, so that a silent listener costs no runner its place. */
+function stalledBeside(report: Report, { runners, surroundings }: Snapshot, agenda: Agenda): Set<string> {
+  const [oldest] = report.waiting;
+  if (!oldest || report.at < oldest.heardAt + PICKUP) return new Set();
+  const outages = surroundings.outages.filter(({ system }) => system === "github");
+  const stalled = idlersOf(runners, agenda.now).filter(
+    ({ since }) => runsOutAt(Math.max(since, oldest.queuedAt), STALL, outages) <= report.at,
+  );
+  return new Set(stalled.map(({ runner }) => runner.name));
+}
+
+/** If each running job is known to be on a live runner, then no other runner has one. */
+function accountsForAll(report: Report, pool: Pool, runners: readonly Runner[]): boolean {
+  const known = runners.filter(
+    (runner) => hasOpenJob(runner) && !isOver(runner) && busySince(runner) <= report.at,
+  );
+  return (
+    known.length >= report.running &&
+    runners.every(({ home }) => home.source === "scale-set" && home.scope === pool.home.scope)
+  );
+}
+
+/** A set goes once its pool has left it and no runner of it lives. */
+export function dropUnusedSets(pool: Pool | undefined, snapshot: Snapshot, agenda: Agenda): void {
+  for (const { scope } of snapshot.scaleSets) {
+    const uses = ({ home }: Pick<Pool, "home">): boolean =>
+      home.source === "scale-set" && home.scope === scope;
+    if (!(pool && uses(pool)) && !snapshot.runners.some((runner) => uses(runner) && !runner.ending))
+      agenda.add({ kind: "drop-scale-set", scope });
+  }
+}

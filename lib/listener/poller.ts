@@ -1,0 +1,153 @@
+import pLimit from "p-limit";
+import type { Pool } from "../core/pool.ts";
+import { same } from "../core/same.ts";
+import { type News, type ScaleSet, withNews } from "../core/scale-set.ts";
+
+import { type Millis, SECOND } from "../core/time.ts";
+import { JobRecorder } from "../facts/record-job.ts";
+import { parseMessage } from "../github/set-message.ts";
+import { SetSession } from "../github/set-session.ts";
+import { LEDGER_WIDTH, type Ledger } from "../ledger/ledger.ts";
+
+import type { Runtime } from "../runtime.ts";
+import { settleAll } from "../settle.ts";
+import type { ScaleSetSource } from "../sources/scale-set-source.ts";
+import { pauseUntil, unlessStopped } from "./pause.ts";
+import { conform, labelsMissingFrom, provision } from "./provision.ts";
+import { Relieved, SetRecord } from "./set-record.ts";
+
+import { Barrier, retryTime, SessionTaken, troubleFrom } from "./set-trouble.ts";
+
+const NO_CAP = 2 ** 31 - 1;
+/** Longer than a listener that has been relieved takes to stop. */
+const STAND_BACK = 45 * SECOND;
+
+/** Long-polls one pool's scale set. What a message says is in the ledger before the message is acknowledged. */
+export class Poller {
+  private readonly record: SetRecord;
+  private readonly jobs: JobRecorder;
+  private failures = 0;
+
+  constructor(
+    private readonly runtime: Pick<Runtime, "clock" | "deployment" | "queue" | "log">,
+    ledger: Ledger,
+    private readonly source: ScaleSetSource,
+    private readonly pool: Pool,
+    listener: string,
+  ) {
+    this.record = new SetRecord(ledger, pool, listener);
+    this.jobs = new JobRecorder(ledger, runtime.deployment);
+  }
+
+  /** Whatever goes wrong, it starts again from finding the set. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock } = this.runtime;
+    while (!signal.aborted) {
+      try {
+        await this.record.claim();
+        await this.listen(await this.connect(), signal);
+      } catch (error) {
+        await pauseUntil(clock, await this.setback(error), signal);
+      }
+    }
+  }
+
+  private async connect(): Promise<SetSession> {
+    const { pool, record, source } = this;
+    const { id: deploymentId } = this.runtime.deployment;
+    if (!pool.allowPublicRepositories && (await source.admitsPublicRepositories(pool.runnerGroup))) {
+      throw new Barrier(
+        "public-repositories",
+        "GitHub may assign the scale set jobs from public repositories, and does not say which those are. Keep public repositories out of its runner group, or set allowPublicRepositories: true.",
+      );
+    }
+    const found = await provision(source.sets, deploymentId, pool, record.value, (is) => record.save(is));
+    const { set, origin } = found;
+    if (set.id !== record.value.id) await record.save({ origin, id: set.id, session: undefined });
+
+    const { service } = source.sets;
+    const earlier = record.value.session;
+    const resumed = earlier && (await SetSession.resume(service, set.id, earlier.id));
+    const session = resumed ?? (await SetSession.open(service, set.id, `rollcall ${deploymentId}`));
+    if (!session) throw new SessionTaken();
+    // Message ids may start again in a new session.
+    await record.save({ session: resumed ? earlier : { id: session.id } });
+
+    // Only now is it certain that nobody else is using the set.
+    const missing = labelsMissingFrom((await conform(source.sets, found)).labels, pool.labels);
+    await record.save({ missingLabels: missing.length > 0 ? missing : undefined });
+    return session;
+  }
+
+  private async listen(session: SetSession, signal: AbortSignal): Promise<void> {
+    const { clock } = this.runtime;
+    await this.takeStock(session);
+    let unconfirmed = false;
+    for (;;) {
+      const askedAt = clock.now();
+      const answer = await unlessStopped(signal, () =>
+        session.poll(this.record.value.session?.lastMessageId, this.pool.maxRunners ?? NO_CAP),
+      );
+      if (answer === undefined) return;
+      if (answer) await this.receive(session, answer);
+      else if (unconfirmed) {
+        // The last message may have been an old one, with the statistics of its own time.
+        await session.refresh();
+        await this.takeStock(session);
+      } else await this.store(this.record.value.report);
+      unconfirmed = Boolean(answer);
+      this.failures = 0;
+      if (!answer) await pauseUntil(clock, askedAt + SECOND, signal);
+    }
+  }
+
+  private async takeStock(session: SetSession): Promise<void> {
+    await this.store(session.statistics ?? undefined);
+    if (session.statistics?.available) await session.acquireAll();
+  }
+
+  private async receive(session: SetSession, answer: string): Promise<void> {
+    const at = this.runtime.clock.now();
+    const { id, news, available, jobs } = parseMessage(answer, at);
+    await session.acquire(available);
+    // A job's end says all that its start does.
+    const latest = new Map(jobs.map((job) => [job.runner, job])).values();
+    const limit = pLimit(LEDGER_WIDTH);
+    await settleAll(
+      [...latest].map((job) => limit(() => this.jobs.recordOnRunner(job, { via: "message", at }))),
+    );
+    await this.store(news, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
+    await session.acknowledge(id);
+  }
+
+  /** Wakes the pool if there is anything for it to act on. */
+  private async store(news: News | undefined, more: Partial<ScaleSet> = {}, eventful = false): Promise<void> {
+    const gist = ({ report, trouble }: ScaleSet): unknown[] => [report?.assigned, report?.running, trouble];
+    const before = this.record.value;
+    const report = news ? withNews(before.report, news, this.runtime.clock.now()) : before.report;
+    await this.record.save({ report, trouble: undefined, ...more });
+    if (eventful || !same(gist(before), gist(this.record.value))) await this.wake();
+  }
+
+  /** Says what went wrong, and returns when to try again. */
+  private async setback(error: unknown): Promise<Millis> {
+    const { clock, log } = this.runtime;
+    const now = clock.now();
+    if (error instanceof Relieved) return now + STAND_BACK;
+    this.failures += 1;
+    const known = this.record.value.trouble;
+    const trouble = troubleFrom(error, known, now);
+    // Sessions expire and connections drop in the ordinary course of things.
+    if (trouble.barrier || this.failures > 1) {
+      if (known?.code !== trouble.code) log.warn(trouble.message, { pool: this.pool.name });
+      // The ledger may be what failed, and the log has it.
+      if (!same(known, trouble))
+        await Promise.allSettled([this.record.save({ trouble }).then(() => this.wake())]);
+    }
+    return retryTime(error, trouble, this.failures, now);
+  }
+
+  private wake(): Promise<void> {
+    return this.runtime.queue.send({ pool: this.pool.name });
+  }
+}

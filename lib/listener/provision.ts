@@ -1,0 +1,68 @@
+import { deploymentTag } from "../core/names.ts";
+import type { Pool } from "../core/pool.ts";
+import type { ScaleSet } from "../core/scale-set.ts";
+import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
+
+import { Barrier } from "./set-trouble.ts";
+
+const DEFAULT_GROUP = 1;
+
+export type Identity = Pick<ScaleSet, "origin" | "id">;
+
+export interface Provisioned extends Identity {
+  set: RemoteSet;
+  wanted: SetSpec;
+}
+
+/** A label on the sets that we create, so that they are known for ours after the table is lost. */
+function markOf(deploymentId: string): string {
+  return `rollcall-${deploymentTag(deploymentId)}`;
+}
+
+export function labelsMissingFrom(labels: readonly string[], wanted: readonly string[]): string[] {
+  const present = new Set(labels.map((label) => label.toLowerCase()));
+  return wanted.filter((label) => !present.has(label.toLowerCase()));
+}
+
+/** Finds the pool's set, or creates it once `intend` has stored that it may exist. */
+export async function provision(
+  sets: ScaleSets,
+  deploymentId: string,
+  pool: Pool,
+  known: Identity,
+  intend: (identity: Identity) => Promise<void>,
+): Promise<Provisioned> {
+  const groupId = pool.runnerGroup === undefined ? DEFAULT_GROUP : await sets.groupId(pool.runnerGroup);
+  const plain: SetSpec = { name: pool.name, groupId, labels: pool.labels };
+  const marked: SetSpec = { ...plain, labels: [...pool.labels, markOf(deploymentId)] };
+
+  const found = (known.id === undefined ? undefined : await sets.read(known.id)) ?? (await sets.find(plain));
+  if (!found) {
+    await intend({ origin: "created", id: undefined });
+    const set = await sets.save(marked);
+    return { origin: "created", id: set.id, set, wanted: marked };
+  }
+  const remembered = (known.id ?? found.id) === found.id ? known.origin : undefined;
+  const origin = found.labels.includes(markOf(deploymentId)) ? "created" : remembered;
+  if (!origin && !pool.adoptScaleSet) {
+    throw new Barrier(
+      "scale-set-foreign",
+      `A scale set named ${pool.name} exists, and Rollcall did not create it. Set adoptScaleSet: true to take it over, or rename the pool.`,
+    );
+  }
+  return {
+    origin: origin ?? "adopted",
+    id: found.id,
+    set: found,
+    wanted: origin === "created" ? marked : plain,
+  };
+}
+
+/** The set, once it follows the configuration as far as GitHub lets it. */
+export async function conform(sets: ScaleSets, { set, wanted }: Provisioned): Promise<RemoteSet> {
+  const differences = [
+    ...labelsMissingFrom(set.labels, wanted.labels),
+    ...labelsMissingFrom(wanted.labels, set.labels),
+  ];
+  return set.groupId === wanted.groupId && differences.length === 0 ? set : sets.save(wanted, set.id);
+}

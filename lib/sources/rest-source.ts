@@ -1,0 +1,101 @@
+import * as z from "zod/mini";
+import { Cached } from "../cached.ts";
+import type { Priority } from "../core/budget.ts";
+import { type AnyJobRef, hasRestId, type JobSighting } from "../core/job.ts";
+import { MINUTE } from "../core/time.ts";
+import { type GitHubClient, read } from "../github/client.ts";
+import type { Reply } from "../github/http.ts";
+import { findJobOf, readJob } from "../github/jobs.ts";
+import { Runs } from "../github/runs.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Clock } from "../runtime.ts";
+import type { Registration } from "./source.ts";
+
+const LIST_RUNNERS = "GET /orgs/{org}/actions/runners";
+const GROUPS_LIFE = 5 * MINUTE;
+
+const runnerSchema = z.object({ id: z.number(), name: z.string(), status: z.string(), busy: z.boolean() });
+const runnersSchema = z.object({ runners: z.array(runnerSchema) });
+const groupSchema = z.object({
+  id: z.number(),
+  name: z.string(),
+  default: z.boolean(),
+  allows_public_repositories: z.boolean(),
+});
+const groupsSchema = z.object({ runner_groups: z.array(groupSchema) });
+
+type Group = z.infer<typeof groupSchema>;
+
+function registrationOf({ id, name, status, busy }: z.infer<typeof runnerSchema>): Registration {
+  if (busy) return { id, name, state: "busy" };
+  return { id, name, state: status === "online" ? "online" : "offline" };
+}
+
+function registrationsIn(reply: Reply): Registration[] {
+  return read(reply, runnersSchema).runners.map(registrationOf);
+}
+
+/** What every source reads from the REST API, which alone says whether a runner is online or busy. */
+export abstract class RestSource {
+  readonly runs: Runs;
+  private readonly groups: Cached<Group[]>;
+
+  constructor(
+    protected readonly github: GitHubClient,
+    protected readonly clock: Clock,
+  ) {
+    this.runs = new Runs(github);
+    const route = "GET /orgs/{org}/actions/runner-groups";
+    const items = (reply: Reply): Group[] => read(reply, groupsSchema).runner_groups;
+    this.groups = new Cached(
+      clock,
+      () => github.pages({ route, parameters: { org: github.org }, items, priority: "launch" }),
+      (_, loadedAt) => loadedAt + GROUPS_LIFE,
+    );
+  }
+
+  async find(
+    name: string,
+    id: number | undefined,
+    priority: Priority = "upkeep",
+  ): Promise<Registration | undefined> {
+    const { org } = this.github;
+    if (id === undefined) {
+      const named = registrationsIn(await this.github.call(LIST_RUNNERS, { org, name }, { priority }));
+      return named.find((registration) => registration.name === name);
+    }
+    const route = "GET /orgs/{org}/actions/runners/{runner_id}";
+    const reply = await this.github.call(route, { org, runner_id: id }, { priority, expect: [404] });
+    return reply.status === 404 ? undefined : registrationOf(read(reply, runnerSchema));
+  }
+
+  list(): Promise<Registration[]> {
+    const parameters = { org: this.github.org };
+    return this.github.pages({ route: LIST_RUNNERS, parameters, items: registrationsIn, priority: "upkeep" });
+  }
+
+  readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined> {
+    return hasRestId(job)
+      ? readJob(this.github, job, priority, this.clock.now())
+      : findJobOf(this.github, job, runner, priority, this.clock.now());
+  }
+
+  async admitsPublicRepositories(groupName: string | undefined): Promise<boolean> {
+    const admits = (await this.group(groupName)).allows_public_repositories;
+    // Someone is about to change it.
+    if (admits) this.groups.discardIfOlderThan(Infinity);
+    return admits;
+  }
+
+  protected async group(name: string | undefined): Promise<Group> {
+    const group = (await this.groups.get()).find((each) =>
+      name === undefined ? each.default : each.name.toLowerCase() === name.toLowerCase(),
+    );
+    if (group) return group;
+    this.groups.discardIfOlderThan(Infinity);
+    throw new Obstructed(
+      "github-refused",
+      `${this.github.org} has no runner group named ${name ?? "Default"}`,
+    );
+  }
+}

@@ -1,0 +1,55 @@
+import type { Priority } from "../core/budget.ts";
+import type { Pool } from "../core/pool.ts";
+import type { ScaleSet } from "../core/scale-set.ts";
+import { demandFromStatistics } from "../core/scale-set-demand.ts";
+import { MINUTE, type Millis } from "../core/time.ts";
+import { ActionsService } from "../github/actions-service.ts";
+import type { GitHubClient } from "../github/client.ts";
+import { ScaleSets } from "../github/scale-sets.ts";
+import { Obstructed } from "../obstructed.ts";
+import type { Runtime } from "../runtime.ts";
+import { sweep } from "./recovery/sweep.ts";
+import { RestSource } from "./rest-source.ts";
+import type { Recovery, Registration, Source } from "./source.ts";
+
+/** The statistics nearly always show sooner than this that a runner has no job. */
+const PROOF_PATIENCE = 5 * MINUTE;
+
+/** Demand from the statistics that the listener stores, and just-in-time runners from the Actions service. */
+export class ScaleSetSource extends RestSource implements Source {
+  readonly demand = demandFromStatistics;
+  readonly sets: ScaleSets;
+
+  constructor(github: GitHubClient, runtime: Pick<Runtime, "clock" | "transport">) {
+    super(github, runtime.clock);
+    this.sets = new ScaleSets(new ActionsService(runtime, github));
+  }
+
+  async register(pool: Pool, name: string, set: ScaleSet | undefined): ReturnType<Source["register"]> {
+    if (set?.id === undefined)
+      throw new Obstructed("github-refused", `there is no scale set ${pool.name} yet`);
+    return this.sets.register(set.id, name);
+  }
+
+  /** The service that registered a runner has the last word on whether it exists. */
+  override async find(
+    name: string,
+    id: number | undefined,
+    priority?: Priority,
+  ): Promise<Registration | undefined> {
+    const listed = await super.find(name, id, priority);
+    if (listed) return listed;
+    const known = await this.sets.runnerId(name);
+    return known !== undefined && known === (id ?? known) ? { id: known, name, state: "offline" } : undefined;
+  }
+
+  deregister(id: number): Promise<boolean> {
+    return this.sets.deregister(id);
+  }
+
+  /** No job is lost here, so repositories are swept only for a runner that waits to be shown to have none. */
+  async recover(recovery: Recovery): Promise<Millis | undefined> {
+    const { proofWantedSince = Infinity } = recovery;
+    return this.clock.now() - proofWantedSince >= PROOF_PATIENCE ? sweep(this.github, recovery) : undefined;
+  }
+}
