@@ -5,24 +5,28 @@ import { runSeed } from "../soak/run.ts";
 const JOBS = 40;
 
 describe("a slice of the soak", () => {
-  it.each([1, 2, 3, 4, 5, 6])(
-    "keeps every rule through the faults of seed %i, and converges",
-    async (seed) => {
-      const result = await runSeed(seed, JOBS);
+  it.each([
+    [1, "webhook"],
+    [2, "webhook"],
+    [3, "webhook"],
+    [4, "scale-set"],
+    [5, "scale-set"],
+    [6, "mixed"],
+  ])("keeps every rule through the faults of seed %i with %s pools, and converges", async (seed, sources) => {
+    const result = await runSeed(seed, JOBS, sources);
 
-      expect(result.jobs).toBeGreaterThanOrEqual(JOBS);
-      expect(result.fired).not.toEqual([]);
-      expect(failureReport(result, JOBS)).toBe("");
-    },
-  );
+    expect(result.jobs).toBeGreaterThanOrEqual(JOBS);
+    expect(result.fired).not.toEqual([]);
+    expect(failureReport(result, JOBS)).toBe("");
+  });
 
   it("gives the same run for the same seed, traced or not, and another for the next", async () => {
     const lines: string[] = [];
-    const first = await runSeed(7, JOBS);
-    const traced = await runSeed(7, JOBS, { text: "runner#", print: (line) => lines.push(line) });
+    const first = await runSeed(7, JOBS, "webhook");
+    const traced = await runSeed(7, JOBS, "webhook", { text: "runner#", print: (line) => lines.push(line) });
 
     expect(traced).toEqual(first);
     expect(lines).toContainEqual(expect.stringMatching(/ write reconciler-\d+ store put pool#/));
-    expect((await runSeed(8, JOBS)).digest).not.toBe(first.digest);
+    expect((await runSeed(8, JOBS, "webhook")).digest).not.toBe(first.digest);
   });
 });

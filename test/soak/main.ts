@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { MAX_SEED } from "../../lib/sandbox/random.ts";
 import { failureReport, firings, summary } from "./report.ts";
 import { runSeed, type SeedResult } from "./run.ts";
+import { SOURCES, type Sources } from "./setup.ts";
 import type { Assignment } from "./worker.ts";
 
 const WORKERS = 2;
@@ -14,6 +15,7 @@ interface Options {
   seeds: number;
   first: number;
   jobs: number;
+  source: Sources;
   seed?: number;
   trace?: string | true;
 }
@@ -49,9 +51,9 @@ function work(
   });
 }
 
-function* assign({ seeds, first, jobs }: Options): Generator<Assignment, undefined> {
+function* assign({ seeds, first, jobs, source }: Options): Generator<Assignment, undefined> {
   for (let index = 0; index < seeds; index++)
-    yield { seed: first + index, jobs, twice: index % REPEAT_EVERY === 0 };
+    yield { seed: first + index, jobs, sources: source, twice: index % REPEAT_EVERY === 0 };
 }
 
 const program = new Command("npm run soak --")
@@ -59,6 +61,7 @@ const program = new Command("npm run soak --")
   .option("--seeds <count>", "how many seeds to run", wholeNumber, FULL.seeds)
   .option("--first <seed>", "the first of them", wholeNumber, 1)
   .option("--jobs <count>", "jobs for each seed", wholeNumber, FULL.jobs)
+  .addOption(new Option("--source <source>", "of the pools' demand").choices(SOURCES).default("webhook"))
   .addOption(new Option("--seed <seed>", "run one seed").argParser(wholeNumber).conflicts(["seeds", "first"]))
   .option("--trace [text]", "print its faults and logs, and the writes and calls that mention the text")
   .parse();
@@ -80,7 +83,7 @@ if (seed === undefined) {
 } else {
   const tracing =
     trace === undefined ? undefined : { text: trace === true ? undefined : trace, print: console.log };
-  record(await runSeed(seed, jobs, tracing));
+  record(await runSeed(seed, jobs, options.source, tracing));
 }
 results.sort((a, b) => a.seed - b.seed);
 console.log(summary(results));

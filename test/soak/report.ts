@@ -1,5 +1,5 @@
 import type { Check, Violation } from "./checks/names.ts";
-import { FAULT_KINDS, type FaultKind } from "./faults/kinds.ts";
+import { type FaultKind, faultKindsFor } from "./faults/kinds.ts";
 import type { SeedResult } from "./run.ts";
 import { timeOfDay } from "./trial.ts";
 
@@ -19,7 +19,7 @@ function byCheck(violations: readonly Violation[]): Map<Check, Violation[]> {
 }
 
 /** Empty for a seed that passed. `jobs` is the size that it was asked for. */
-export function failureReport({ seed, violations }: SeedResult, jobs: number): string {
+export function failureReport({ seed, sources, violations }: SeedResult, jobs: number): string {
   if (!violations[0]) return "";
   const lines = [...byCheck(violations)].flatMap(([check, found]) => [
     `  ${check} (${found.length})`,
@@ -27,12 +27,12 @@ export function failureReport({ seed, violations }: SeedResult, jobs: number): s
       .slice(0, EXAMPLES)
       .map(({ at, subject, detail }) => `    ${timeOfDay(at)} ${subject}: ${detail}`),
   ]);
-  const replay = `npm run soak -- --seed ${seed} --jobs ${jobs} --trace '${violations[0].subject}'`;
+  const replay = `npm run soak -- --source ${sources} --seed ${seed} --jobs ${jobs} --trace '${violations[0].subject}'`;
   return [`Seed ${seed} failed`, ...lines, `  Replay: ${replay}`].join("\n");
 }
 
 export function firings(results: readonly SeedResult[]): Map<FaultKind, number> {
-  const counts = new Map(FAULT_KINDS.map((kind) => [kind, 0]));
+  const counts = new Map(faultKindsFor(results[0]?.sources ?? "webhook").map((kind) => [kind, 0]));
   for (const [kind, count] of results.flatMap(({ fired }) => fired))
     counts.set(kind, (counts.get(kind) ?? 0) + count);
   return counts;

@@ -11,7 +11,7 @@ import { checkWarmUp, watchRunners } from "./checks/runners.ts";
 import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
 import { scheduleStorm, skewClocks } from "./faults/storm.ts";
-import { drawSetup, STORM, WARM_UP } from "./setup.ts";
+import { drawSetup, type Sources, STORM, WARM_UP } from "./setup.ts";
 import { type Tracing, trace } from "./trace.ts";
 import { Trial } from "./trial.ts";
 import { addForeigners, scheduleWorkload } from "./workload.ts";
@@ -24,6 +24,7 @@ const REST = 5 * MINUTE;
 
 export interface SeedResult {
   seed: number;
+  sources: Sources;
   jobs: number;
   violations: Violation[];
   fired: [FaultKind, number][];
@@ -31,11 +32,16 @@ export interface SeedResult {
   digest: string;
 }
 
-export async function runSeed(seed: number, jobs: number, tracing?: Tracing): Promise<SeedResult> {
+export async function runSeed(
+  seed: number,
+  jobs: number,
+  sources: Sources,
+  tracing?: Tracing,
+): Promise<SeedResult> {
   // The world draws on the seed's own streams.
   const streams = randomStreams(~seed);
   const dice = (): Dice => new Dice(streams());
-  const trial = new Trial(seed, drawSetup(dice(), jobs));
+  const trial = new Trial(seed, drawSetup(dice(), jobs, sources));
   if (tracing) trace(trial, tracing);
   try {
     await play(trial, dice, jobs);
@@ -46,6 +52,7 @@ export async function runSeed(seed: number, jobs: number, tracing?: Tracing): Pr
   const fates = github.jobs.map(({ id, runnerName, completedAt }) => [id, runnerName, completedAt]);
   return {
     seed,
+    sources,
     jobs: github.jobs.length,
     violations: [...trial.violations.values()],
     fired: [

@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
-import type { Quirks } from "../../lib/sandbox/github/github.ts";
+import { drawScaleSetQuirks, type Quirks } from "../../lib/sandbox/github/github.ts";
 import type { WorldSettings } from "../../lib/sandbox/scenario/settings.ts";
 import type { Dice } from "./dice.ts";
 
@@ -7,7 +7,12 @@ import type { Dice } from "./dice.ts";
 export const WARM_UP = 3 * MINUTE;
 export const STORM = 25 * MINUTE;
 
+export const SOURCES = ["webhook", "scale-set", "mixed"] as const;
+
+export type Sources = (typeof SOURCES)[number];
+
 export interface PoolSetup {
+  source?: "webhook" | "scale-set";
   labels: string[];
   minRunners: number;
   maxRunners?: number;
@@ -21,11 +26,12 @@ export interface PoolSetup {
 }
 
 export interface Setup {
+  sources: Sources;
   pools: Record<string, PoolSetup>;
   /** This pool's only jobs are cancelled while it is broken, so nothing but time can end its pause. */
   deserted?: string;
   world: WorldSettings;
-  quirks: Quirks;
+  quirks: Partial<Quirks>;
   /** No container's clock is further off than this. */
   skew: Millis;
   foreigners: number;
@@ -35,7 +41,22 @@ function on(capacity: string): { spec: object } {
   return { spec: { nodeSelector: { "karpenter.sh/capacity-type": capacity } } };
 }
 
-export function drawSetup(dice: Dice, jobs: number): Setup {
+export function drawSetup(dice: Dice, jobs: number, sources: Sources): Setup {
+  const setup = drawWebhookSetup(dice, jobs);
+  if (sources === "webhook") return setup;
+  for (const [index, pool] of Object.values(setup.pools).entries())
+    pool.source = sources === "mixed" && index % 2 === 1 ? "webhook" : "scale-set";
+  // The workload asks for labels besides a pool's name, which such a server could never match.
+  const switches = { ...drawScaleSetQuirks((values) => dice.pick(values)), keepsFirstLabelOnly: false };
+  return {
+    ...setup,
+    sources,
+    world: { ...setup.world, listener: true },
+    quirks: { ...setup.quirks, ...switches },
+  };
+}
+
+function drawWebhookSetup(dice: Dice, jobs: number): Setup {
   const names = ["linux", "large", "Arm_64"].slice(0, dice.between(1, 3));
   const deserted = names.length > 1 && dice.chance(0.3) ? names.at(-1) : undefined;
   const drawPool = (name: string): PoolSetup => {
@@ -56,6 +77,7 @@ export function drawSetup(dice: Dice, jobs: number): Setup {
     };
   };
   return {
+    sources: "webhook",
     pools: Object.fromEntries(names.map((name) => [name, drawPool(name)])),
     deserted,
     world: {

@@ -1,4 +1,5 @@
 import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
+import { usesScaleSet } from "../../../lib/core/pool.ts";
 import { pausedIn } from "../../../lib/ledger/summary.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
@@ -32,6 +33,11 @@ export function* unrest({ world }: Trial): Generator<Finding> {
   for (const leak of runners.leaks()) {
     const [kind, name = ""] = leak.split(" ");
     yield ["rule 8: leak", name, `its ${kind} is left`];
+  }
+
+  for (const { name } of github.scaleSets.list()) {
+    if (!host.deployment.pools.some((pool) => pool.name === name && usesScaleSet(pool)))
+      yield ["rule 8: leak", name, "its scale set is left"];
   }
 
   const liveRows = new Set(live.map(({ name }) => `runner#${name}`));

@@ -105,14 +105,20 @@ function watchRequestedPauses(trial: Trial): void {
       until,
     };
   });
-  trial.on("call", ({ service, operation, target }, { function: name, requestId }) => {
+  trial.on("call", ({ operation, target }, { function: name, requestId }) => {
     if (name !== "audit" && name !== "reconciler") return;
     const starts = passes.get(requestId) ?? new Map<string, Millis>();
     passes.set(requestId, starts);
     const begins =
       name === "audit" ? starts.size === 0 : operation === "query" && target.startsWith(poolPartition(""));
     if (begins) starts.set(target, trial.now);
-    if (service !== "github" || !pause || trial.now >= pause.until - trial.clockError) return;
+    // The pause is the REST API's. The Actions service has limits of its own.
+    if (
+      !target.startsWith(trial.world.github.apiUrl) ||
+      !pause ||
+      trial.now >= pause.until - trial.clockError
+    )
+      return;
     // A call does not say which of its invocation's pools it is for, so the oldest pass answers for it.
     const began = Math.min(...starts.values());
     if (began <= pause.storedAt + SECOND) return;

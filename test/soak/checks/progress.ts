@@ -1,5 +1,6 @@
 import { poolFor } from "../../../lib/core/matching.ts";
-import type { Pool } from "../../../lib/core/pool.ts";
+import { type Pool, usesScaleSet } from "../../../lib/core/pool.ts";
+import { queuedIn } from "../../../lib/core/scale-set.ts";
 import { MINUTE, type Millis } from "../../../lib/core/time.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
 import { poolPartition } from "../../../lib/ledger/slots.ts";
@@ -92,7 +93,8 @@ export class Progress {
     }
 
     const coming = free.filter((pod) => pod.node && github.registration(pod.name)).length;
-    const waiting = known.filter(({ routable }) => routable).length;
+    const assigned = usesScaleSet(pool) ? this.waitingInSet(name) : 0;
+    const waiting = assigned + known.filter(({ routable }) => routable).length;
     if (waiting > coming && holds.length === 0) {
       this.allow(
         SILENCE,
@@ -108,9 +110,14 @@ export class Progress {
       this.allow(IGNORANCE, "rule 7: job never learned of", String(id), detail);
     }
 
+    const report = rows.scaleSets.get(pool.home.scope)?.report;
+    const heard = Math.min(assigned, report ? queuedIn(report) : 0);
+    if (assigned > 0 && heard === 0)
+      this.allow(SILENCE, "rule 7: job never learned of", name, `its scale set has ${assigned} waiting`);
+
     // Whether a pool may back off is for rules 2 and 3 to say.
     if (trial.isHindered("launching") || holds.includes("backing-off") || holds.includes("paused")) return;
-    const demand = known.filter(({ id }) => !jobRows.get(id)?.parked).length;
+    const demand = heard + known.filter(({ id }) => !jobRows.get(id)?.parked).length;
     const wanted = Math.min(
       pool.maxRunners ?? Infinity,
       pool.minRunners + demand + live.length - free.length,
@@ -120,6 +127,11 @@ export class Progress {
       const detail = `${live.length} live of ${wanted} wanted and no new pod, beside ${dead.length} dead, such as ${dead[0]}; holds: [${holds}]`;
       this.allow(SHORT, "rule 1: dead runners hold slots", name, detail, this.lastPodAt.get(name));
     }
+  }
+
+  private waitingInSet(pool: string): number {
+    const statistics = this.trial.world.github.scaleSets.list().find(({ name }) => name === pool)?.statistics;
+    return statistics ? statistics.totalAssignedJobs - statistics.totalRunningJobs : 0;
   }
 
   /** The state is so now. It is a violation once every sample for `limit`, and since `reprievedAt`, has seen it. */

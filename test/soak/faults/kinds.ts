@@ -3,6 +3,8 @@ import type { Breakage, Interruption } from "../../../lib/sandbox/cluster/cluste
 import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/github.ts";
 import { INTERRUPTIONS as SCENARIO_INTERRUPTIONS } from "../../../lib/sandbox/scenario/event-schema.ts";
 
+import type { Sources } from "../setup.ts";
+
 const SERVICES: Service[] = ["store", "queue", "secrets", "clusters", "github", "kubernetes"];
 
 export const INTERRUPTIONS: Interruption[] = [
@@ -44,8 +46,9 @@ function each<const Family extends string, const Member extends string>(
   return families.flatMap((family) => members.map((member) => `${family} ${member}` as const));
 }
 
-/** A full soak fails unless each of these took effect. */
-export const FAULT_KINDS = [
+export const SET_TROUBLES = ["session-expired", "tokens-expired", "deleted"] as const;
+
+const FAULT_KINDS = [
   ...each(["kill-before", "kill-after", "fail-before", "fail-after"], SERVICES),
   ...each(["stall"], ["before", "after", "past-lease"]),
   ...each(["clock"], ["ahead", "behind"]),
@@ -57,6 +60,7 @@ export const FAULT_KINDS = [
   ...each(["interrupt"], INTERRUPTIONS),
   ...each(["break"], BREAKAGES),
   ...each(["runner"], ["dropped", "deaf", "doomed-in-hidden-job"]),
+  ...each(["scale-set"], SET_TROUBLES),
   ...each(["watch"], ["dropped", "expired"]),
   // No faults, but a soak in which these never happened has not tested them.
   ...each(["recovery"], ["handover", "rerun", "fallback"]),
@@ -66,3 +70,8 @@ export const FAULT_KINDS = [
 ];
 
 export type FaultKind = (typeof FAULT_KINDS)[number];
+
+/** A full soak fails unless each of these took effect. */
+export function faultKindsFor(sources: Sources): FaultKind[] {
+  return FAULT_KINDS.filter((kind) => sources !== "webhook" || !kind.startsWith("scale-set"));
+}

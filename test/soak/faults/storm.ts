@@ -4,7 +4,7 @@ import type { Dice } from "../dice.ts";
 import { STORM } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 import { CallFaults } from "./calls.ts";
-import { BREAKAGES, INTERRUPTIONS } from "./kinds.ts";
+import { BREAKAGES, INTERRUPTIONS, SET_TROUBLES } from "./kinds.ts";
 import { MessageFaults } from "./messages.ts";
 import { deploy, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
 import {
@@ -98,6 +98,19 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
       doomRunnersAsTheyStart(trial, duration);
     });
   }
+  if (trial.setup.sources === "webhook") return;
+  for (const how of plan.some(SET_TROUBLES, 0.4)) moment(() => troubleSet(trial, dice, how));
+}
+
+function troubleSet(trial: Trial, dice: Dice, how: (typeof SET_TROUBLES)[number]): void {
+  const { scaleSets } = trial.world.github;
+  const sets = scaleSets.list();
+  if (sets.length === 0) return;
+  const { id, name } = dice.pick(sets);
+  trial.fire(`scale-set ${how}`, name);
+  if (how === "tokens-expired") scaleSets.expireTokens();
+  else if (how === "session-expired") scaleSets.expireSession(id);
+  else scaleSets.delete(id);
 }
 
 function impose(trial: Trial, condition: GitHubCondition, duration: Millis): void {
