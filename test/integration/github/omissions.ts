@@ -25,6 +25,18 @@ export const OMISSIONS = [
   },
 ];
 
+/** Routes that the product calls and no edition describes. */
+export const UNPUBLISHED = [
+  {
+    route: "POST /actions/runner-registration",
+    why: "It signs in to the Actions service. GitHub's actions/scaleset client is its only specification.",
+  },
+];
+
+export function isUnpublished({ method, url }) {
+  return UNPUBLISHED.some(({ route }) => route === `${method} ${new URL(url).pathname}`);
+}
+
 export function omissionFor(route, status) {
   return OMISSIONS.find(
     ({ statuses, routes }) => statuses.includes(status) && (routes?.includes(route) ?? true),

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { Description } from "./description.ts";
 import { directTraffic } from "./direct-calls.ts";
-import { OMISSIONS, omissionFor } from "./omissions.ts";
+import { OMISSIONS, omissionFor, UNPUBLISHED } from "./omissions.ts";
 import { published } from "./published.ts";
 import { RestApi } from "./rest-api.ts";
 import { productTraffic } from "./stories.ts";
@@ -15,6 +15,7 @@ const LIB = join(import.meta.dirname, "../../../lib");
 const REGISTER = "POST /orgs/{org}/actions/runners/generate-jitconfig";
 const LIST = "GET /orgs/{org}/actions/runners";
 const MINT = "POST /app/installations/{installation_id}/access_tokens";
+const REGISTRATION_TOKEN = "POST /orgs/{org}/actions/runners/registration-token";
 const EDITIONS = readdirSync(published("openapi/generated")).flatMap(
   (file) => /^(.+)(?<!\.deref)\.json$/.exec(file)?.[1] ?? [],
 );
@@ -61,12 +62,29 @@ describe("the product's requests", () => {
       expect(distinct(product.exchanges.flatMap(({ request }) => described.checkRequest(request)))).toEqual(
         [],
       );
+      for (const { request } of product.unpublished)
+        expect(() => described.endpointOf(request)).toThrow("GitHub describes no");
+      // The product refuses a listing of groups that lacks one of these.
+      expect(described.document.components.schemas["runner-groups-org"]).toMatchObject({
+        required: expect.arrayContaining(["id", "name", "default", "allows_public_repositories"]),
+        properties: { default: { type: "boolean" }, allows_public_repositories: { type: "boolean" } },
+      });
     },
     60_000,
   );
 
   it("reach every route that the source names", () => {
-    expect(distinct(product.exchanges.filter(succeeded).map(routeOf))).toEqual(distinct(routesInSource()));
+    const reached = product.exchanges.filter(succeeded).map(routeOf);
+    expect(distinct([...reached, ...UNPUBLISHED.map(({ route }) => route)])).toEqual(
+      distinct(routesInSource()),
+    );
+  });
+
+  it.each(UNPUBLISHED)("reach $route, which is unpublished", ({ route, why }) => {
+    const reached = product.unpublished
+      .filter(succeeded)
+      .map(({ request }) => `${request.method} ${new URL(request.url).pathname}`);
+    expect(reached, why).toContain(route);
   });
 
   it("meet each refusal that the product has a rule for", () => {
@@ -85,12 +103,14 @@ describe("the product's requests", () => {
     expect(wanted.filter((each) => !met.includes(each))).toEqual([]);
   });
 
-  it.each(["runners?name=", "runners?per_page=100&page=2", "runner-groups?per_page=100&page=2"])(
-    "include %s",
-    (query) => {
-      expect(product.exchanges.some(({ request }) => request.url.includes(query))).toBe(true);
-    },
-  );
+  it.each([
+    "runners?name=",
+    "runners?per_page=100&page=2",
+    "runner-groups?per_page=100&page=2",
+    "jobs?filter=all",
+  ])("include %s", (query) => {
+    expect(product.exchanges.some(({ request }) => request.url.includes(query))).toBe(true);
+  });
 });
 
 describe("the simulator's answers", () => {
@@ -101,7 +121,7 @@ describe("the simulator's answers", () => {
   it("come from every route that it serves", () => {
     const shape = (route) => route.replace(/\{.+?\}/g, "{}");
     expect(distinct(allExchanges().filter(succeeded).map(routeOf).map(shape))).toEqual(
-      distinct(direct.routes.map(shape)),
+      distinct([...direct.routes, REGISTRATION_TOKEN].map(shape)),
     );
   });
 

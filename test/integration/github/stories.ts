@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { jobEvent, signed } from "../../support/webhooks.ts";
+import { isUnpublished } from "./omissions.ts";
 import { recordedWorld } from "./traffic.ts";
 
 const job = { count: 1, labels: ["linux"], runs: "1m" };
@@ -29,8 +30,9 @@ async function underCondition(world, condition) {
   world.apply({ interrupt: { pool: "linux", how: "delete" } });
 }
 
-async function loseJob(world, sibling) {
-  world.deploy({ pools: { linux: { rerunInterrupted: true } } });
+async function loseJob(world, sibling, source = "webhook") {
+  world.deploy({ pools: { linux: { source, rerunInterrupted: true } } });
+  await world.runFor("1m");
   const script = { count: 1, labels: ["linux"], runs: 180_000 };
   const [lost] = world.github.queueJobs(script);
   world.github.queueJobs({ ...script, runId: lost.run.id, ...sibling });
@@ -41,6 +43,11 @@ async function loseJob(world, sibling) {
 const STORIES = {
   "a lost job is re-run": (world) => loseJob(world, {}),
   "a lost job is re-run without its sibling, which failed": (world) => loseJob(world, { ends: "failure" }),
+  "a scale set's lost job is looked up by its runner, and re-run": (world) => {
+    // A webhook would give the job's REST id.
+    world.apply({ github: "drop-webhooks" });
+    return loseJob(world, {}, "scale-set");
+  },
   "jobs end in every way": (world) => {
     for (const twist of [
       {},
@@ -114,13 +121,14 @@ const OTHER_QUIRKS = { deleteOfGoneRunner: 204, rateLimitStatus: 429, signalledJ
 
 /** Runs the real handlers through each story, with GitHub's undocumented behaviour set both ways. */
 export async function productTraffic() {
-  const traffic = { exchanges: [], deliveries: [] };
+  const traffic = { exchanges: [], unpublished: [], deliveries: [] };
   for (const quirks of [{}, OTHER_QUIRKS]) {
     for (const begin of Object.values(STORIES)) {
       const { world, exchanges, deliveries } = recordedWorld({ config: { pools: { linux: {} } }, quirks });
       await begin(world);
       await world.runFor("20m");
-      traffic.exchanges.push(...exchanges);
+      for (const exchange of exchanges)
+        traffic[isUnpublished(exchange.request) ? "unpublished" : "exchanges"].push(exchange);
       traffic.deliveries.push(...deliveries.filter(({ body }) => body !== STRAY_EVENT));
     }
   }

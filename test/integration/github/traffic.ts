@@ -1,6 +1,6 @@
 import { createWorld } from "../../../lib/sandbox/world.ts";
 
-/** A world, with everything that passes between it and its GitHub. */
+/** A world, with what passes between it and GitHub's REST API. The Actions service has no description. */
 export function recordedWorld(options) {
   const world = createWorld(options);
   const { github, host } = world;
@@ -9,7 +9,7 @@ export function recordedWorld(options) {
   const handle = github.handle.bind(github);
   github.handle = (request) => {
     const response = handle(request);
-    exchanges.push({ request, response });
+    if (request.url.startsWith(`${github.apiUrl}/`)) exchanges.push({ request, response });
     return response;
   };
   const postWebhook = host.postWebhook.bind(host);

@@ -303,6 +303,46 @@ it("has no trace of the listener when it is turned off", () => {
   without.resourceCountIs("AWS::EKS::AccessEntry", 2);
 });
 
+describe("a stack's sources", () => {
+  function partsOf(template: Template) {
+    const [policy] = Object.entries(template.findResources("AWS::IAM::Policy")).flatMap(
+      ([id, { Properties }]) => (id.startsWith("RollcallListener") ? Properties.PolicyDocument : []),
+    );
+    return {
+      urls: Object.keys(template.findResources("AWS::Lambda::Url")).length,
+      webhookFunction: JSON.stringify(template.toJSON()).includes("RollcallWebhookFunction"),
+      urlOutput: "WebhookUrl" in template.findOutputs("*"),
+      listenerSecrets: policy.Statement.filter(({ Action }) => String(Action).includes("secretsmanager")).map(
+        ({ Action, Resource }) => `${Action} ${spelled(Resource)}`,
+      ),
+    };
+  }
+
+  function synthesise(name: string, pools: object) {
+    const app = new App({ outdir: join(outdir, name) });
+    return Template.fromStack(new RollcallStack(app, parseConfig({ ...input, pools })));
+  }
+
+  const inbound = { urls: 1, webhookFunction: true, urlOutput: true };
+  const listenerSecrets = ["secretsmanager:GetSecretValue <AppSecret>"];
+
+  it("keep the App's secret from the listener when all are webhooks", () => {
+    expect(partsOf(template)).toEqual({ ...inbound, listenerSecrets: [] });
+  });
+
+  it("leave no way in when all are scale sets", () => {
+    const polled = synthesise("polled", { linux: { source: "scale-set" }, arm: { source: "scale-set" } });
+    expect(partsOf(polled)).toEqual({ urls: 0, webhookFunction: false, urlOutput: false, listenerSecrets });
+    polled.resourceCountIs("AWS::Lambda::Function", FUNCTIONS.length - 1);
+    polled.allResourcesProperties("AWS::Lambda::Permission", { Principal: "events.amazonaws.com" });
+  });
+
+  it("give it a URL and a listener that can sign in when they are mixed", () => {
+    const mixed = synthesise("mixed", { linux: {}, arm: { source: "scale-set" } });
+    expect(partsOf(mixed)).toEqual({ ...inbound, listenerSecrets });
+  });
+});
+
 describe("a mistake in the configuration", () => {
   it("is refused by the construct", () => {
     const props = { ...input, pools: { linux: { minRunners: 5, maxRunners: 2 } } };
