@@ -2,6 +2,15 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
+import { DAY } from "../../../lib/core/time.ts";
+import { Ledger } from "../../../lib/ledger/ledger.ts";
+import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
+import { slots } from "../../../lib/ledger/slots.ts";
+import { Shift } from "../../../lib/listener/shift.ts";
+import { Lease } from "../../../lib/reconcile/lease.ts";
+import { releaseLeases } from "../../../lib/sandbox/dev/leases.ts";
+import { openState } from "../../../lib/sandbox/dev/state-directory.ts";
+import { startDynalite } from "../../../lib/sandbox/dynalite.ts";
 import { spawnDev } from "../../support/dev-server.ts";
 import { jobEvent, signed } from "../../support/webhooks.ts";
 
@@ -58,6 +67,36 @@ describe("rollcall dev", () => {
     const second = dev(5);
     expect(await second.exited).toBe(1);
     expect(second.output()).toContain("Is another rollcall dev using it?");
+  });
+
+  it("serves a pool whose lease a stopped server still holds", async () => {
+    const { store, stop } = await startDynalite({
+      path: openState(join(directory, "state"), "sandbox").ledgerPath,
+    });
+    const ledger = new Ledger(store, Math.random);
+    // Taken tomorrow, so that no wait would outlast it.
+    const tomorrow = { now: () => Date.now() + DAY, sleep: async () => {} };
+    await ledger.overwrite(slots.pool("linux"), { name: "linux", homes: [] });
+    expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped")).toBeDefined();
+    await stop();
+
+    const server = dev(1);
+    const url = (await server.webhookUrl()).replace("webhook", "sandbox");
+    await fetch(url, {
+      method: "POST",
+      body: JSON.stringify({ jobs: { count: 1, labels: ["linux"], runs: "1s" } }),
+    });
+    await server.printed(/Created a runner's pod/);
+  });
+
+  it("lets its listener begin during the shift of a stopped server's", async () => {
+    const store = new MemoryStore();
+    const clock = { now: () => 0, sleep: async () => {} };
+    const shift = (holder) =>
+      new Shift(new Ledger(store, Math.random), clock, { holder, endsAt: DAY, configuration: "same" });
+    expect([await shift("stopped").begin(), await shift("next").begin()]).toEqual([true, false]);
+    await releaseLeases(store);
+    expect(await shift("next").begin()).toBe(true);
   });
 
   it("asks for the App when given a cluster", async () => {
