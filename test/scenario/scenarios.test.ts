@@ -17,7 +17,46 @@ describe.each(readdirSync(DIRECTORY))("%s", (name) => {
   });
 });
 
+/** What a scenario needs changed to run on scale sets. */
+const DIFFERENCES = {
+  // Only the listener polls a scale set, so it cannot be off.
+  "evictions-never-count.yaml": () => ({ world: { listener: true } }),
+  // A job is assigned to the set and then to a runner, and each step takes the world's `pickup` of 11 s.
+  "slow-runner-keeps-its-job.yaml": (scenario) => ({
+    expect: { ...scenario.expect, "jobs.waitMax": { max: scenario.expect["jobs.waitMax"].max + 11 } },
+  }),
+};
+
+function onScaleSets(name) {
+  const scenario = load(name);
+  const pools = Object.fromEntries(
+    Object.entries(scenario.config.pools).map(([key, pool]) => [key, { ...pool, source: "scale-set" }]),
+  );
+  return { ...scenario, config: { ...scenario.config, pools }, ...DIFFERENCES[name]?.(scenario) };
+}
+
+describe("with every pool as a scale set", () => {
+  // A scale set takes no demand from webhooks, so losing them shows nothing.
+  const names = readdirSync(DIRECTORY).filter((name) => name !== "webhooks-lost.yaml");
+
+  it.each(names)("%s meets its expectations", async (name) => {
+    const { missed, errors } = await simulate(onScaleSets(name), 1);
+    expect(missed).toEqual([]);
+    expect(errors).toMatchObject({ invocations: 0, deadLetters: 0 });
+  });
+});
+
 describe("a scenario", () => {
+  it("is refused if it has a scale set and no listener", () => {
+    const text = `
+      config: { pools: { linux: { source: scale-set } } }
+      world: { listener: false }
+      duration: 5m`;
+    expect(() => parseScenario(text, "s.yaml")).toThrow(
+      "s.yaml:3 world.listener: cannot be false: pool linux has source: scale-set",
+    );
+  });
+
   it("runs a pool in a runner group and namespace of its own", async () => {
     const text = `
       config: { pools: { big.x64: { minRunners: 1, runnerGroup: builds, namespace: builds } } }

@@ -47,7 +47,15 @@ function scenarioSchema(config: z.ZodType<Config>, pools: string[]): z.ZodType<S
     events: z.array(eventSchema(pools)).default([]),
     expect: expectationsSchema(pools).default({}),
   });
-  return section(fields.superRefine(checkTotals, { when: ({ issues }) => issues.length === 0 }));
+  const whenSound = { when: ({ issues }: z.core.ParsePayload) => issues.length === 0 };
+  return section(fields.superRefine(checkTotals, whenSound).superRefine(checkListener, whenSound));
+}
+
+function checkListener({ config: { pools }, world }: Scenario, context: z.RefinementCtx): void {
+  const polled = Object.keys(pools).find((name) => pools[name]?.source === "scale-set");
+  if (world?.listener !== false || polled === undefined) return;
+  const message = `cannot be false: pool ${polled} has source: scale-set, and only the listener polls a scale set.`;
+  context.addIssue({ code: "custom", path: ["world", "listener"], message });
 }
 
 function checkTotals({ events, duration }: Scenario, context: z.RefinementCtx): void {
