@@ -19,6 +19,12 @@ import { jobEvent, signed } from "../support/webhooks.ts";
 /** This many characters in a row of a secret, or of its base64, are a leak. */
 const PIECE = 20;
 const ALL_KINDS = ["App key", "JIT config", "JWT", "cluster token", "installation token", "webhook secret"];
+/** By the field that each comes in. */
+const SERVICE_SECRETS = {
+  token: "admin token",
+  messageQueueAccessToken: "queue token",
+  encodedJITConfig: "JIT config",
+};
 const JOBS = { jobs: { count: 2, labels: ["linux"], runs: "30s" } };
 const PEM = { privateKeyEncoding: { type: "pkcs8", format: "pem" } };
 
@@ -65,8 +71,8 @@ function asPowertoolsWrites(logs) {
 }
 
 /** A world whose secrets are collected from its traffic. `answer` may stand in for either server. */
-function watchedWorld() {
-  const world = createWorld({ config: { pools: { linux: { minRunners: 1 } } } });
+function watchedWorld(source = "webhook") {
+  const world = createWorld({ config: { pools: { linux: { minRunners: 1, source } } } });
   const secrets = new Map([
     [pemBody(keyIn(world.secrets.app)), "App key"],
     [world.secrets.webhook, "webhook secret"],
@@ -77,15 +83,21 @@ function watchedWorld() {
   for (const server of ["github", "cluster"]) {
     const handle = world[server].handle.bind(world[server]);
     world[server].handle = (request) => {
-      const bearer = request.headers.authorization.replace(/^bearer /i, "");
+      const bearer = request.headers.authorization.replace(/^(bearer|RemoteAuth) /i, "");
       const ofGitHub = bearer.startsWith("ghs_") ? "installation token" : "JWT";
-      secrets.set(bearer, server === "cluster" ? "cluster token" : ofGitHub);
+      if (!secrets.has(bearer)) secrets.set(bearer, server === "cluster" ? "cluster token" : ofGitHub);
       requests.push(request.url, request.url.includes("/secrets") ? "" : (request.body ?? ""));
       return site.answer(server, request, () => {
         const response = handle(request);
         const { token, encoded_jit_config, runner } =
           response?.status === 201 ? JSON.parse(response.body) : {};
-        if (token) secrets.set(token, "installation token");
+        if (token) secrets.set(token, token.startsWith("ghs_") ? "installation token" : "registration token");
+        if (server === "github" && response.status === 200) {
+          for (const [field, kind] of Object.entries(SERVICE_SECRETS)) {
+            const secret = JSON.parse(response.body)[field];
+            if (secret) secrets.set(secret, kind);
+          }
+        }
         if (encoded_jit_config) {
           secrets.set(encoded_jit_config, "JIT config");
           site.jitConfigs.set(runner.name, encoded_jit_config);
@@ -227,19 +239,44 @@ describe("no secret leaks", () => {
     });
   });
 
-  it("when a proxy's page or a broken connection repeats the request", async () => {
-    const site = watchedWorld();
-    let turn = 0;
-    site.answer = (_, request, proceed) => {
-      if (++turn % 5 > 0) return proceed();
-      const text = `echoed ${JSON.stringify(request.headers.authorization)} ${request.body}`;
-      if (turn % 3 === 0) throw new Error(text, { cause: request });
-      return { status: turn % 3 === 1 ? 200 : 400, headers: { "content-type": "text/html" }, body: text };
-    };
+  it("from a scale set's work", async () => {
+    const { world, kinds, leaks } = watchedWorld("scale-set");
+    await work(world);
+    expect(kinds()).toEqual([...ALL_KINDS, "admin token", "queue token", "registration token"].sort());
+    expect(world.result().jobs.succeeded).toBe(6);
+    expect(leaks()).toEqual([]);
+  });
+
+  it.each([
+    ["/sessions", 403],
+    ["/messages", 400],
+    ["/messages", 429],
+    ["/generatejitconfig", 403],
+  ])("when the scale set protocol repeats the request, at %s, with status %i", async (path, status) => {
+    const site = watchedWorld("scale-set");
+    site.answer = (_, { url, headers: { authorization } }, proceed) =>
+      url.includes(path) ? echo(status, `${authorization} ${base64(authorization)}`) : proceed();
     await work(site.world);
     expect(site.leaks()).toEqual([]);
     expect(site.said()).toContain("echoed");
   });
+
+  it.each(["webhook", "scale-set"])(
+    "when a proxy's page or a broken connection repeats the request (%s)",
+    async (source) => {
+      const site = watchedWorld(source);
+      let turn = 0;
+      site.answer = (_, request, proceed) => {
+        if (++turn % 5 > 0) return proceed();
+        const text = `echoed ${JSON.stringify(request.headers.authorization)} ${request.body}`;
+        if (turn % 3 === 0) throw new Error(text, { cause: request });
+        return { status: turn % 3 === 1 ? 200 : 400, headers: { "content-type": "text/html" }, body: text };
+      };
+      await work(site.world);
+      expect(site.leaks()).toEqual([]);
+      expect(site.said()).toContain("echoed");
+    },
+  );
 
   it.each([
     ["whole", (config) => `ACTIONS_RUNNER_INPUT_JITCONFIG=${config}`],

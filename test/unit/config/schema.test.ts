@@ -170,3 +170,17 @@ describe("warnings", () => {
     expect(warnings(pools)).toEqual([expect.stringContaining("pools.win: selects Windows")]);
   });
 });
+
+describe("a scale set pool", () => {
+  const pools = { linux: {}, gpu: { source: "scale-set" } };
+
+  it("cannot go without the listener", () => {
+    expect(parseConfig({ ...base, pools }).listener).toBe(true);
+    expect(() => parseConfig({ ...base, pools, listener: false })).toThrow(/listener: .*gpu/);
+  });
+
+  it("is the only kind that can adopt a set", () => {
+    expect(poolOf({ source: "scale-set", adoptScaleSet: true }).adoptScaleSet).toBe(true);
+    expect(() => poolOf({ adoptScaleSet: true })).toThrow("adoptScaleSet: goes with source: scale-set.");
+  });
+});
