@@ -5,12 +5,14 @@ import type { Pool } from "./pool.ts";
 import { hadJob, hasOpenJob, isOver, type Runner } from "./runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { iso, MINUTE, type Millis } from "./time.ts";
+import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A poll, and a listener's death and replacement. */
 const UNHEARD_AFTER = 4 * MINUTE;
 /** An idle runner gets a job within seconds of its assignment. */
 const PICKUP = MINUTE;
+/** The statistics may be this much older than their arrival. */
+const IN_FLIGHT = 2 * SECOND;
 
 /** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
 export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
@@ -23,14 +25,7 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
   const barred = !report || set.id === undefined || set.trouble?.barrier === true;
   if (barred) return { ...NO_DEMAND, barred, chores: agenda };
 
-  // A listing or a webhook can tell of a job's start before the statistics do.
-  const working = snapshot.runners.filter((runner) =>
-    runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
-  );
-  const startedSince = working.filter((runner) => busySince(runner) > report.at).length;
-  const taken = Math.min(startedSince, Math.max(0, working.length - report.running));
-  const queued = Math.max(0, queuedIn(report) - taken);
-  const unnamed = Math.min(report.unnamed, Math.max(0, report.running - working.length));
+  const { queued, unnamed } = squareWithRunners(report, snapshot.runners);
   const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
 
   if (report.assigned > 0 && report.assigned >= (pool.maxRunners ?? Infinity)) {
@@ -52,6 +47,26 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
     stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),
     runningJobsKnownAt: accountsForAll(report, pool, snapshot.runners) ? report.at : undefined,
     chores: agenda,
+  };
+}
+
+/** A listing or a webhook can tell of a job's start or end before the statistics do, or long after. */
+function squareWithRunners(report: Report, runners: readonly Runner[]): { queued: number; unnamed: number } {
+  const working = runners.filter((runner) =>
+    runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
+  );
+  const ended = runners.flatMap(({ job, pod }) => (job?.completed ? [{ ...job, pod }] : []));
+  const startedSince = working.filter((runner) => busySince(runner) > report.at - IN_FLIGHT).length;
+  const cameAndWent = ended.filter(
+    ({ startedAt = 0, heardAt }) => Math.min(startedAt, heardAt) > report.at,
+  ).length;
+  const taken = cameAndWent + Math.min(startedSince, Math.max(0, working.length - report.running));
+  const mayCount = ended.filter(
+    ({ heardAt, completed, pod }) => heardAt > report.at - IN_FLIGHT || (completed?.hearsay && !pod?.over),
+  );
+  return {
+    queued: Math.max(0, queuedIn(report) - taken),
+    unnamed: Math.min(report.unnamed, Math.max(0, report.running - working.length - mayCount.length)),
   };
 }
 

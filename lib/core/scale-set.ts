@@ -80,7 +80,13 @@ export function withNews(known: Report | undefined, { items, assigned, running }
     recalls > 0 ? { count: recalls + (standing?.count ?? 0), until: now + RECALL_PATIENCE } : standing;
   const unnamed =
     known && items ? known.unnamed + statistics.running - known.running - items.started + items.ended : 0;
-  return { ...statistics, at: now, unnamed: Math.max(0, unnamed), waiting: compacted(waiting), recalled };
+  return {
+    ...statistics,
+    at: now,
+    unnamed: Math.max(0, Math.min(unnamed, running)),
+    waiting: compacted(waiting),
+    recalled,
+  };
 }
 
 /** The oldest `count` jobs, and the rest. */

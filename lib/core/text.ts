@@ -9,7 +9,11 @@ function looksEncoded(run: string): boolean {
 
 /** For an answer to a request that carried these secrets, since a server may repeat what it was sent. */
 export function withoutSecrets(text: string, secrets: readonly (string | undefined)[]): string {
-  return secrets.reduce<string>((rest, secret) => (secret ? rest.replaceAll(secret, REDACTED) : rest), text);
+  const without = (rest: string, secret: string): string =>
+    rest
+      .replaceAll(secret, REDACTED)
+      .replace(BASE64_RUN, (run) => (Buffer.from(run, "base64").includes(secret) ? REDACTED : run));
+  return secrets.reduce<string>((rest, secret) => (secret ? without(rest, secret) : rest), text);
 }
 
 /**

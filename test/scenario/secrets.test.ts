@@ -248,6 +248,7 @@ describe("no secret leaks", () => {
   });
 
   it.each([
+    ["/runner-registration", 422],
     ["/sessions", 403],
     ["/messages", 400],
     ["/messages", 429],
