@@ -36,6 +36,7 @@ export class NodeTransport implements Transport {
   private readonly plain = new http.Agent({ keepAlive: true });
   private readonly secure = new https.Agent({ keepAlive: true });
   private readonly idleSince = new WeakMap<Socket, Millis>();
+  private closed = false;
 
   constructor(private readonly clock: Pick<Clock, "now"> = Date) {
     for (const agent of [this.plain, this.secure]) {
@@ -76,6 +77,7 @@ export class NodeTransport implements Transport {
   }
 
   close(): void {
+    this.closed = true;
     this.plain.destroy();
     this.secure.destroy();
   }
@@ -110,7 +112,8 @@ export class NodeTransport implements Transport {
       outgoing.on("error", (error) => {
         const wasStale = outgoing.reusedSocket && !answered && CONNECTION_LOST.has(codeOf(error));
         // Any other method may have taken effect, and only its caller can find out.
-        if (wasStale && REPEATABLE_METHODS.has(method)) resolve(this.dispatch(request, signal));
+        if (wasStale && !this.closed && REPEATABLE_METHODS.has(method))
+          resolve(this.dispatch(request, signal));
         else reject(error);
       });
       outgoing.end(body);

@@ -34,7 +34,7 @@ const envelopeSchema = z.object({
 const itemSchema = z.object({
   messageType: z.string(),
   runnerRequestId: amount,
-  jobId: z.string(),
+  jobId: text,
   ownerName: z.string(),
   repositoryName: z.string(),
   workflowRunId: z.int(),
@@ -84,7 +84,7 @@ function jobOf(item: Item, now: Millis): JobNews {
   const result = oneLine(item.result ?? "unknown").toLowerCase();
   const completed = item.messageType === "JobCompleted";
   return {
-    id: oneLine(item.jobId),
+    id: oneLine(item.jobId || String(item.runnerRequestId)),
     repository: oneLine(`${item.ownerName}/${item.repositoryName}`),
     runId: item.workflowRunId,
     name: oneLine(item.jobDisplayName ?? ""),

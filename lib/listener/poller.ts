@@ -5,6 +5,7 @@ import { type News, type ScaleSet, withNews } from "../core/scale-set.ts";
 
 import { type Millis, SECOND } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
+import { Refused } from "../github/actions-service.ts";
 import { parseMessage } from "../github/set-message.ts";
 import { SetSession } from "../github/set-session.ts";
 import { LEDGER_WIDTH, type Ledger } from "../ledger/ledger.ts";
@@ -27,6 +28,7 @@ export class Poller {
   private readonly record: SetRecord;
   private readonly jobs: JobRecorder;
   private failures = 0;
+  private pollOpen = false;
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment" | "queue" | "log">,
@@ -81,10 +83,12 @@ export class Poller {
 
   private async listen(session: SetSession, signal: AbortSignal): Promise<void> {
     const { clock } = this.runtime;
-    await this.takeStock(session);
+    // If it is the polls that fail, then connecting again has mended nothing yet.
+    await this.takeStock(session, this.pollOpen ? { trouble: this.record.value.trouble } : {});
     let unconfirmed = false;
     for (;;) {
       const askedAt = clock.now();
+      this.pollOpen = true;
       const answer = await unlessStopped(signal, () =>
         session.poll(this.record.value.session?.lastMessageId, this.pool.maxRunners ?? NO_CAP),
       );
@@ -96,20 +100,24 @@ export class Poller {
         await this.takeStock(session);
       } else await this.store(this.record.value.report);
       unconfirmed = Boolean(answer);
-      this.failures = 0;
+      [this.failures, this.pollOpen] = [0, false];
       if (!answer) await pauseUntil(clock, askedAt + SECOND, signal);
     }
   }
 
-  private async takeStock(session: SetSession): Promise<void> {
-    await this.store(session.statistics ?? undefined);
+  private async takeStock(session: SetSession, more?: Partial<ScaleSet>): Promise<void> {
+    await this.store(session.statistics ?? undefined, more);
     if (session.statistics?.available) await session.acquireAll();
   }
 
   private async receive(session: SetSession, answer: string): Promise<void> {
     const at = this.runtime.clock.now();
     const { id, news, available, jobs } = parseMessage(answer, at);
-    await session.acquire(available);
+    await session.acquire(available).catch((error: unknown) => {
+      // An offer that is refused for good must not block the messages behind it.
+      if (!(error instanceof Refused) || error.status === 401 || error.is("Session")) throw error;
+      this.runtime.log.warn(`Could not acquire jobs: ${error.message}`, { pool: this.pool.name });
+    });
     // A job's end says all that its start does.
     const latest = new Map(jobs.map((job) => [job.runner, job])).values();
     const limit = pLimit(LEDGER_WIDTH);
@@ -135,6 +143,7 @@ export class Poller {
     const now = clock.now();
     if (error instanceof Relieved) return now + STAND_BACK;
     this.failures += 1;
+    if (error instanceof Barrier || error instanceof SessionTaken) this.pollOpen = false;
     const known = this.record.value.trouble;
     const trouble = troubleFrom(error, known, now);
     // Sessions expire and connections drop in the ordinary course of things.

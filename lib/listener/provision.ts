@@ -1,6 +1,7 @@
 import { deploymentTag } from "../core/names.ts";
 import type { Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
+import { unless } from "../github/actions-service.ts";
 import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
 
 import { Barrier } from "./set-trouble.ts";
@@ -42,7 +43,9 @@ export async function provision(
     const set = await sets.save(marked);
     return { origin: "created", id: set.id, set, wanted: marked };
   }
-  const remembered = (known.id ?? found.id) === found.id ? known.origin : undefined;
+  // With no id and no mark it is probably ours, from a lost reply on a server that drops labels. It may not be.
+  const probably = known.origin && known.id === undefined ? "adopted" : undefined;
+  const remembered = known.id === found.id ? known.origin : probably;
   const origin = found.labels.includes(markOf(deploymentId)) ? "created" : remembered;
   if (!origin && !pool.adoptScaleSet) {
     throw new Barrier(
@@ -64,5 +67,7 @@ export async function conform(sets: ScaleSets, { set, wanted }: Provisioned): Pr
     ...labelsMissingFrom(set.labels, wanted.labels),
     ...labelsMissingFrom(wanted.labels, set.labels),
   ];
-  return set.groupId === wanted.groupId && differences.length === 0 ? set : sets.save(wanted, set.id);
+  return set.groupId === wanted.groupId && differences.length === 0
+    ? set
+    : ((await sets.save(wanted, set.id).catch(unless(() => true))) ?? set);
 }

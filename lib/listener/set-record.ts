@@ -12,6 +12,7 @@ export class SetRecord {
   value: ScaleSet;
   private readonly slot: Slot<ScaleSet>;
   private stored: Stored<ScaleSet> | undefined;
+  private holds = false;
 
   constructor(
     private readonly ledger: Ledger,
@@ -22,13 +23,16 @@ export class SetRecord {
     this.value = { scope, listener };
   }
 
-  /** Relieves the listener before, and goes on from what that one stored. */
+  /** Relieves the listener before, and goes on from what that one stored. If it holds the set, only checks that. */
   async claim(): Promise<void> {
+    if (this.holds) {
+      this.stored = undefined;
+      return this.save({});
+    }
     const { listener } = this;
-    this.stored = await this.ledger.update(this.slot, (known) =>
-      known && known.listener !== listener ? { ...known, listener } : this.value,
-    );
+    this.stored = await this.ledger.update(this.slot, (known) => ({ ...(known ?? this.value), listener }));
     this.value = this.stored ?? this.value;
+    this.holds = true;
   }
 
   /** Throws `Relieved` if another listener has claimed the set. */
@@ -39,6 +43,7 @@ export class SetRecord {
       (known) => (!known || known.listener === this.listener ? this.value : undefined),
       this.stored,
     );
-    if (this.stored?.listener !== this.listener) throw new Relieved();
+    this.holds = this.stored?.listener === this.listener;
+    if (!this.holds) throw new Relieved();
   }
 }

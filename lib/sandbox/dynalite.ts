@@ -45,7 +45,15 @@ export async function startDynalite({ path }: { path?: string } = {}): Promise<D
     useFipsEndpoint: false,
     useDualstackEndpoint: false,
   });
+  const pending = new Set<Promise<unknown>>();
+  client.middlewareStack.add((next) => (call) => {
+    const answer = next(call).finally(() => pending.delete(answer));
+    pending.add(answer);
+    return answer;
+  });
   const stop = async (): Promise<void> => {
+    // dynalite takes the whole process down if its database closes under a request.
+    while (pending.size > 0) await Promise.allSettled(pending);
     client.destroy();
     server.closeAllConnections();
     await promisify(server.close.bind(server))();

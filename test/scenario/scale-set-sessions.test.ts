@@ -1,8 +1,16 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
 import { decode } from "../../lib/ledger/ledger.ts";
-import { ACKNOWLEDGE, ACQUIRE, CHANGE_SET, OPEN_SESSION, POLL, SetStory } from "../support/set-story.ts";
-import { isCall, waitOf } from "../support/story.ts";
+import {
+  ACKNOWLEDGE,
+  ACQUIRE,
+  asSet,
+  CHANGE_SET,
+  OPEN_SESSION,
+  POLL,
+  SetStory,
+} from "../support/set-story.ts";
+import { isCall, lineOf, refusal, waitOf } from "../support/story.ts";
 
 /** The assignment, a pod's start, the runner's connection and the pickup come to 19 s. */
 const USUAL_WAIT = 22 * SECOND;
@@ -136,5 +144,30 @@ describe("where jobs must be acquired", () => {
     expect(story.sent(/acquirablejobs/, 200)).toHaveLength(1);
     expect(waitOf(job)).toBeLessThan(USUAL_WAIT);
     story.expectClean({ jobs: { succeeded: 1 } });
+  });
+});
+
+describe("a call that GitHub always refuses", () => {
+  const refusing = (story, pattern) => {
+    story.respond = (request, answer) => (pattern.test(lineOf(request)) ? refusal(400, "No.") : answer());
+  };
+
+  it("leaves a set in use if it is a change of labels, and names those that are missing", async () => {
+    const story = await new SetStory().opened();
+    refusing(story, CHANGE_SET);
+    story.deploy({ pools: { linux: asSet({ labels: ["x64"] }) } });
+    await story.runFor("2m");
+    story.queue();
+    await story.drained();
+    story.expectClean({ jobs: { succeeded: 1 } });
+    story.expectHold("labels-dropped", /x64/);
+  });
+
+  it("is one standing hold if it is the poll, though each new connection works", async () => {
+    const story = await new SetStory().opened();
+    refusing(story, POLL);
+    await story.runFor("8m");
+    story.expectHold("github-refused", /Cannot poll the scale set/);
+    expect(story.logs.filter(({ fields }) => fields.hold === "github-refused")).toHaveLength(1);
   });
 });
