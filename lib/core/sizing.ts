@@ -132,8 +132,8 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
   const unstarted = supply.filter((runner) => !hasStarted(runner) && !handled.has(runner.name));
   for (const runner of unstarted.sort(leastAdvancedFirst).slice(0, surplus)) {
     surplus -= 1;
-    if (runner.launch.stage === "planned" || (runner.podReadAt ?? 0) >= agenda.now - FRESH_READ)
-      retire(runner, "surplus");
+    // Even a row that is only planned may have a pod at work, if the table was restored.
+    if ((runner.podReadAt ?? 0) >= agenda.now - FRESH_READ) retire(runner, "surplus");
     else read(runner, "read-pod");
   }
   if (!jobless) return handled;

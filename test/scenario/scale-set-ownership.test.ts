@@ -40,12 +40,18 @@ describe("a set that Rollcall created", () => {
     story.expectClean({ jobs: { succeeded: 2 }, pools: { linux: { idle: 1, faults: 0 } } });
   });
 
-  it("is not made twice when the reply to its creation is lost", async () => {
-    const story = new SetStory({}, { keepsFirstLabelOnly: true });
-    const struck = story.once(CREATE_SET, { when: "after", kind: "kill" });
-    await story.opened();
-    expect([struck(), story.sent(CREATE_SET).length, story.record.origin]).toEqual([true, 1, "created"]);
-  });
+  it.each([
+    ["created", false],
+    ["adopted", true],
+  ])(
+    "is not made twice when the reply to its creation is lost, and counts as %s (mark dropped: %s)",
+    async (origin, keepsFirstLabelOnly) => {
+      const story = new SetStory({}, { keepsFirstLabelOnly });
+      const struck = story.once(CREATE_SET, { when: "after", kind: "kill" });
+      await story.opened();
+      expect([struck(), story.sent(CREATE_SET).length, story.record.origin]).toEqual([true, 1, origin]);
+    },
+  );
 
   it.each([
     ["the table", false],

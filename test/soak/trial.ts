@@ -25,7 +25,7 @@ interface TrialEvents {
   runner: [pool: string, Runner];
   state: [pool: string, PoolState, Invocation];
   stall: [Invocation, duration: Millis];
-  outage: [service: "github" | "kubernetes", duration: Millis];
+  outage: [service: "github" | "rest" | "kubernetes", duration: Millis];
   breakage: [pool: string, Breakage, duration: Millis, victims: ReadonlySet<string>];
   deploy: [];
   "table-replaced": [];

@@ -64,8 +64,9 @@ function watchLaunches(trial: Trial): void {
 }
 
 function watchOutages(trial: Trial): void {
-  const calls = { github: 0, kubernetes: 0 };
-  trial.on("call", ({ service }) => {
+  const calls = { github: 0, rest: 0, kubernetes: 0 };
+  trial.on("call", ({ service, target }) => {
+    if (target.startsWith(trial.world.github.apiUrl)) calls.rest++;
     if (service === "github" || service === "kubernetes") calls[service]++;
   });
   trial.on("outage", (service, duration) => {

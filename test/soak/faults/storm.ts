@@ -117,7 +117,9 @@ function impose(trial: Trial, condition: GitHubCondition, duration: Millis): voi
   trial.after(duration, trial.world.github.impose(condition));
   // A refusal asks for a minute's wait, and a shuffled webhook is up to a minute late.
   if (condition !== "duplicate-webhooks") trial.hinder("seeing", duration + MINUTE);
-  if (condition === "outage" || condition === "rate-limited") trial.emit("outage", "github", duration);
+  if (condition === "outage") trial.emit("outage", "github", duration);
+  // The Actions service works on through the REST API's rate limit.
+  if (condition === "rate-limited") trial.emit("outage", "rest", duration);
 }
 
 function breakWatches(trial: Trial, how: "dropped" | "expired"): void {
