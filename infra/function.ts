@@ -5,8 +5,8 @@ import * as iam from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import * as logs from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { POOLS_FILE, type Variable } from "../lib/aws/settings.ts";
-import type { Pool } from "../lib/core/pool.ts";
+import { DEPLOYMENT_FILE, type Variable } from "../lib/aws/settings.ts";
+import type { Deployment } from "../lib/core/pool.ts";
 import { BUNDLE_HANDLER, type FunctionName, writeBundle } from "./bundle.ts";
 
 export interface RollcallFunctionProps
@@ -18,8 +18,8 @@ export interface RollcallFunctionProps
   environment: Partial<Record<Variable, string>>;
   /** All that its role allows, besides writing its own logs. */
   allow: iam.PolicyStatement[];
-  /** @default no pools ship with the code */
-  pools?: Pool[];
+  /** @default no configuration ships with the code */
+  shipped?: Omit<Deployment, "id">;
 }
 
 /** A function with a role and a log group of its own. */
@@ -27,7 +27,7 @@ export class RollcallFunction extends Construct {
   readonly role: iam.Role;
   readonly lambda: lambda.Function;
 
-  constructor(scope: Construct, id: string, { name, allow, pools, ...options }: RollcallFunctionProps) {
+  constructor(scope: Construct, id: string, { name, allow, shipped, ...options }: RollcallFunctionProps) {
     super(scope, id);
     const logGroup = new logs.LogGroup(this, "Logs", {
       retention: logs.RetentionDays.ONE_MONTH,
@@ -39,7 +39,7 @@ export class RollcallFunction extends Construct {
       ...options,
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,
-      code: this.code(name, pools),
+      code: this.code(name, shipped),
       handler: BUNDLE_HANDLER,
       role: this.role,
       initialPolicy: allow,
@@ -51,12 +51,12 @@ export class RollcallFunction extends Construct {
     });
   }
 
-  private code(name: FunctionName, pools: Pool[] | undefined): lambda.Code {
+  private code(name: FunctionName, shipped: RollcallFunctionProps["shipped"]): lambda.Code {
     const stage = Stage.of(this);
     if (!stage) throw new Error("Rollcall must be part of a CDK App");
     const directory = resolve(stage.outdir, "bundles", this.node.addr);
     writeBundle(name, directory);
-    if (pools) writeFileSync(resolve(directory, POOLS_FILE), JSON.stringify(pools));
+    if (shipped) writeFileSync(resolve(directory, DEPLOYMENT_FILE), JSON.stringify(shipped));
     return lambda.Code.fromAsset(directory);
   }
 }

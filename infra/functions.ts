@@ -3,7 +3,7 @@ import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { RecursiveLoop } from "aws-cdk-lib/aws-lambda";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
-import { resolvePools } from "../lib/config/resolve.ts";
+import { resolveDeployment } from "../lib/config/resolve.ts";
 import type { Config } from "../lib/config/schema.ts";
 import { usesScaleSet } from "../lib/core/pool.ts";
 import type { FunctionName } from "./bundle.ts";
@@ -23,7 +23,8 @@ const SCHEDULED = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 /** Actions are listed one by one, since CDK's `grant` methods allow more than these functions use. */
 export function createFunctions(scope: Construct, config: Config, storage: Storage): Functions {
   const stack = Stack.of(scope);
-  const pools = resolvePools(config);
+  const shipped = resolveDeployment(config);
+  const { pools } = shipped;
   const clusterArn = stack.formatArn({ service: "eks", resource: "cluster", resourceName: config.cluster });
 
   const onTable = (...actions: string[]): PolicyStatement =>
@@ -46,7 +47,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
         description: "Records GitHub's job events and wakes their pools",
         timeout: Duration.seconds(10),
         memorySize: 512,
-        pools,
+        shipped,
         environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
         allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
       }),
@@ -65,7 +66,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       timeout: Duration.seconds(55),
       memorySize: 512,
       ...SCHEDULED,
-      pools,
+      shipped,
       environment: app,
       allow: [
         onTable("GetItem", "Query", "PutItem"),
@@ -81,7 +82,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
         timeout: Duration.minutes(15),
         memorySize: 256,
         ...SCHEDULED,
-        pools,
+        shipped,
         environment: app,
         allow: [
           onTable("GetItem", "Query", "PutItem"),
@@ -98,7 +99,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       memorySize: 512,
       // It wakes itself through its own queue, and Lambda would cut that chain after about 16 passes.
       recursiveLoop: RecursiveLoop.ALLOW,
-      pools,
+      shipped,
       environment: { ...app, ROLLCALL_NAME: config.name },
       allow: [
         onTable("GetItem", "Query", "PutItem", "DeleteItem"),

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { powertoolsLog } from "../../lib/aws/log.ts";
 import { SqsQueue } from "../../lib/aws/queue.ts";
-import { POOLS_FILE, type Variable } from "../../lib/aws/settings.ts";
+import { DEPLOYMENT_FILE, type Variable } from "../../lib/aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../../lib/aws/timeouts.ts";
 import type { Deployment } from "../../lib/core/pool.ts";
 import { DynamoStore } from "../../lib/ledger/dynamo-store.ts";
@@ -27,10 +27,10 @@ export function baseRuntime(service: string): Pick<Runtime, "clock" | "random" |
   };
 }
 
-/** The pools were validated at synth, by the same version of the code, and ship beside the bundle. */
+/** It was validated at synth, by the same version of the code, and ships beside the bundle. */
 export function readDeployment(): Deployment {
   return {
     id: variable("ROLLCALL_DEPLOYMENT_ID"),
-    pools: JSON.parse(readFileSync(new URL(POOLS_FILE, import.meta.url), "utf8")),
+    ...JSON.parse(readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), "utf8")),
   };
 }

@@ -32,7 +32,7 @@ export async function adoptStrays(
   await settleAll(
     strays.map(async (name) => {
       // The listings may be stale, and the pod may be in another of the pool's homes.
-      const runner = await audit.confirm("cluster", async (at) => {
+      const runner = await audit.confirm("cluster", home, async (at) => {
         const pod = await connections.cluster(home).readPod(home.namespace, name);
         if (pod) return fromPod(pod, home, at);
         return registrations.items?.has(name) && (await survey.lacksPod(name))

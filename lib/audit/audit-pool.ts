@@ -65,7 +65,7 @@ async function podSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
     runner.podGoneAt === undefined &&
     runner.podDeletedAt === undefined
   ) {
-    const read = await audit.confirm("cluster", async (at): Promise<Sighting> => {
+    const read = await audit.confirm("cluster", home, async (at): Promise<Sighting> => {
       return { of: "pod", pod: await audit.connections.cluster(home).readPod(home.namespace, name), at };
     });
     if (read) sightings.push(read);
@@ -83,7 +83,7 @@ async function nodeSighting(audit: Audit, home: Home, name: string): Promise<Sig
   if (!listing.items) return undefined;
   const listed = listing.items.get(name);
   if (listed) return { of: "node", node: nodeFacts(listed, listing.at), at: listing.at };
-  return audit.confirm("cluster", async (at): Promise<Sighting> => {
+  return audit.confirm("cluster", home, async (at): Promise<Sighting> => {
     return { of: "node", node: nodeFacts(await audit.connections.cluster(home).readNode(name), at), at };
   });
 }
@@ -98,7 +98,7 @@ async function registrationSightings(audit: Audit, runner: Runner): Promise<Sigh
   const expected =
     launch.stage === "launched" && launch.secretAt <= listing.at && !runner.ending && !runner.job?.completed;
   if (!expected) return [];
-  const read = await audit.confirm("github", async (at): Promise<Sighting> => {
+  const read = await audit.confirm("github", home, async (at): Promise<Sighting> => {
     return {
       of: "registration",
       registration: await audit.connections.source(home).find(name, registration?.id),

@@ -7,8 +7,8 @@ export type Variable =
   | "ROLLCALL_WEBHOOK_SECRET_ARN"
   | "ROLLCALL_APP_SECRET_ARN";
 
-/** The resolved pools, beside a function's bundle. */
-export const POOLS_FILE = "pools.json";
+/** The resolved configuration, beside a function's bundle. */
+export const DEPLOYMENT_FILE = "deployment.json";
 
 /** The App secret's value until someone stores the App in it. */
 export const APP_SECRET_PLACEHOLDER = "{}";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { whereWritten } from "./defaults.ts";
 import { formatPath, listMistakes, type Mistake, type Parsed, quote } from "./mistakes.ts";
 import { unknownKeyHint } from "./unknown-key.ts";
 
@@ -48,16 +49,17 @@ export function check<S extends z.ZodType>(
     .flatMap<Finding>((issue) =>
       issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ issue, key })) : { issue },
     );
-  const mistakes = listMistakes(found, ({ issue, key = "" }) => {
-    if (issue.code === "unrecognized_keys") {
-      const hint = unknownKeyHint(key, allowed.get(issue.keys) ?? []);
-      return mistake([...issue.path, key], `unknown key. ${hint}`);
-    }
-    if (issue.message !== NEEDS_QUOTES) return mistake(issue.path, issue.message);
-    return mistake(
-      issue.path,
-      `${NEEDS_QUOTES}: ${quote(locate(issue.path).written ?? String(issue.input))}.`,
-    );
+  const placed = new Map(
+    found.map(({ issue, key }) => {
+      const path = whereWritten(value, key === undefined ? issue.path : [...issue.path, key]);
+      return [`${formatPath(path)} ${key ?? issue.message}`, { issue, key, path }];
+    }),
+  );
+  const mistakes = listMistakes([...placed.values()], ({ issue, key = "", path }) => {
+    if (issue.code === "unrecognized_keys")
+      return mistake(path, `unknown key. ${unknownKeyHint(key, allowed.get(issue.keys) ?? [])}`);
+    if (issue.message !== NEEDS_QUOTES) return mistake(path, issue.message);
+    return mistake(path, `${NEEDS_QUOTES}: ${quote(locate(path).written ?? String(issue.input))}.`);
   });
   return { ok: false, mistakes };
 }
@@ -66,7 +68,7 @@ export function check<S extends z.ZodType>(
 function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== "invalid_union") return [issue];
   const meant = issue.errors.find((option) =>
-    option.every(({ code, path }) => code !== "invalid_type" || path.length > 0),
+    option.every(({ code, path }) => !["invalid_type", "invalid_value"].includes(code) || path.length > 0),
   );
   return meant?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }

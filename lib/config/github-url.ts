@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+import { section } from "./values.ts";
+
 const EXAMPLE = "such as https://github.com/acme";
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -30,7 +32,7 @@ function objection(text: string): string | undefined {
   return /^[A-Za-z0-9][\w-]*$/.test(owner) ? undefined : `${owner} is not a valid organisation name.`;
 }
 
-export const organisationUrl = z.string().transform((text, context) => {
+const scopeUrl = z.string().transform((text, context) => {
   const message = objection(text);
   if (message !== undefined) {
     context.addIssue({ code: "custom", message });
@@ -39,3 +41,7 @@ export const organisationUrl = z.string().transform((text, context) => {
   const url = new URL(text);
   return `${url.origin.replace("//www.github.com", "//github.com")}/${pathOf(url)[0]}`;
 });
+
+export const github = section(
+  z.strictObject({ url: scopeUrl.describe("The organisation's URL, such as `https://github.com/acme`.") }),
+);

@@ -12,6 +12,7 @@ export const LIMITS = {
   /** GitHub's limit, so the pool's name is one of them. */
   labelsPerPool: 100,
   labelLength: 256,
+  schedulesPerPool: 20,
   templateBytes: 256 * 1024,
   mistakesListed: 100,
   mistakeLength: 400,

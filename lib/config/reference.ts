@@ -6,6 +6,9 @@ type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 const KEY_TABLE = /(<!-- keys: .*-->\n)[\s\S]*?(<!-- end of keys -->)/;
 
+/** Their keys are listed elsewhere in the table. */
+const REPEATS = ["defaults", "pools.NAME.github", "pools.NAME.proxy"];
+
 /** The JSON Schema that editors use for rollcall.yaml. */
 export function jsonSchema(): JsonSchema {
   const schema = z.toJSONSchema(configSchema, {
@@ -34,10 +37,11 @@ function rows(parent: JsonSchema, prefix: string): string[] {
   return Object.entries(parent.properties ?? {}).flatMap(([key, schema]) => {
     if (typeof schema === "boolean" || schema.description === undefined) return [];
     const path = `${prefix}${key}`;
-    const each = schema.additionalProperties;
+    const each = REPEATS.includes(path) ? undefined : schema.additionalProperties;
+    const options = REPEATS.includes(path) ? [] : (schema.anyOf ?? [schema]);
     return [
       `| \`${path}\` | ${parent.required?.includes(key) ? "required" : defaultOf(schema)} | ${schema.description} |`,
-      ...(schema.anyOf ?? [schema]).flatMap((option) => rows(option, `${path}.`)),
+      ...options.flatMap((option) => rows(option, `${path}.`)),
       ...(typeof each === "object" ? rows(each, `${path}.NAME.`) : []),
     ];
   });

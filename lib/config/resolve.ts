@@ -1,17 +1,32 @@
-import type { Pool } from "../core/pool.ts";
+import type { Deployment, Pool } from "../core/pool.ts";
 import { toMillis } from "./duration.ts";
 import { patched } from "./fallback.ts";
+import { NO_FAILURE_LIMIT } from "./pool-schema.ts";
 import { rerunPolicy } from "./rerun.ts";
-import { type Config, NO_FAILURE_LIMIT } from "./schema.ts";
+import { podOptionsOf } from "./resolve-pod.ts";
+import type { Config } from "./schema.ts";
+
+/** What ships beside the functions. */
+export function resolveDeployment(config: Config): Omit<Deployment, "id"> {
+  const { github, maxRunners, clusters, proxy, caBundle } = config;
+  return {
+    pools: resolvePools(config),
+    origin: new URL(github.url).origin,
+    maxRunners,
+    clusters,
+    proxy,
+    caBundle,
+  };
+}
 
 export function resolvePools(config: Config): Pool[] {
   return Object.entries(config.pools).map(([name, pool]) => ({
     name,
     labels: withoutRepeats([name, ...pool.labels]),
     home: {
-      cluster: config.cluster,
+      cluster: pool.cluster,
       namespace: pool.namespace,
-      scope: config.github.url,
+      scope: pool.github.url,
       ...(pool.source === "scale-set" && { source: pool.source }),
     },
     ...(pool.adoptScaleSet && { adoptScaleSet: true }),
@@ -23,7 +38,15 @@ export function resolvePools(config: Config): Pool[] {
     failureWindow: toMillis(pool.failureWindow),
     idleGrace: toMillis(pool.idleGrace),
     startTimeout: toMillis(pool.startTimeout),
+    maxIdleAge: toMillis(pool.maxIdleAge),
+    ...(pool.schedules.length > 0 && { schedules: pool.schedules }),
+    utilisation: pool.utilisation && {
+      ...pool.utilisation,
+      scaleDownDelay: toMillis(pool.utilisation.scaleDownDelay),
+    },
+    overflowTo: pool.overflowTo,
     template: pool.template,
+    podOptions: podOptionsOf(pool, config),
     ...(pool.rerunInterrupted !== false && { rerun: rerunPolicy(pool.rerunInterrupted) }),
     ...(pool.fallback !== undefined && {
       fallback: {

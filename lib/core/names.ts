@@ -49,14 +49,14 @@ export function poolFinder(
 }
 
 /** Covers only what the user wrote, in any key order, so that an upgrade alone replaces no runner. */
-export function templateHash({ template, labels, runnerGroup, home }: Pool): string {
+export function templateHash({ template, labels, runnerGroup, home, podOptions }: Pool): string {
   const sorted = (_key: string, value: unknown): unknown =>
     value && typeof value === "object" && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home], sorted), 12);
+  return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home, podOptions], sorted), 12);
 }
 
-export function configurationHash({ pools }: Deployment): string {
-  return digest(JSON.stringify(pools), 12);
+export function configurationHash(deployment: Deployment): string {
+  return digest(JSON.stringify(deployment), 12);
 }

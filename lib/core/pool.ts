@@ -1,3 +1,4 @@
+import type { PodOptions } from "./pod-options.ts";
 import type { Millis } from "./time.ts";
 
 /** Where a runner lives. Its row keeps a copy, so it is still cleaned up after its pool has moved. */
@@ -44,11 +45,40 @@ export interface Pool {
   failureWindow: Millis;
   idleGrace: Millis;
   startTimeout: Millis;
+  maxIdleAge: Millis;
+  schedules?: Schedule[];
+  /** The pool as it was written, when a schedule or an override has changed its bounds. */
+  configured?: Pool;
+  utilisation?: Utilisation;
+  overflowTo?: string;
   /** Has a container named `runner`, with an image and a command. */
   template: PodTemplate;
+  podOptions?: PodOptions;
   /** No job is re-run when absent. */
   rerun?: RerunPolicy;
   fallback?: Fallback;
+}
+
+export interface Bounds {
+  minRunners?: number;
+  maxRunners?: number;
+}
+
+/** In force from each time that `start` gives until the next that `end` gives. Both are cron expressions. */
+export interface Schedule extends Bounds {
+  start: string;
+  end: string;
+  timeZone: string;
+}
+
+export interface Utilisation {
+  scaleUpThreshold: number;
+  scaleDownThreshold: number;
+  scaleUpFactor: number;
+  scaleDownFactor: number;
+  scaleUpAdjustment?: number;
+  scaleDownAdjustment?: number;
+  scaleDownDelay: Millis;
 }
 
 /** A workflow is named by its `name` or its file's name, in any case. */
@@ -72,6 +102,14 @@ export interface Deployment {
   id: string;
   /** In the order in which they were configured. */
   pools: Pool[];
+  /** The GitHub host that the secret's top-level credential is for, as an origin. */
+  origin: string;
+  /** The cap across pools. None when absent. */
+  maxRunners?: number;
+  /** Those that are not simply a name in the stack's account and region. */
+  clusters: Record<string, { name?: string; region?: string; roleArn?: string }>;
+  proxy?: { http?: string; https?: string; noProxy: string[] };
+  caBundle?: string;
 }
 
 export const RUNNER_CONTAINER = "runner";

@@ -1,7 +1,7 @@
 import { check } from "../config/check.ts";
 import { toMillis } from "../config/duration.ts";
 import { valueOrThrow } from "../config/mistakes.ts";
-import { resolvePools } from "../config/resolve.ts";
+import { resolveDeployment } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
 import type { Deployment } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
@@ -192,7 +192,8 @@ export class World {
   }
 
   #prepare(config: Config): Deployment {
-    const pools = resolvePools(config);
+    const deployment = { id: DEPLOYMENT_ID, ...resolveDeployment(config) };
+    const { pools } = deployment;
     for (const { name, home } of pools) {
       this.#poolNames.add(name);
       if (!this.#namespaces.includes(home.namespace)) this.#namespaces.push(home.namespace);
@@ -200,7 +201,7 @@ export class World {
     for (const name of this.#poolNames) {
       this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);
     }
-    return { id: DEPLOYMENT_ID, pools };
+    return deployment;
   }
 
   #parse(input: EventInput): ScenarioEvent {

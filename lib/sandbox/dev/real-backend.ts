@@ -1,4 +1,4 @@
-import { resolvePools } from "../../config/resolve.ts";
+import { resolveDeployment } from "../../config/resolve.ts";
 import { apiUrlOf } from "../../github/http.ts";
 import { kubeconfigClusters } from "../../kubernetes/kubeconfig.ts";
 import { NodeTransport } from "../../transport.ts";
@@ -24,7 +24,7 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
   const host = new Host({
     loop,
     random: Math.random,
-    deployment: { id: real.deploymentId, pools: resolvePools(config) },
+    deployment: { id: real.deploymentId, ...resolveDeployment(config) },
     handlers: HANDLERS,
     latency: NO_LATENCY,
     outside: {

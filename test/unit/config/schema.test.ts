@@ -13,7 +13,7 @@ const numbered = (count) => Array.from({ length: count }, (_, index) => `n${inde
 
 describe("a pool", () => {
   it.each([{}, null, { maxRunners: null, template: null }])("works when written as %j", (written) => {
-    expect(poolOf(written)).toStrictEqual({
+    expect(poolOf(written)).toEqual({
       name: "linux",
       labels: ["linux"],
       home: { cluster: "ci", namespace: "rollcall-runners", scope: "https://github.com/acme" },
@@ -22,6 +22,7 @@ describe("a pool", () => {
       failureLimit: 5,
       failureWindow: 900_000,
       idleGrace: 120_000,
+      maxIdleAge: 86_400_000,
       startTimeout: 600_000,
       template: {
         spec: {

@@ -1,0 +1,60 @@
+import type * as z from "zod";
+import { quote } from "./mistakes.ts";
+import type { Config } from "./schema.ts";
+
+type Objection = [path: PropertyKey[], message: string];
+
+/** The mistakes that lie between keys, each of which is sound by itself. */
+export function checkRelations(config: Config, context: z.RefinementCtx): void {
+  for (const objections of [listener, cap, overflow, namespaces]) {
+    for (const [path, message] of objections(config)) context.addIssue({ code: "custom", path, message });
+  }
+}
+
+function* listener({ listener, pools }: Config): Generator<Objection> {
+  const polled = Object.keys(pools).find((name) => pools[name]?.source === "scale-set");
+  if (listener || polled === undefined) return;
+  yield [
+    ["listener"],
+    `cannot be off, since it polls the scale set of the pool ${polled}. Remove this key, or use source: webhook.`,
+  ];
+}
+
+function* cap({ maxRunners, pools }: Config): Generator<Objection> {
+  const warm = Object.values(pools).reduce((sum, { minRunners }) => sum + minRunners, 0);
+  if (maxRunners !== undefined && warm > maxRunners)
+    yield [
+      ["maxRunners"],
+      `is below the pools' minRunners, which come to ${warm}. Raise it, or lower those.`,
+    ];
+}
+
+function* overflow({ pools }: Config): Generator<Objection> {
+  for (const [name, { overflowTo, labels, source }] of Object.entries(pools)) {
+    if (overflowTo === undefined) continue;
+    const path = ["pools", name, "overflowTo"];
+    const target = Object.hasOwn(pools, overflowTo) ? pools[overflowTo] : undefined;
+    const offered = new Set([overflowTo, ...(target?.labels ?? [])].map((label) => label.toLowerCase()));
+    if (!target) yield [path, `there is no pool named ${quote(overflowTo)}.`];
+    else if (overflowTo === name) yield [path, "is this pool itself. Name another."];
+    else if (target.source !== source) yield [path, `${overflowTo} has another source. Give both the same.`];
+    else if (![name, ...labels].some((label) => offered.has(label.toLowerCase())))
+      yield [path, `${overflowTo} could take none of this pool's jobs. Add ${name} to its labels.`];
+  }
+}
+
+function* namespaces({ pools }: Config): Generator<Objection> {
+  const all = Object.entries(pools);
+  for (const [name, pool] of all) {
+    if (!pool.containerMode?.startsWith("kubernetes") || pool.sharesNamespace) continue;
+    const neighbour = all.find(
+      ([other, { cluster, namespace }]) =>
+        other !== name && cluster === pool.cluster && namespace === pool.namespace,
+    );
+    if (!neighbour) continue;
+    yield [
+      ["pools", name, "containerMode"],
+      `${pool.containerMode} lets its jobs read every Secret in ${pool.namespace}, where the pool ${neighbour[0]} also runs. Give it a namespace of its own, or set sharesNamespace: true.`,
+    ];
+  }
+}
