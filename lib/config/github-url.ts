@@ -4,32 +4,41 @@ import { section } from "./values.ts";
 
 const EXAMPLE = "such as https://github.com/acme";
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const NAME = /^[A-Za-z0-9][\w-]*$/;
+const REPOSITORY_NAME = /^[\w.-]+$/;
 
+/** The scope's own part of the path, from a URL that may have been copied from the address bar or a clone command. */
 function pathOf(url: URL): string[] {
   const parts = url.pathname.split("/").filter(Boolean);
-  // The address bar shows these on an organisation's own pages.
-  return parts.length > 1 && ["orgs", "organizations"].includes(parts[0] ?? "") ? parts.slice(1, 2) : parts;
+  const [first = "", second] = parts;
+  if (second === undefined) return parts;
+  if (["orgs", "organizations"].includes(first)) return [second];
+  if (first.toLowerCase() === "enterprises") return ["enterprises", second];
+  return [first, second.replace(/\.git$/, ""), ...parts.slice(2)];
 }
 
 function objection(text: string): string | undefined {
   const url = URL.parse(text);
   if (!url || !["https:", "http:"].includes(url.protocol)) {
-    return `must be an organisation's full URL, ${EXAMPLE}.`;
+    return `must be the full URL of an organisation, repository or enterprise, ${EXAMPLE}.`;
   }
   if (url.protocol === "http:" && !LOOPBACK.test(url.hostname)) {
     return "must start with https://. Plain http is only for loopback.";
   }
   if (url.username || url.password) return "must not hold a user name, password or token. Remove it.";
-  if (url.hostname === "api.github.com") return `is the API's address. Use the organisation's, ${EXAMPLE}.`;
-  const [owner, ...rest] = pathOf(url);
+  if (/^api\.(github\.com|[^.]+\.ghe\.com)$/.test(url.hostname) || /^\/api\/v3(\/|$)/.test(url.pathname)) {
+    return `is the API's address. Use the organisation's, ${EXAMPLE}.`;
+  }
+  const [owner, name, ...rest] = pathOf(url);
   if (owner === undefined) return `names no organisation. Use a URL ${EXAMPLE}.`;
   if (owner === "enterprises") {
-    return `enterprise runners are not supported yet. Use an organisation's URL, ${EXAMPLE}.`;
+    if (name === undefined) return `names no enterprise. Use a URL such as ${url.origin}/enterprises/acme.`;
+    return NAME.test(name) ? undefined : `${name} is not a valid enterprise name.`;
   }
-  if (rest.length > 0) {
-    return `repository runners are not supported yet. Use the organisation's URL, ${url.origin}/${owner}.`;
-  }
-  return /^[A-Za-z0-9][\w-]*$/.test(owner) ? undefined : `${owner} is not a valid organisation name.`;
+  if (!NAME.test(owner)) return `${owner} is not a valid organisation name.`;
+  if (name === undefined) return undefined;
+  if (!REPOSITORY_NAME.test(name)) return `${name} is not a valid repository name.`;
+  return rest.length > 0 ? `is a page of a repository. Use ${url.origin}/${owner}/${name}.` : undefined;
 }
 
 const scopeUrl = z.string().transform((text, context) => {
@@ -39,9 +48,13 @@ const scopeUrl = z.string().transform((text, context) => {
     return z.NEVER;
   }
   const url = new URL(text);
-  return `${url.origin.replace("//www.github.com", "//github.com")}/${pathOf(url)[0]}`;
+  return `${url.origin.replace("//www.github.com", "//github.com")}/${pathOf(url).join("/")}`;
 });
 
 export const github = section(
-  z.strictObject({ url: scopeUrl.describe("The organisation's URL, such as `https://github.com/acme`.") }),
+  z.strictObject({
+    url: scopeUrl.describe(
+      "The URL of an organisation, repository or enterprise, such as `https://github.com/acme`.",
+    ),
+  }),
 );
