@@ -1,5 +1,6 @@
 import { type Millis, SECOND } from "../core/time.ts";
-import type { SandboxCluster, SandboxPod } from "./cluster/cluster.ts";
+import type { SandboxPod } from "./cluster/cluster.ts";
+import type { SandboxClusters } from "./clusters.ts";
 import type { SandboxGitHub } from "./github/github.ts";
 import { isHit, poolOf, type Runners } from "./runners.ts";
 import type { Timeline } from "./timeline.ts";
@@ -69,10 +70,10 @@ export class Meters {
     private readonly timeline: Timeline,
     private readonly runners: Runners,
     github: SandboxGitHub,
-    cluster: SandboxCluster,
+    clusters: SandboxClusters,
   ) {
-    github.onChange(({ runner }) => this.#touch(cluster.pod(runner.name)));
-    cluster.onChange((change) => {
+    github.onChange(({ runner }) => this.#touch(clusters.pod(runner.name)));
+    clusters.onChange((change) => {
       if (change.kind === "node-hit") for (const pod of change.node.pods) this.#touch(pod);
       else this.#touch(change.pod);
       const meter = change.kind === "pod-created" && this.#meterOf(change.pod);

@@ -1,38 +1,38 @@
 import { MINUTE } from "../core/time.ts";
 import type { Item, Store } from "../ledger/store.ts";
 import { NO_ANSWER } from "./calls.ts";
-import type { SandboxCluster } from "./cluster/cluster.ts";
+import type { SandboxClusters } from "./clusters.ts";
 import type { Credentials } from "./credentials.ts";
 import type { SandboxGitHub } from "./github/github.ts";
 import type { Outside } from "./host-runtime.ts";
 import type { Timeline } from "./timeline.ts";
 
-const API_SERVER = "https://cluster.sandbox.invalid";
 /** As long as an EKS token is good for. */
 const ACCESS_LIFE = 14 * MINUTE;
 
 interface Simulated {
   timeline: Timeline;
   github: SandboxGitHub;
-  cluster: SandboxCluster;
+  clusters: SandboxClusters;
   secrets: Credentials["secrets"];
   store: Store;
 }
 
 /** Sends every request to the simulated GitHub or cluster, in process. None reaches a network. */
-export function simulatedOutside({ timeline, github, cluster, secrets, store }: Simulated): Outside {
+export function simulatedOutside({ timeline, github, clusters, secrets, store }: Simulated): Outside {
   return {
     store,
     secrets: { read: async (name) => secrets[name] },
     clusters: {
-      access: async () => ({
-        server: API_SERVER,
-        token: cluster.token,
+      access: async (key) => ({
+        server: clusters.serverOf(key),
+        token: clusters.named(key).token,
         expiresAt: timeline.now() + ACCESS_LIFE,
       }),
     },
     route(request) {
-      if (request.url.startsWith(`${API_SERVER}/`)) {
+      const cluster = clusters.serving(request.url);
+      if (cluster) {
         return { service: "kubernetes", send: () => cluster.handle(request) ?? NO_ANSWER };
       }
       if (github.serves(request.url)) {

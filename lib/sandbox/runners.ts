@@ -1,6 +1,7 @@
 import { POOL_LABEL } from "../core/names.ts";
-import type { Pod, SandboxCluster, SandboxNode, SandboxPod } from "./cluster/cluster.ts";
+import type { Pod, SandboxNode, SandboxPod } from "./cluster/cluster.ts";
 import { isFinished } from "./cluster/objects.ts";
+import type { SandboxClusters } from "./clusters.ts";
 import type { SandboxGitHub } from "./github/github.ts";
 
 export function poolOf(pod: Pod): string | undefined {
@@ -11,23 +12,23 @@ export function isHit(node: SandboxNode): boolean {
   return node.warned || node.silent || node.draining || node.gone;
 }
 
-/** The truth about our runners, joined from the simulated GitHub and cluster. It never reads the ledger. */
+/** The truth about our runners, joined from the simulated GitHub and clusters. It never reads the ledger. */
 export class Runners {
   readonly #everRegistered = new WeakSet<SandboxPod>();
 
   constructor(
     private readonly github: SandboxGitHub,
-    private readonly cluster: SandboxCluster,
+    private readonly clusters: SandboxClusters,
   ) {
     github.onChange(({ kind, runner }) => {
-      const pod = kind === "registered" && cluster.pod(runner.name);
+      const pod = kind === "registered" && clusters.pod(runner.name);
       if (pod) this.#everRegistered.add(pod);
     });
   }
 
   /** The pods of a pool's live runners, oldest first. */
   live(pool: string): SandboxPod[] {
-    return this.cluster.pods.filter((pod) => poolOf(pod.object) === pool && this.isLive(pod));
+    return this.clusters.pods.filter((pod) => poolOf(pod.object) === pool && this.isLive(pod));
   }
 
   /** Ours and not ended, and registered, yet to register or still at its job. */
@@ -46,7 +47,7 @@ export class Runners {
 
   /** Our pods, Secrets and registrations that belong to no live runner. */
   leaks(): string[] {
-    const { pods, secrets } = this.cluster;
+    const { pods, secrets } = this.clusters;
     const live = new Set(pods.filter((pod) => this.isLive(pod)).map(({ name }) => name));
     const leaked = (kind: string, things: readonly { name: string; foreign: boolean }[]) =>
       things.filter(({ name, foreign }) => !foreign && !live.has(name)).map(({ name }) => `${kind} ${name}`);

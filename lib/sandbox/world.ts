@@ -8,7 +8,8 @@ import type { Millis } from "../core/time.ts";
 import { MemoryStore } from "../ledger/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
-import { SandboxCluster } from "./cluster/cluster.ts";
+import type { SandboxCluster } from "./cluster/cluster.ts";
+import { SandboxClusters } from "./clusters.ts";
 import { type Credentials, sandboxCredentials } from "./credentials.ts";
 import { DEFAULT_GROUP } from "./github/dispatcher.ts";
 import { type Quirks, SandboxGitHub } from "./github/github.ts";
@@ -51,11 +52,13 @@ export function createWorld(options: WorldOptions): World {
   return new World(options);
 }
 
-/** The real handlers between a simulated GitHub and a simulated cluster, on a virtual clock. */
+/** The real handlers between a simulated GitHub and simulated clusters, on a virtual clock. */
 export class World {
   readonly scheduler: Scheduler;
   readonly host: Host;
   readonly github: SandboxGitHub;
+  readonly clusters: SandboxClusters;
+  /** The one that the first configuration names at its top level. */
   readonly cluster: SandboxCluster;
   readonly runners: Runners;
   /** The store itself or, when another was given, a copy of it. */
@@ -70,8 +73,6 @@ export class World {
   readonly interrupted: string[] = [];
   readonly #meters: Meters;
   readonly #allowsListener: boolean;
-  /** Those of every deployment so far. The cluster reads this list, so a deploy can add to it. */
-  readonly #namespaces: string[] = [];
   readonly #poolNames = new Set<string>();
 
   constructor({ config: input, seed = 1, world, quirks, store, speed, start = START }: WorldOptions) {
@@ -92,18 +93,20 @@ export class World {
       pickup: toMillis(settings.pickup),
       quirks,
     });
-    this.cluster = new SandboxCluster({
-      timeline,
-      random: stream(),
-      namespaces: this.#namespaces,
-      startRunner: this.github.startRunner,
-      emit: (event) => this.host.putEvent(event),
-      podStart: toMillis(settings.podStart),
-      podsPerNode: settings.podsPerNode,
-    });
-    const { github, cluster, secrets } = this;
-    this.runners = new Runners(github, cluster);
-    this.#meters = new Meters(timeline, this.runners, github, cluster);
+    this.clusters = new SandboxClusters(
+      {
+        timeline,
+        startRunner: this.github.startRunner,
+        emit: (event) => this.host.putEvent(event),
+        podStart: toMillis(settings.podStart),
+        podsPerNode: settings.podsPerNode,
+      },
+      stream,
+    );
+    this.cluster = this.clusters.add(config.cluster);
+    const { github, clusters, secrets } = this;
+    this.runners = new Runners(github, clusters);
+    this.#meters = new Meters(timeline, this.runners, github, clusters);
     const watched = watchedStore(store ?? this.ledger, this.ledger, (item) => {
       const state = pausedIn(item);
       if (state) this.#meters.pool(state.pool).paused.set(state.paused);
@@ -113,7 +116,7 @@ export class World {
       random: stream(),
       deployment: this.#prepare(config),
       handlers: HANDLERS,
-      outside: simulatedOutside({ timeline, github, cluster, secrets, store: watched }),
+      outside: simulatedOutside({ timeline, github, clusters, secrets, store: watched }),
     });
     this.host.on("log", (line) => this.logs.push(line));
     this.host.on("metrics", (line) => this.metrics.push(line));
@@ -122,6 +125,10 @@ export class World {
     this.#allowsListener = settings.listener;
     this.host.listening = settings.listener && config.listener;
     this.host.startSchedule();
+  }
+
+  clusterNamed(key: string): SandboxCluster {
+    return this.clusters.named(key);
   }
 
   addConfiguredRunnerGroups(): void {
@@ -142,7 +149,7 @@ export class World {
 
   /** Takes a scenario's events, whose times are counted from now. */
   schedule(events: readonly EventInput[]): void {
-    const schema = eventSchema([...this.#poolNames]);
+    const schema = eventSchema([...this.#poolNames], this.clusters.keys);
     for (const input of events) {
       const event = valueOrThrow(check(input, schema));
       scheduleEvent(this.scheduler, event, () => this.#act(event));
@@ -158,17 +165,17 @@ export class World {
 
   result(): Result {
     const github = this.github.counters;
-    const cluster = this.cluster.counters;
+    const { clusters } = this;
     return {
       jobs: jobFigures(this.github.jobs),
       pools: Object.fromEntries([...this.#poolNames].map((name) => [name, this.#poolResult(name)])),
-      killedBusy: cluster.killedBusy,
+      killedBusy: clusters.total("killedBusy"),
       leaked: this.runners.leaks().length,
-      foreignTouched: github.foreignWrites + cluster.foreignWrites,
+      foreignTouched: github.foreignWrites + clusters.total("foreignWrites"),
       calls: {
         github: github.requests,
         registrations: github.registrations,
-        kubernetesWrites: cluster.writes,
+        kubernetesWrites: clusters.total("writes"),
       },
       errors: errorFigures(this.failures, this.logs, this.host.queue.deadLetters.length),
     };
@@ -196,7 +203,7 @@ export class World {
     const { pools } = deployment;
     for (const { name, home } of pools) {
       this.#poolNames.add(name);
-      if (!this.#namespaces.includes(home.namespace)) this.#namespaces.push(home.namespace);
+      this.clusters.addHome(home);
     }
     for (const name of this.#poolNames) {
       this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);
@@ -205,17 +212,17 @@ export class World {
   }
 
   #parse(input: EventInput): ScenarioEvent {
-    return valueOrThrow(check(input, eventSchema([...this.#poolNames])));
+    return valueOrThrow(check(input, eventSchema([...this.#poolNames], this.clusters.keys)));
   }
 
   #act(event: ScenarioEvent): () => void {
-    const { scheduler, github, cluster, runners, host, interrupted } = this;
+    const { scheduler, github, clusters, runners, host, interrupted } = this;
     const { pools } = host.deployment;
     return act(
       {
         timeline: scheduler,
         github,
-        cluster,
+        clusters,
         runners,
         pools,
         onInterrupt: (pod) => interrupted.push(pod.name),

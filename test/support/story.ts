@@ -39,17 +39,19 @@ export class Story extends World {
 
   constructor(pools = { linux: {} }, options = {}) {
     super({ config: { pools }, ...options });
-    this.cluster.onChange(({ kind, pod }) => {
+    this.clusters.onChange(({ kind, pod }) => {
       if (kind === "pod-created" && !pod.foreign) this.launched.push(pod);
     });
-    for (const server of [this.github, this.cluster]) {
+    const record = (server) => {
       const handle = server.handle.bind(server);
       server.handle = (request) => {
         const response = this.respond(request, () => handle(request));
         if (response) this.exchanges.push({ at: this.now, line: lineOf(request), status: response.status });
         return response;
       };
-    }
+    };
+    record(this.github);
+    this.clusters.each(record);
   }
 
   get now() {
@@ -76,7 +78,8 @@ export class Story extends World {
   }
 
   breakPods(how, pool = "linux") {
-    return this.cluster.breakPods((pod) => poolOf(pod) === pool, how);
+    const { home } = this.host.deployment.pools.find(({ name }) => name === pool);
+    return this.clusterNamed(home.cluster).breakPods((pod) => poolOf(pod) === pool, how);
   }
 
   /** Fails the test unless the condition comes true in time. */
@@ -118,7 +121,7 @@ export class Story extends World {
     const [job] = this.queue(options);
     await this.until(() => job.status === "in_progress");
     await this.runFor("1s");
-    return { job, pod: this.cluster.pod(job.runnerName) };
+    return { job, pod: this.clusters.pod(job.runnerName) };
   }
 
   idle(pool = "linux") {

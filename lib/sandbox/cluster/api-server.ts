@@ -32,7 +32,7 @@ export class ApiServer {
   }
 
   get token(): string {
-    return `sandbox-cluster-token-${this.rotations}`;
+    return `sandbox-cluster${this.state.options.ordinal || ""}-token-${this.rotations}`;
   }
 
   rotateToken(): void {

@@ -33,7 +33,8 @@ export class Fleet {
   launch(capacity: Capacity): NodeRecord {
     const { state } = this;
     this.launched += 1;
-    const address = [10, ...[16, 8, 0].map((shift) => (this.launched >> shift) & 0xff)].join(".");
+    const network = 10 + (state.options.ordinal ?? 0);
+    const address = [network, ...[16, 8, 0].map((shift) => (this.launched >> shift) & 0xff)].join(".");
     const node: NodeRecord = {
       name: `ip-${address.replaceAll(".", "-")}.ec2.internal`,
       instanceId: `i-0${state.hex(16)}`,

@@ -16,6 +16,8 @@ export interface ClusterOptions {
   /** From a pod's creation to the start of its containers. */
   podStart: Millis;
   podsPerNode: number;
+  /** Its place among several clusters, which keeps their addresses and tokens apart. Default: 0. */
+  ordinal?: number;
 }
 
 export interface PodRecord extends SandboxPod {

@@ -2,7 +2,8 @@ import { toMillis } from "../../config/duration.ts";
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts";
 import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";
-import type { Interruption, SandboxCluster, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import type { Interruption, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import type { SandboxClusters } from "../clusters.ts";
 import type { SandboxGitHub } from "../github/github.ts";
 import { isHit, poolOf, type Runners } from "../runners.ts";
 import type { Timeline } from "../timeline.ts";
@@ -14,7 +15,7 @@ const SPOT_ONLY: readonly Interruption[] = ["spot", "spot-late", "rebalance"];
 export interface Stage {
   timeline: Timeline;
   github: SandboxGitHub;
-  cluster: SandboxCluster;
+  clusters: SandboxClusters;
   runners: Runners;
   pools: readonly Pool[];
   onInterrupt(pod: SandboxPod): void;
@@ -26,7 +27,7 @@ type Details<Name extends keyof ScenarioEvent> = NonNullable<ScenarioEvent[Name]
 export function act(stage: Stage, event: ScenarioEvent): () => void {
   if (event.jobs) queueJobs(stage, event.jobs);
   if (event.interrupt) interrupt(stage, event.interrupt);
-  if (event.foreign) addForeign(stage, event.foreign);
+  if (event.foreign) addForeign(stage, event.foreign, event.cluster);
   let lift = impose(stage, event);
   const end = () => {
     lift?.();
@@ -36,11 +37,17 @@ export function act(stage: Stage, event: ScenarioEvent): () => void {
   return end;
 }
 
-function impose({ github, cluster }: Stage, event: ScenarioEvent): (() => void) | undefined {
-  const broken = event.break;
-  if (broken) return cluster.breakPods((pod) => poolOf(pod) === broken.pool, broken.how);
+function impose({ github, clusters }: Stage, event: ScenarioEvent): (() => void) | undefined {
   if (event.github) return github.impose(event.github);
-  return event.kubernetes && cluster.outage();
+  const broken = event.break;
+  if (!broken && !event.kubernetes) return undefined;
+  const chosen = event.cluster === undefined ? clusters.all : [clusters.named(event.cluster)];
+  const lifts = chosen.map((cluster) =>
+    broken ? cluster.breakPods((pod) => poolOf(pod) === broken.pool, broken.how) : cluster.outage(),
+  );
+  return () => {
+    for (const lift of lifts) lift();
+  };
 }
 
 function queueJobs({ github }: Stage, { runs, cancelAfter, approveAfter, ...rest }: Details<"jobs">): void {
@@ -67,16 +74,18 @@ function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): vo
     if (SPOT_ONLY.includes(how) && pod.node.capacity !== "spot") continue;
     taken.add(pod.node);
     stage.onInterrupt(pod);
-    stage.cluster.interrupt(pod.name, how);
+    stage.clusters.holding(pod.name)?.interrupt(pod.name, how);
   }
 }
 
 /** As like ours as can be: another deployment's runners, in pools of the same names. */
-function addForeign({ github, cluster, pools }: Stage, { count, busy }: Details<"foreign">): void {
+function addForeign(stage: Stage, { count, busy }: Details<"foreign">, only: string | undefined): void {
+  const { github, clusters } = stage;
+  const pools = stage.pools.filter(({ home }) => only === undefined || home.cluster === only);
   const labels = new Set(pools.flatMap((pool) => pool.labels));
   github.addForeignRunners({ count, busy, labels: [...labels] });
   pools.forEach(({ name, home }, index) => {
-    cluster.addForeignPods({
+    clusters.named(home.cluster).addForeignPods({
       count: Math.ceil((count - index) / pools.length),
       namespace: home.namespace,
       labels: { [POOL_LABEL]: name, [DEPLOYMENT_LABEL]: deploymentTag(FOREIGN_DEPLOYMENT) },

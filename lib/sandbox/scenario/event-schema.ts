@@ -43,6 +43,7 @@ const BREAKAGES = [
 
 const CONDITIONS = ["break", "github", "kubernetes"] as const;
 const ACTIONS = ["jobs", "interrupt", "foreign", ...CONDITIONS] as const;
+const CLUSTER_WIDE = ["break", "kubernetes", "foreign"] as const;
 
 const countUpTo = (most: number) => numeric(z.int().min(1).max(most)).default(1);
 
@@ -66,10 +67,14 @@ const foreign = z
   })
   .refine(({ count, busy }) => busy <= count, { path: ["busy"], error: "must be at most count." });
 
-function eventFields(pools: readonly string[]) {
-  const pool = z.string().refine((name) => pools.includes(name), {
-    error: ({ input }) => `unknown pool ${quote(input)}. The pools are ${pools.map(quote).join(", ")}.`,
+function oneOf(noun: string, names: readonly string[]) {
+  return z.string().refine((name) => names.includes(name), {
+    error: ({ input }) => `unknown ${noun} ${quote(input)}. The ${noun}s are ${names.map(quote).join(", ")}.`,
   });
+}
+
+function eventFields(pools: readonly string[], clusters: readonly string[]) {
+  const pool = oneOf("pool", pools);
   return z.strictObject({
     at: span,
     every: durationBetween("1ms", SCENARIO_LIMITS.duration).optional(),
@@ -83,20 +88,24 @@ function eventFields(pools: readonly string[]) {
     github: z.enum(GITHUB_CONDITIONS).optional(),
     kubernetes: z.enum(["outage"]).optional(),
     foreign: foreign.optional(),
+    cluster: oneOf("cluster", clusters).optional(),
   });
 }
 
 export type ScenarioEvent = z.output<ReturnType<typeof eventFields>>;
 export type EventInput = z.input<ReturnType<typeof eventFields>>;
 
-export function eventSchema(pools: readonly string[]): z.ZodType<ScenarioEvent> {
-  return eventFields(pools).superRefine((event, context) => {
+export function eventSchema(pools: readonly string[], clusters: readonly string[]): z.ZodType<ScenarioEvent> {
+  return eventFields(pools, clusters).superRefine((event, context) => {
     const object = (path: string[], message: string) => context.addIssue({ code: "custom", path, message });
     const [action, second] = ACTIONS.filter((name) => event[name] !== undefined);
     if (!action) object([], `has no action. Add one of ${ACTIONS.join(", ")}.`);
     else if (second) object([second], `an event has one action, and this one also has ${action}. Split it.`);
     else if (event.for !== undefined && !CONDITIONS.some((condition) => condition === action)) {
       object(["for"], `applies only to ${CONDITIONS.join(", ")}. To repeat ${action}, use every and until.`);
+    }
+    if (action && event.cluster !== undefined && !CLUSTER_WIDE.some((name) => event[name] !== undefined)) {
+      object(["cluster"], `applies only to ${CLUSTER_WIDE.join(", ")}.`);
     }
     if (event.until === undefined) return;
     if (event.every === undefined) object(["until"], "needs every. To end a condition, use for.");

@@ -1,5 +1,6 @@
 import { dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
+import { withDefaults } from "../../config/defaults.ts";
 import { parseDocument } from "../../config/document.ts";
 import { durationBetween, toMillis } from "../../config/duration.ts";
 import { readTextFile } from "../../config/file.ts";
@@ -10,7 +11,7 @@ import { isMapping, section } from "../../config/values.ts";
 import { eventSchema, type ScenarioEvent } from "./event-schema.ts";
 import { type Expectations, expectationsSchema } from "./expectations.ts";
 import { SCENARIO_LIMITS } from "./limits.ts";
-import { sandboxConfig, type WorldSettings, worldSettings } from "./settings.ts";
+import { STAND_INS, sandboxConfig, type WorldSettings, worldSettings } from "./settings.ts";
 import { occurrences } from "./timing.ts";
 
 export interface Scenario {
@@ -26,12 +27,12 @@ export function parseScenario(text: string, file: string): Scenario {
   // Which pools may be named depends on the configuration, so that is looked at first.
   const { config } = valueOrThrow(parseDocument(text, file, z.object({ config: z.unknown().optional() })));
   if (typeof config !== "string") {
-    return valueOrThrow(parseDocument(text, file, scenarioSchema(sandboxConfig, poolNames(config))));
+    return valueOrThrow(parseDocument(text, file, scenarioSchema(sandboxConfig, config)));
   }
   const path = isAbsolute(config) ? config : join(dirname(file), config);
   const loaded = valueOrThrow(parseDocument(readTextFile(path, LIMITS.fileBytes), path, sandboxConfig));
   const fromPath = z.string().transform(() => loaded);
-  return valueOrThrow(parseDocument(text, file, scenarioSchema(fromPath, poolNames(loaded))));
+  return valueOrThrow(parseDocument(text, file, scenarioSchema(fromPath, loaded)));
 }
 
 function poolNames(config: unknown): string[] {
@@ -39,12 +40,21 @@ function poolNames(config: unknown): string[] {
   return names.slice(0, LIMITS.pools);
 }
 
-function scenarioSchema(config: z.ZodType<Config>, pools: string[]): z.ZodType<Scenario> {
+function clusterNames(config: unknown): string[] {
+  const { cluster = STAND_INS.cluster, pools } = isMapping(config) ? withDefaults(config) : {};
+  const named = Object.values(isMapping(pools) ? pools : {})
+    .slice(0, LIMITS.pools)
+    .map((pool) => isMapping(pool) && pool.cluster);
+  return [...new Set([cluster, ...named])].filter((name) => typeof name === "string");
+}
+
+function scenarioSchema(config: z.ZodType<Config>, written: unknown): z.ZodType<Scenario> {
+  const pools = poolNames(written);
   const fields = z.strictObject({
     config,
     duration: durationBetween("1s", SCENARIO_LIMITS.duration),
     world: worldSettings,
-    events: z.array(eventSchema(pools)).default([]),
+    events: z.array(eventSchema(pools, clusterNames(written))).default([]),
     expect: expectationsSchema(pools).default({}),
   });
   const whenSound = { when: ({ issues }: z.core.ParsePayload) => issues.length === 0 };

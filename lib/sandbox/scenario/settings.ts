@@ -4,7 +4,7 @@ import { type Config, type ConfigInput, configSchema } from "../../config/schema
 import { flag, isMapping, numeric, section } from "../../config/values.ts";
 import { SCENARIO_LIMITS } from "./limits.ts";
 
-const STAND_INS = { github: { url: "https://github.com/acme" }, cluster: "sandbox" };
+export const STAND_INS = { github: { url: "https://github.com/acme" }, cluster: "sandbox" };
 
 export const span = durationBetween("0s", SCENARIO_LIMITS.duration);
 
