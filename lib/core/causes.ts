@@ -74,6 +74,7 @@ export const DROPS = {
 export const RETIREMENTS = {
   surplus: "it was no longer needed",
   outdated: "the pool's template changed",
+  aged: "it had been idle for maxIdleAge",
   "fallback-over": "the pool has returned from its fallback template",
   doomed: "its node was at risk",
   stalled: "it sat idle while a matching job waited",

@@ -2,6 +2,7 @@ import { Agenda } from "./agenda.ts";
 import { type Job, READ_LAG } from "./job.ts";
 import { countReruns } from "./losses.ts";
 import { type Outage, runsOutAt } from "./outages.ts";
+import type { Spill } from "./overflow.ts";
 import { isIdle, type Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
@@ -12,6 +13,12 @@ export interface Demand {
   queued: number;
   /** Jobs that may be queued. They start no runner, and cost none its place. */
   unsure: number;
+  /** The queued jobs themselves, where the source knows them. */
+  jobs?: readonly Job[];
+  /** Those of the queued jobs that other pools have handed to this one. */
+  incoming?: number;
+  /** Those of its own that the pool which takes its overflow matches. */
+  spillable?: Spill;
   /** Runners that have a job, though the source has yet to say which they are. */
   unnamed?: number;
   /** Those of the queued jobs that Rollcall itself has re-run. */
@@ -111,6 +118,7 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
   return {
     queued: queued.length - taken,
     unsure: unsure + taken,
+    jobs: queued,
     reruns: countReruns(queued, snapshot.losses),
     oldestQueuedAt,
     stalled,

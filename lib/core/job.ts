@@ -46,7 +46,7 @@ export interface JobSighting extends JobRef {
 /** What any source says of a job on a runner. */
 export type JobNews = AnyJobRef & Omit<JobSighting, keyof JobRef | "labels" | "isPublic">;
 
-export interface Job extends Omit<JobSighting, "status" | "labels" | "isPublic"> {
+export interface Job extends Omit<JobSighting, "status"> {
   /** `unsure`: both queued and waiting were heard, and the order of arrival means nothing. */
   status: JobStatus | "unsure";
   /** Since when it has wanted a runner. */
@@ -75,7 +75,11 @@ export const READ_LAG = MINUTE;
 
 /** Events give the same job in any order. */
 export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at }: Provenance): Job {
-  const { labels: _labels, isPublic: _isPublic, ...seen } = sighting;
+  // A read of one job does not say what it matches.
+  const seen =
+    job && sighting.labels.length === 0
+      ? { ...sighting, labels: job.labels, isPublic: job.isPublic }
+      : sighting;
   const checkedAt = via === "read" ? latest(at, job?.checkedAt) : job?.checkedAt;
   if (!job) return { ...seen, queuedAt: seen.createdAt, heardAt: at, checkedAt };
 

@@ -9,6 +9,7 @@ import { reportObstacles, reportShortfall } from "./holds.ts";
 import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
 import { tendLosses } from "./losses.ts";
 import { templateHash } from "./names.ts";
+import { relieve, type Spill } from "./overflow.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
@@ -17,6 +18,7 @@ import { earmark, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import { iso, latest, MINUTE, type Millis } from "./time.ts";
+import { stretch } from "./utilisation.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
 const DEPLOY_OVERLAP = 3 * MINUTE;
@@ -36,7 +38,9 @@ export interface Plan {
   deadline: Millis | undefined;
   holds: Hold[];
   /** The planner's memory, to be stored for the next plan. */
-  memory: Pick<PoolState, "limit" | "settings" | "configuredAt">;
+  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity">;
+  /** The jobs that it hands to the pool which takes its overflow. */
+  spill?: Spill;
   counts?: Counts;
 }
 
@@ -108,7 +112,7 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   return runner;
 }
 
-type Decided = Pick<Plan, "memory" | "counts">;
+type Decided = Pick<Plan, "memory" | "counts" | "spill">;
 
 function run(
   given: Pick<Sizing, "pool" | "demand" | "allowance">,
@@ -119,12 +123,14 @@ function run(
   const { pool, demand } = given;
   const { state } = snapshot;
   const template = templateHash(pool);
-  const digest = [template, pool.minRunners, pool.maxRunners].join("/");
+  const { minRunners, maxRunners } = pool.configured ?? pool;
+  const digest = [template, minRunners, maxRunners].join("/");
   const changed = state.settings !== undefined && state.settings.digest !== digest;
   const settings = { digest, changedAt: changed ? agenda.now : state.settings?.changedAt };
   const settled = settings.changedAt === undefined || agenda.due(settings.changedAt + DEPLOY_OVERLAP);
   const fallingBack = isFallingBack(pool, runners, snapshot, agenda);
-  const sizing: Sizing = { ...given, template, settled, fallingBack };
+  const stretched = stretch(pool, state.stretch, live, agenda.now);
+  const sizing: Sizing = { ...given, template, settled, fallingBack, stretched: stretched?.size ?? 0 };
 
   const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
   const proof = withProof(state.limit, runners, template);
@@ -167,10 +173,19 @@ function run(
   if (settled) dropUnusedSets(pool, snapshot, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
+  const { capacity, spill } = relieve({ pool, demand, census, pace, limit, snapshot }, agenda);
+
   const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
   const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;
   return {
-    memory: { limit: { ...limit, rounds, lastLaunchAt }, settings, configuredAt: agenda.now },
+    memory: {
+      limit: { ...limit, rounds, lastLaunchAt },
+      settings,
+      configuredAt: agenda.now,
+      stretch: stretched,
+      capacity,
+    },
+    spill,
     counts: {
       wanted: census.wanted,
       supply: census.supply.length,

@@ -17,7 +17,7 @@ const REPLACEMENT_POLL = 10 * SECOND;
 /** A runner that still works, and is being replaced. */
 export type Doomed = { runner: Runner } & (
   | { why: "warning"; until?: Millis }
-  | { why: "hint" | "outdated" | "fallback-over" }
+  | { why: "hint" | "outdated" | "aged" | "fallback-over" }
 );
 
 export interface Census {
@@ -36,6 +36,8 @@ export interface Sizing {
   /** False just after a deploy, while functions with the other configuration may still be running. */
   settled: boolean;
   fallingBack: boolean;
+  /** The size that its busy share has brought it to, or 0. */
+  stretched: number;
 }
 
 /** Sorts the live runners into supply and doomed, and works out how many the pool wants. */
@@ -49,18 +51,15 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
   }
   const { pool, demand, allowance = Infinity } = sizing;
   const busy = supply.filter(hadJob).length;
-  const wanted = Math.min(
-    pool.maxRunners ?? Infinity,
-    allowance,
-    pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0),
-  );
+  const needed = pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0);
+  const wanted = Math.min(pool.maxRunners ?? Infinity, allowance, Math.max(needed, sizing.stretched));
   return { supply, doomed, busy, idle: supply.filter(isIdle).length, wanted };
 }
 
 function doomOf(
   runner: Runner,
   snapshot: Snapshot,
-  { template, settled, fallingBack }: Sizing,
+  { pool, template, settled, fallingBack }: Sizing,
   now: Millis,
 ): Doomed | undefined {
   const notices = noticesFor(snapshot, runner);
@@ -78,7 +77,9 @@ function doomOf(
   }
   // One that is starting may be close to its job. It is replaced once it proves idle, or if it is stuck.
   const replaceable = isIdle(runner) || (runner.pod?.trouble !== undefined && !hadJob(runner));
-  return settled && replaceable && runner.template !== template ? { runner, why: "outdated" } : undefined;
+  if (settled && replaceable && runner.template !== template) return { runner, why: "outdated" };
+  const aged = isIdle(runner) && now - (runner.registration?.firstOnlineAt ?? now) >= pool.maxIdleAge;
+  return aged ? { runner, why: "aged" } : undefined;
 }
 
 /** Chooses the runners to retire. Returns those that it has given a step. */
@@ -97,7 +98,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
   const { supply, busy, idle, wanted } = census;
   const jobless = demand.queued + demand.unsure === 0;
 
-  // Make before break. A new template must also prove itself before the old one's runners go.
+  // Make before break. A new template or image must also prove itself before the old one's runners go.
   const proven = supply.filter((runner) => isIdle(runner) && isProven(runner)).length;
   let kept = 0;
   let keptOnWarnedNodes = 0;
@@ -107,7 +108,8 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     const { runner, why } = doomed;
     if (hadJob(runner)) continue;
     const needed =
-      kept < wanted - busy - (why === "outdated" ? proven : idle) || (why !== "warning" && !jobless);
+      kept < wanted - busy - (why === "outdated" || why === "aged" ? proven : idle) ||
+      (why !== "warning" && !jobless);
     const outOfTime = why === "warning" && doomed.until !== undefined && agenda.due(doomed.until);
     if (isIdle(runner) && needed && !outOfTime && !demand.stalled.has(runner.name)) {
       kept += 1;

@@ -3,10 +3,12 @@ import type { Job } from "./job.ts";
 import type { Loss } from "./losses.ts";
 import type { Notices } from "./notices.ts";
 import type { Outage } from "./outages.ts";
+import type { Overflow, Spill } from "./overflow.ts";
 import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { ScaleSet } from "./scale-set.ts";
 import type { Millis } from "./time.ts";
+import type { Stretch } from "./utilisation.ts";
 
 export interface Fault {
   runner: string;
@@ -68,6 +70,11 @@ export interface PoolState {
   listedHomes?: Home[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
+  stretch?: Stretch;
+  /** The most jobs that its scale set should be assigned, while that is below its maximum. */
+  capacity?: { most: number; until: Millis };
+  /** What it last told the pool that takes its overflow. */
+  spilled?: { spill: Spill; at: Millis };
   limit: LimitState;
   obstacles: Partial<Record<Lane, Obstacle>>;
   holds: Hold[];
@@ -95,6 +102,7 @@ export interface Snapshot {
   faults: readonly Fault[];
   losses: readonly Loss[];
   scaleSets: readonly ScaleSet[];
+  overflows: readonly Overflow[];
   instances: ReadonlyMap<string, InstanceNotices>;
 }
 

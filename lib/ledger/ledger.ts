@@ -1,7 +1,7 @@
 import { randomId } from "../core/names.ts";
 import { same } from "../core/same.ts";
-import { type Millis, SECOND } from "../core/time.ts";
-import type { Random } from "../runtime.ts";
+import { doubling, type Millis, SECOND } from "../core/time.ts";
+import type { Random, Runtime } from "../runtime.ts";
 import type { Item, Key, Store } from "./store.ts";
 
 /** On every item. A release reads every version up to its own. */
@@ -27,6 +27,14 @@ export function decode<T>({ pk, sk, schema, ttl: _ttl, ...value }: Item): Stored
   }
   // Only `Ledger` writes items that carry a schema version, each through the slot of its type.
   return value as Stored<T>;
+}
+
+/** For an item that every invocation writes: those that collide wait by lot, longer each time. */
+export function standBack({
+  clock,
+  random,
+}: Pick<Runtime, "clock" | "random">): (conflicts: number) => Promise<void> {
+  return (conflicts) => clock.sleep(random() * doubling(10, conflicts, 500));
 }
 
 /** Typed, versioned items over a store. Every write replaces exactly the version that was seen. */

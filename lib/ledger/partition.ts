@@ -1,5 +1,6 @@
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
+import type { Overflow } from "../core/overflow.ts";
 import type { Runner } from "../core/runner.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
@@ -15,6 +16,7 @@ export class Partition {
   readonly losses = new Map<number, Stored<Loss>>();
   readonly instances = new Map<string, Stored<InstanceNotices>>();
   readonly scaleSets = new Map<string, Stored<ScaleSet>>();
+  readonly overflows: Stored<Overflow>[] = [];
   state: Stored<PoolState> | undefined;
   surroundings: Stored<Surroundings> | undefined;
 
@@ -27,6 +29,7 @@ export class Partition {
       else if (kind === "loss") this.losses.set(Number(id), decode(item));
       else if (kind === "notices") this.instances.set(id, decode(item));
       else if (kind === "scale-set") this.scaleSets.set(id, decode(item));
+      else if (kind === "overflow") this.overflows.push(decode(item));
       else if (kind === "state") this.state = decode(item);
       else if (kind === "surroundings") this.surroundings = decode(item);
     }
@@ -41,6 +44,7 @@ export class Partition {
       faults: [...this.faults.values()],
       losses: [...this.losses.values()],
       scaleSets: [...this.scaleSets.values()],
+      overflows: this.overflows,
       instances: this.instances,
     };
   }

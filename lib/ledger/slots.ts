@@ -1,8 +1,10 @@
 import type { Budget } from "../core/budget.ts";
+import type { Cap } from "../core/cap.ts";
 import { type HistoryRecord, subjectOf } from "../core/history.ts";
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
 import type { Notices } from "../core/notices.ts";
+import type { Overflow } from "../core/overflow.ts";
 import type { Home } from "../core/pool.ts";
 import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
@@ -92,6 +94,12 @@ export const slots = {
     sk: String(attempt),
     expiresAt: ({ touchedAt }) => touchedAt + LONGEST_RUN,
   }),
+  overflow: (pool: string, from: string): Slot<Overflow> => ({
+    pk: poolPartition(pool),
+    sk: `overflow#${from}`,
+    expiresAt: ({ at }) => at + HOUR,
+  }),
+  cap: (): Slot<Cap> => ({ pk: SHARED_PARTITION, sk: "cap" }),
   listener: (): Slot<ListenerLease> => ({ pk: SHARED_PARTITION, sk: "listener" }),
   budget: (scope: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${scope}` }),
   replay: (scope: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${scope}` }),

@@ -2,13 +2,14 @@ import pLimit from "p-limit";
 import type { Pool } from "../core/pool.ts";
 import { same } from "../core/same.ts";
 import { type News, type ScaleSet, withNews } from "../core/scale-set.ts";
-
+import { inForce } from "../core/schedule.ts";
 import { type Millis, SECOND } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
 import { Refused } from "../github/actions-service.ts";
 import { parseMessage } from "../github/set-message.ts";
 import { SetSession } from "../github/set-session.ts";
 import { LEDGER_WIDTH, type Ledger } from "../ledger/ledger.ts";
+import { slots } from "../ledger/slots.ts";
 
 import type { Runtime } from "../runtime.ts";
 import { settleAll } from "../settle.ts";
@@ -32,7 +33,7 @@ export class Poller {
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment" | "queue" | "log">,
-    ledger: Ledger,
+    private readonly ledger: Ledger,
     private readonly source: ScaleSetSource,
     private readonly pool: Pool,
     listener: string,
@@ -87,10 +88,11 @@ export class Poller {
     await this.takeStock(session, this.pollOpen ? { trouble: this.record.value.trouble } : {});
     let unconfirmed = false;
     for (;;) {
+      const capacity = await this.capacity();
       const askedAt = clock.now();
       this.pollOpen = true;
       const answer = await unlessStopped(signal, () =>
-        session.poll(this.record.value.session?.lastMessageId, this.pool.maxRunners ?? NO_CAP),
+        session.poll(this.record.value.session?.lastMessageId, capacity),
       );
       if (answer === undefined) return;
       if (answer) await this.receive(session, answer);
@@ -103,6 +105,12 @@ export class Poller {
       [this.failures, this.pollOpen] = [0, false];
       if (!answer) await pauseUntil(clock, askedAt + SECOND, signal);
     }
+  }
+
+  private async capacity(): Promise<number> {
+    const state = await this.ledger.read(slots.state(this.pool.name));
+    const { maxRunners = NO_CAP } = inForce(this.pool, this.runtime.clock.now());
+    return Math.min(maxRunners, state?.capacity?.most ?? NO_CAP);
   }
 
   private async takeStock(session: SetSession, more?: Partial<ScaleSet>): Promise<void> {

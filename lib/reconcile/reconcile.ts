@@ -1,13 +1,17 @@
 import { NO_DEMAND } from "../core/demand.ts";
 import { randomId } from "../core/names.ts";
-import { plan } from "../core/plan.ts";
+import { withOverflow } from "../core/overflow.ts";
+import { type Plan, plan } from "../core/plan.ts";
 import { same } from "../core/same.ts";
+import { inForce } from "../core/schedule.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { listPool } from "../facts/list-pool.ts";
 import { loadPartition } from "../ledger/partition.ts";
 import { act } from "./act.ts";
+import { planWithinCap } from "./cap.ts";
 import { Lanes } from "./lanes.ts";
 import { Lease, LeaseLost } from "./lease.ts";
+import { sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
@@ -35,12 +39,21 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       if (wait > 0) await clock.sleep(wait);
       const startedAt = clock.now();
       const partition = await loadPartition(ledger, name);
-      pass = new Pass(services, { deploymentId: deployment.id, pool: name }, pool, partition, lease, lanes);
+      const bounded = pool && inForce(pool, startedAt);
+      pass = new Pass(
+        services,
+        { deploymentId: deployment.id, pool: name },
+        bounded,
+        partition,
+        lease,
+        lanes,
+      );
       pass.memory.nextPassAt =
         startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);
 
-      const deadline = await makePass(pass, hasTime);
+      const { deadline, spill } = await makePass(pass, hasTime);
       if (pass.closed) return;
+      await sendOverflow(pass, spill, startedAt);
       const changes = { ...pass.memory, obstacles: lanes.obstacles };
       if (!hasTime()) {
         await lease.abandon(changes);
@@ -70,34 +83,38 @@ async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
   return true;
 }
 
-/** Returns when the pool must next be looked at. */
-async function makePass(pass: Pass, hasTime: () => boolean): Promise<Millis | undefined> {
+/** Returns the last plan, whose deadline is when the pool must next be looked at. */
+async function makePass(pass: Pass, hasTime: () => boolean): Promise<Plan> {
   const { pool, services, owner } = pass;
   const { listedHomes } = pass.state;
   if (!listedHomes || (pool && !listedHomes.some((home) => same(home, pool.home)))) {
     pass.memory.listedHomes = await listPool(services.ledger, owner.pool, pool?.home);
   }
 
+  const target = services.runtime.deployment.pools.find(({ name }) => name === pool?.overflowTo);
   const startedAt = pass.now();
   for (let plans = 1; ; plans++) {
     const now = pass.now();
     const snapshot = pass.partition.snapshot(pass.state);
-    const demand = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
-    const planned = plan(pool, snapshot, demand, undefined, now);
+    const own = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
+    const demand = withOverflow(own, snapshot, target, now);
+    const planned = await planWithinCap(pass, demand.queued, (allowance) =>
+      plan(pool, snapshot, demand, allowance, now),
+    );
     if (
       planned.actions.length > 0 &&
       (plans > PLANS_PER_PASS || now - startedAt > LONGEST_PLANNING || !hasTime())
     ) {
       reportPlan(pass, planned, demand);
-      return now;
+      return { ...planned, deadline: now };
     }
     Object.assign(pass.memory, planned.memory);
     if (planned.actions.length === 0) {
       reportPlan(pass, planned, demand);
-      return planned.deadline;
+      return planned;
     }
     await act(pass, planned.actions);
-    if (pass.closed) return undefined;
+    if (pass.closed) return planned;
   }
 }
 

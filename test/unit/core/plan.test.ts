@@ -149,6 +149,7 @@ function snapshotOf(factsByRunner, eventsByJob) {
     faults: [],
     losses: [],
     scaleSets: [],
+    overflows: [],
     instances: new Map(
       rows.map(({ notices, index }) => [`i-${index}`, { instance: `i-${index}`, notices, copiedAt: NOW }]),
     ),
