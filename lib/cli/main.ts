@@ -37,8 +37,9 @@ command(
 
 command("manifests", "print the namespaces and RBAC to apply", "rollcall manifests | kubectl apply -f -")
   .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
-  .action(async (file: string) => {
-    process.exitCode = await (await import("./manifests.ts")).run(file);
+  .option("--cluster <key>", "the cluster to print for, when the pools use several")
+  .action(async (file: string, options: { cluster?: string }) => {
+    process.exitCode = await (await import("./manifests.ts")).run(file, options);
   });
 
 command(

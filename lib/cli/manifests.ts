@@ -1,9 +1,17 @@
-import { manifests } from "../kubernetes/manifests.ts";
+import { quote } from "../config/mistakes.ts";
+import { UserError } from "../errors.ts";
+import { clustersInUse, manifests } from "../kubernetes/manifests.ts";
 import { readConfig } from "./config-input.ts";
 import { printableYaml } from "./yaml.ts";
 
-export async function run(file: string): Promise<number> {
-  const objects = manifests(await readConfig(file));
-  process.stdout.write(objects.map(printableYaml).join("---\n"));
+export async function run(file: string, { cluster }: { cluster?: string } = {}): Promise<number> {
+  const config = await readConfig(file);
+  const inUse = clustersInUse(config);
+  const choice = `Choose one with --cluster: ${inUse.join(", ")}.`;
+  if (cluster === undefined && inUse.length > 1)
+    throw new UserError(`The pools run in several clusters. ${choice}`);
+  if (cluster !== undefined && !inUse.includes(cluster))
+    throw new UserError(`No pool runs in the cluster ${quote(cluster)}. ${choice}`);
+  process.stdout.write(manifests(config, cluster).map(printableYaml).join("---\n"));
   return 0;
 }

@@ -4,7 +4,7 @@ import { section } from "./values.ts";
 
 const proxyUrl = z.string().superRefine((text, context) => {
   const url = URL.parse(text);
-  if (!url || !["http:", "https:"].includes(url.protocol))
+  if (!url || !/^https?:\/\/\S+$/i.test(text))
     context.addIssue("must be a URL such as http://proxy.example.com:3128.");
   else if (url.username || url.password)
     context.addIssue(
@@ -43,8 +43,8 @@ export const poolCa = section(
       .describe("Its key that holds the certificates."),
     mountPath: z
       .string()
-      .startsWith("/", "must be an absolute path.")
-      .default("/usr/local/share/ca-certificates")
-      .describe("The runner's directory for them."),
+      .regex(/^(\/|[A-Za-z]:[\\/])./, "must be the absolute path of a directory below the root.")
+      .optional()
+      .describe("The runner's directory for them. `/usr/local/share/ca-certificates` if unset, on Linux."),
   }),
 );

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { clusterName } from "./clusters.ts";
-import { containerModeFields } from "./container-mode.ts";
+import { checkContainerMode, containerModeFields } from "./container-mode.ts";
 import { durationBetween } from "./duration.ts";
 import { checkPatch, fallback, onceBothAreSound } from "./fallback.ts";
 import { github } from "./github-url.ts";
@@ -99,7 +99,8 @@ const pool = section(
       if (adoptScaleSet !== true || source !== "webhook") return;
       context.addIssue({ code: "custom", path: ["adoptScaleSet"], message: "goes with source: scale-set." });
     }, despiteMistakes)
-    .superRefine(checkPatch, onceBothAreSound),
+    .superRefine(checkPatch, onceBothAreSound)
+    .superRefine(checkContainerMode, { when: ({ issues }) => issues.length === 0 }),
 );
 
 function poolNameObjection(name: string, namesake: string | undefined): string | undefined {

@@ -46,7 +46,7 @@ export function resolvePools(config: Config): Pool[] {
     },
     overflowTo: pool.overflowTo,
     template: pool.template,
-    podOptions: podOptionsOf(pool, config),
+    podOptions: podOptionsOf(name, pool, config),
     ...(pool.rerunInterrupted !== false && { rerun: rerunPolicy(pool.rerunInterrupted) }),
     ...(pool.fallback !== undefined && {
       fallback: {

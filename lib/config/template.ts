@@ -7,6 +7,7 @@ export const DEFAULT_IMAGE = "ghcr.io/actions/actions-runner:latest";
 export const DEFAULT_COMMAND = "/home/runner/run.sh";
 
 const OS_LABEL = "kubernetes.io/os";
+const WINDOWS_COMMAND = /(^|[\s\\/"'])run\.cmd\b/i;
 const JIT_CONFIG = "ACTIONS_RUNNER_INPUT_JITCONFIG";
 const OURS = "Rollcall sets this for each pod. Remove it.";
 
@@ -41,6 +42,7 @@ const container = section(
     command: z.array(z.string()).optional(),
     args: z.array(z.string()).optional(),
     env: z.array(variable).optional(),
+    volumeMounts: z.array(z.looseObject({ name: z.string(), mountPath: z.string() })).optional(),
   }),
 );
 
@@ -62,6 +64,9 @@ const containers = z
 const spec = z.looseObject({
   containers: containers.prefault([{ name: RUNNER_CONTAINER }]),
   initContainers: z.array(container).optional(),
+  volumes: z.array(z.looseObject({ name: z.string() })).optional(),
+  securityContext: z.looseObject({}).optional(),
+  serviceAccountName: z.string().optional(),
   nodeSelector: z.record(z.string(), z.string()).optional(),
   restartPolicy: z
     .literal("Never", "must be Never, since a runner's registration works only once. Remove it.")
@@ -76,7 +81,11 @@ export const template = section(
   `too large. The limit is ${LIMITS.templateBytes / 1024} KiB as JSON. Move scripts and data to a ConfigMap.`,
 );
 
+/** Some clusters mark their Windows nodes with labels of their own, which leaves the command as the only sign. */
 export function selectsWindows({ spec }: PodTemplate): boolean {
+  const runner = spec.containers.find(({ name }) => name === RUNNER_CONTAINER);
+  const words = [...list(runner?.command), ...list(runner?.args)];
+  if (words.some((word) => WINDOWS_COMMAND.test(String(word)))) return true;
   if (dig(spec, "os", "name") === "windows" || dig(spec, "nodeSelector", OS_LABEL) === "windows") return true;
   const required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
   return list(dig(required, "nodeSelectorTerms"))

@@ -8,10 +8,17 @@ export const TEMPLATE_ANNOTATION = "rollcall/template";
 export const FALLBACK_ANNOTATION = "rollcall/fallback";
 export const SHIELD_ANNOTATION = "rollcall/shielded";
 
-const RUNNER_NAME = /^[a-z0-9-]{1,38}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
+const RUNNER_NAME = /^[a-z0-9-]{1,29}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
 
 function digest(text: string, length: number): string {
   return createHash("sha256").update(text).digest("hex").slice(0, length);
+}
+
+function slug(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/[^a-z0-9]/g, "-")
+    .slice(0, 29);
 }
 
 export function deploymentTag(deploymentId: string): string {
@@ -20,8 +27,16 @@ export function deploymentTag(deploymentId: string): string {
 
 /** Starts the name of all that a pool owns. The slug is for people; the two tags decide ownership. */
 export function poolPrefix(deploymentId: string, pool: string): string {
-  const slug = pool.toLowerCase().replace(/[^a-z0-9]/g, "-");
-  return `${slug.slice(0, 38)}-${deploymentTag(deploymentId)}${digest(pool, 6)}`;
+  return `${slug(pool)}-${deploymentTag(deploymentId)}${digest(pool, 6)}`;
+}
+
+export function hooksAccountName(deploymentName: string, pool: string): string {
+  return `${slug(pool)}-hooks-${digest(`${deploymentName}/${pool}`, 6)}`;
+}
+
+/** Named by its content, so that new certificates replace idle runners and no new pod starts with the old. */
+export function caConfigMapName(deploymentName: string, bundle: string): string {
+  return `${slug(deploymentName)}-ca-${digest(bundle, 8)}`;
 }
 
 export function randomId(random: () => number): string {
@@ -30,7 +45,7 @@ export function randomId(random: () => number): string {
     .padStart(9, "0");
 }
 
-/** At most 63 characters. The pod, its Secret and its registration all bear it. */
+/** At most 54 characters, all that the hooks keep in a job pod's name. The pod, its Secret and its registration bear it. */
 export function runnerName(deploymentId: string, pool: string, random: () => number): string {
   return `${poolPrefix(deploymentId, pool)}-${randomId(random)}`;
 }

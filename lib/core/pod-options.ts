@@ -1,4 +1,41 @@
+export type ContainerMode = "dind" | "kubernetes" | "kubernetes-novolume";
+
+export interface DindOptions {
+  image?: string;
+  args?: string[];
+  resources?: Record<string, unknown>;
+}
+
+export interface PodProxy {
+  http?: string;
+  https?: string;
+  noProxy: string[];
+  credentialsSecret?: string;
+}
+
+export interface PodCa {
+  configMap: string;
+  key: string;
+  /** The usual directory for the pod's system when absent. */
+  mountPath?: string;
+  windows?: boolean;
+}
+
 /** What is added to a pool's template when a pod is made, as the user asked for it. */
 export interface PodOptions {
-  containerMode?: "dind" | "kubernetes" | "kubernetes-novolume";
+  containerMode?: ContainerMode;
+  dind?: DindOptions;
+  workVolumeClaim?: Record<string, unknown>;
+  /** The service account of the hooks, for a template that names none. */
+  hooksAccount?: string;
+  proxy?: PodProxy;
+  ca?: PodCa;
+}
+
+export const DIND_CONTAINER = "dind";
+export const EXTERNALS_CONTAINER = "init-dind-externals";
+
+/** In these modes the runner's hooks start a job's containers as pods of their own. */
+export function makesJobPods(options: { containerMode?: ContainerMode } | undefined): boolean {
+  return options?.containerMode === "kubernetes" || options?.containerMode === "kubernetes-novolume";
 }

@@ -1,46 +1,125 @@
+import { resolvePools } from "../config/resolve.ts";
+import { CA_BUNDLE_KEY } from "../config/resolve-pod.ts";
 import type { Config } from "../config/schema.ts";
+import { caConfigMapName } from "../core/names.ts";
+import { makesJobPods } from "../core/pod-options.ts";
+import type { Pool } from "../core/pool.ts";
+import { accountOf, isOursToCreate } from "./accounts.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
-const NAMESPACE_RULES = [
-  { apiGroups: [""], resources: ["pods"], verbs: ["create", "get", "list", "watch", "delete", "patch"] },
-  // A Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
-  { apiGroups: [""], resources: ["secrets"], verbs: ["create"] },
-  { apiGroups: [""], resources: ["configmaps"], verbs: ["create", "get", "delete"] },
-];
+function rule(resource: string, verbs: string[], apiGroup = ""): object {
+  return { apiGroups: [apiGroup], resources: [resource], verbs };
+}
 
-const CLUSTER_RULES = [{ apiGroups: [""], resources: ["nodes"], verbs: ["get", "list", "watch"] }];
+const NAMESPACE_RULES = [
+  rule("pods", ["create", "get", "list", "watch", "delete", "patch"]),
+  // A runner's Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
+  rule("secrets", ["create"]),
+  rule("configmaps", ["create", "get", "delete"]),
+];
+const CLUSTER_RULES = [rule("nodes", ["get", "list", "watch"])];
+
+/** What the hooks leave behind has no owner and random names, so it is deleted by its label. */
+const SWEEP_RULES = [rule("pods", ["deletecollection"]), rule("secrets", ["deletecollection"])];
+const SWEEP_JOBS_RULE = rule("jobs", ["deletecollection"], "batch");
+
+const MANAGE = ["get", "list", "create", "delete"];
+const HOOKS_RULES = [
+  rule("pods", MANAGE),
+  rule("pods/exec", ["get", "create"]),
+  rule("pods/log", ["get", "list", "watch"]),
+  rule("secrets", MANAGE),
+];
+const HOOKS_JOBS_RULE = rule("jobs", MANAGE, "batch");
 
 /** The group that a deployment's EKS access entries put its functions in. */
 export function kubernetesGroup(name: string): string {
   return `rollcall:${name}`;
 }
 
-/** The namespaces and rights that a deployment needs, in the order in which to apply them. */
-export function manifests(config: Config): object[] {
-  const group = kubernetesGroup(config.name);
-  const namespaces = new Set(Object.values(config.pools).map((pool) => pool.namespace));
+/** The clusters that have pools, as the configuration names them. */
+export function clustersInUse(config: Config): string[] {
+  return [...new Set(Object.values(config.pools).map(({ cluster }) => cluster))];
+}
+
+/** What a deployment needs in one cluster, in the order in which to apply it. */
+export function manifests(config: Config, cluster = clustersInUse(config)[0]): object[] {
+  const pools = resolvePools(config).filter(({ home }) => home.cluster === cluster);
+  const namespaces = new Set(pools.map(({ home }) => home.namespace));
   return [
-    ...[...namespaces].flatMap((namespace) => [
-      { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
-      ...grant(group, "Role", NAMESPACE_RULES, { namespace }),
-    ]),
-    ...grant(group, "ClusterRole", CLUSTER_RULES, {}),
+    ...[...namespaces].flatMap((namespace) =>
+      namespaceObjects(
+        config,
+        namespace,
+        pools.filter(({ home }) => home.namespace === namespace),
+      ),
+    ),
+    ...grantToRollcall(config, CLUSTER_RULES),
   ];
 }
 
+function namespaceObjects(config: Config, namespace: string, pools: Pool[]): object[] {
+  const rules = [
+    ...NAMESPACE_RULES,
+    ...(pools.some(({ podOptions }) => makesJobPods(podOptions)) ? SWEEP_RULES : []),
+    ...(pools.some(runsStepsAsJobs) ? [SWEEP_JOBS_RULE] : []),
+  ];
+  const accounts = pools.flatMap((pool) =>
+    accountsOf(pool).filter((account) => isOursToCreate(account, pool.podOptions ?? {})),
+  );
+  return [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+    ...grantToRollcall(config, rules, namespace),
+    ...caConfigMap(config, namespace, pools),
+    ...[...new Set(accounts)].map((name) => ({
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      metadata: { name, namespace },
+    })),
+    ...pools.flatMap((pool) => grantToHooks(config, pool)),
+  ];
+}
+
+function runsStepsAsJobs({ podOptions }: Pool): boolean {
+  return podOptions?.containerMode === "kubernetes";
+}
+
+function accountsOf({ template, fallback, podOptions = {} }: Pool): string[] {
+  const templates = fallback ? [template, fallback.template] : [template];
+  return [...new Set(templates.flatMap(({ spec }) => accountOf(spec, podOptions) ?? []))];
+}
+
+function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, pools: Pool[]): object[] {
+  const name = caBundle && caConfigMapName(deployment, caBundle);
+  if (!name || !pools.some(({ podOptions }) => podOptions?.ca?.configMap === name)) return [];
+  const data = { [CA_BUNDLE_KEY]: caBundle };
+  return [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace }, data }];
+}
+
+function grantToHooks(config: Config, pool: Pool): object[] {
+  if (!makesJobPods(pool.podOptions)) return [];
+  const { namespace } = pool.home;
+  const rules = [
+    ...HOOKS_RULES,
+    ...(runsStepsAsJobs(pool) ? [HOOKS_JOBS_RULE] : []),
+    ...(config.pools[pool.name]?.additionalRoleRules ?? []),
+  ];
+  const subjects = accountsOf(pool).map((name) => ({ kind: "ServiceAccount", name, namespace }));
+  return grant(`${kubernetesGroup(config.name)}:${pool.name}`, subjects, rules, namespace);
+}
+
 /** Named after the group, so that two deployments can share a namespace. */
-function grant(group: string, kind: "Role" | "ClusterRole", rules: object[], place: object): object[] {
+function grantToRollcall(config: Config, rules: object[], namespace?: string): object[] {
+  const name = kubernetesGroup(config.name);
+  return grant(name, [{ apiGroup: RBAC, kind: "Group", name }], rules, namespace);
+}
+
+function grant(name: string, subjects: object[], rules: object[], namespace: string | undefined): object[] {
   const apiVersion = `${RBAC}/v1`;
-  const metadata = { name: group, ...place };
+  const [kind, metadata] = namespace ? ["Role", { name, namespace }] : ["ClusterRole", { name }];
   return [
     { apiVersion, kind, metadata, rules },
-    {
-      apiVersion,
-      kind: `${kind}Binding`,
-      metadata,
-      roleRef: { apiGroup: RBAC, kind, name: group },
-      subjects: [{ apiGroup: RBAC, kind: "Group", name: group }],
-    },
+    { apiVersion, kind: `${kind}Binding`, metadata, roleRef: { apiGroup: RBAC, kind, name }, subjects },
   ];
 }

@@ -9,12 +9,11 @@ import {
   RUNNER_LABEL,
   TEMPLATE_ANNOTATION,
 } from "../core/names.ts";
-import { type Container, type Pool, RUNNER_CONTAINER } from "../core/pool.ts";
+import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import { withAvoidance } from "./avoidance.ts";
+import { JIT_KEY, podSpec } from "./pod-spec.ts";
 import { shieldMarks, withoutNulls } from "./shield.ts";
-
-const JIT_KEY = "jitconfig";
 
 /** A pool of a deployment. */
 export interface Owner {
@@ -76,31 +75,9 @@ export function podObject(
       ],
     },
     spec: {
-      // Naming a service account is how a template asks for its token.
-      ...(!spec.serviceAccountName && !spec.serviceAccount && { automountServiceAccountToken: false }),
-      ...spec,
-      restartPolicy: "Never",
+      ...podSpec(spec, pool.podOptions ?? {}, runner.name),
       affinity: withAvoidance(spec.affinity, avoid),
-      containers: spec.containers.map((container) =>
-        container.name === RUNNER_CONTAINER ? runnerContainer(container, runner.name) : container,
-      ),
     },
-  };
-}
-
-function runnerContainer(container: Container, secretName: string): Container {
-  const own: { name?: unknown }[] = Array.isArray(container.env) ? container.env : [];
-  const added = [
-    {
-      name: "ACTIONS_RUNNER_INPUT_JITCONFIG",
-      valueFrom: { secretKeyRef: { name: secretName, key: JIT_KEY } },
-    },
-    // Without it, a runner that GitHub finds too old exits 0 like any other.
-    { name: "ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE", value: "1" },
-  ];
-  return {
-    ...container,
-    env: [...added.filter(({ name }) => !own.some((entry) => entry?.name === name)), ...own],
   };
 }
 
