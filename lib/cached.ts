@@ -6,7 +6,7 @@ export class Cached<T> {
   private entry: { value: Promise<T>; loadedAt: Millis; expiresAt: Millis } | undefined;
 
   constructor(
-    private readonly clock: Clock,
+    private readonly clock: Pick<Clock, "now">,
     private readonly load: () => Promise<T>,
     private readonly expiry: (value: T, loadedAt: Millis) => Millis,
   ) {}

@@ -3,8 +3,12 @@ import https from "node:https";
 import type { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
+import type { Deployment } from "./core/pool.ts";
 import { type Millis, SECOND } from "./core/time.ts";
-import type { Clock, HttpRequest, HttpResponse, HttpStream, Transport } from "./runtime.ts";
+import { AUTHENTICATION_REQUIRED, ProxyFailure, proxyRefusal } from "./proxy/failure.ts";
+import type { Proxies } from "./proxy/proxies.ts";
+import type { Clock, HttpRequest, HttpResponse, HttpStream, Secrets, Transport } from "./runtime.ts";
+import { Trust } from "./trust.ts";
 
 /** Servers and NAT gateways drop idle connections, and a frozen function may never hear of it. */
 const LONGEST_IDLE: Millis = 20 * SECOND;
@@ -19,10 +23,15 @@ export class TransportError extends Error {
     request: HttpRequest,
     /** Node's code for the failure, such as `ECONNREFUSED`; `ETIMEDOUT` past the deadline. */
     readonly code: string,
+    reason: string = code === "ETIMEDOUT" ? `no whole answer within ${request.timeout} ms` : code,
   ) {
-    const reason = code === "ETIMEDOUT" ? `no whole answer within ${request.timeout} ms` : code;
     super(`${request.method} ${withoutSecrets(request.url)} failed: ${reason}`);
   }
+}
+
+export interface Network extends Pick<Deployment, "proxy" | "caBundle"> {
+  /** The App's secret may hold the proxy's credentials. */
+  secrets?: Secrets;
 }
 
 interface Exchange {
@@ -36,12 +45,17 @@ export class NodeTransport implements Transport {
   private readonly plain = new http.Agent({ keepAlive: true });
   private readonly secure = new https.Agent({ keepAlive: true });
   private readonly idleSince = new WeakMap<Socket, Millis>();
+  private readonly agents: http.Agent[] = [];
+  private readonly trust: Trust;
+  private proxies: Promise<Proxies> | undefined;
   private closed = false;
 
-  constructor(private readonly clock: Pick<Clock, "now"> = Date) {
-    for (const agent of [this.plain, this.secure]) {
-      agent.on("free", (socket: Socket) => this.idleSince.set(socket, this.clock.now()));
-    }
+  constructor(
+    private readonly clock: Pick<Clock, "now"> = Date,
+    private readonly network: Network = {},
+  ) {
+    this.trust = new Trust(network.caBundle);
+    this.keep([this.plain, this.secure]);
   }
 
   async send(request: HttpRequest): Promise<HttpResponse> {
@@ -78,8 +92,31 @@ export class NodeTransport implements Transport {
 
   close(): void {
     this.closed = true;
-    this.plain.destroy();
-    this.secure.destroy();
+    for (const agent of this.agents) agent.destroy();
+  }
+
+  private keep(agents: http.Agent[]): void {
+    for (const agent of agents) {
+      agent.on("free", (socket: Socket) => this.idleSince.set(socket, this.clock.now()));
+      this.agents.push(agent);
+    }
+  }
+
+  /** Imported late, so that a deployment with no proxy never loads the agents. */
+  private loadProxies(): Promise<Proxies> | undefined {
+    const { proxy, secrets } = this.network;
+    if (!proxy) return undefined;
+    this.proxies ??= import("./proxy/proxies.ts").then(({ Proxies }) => {
+      const proxies = new Proxies({
+        proxy,
+        secrets,
+        clock: this.clock,
+        secureContext: this.trust.secureContext,
+      });
+      this.keep(proxies.agents);
+      return proxies;
+    });
+    return this.proxies;
   }
 
   /** Resolves once the headers have come. The deadline runs on until the body has been read or dropped. */
@@ -88,32 +125,66 @@ export class NodeTransport implements Transport {
     const timer = setTimeout(() => deadline.abort(), request.timeout);
     const fail = (error: unknown): never => {
       clearTimeout(timer);
-      throw new TransportError(request, deadline.signal.aborted ? "ETIMEDOUT" : codeOf(error));
+      if (deadline.signal.aborted) throw new TransportError(request, "ETIMEDOUT");
+      throw new TransportError(
+        request,
+        codeOf(error),
+        error instanceof ProxyFailure ? error.message : undefined,
+      );
     };
-    const response = await this.dropStaleConnections()
-      .then(() => this.dispatch(request, deadline.signal))
-      .catch(fail);
+    // A request that still waits for its tunnel or the proxy's credentials does not heed the signal.
+    const late = new Promise<never>((_, reject) => deadline.signal.addEventListener("abort", reject));
+    const response = await Promise.race([this.route(request, deadline.signal), late]).catch(fail);
     return { response: response.once("close", () => clearTimeout(timer)), fail };
   }
 
-  private dispatch(request: HttpRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
-    const { method, body, tls } = request;
+  private async route(request: HttpRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
+    const proxies = await this.loadProxies();
+    const attempt = async (): Promise<http.IncomingMessage> => {
+      const proxy = await proxies?.agentFor(new URL(request.url));
+      await this.dropStaleConnections();
+      return this.dispatch(request, signal, proxy);
+    };
+    return attempt().catch((error: unknown) => {
+      // The proxy passed nothing on, so any method can be repeated.
+      const unauthorised = error instanceof ProxyFailure && error.status === AUTHENTICATION_REQUIRED;
+      if (unauthorised && proxies?.doubtCredentials()) return attempt();
+      throw error;
+    });
+  }
+
+  private dispatch(
+    request: HttpRequest,
+    signal: AbortSignal,
+    proxy?: http.Agent,
+  ): Promise<http.IncomingMessage> {
+    const { method, body } = request;
     const url = new URL(request.url);
-    const [client, agent] = url.protocol === "https:" ? [https, this.secure] : [http, this.plain];
+    const [client, direct] = url.protocol === "https:" ? [https, this.secure] : [http, this.plain];
+    const connection = { ...this.trust.optionsFor(request.tls), agent: proxy ?? direct };
     // Node adds no length to the body of a DELETE by itself.
     const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };
     const headers = { ...request.headers, ...length };
     return new Promise((resolve, reject) => {
       let answered = false;
-      const outgoing = client.request(url, { ...tls, agent, method, headers, signal }, (response) => {
+      const outgoing = client.request(url, { ...connection, method, headers, signal }, (response) => {
         answered = true;
-        resolve(response);
+        if (proxy && response.statusCode === AUTHENTICATION_REQUIRED) refuse(response.statusCode);
+        else resolve(response);
+      });
+      const refuse = (status: number): void => {
+        reject(proxyRefusal(status));
+        outgoing.destroy();
+      };
+      // Left alone, the agent would pass a refused tunnel off as the server's answer.
+      outgoing.on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+        if (client === https && statusCode !== 200) refuse(statusCode);
       });
       outgoing.on("error", (error) => {
         const wasStale = outgoing.reusedSocket && !answered && CONNECTION_LOST.has(codeOf(error));
         // Any other method may have taken effect, and only its caller can find out.
         if (wasStale && !this.closed && REPEATABLE_METHODS.has(method))
-          resolve(this.dispatch(request, signal));
+          resolve(this.dispatch(request, signal, proxy));
         else reject(error);
       });
       outgoing.end(body);
@@ -125,9 +196,7 @@ export class NodeTransport implements Transport {
     await setImmediate();
     await setImmediate();
     const now = this.clock.now();
-    for (const socket of [this.plain, this.secure].flatMap((agent) =>
-      Object.values(agent.freeSockets).flat(),
-    )) {
+    for (const socket of this.agents.flatMap((agent) => Object.values(agent.freeSockets).flat())) {
       if (!socket) continue;
       const idle = now - (this.idleSince.get(socket) ?? now);
       if (!socket.readable || !socket.writable || idle > LONGEST_IDLE) socket.destroy().emit("agentRemove");

@@ -1,6 +1,7 @@
 import { resolveDeployment } from "../../config/resolve.ts";
 import { apiUrlOf } from "../../github/http.ts";
 import { kubeconfigClusters } from "../../kubernetes/kubeconfig.ts";
+import type { Secrets } from "../../runtime.ts";
 import { NodeTransport } from "../../transport.ts";
 import { NO_LATENCY } from "../calls.ts";
 import { HANDLERS } from "../handlers.ts";
@@ -19,17 +20,19 @@ export interface RealParts {
 /** The kubeconfig's cluster and the configuration's GitHub. */
 export function realBackend({ config, store, webhookSecret }: BackendParts, real: RealParts): Backend {
   const loop = new RealTime();
-  const transport = new NodeTransport();
+  const deployment = { id: real.deploymentId, ...resolveDeployment(config) };
+  const secrets: Secrets = { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) };
+  const transport = new NodeTransport(Date, { ...deployment, secrets });
   const github = `${apiUrlOf(config.github.url)}/`;
   const host = new Host({
     loop,
     random: Math.random,
-    deployment: { id: real.deploymentId, ...resolveDeployment(config) },
+    deployment,
     handlers: HANDLERS,
     latency: NO_LATENCY,
     outside: {
       store,
-      secrets: { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) },
+      secrets,
       clusters: kubeconfigClusters(real.kubeconfig, loop),
       route: (request) => ({
         service: request.url.startsWith(github) || request.url.includes("/_apis/") ? "github" : "kubernetes",
