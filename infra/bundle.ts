@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
@@ -14,10 +14,14 @@ const DEFINE_REQUIRE =
 
 /** Writes one function's code into `directory`. It depends on no configuration and needs no node_modules. */
 export function writeBundle(name: FunctionName, directory: string): void {
+  rmSync(directory, { recursive: true, force: true });
   buildSync({
     absWorkingDir: ROOT,
-    entryPoints: [`./functions/${name}.ts`],
-    outfile: join(directory, "index.mjs"),
+    entryPoints: { index: `./functions/${name}.ts` },
+    outdir: directory,
+    outExtension: { ".js": ".mjs" },
+    // What is imported late gets a file of its own, which a cold start neither reads nor parses.
+    splitting: true,
     bundle: true,
     platform: "node",
     target: "node24",

@@ -34,6 +34,7 @@ export function createDashboard(
   name: string,
   { listener, ...functions }: Functions,
   { queue, deadLetters }: Storage,
+  hasUrl: boolean,
 ): Dashboard {
   const perFunction = (metric: string, statistic: string): IMetric[] =>
     Object.entries(functions).map(([label, { lambda }]) =>
@@ -48,7 +49,7 @@ export function createDashboard(
         graph("Function errors", "Count", perFunction("Errors", Stats.SUM)),
         graph("Function throttles", "Count", perFunction("Throttles", Stats.SUM)),
         graph("Longest invocation", "Milliseconds", perFunction("Duration", Stats.MAXIMUM)),
-        ...(functions.webhook
+        ...(functions.webhook && hasUrl
           ? [
               graph("Webhooks refused or failed", "Count", [
                 functions.webhook.lambda.metric("Url4xxCount", { label: "4xx", statistic: Stats.SUM }),

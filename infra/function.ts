@@ -1,13 +1,16 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { RemovalPolicy, Stage, Validations } from "aws-cdk-lib";
+import { RemovalPolicy, Stack, Stage, Validations } from "aws-cdk-lib";
 import * as iam from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import * as logs from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { DEPLOYMENT_FILE, type Variable } from "../lib/aws/settings.ts";
-import type { Deployment } from "../lib/core/pool.ts";
+import type { AwsConfig } from "../lib/config/aws.ts";
 import { BUNDLE_HANDLER, type FunctionName, writeBundle } from "./bundle.ts";
+import { joinVpc, useKey } from "./rights.ts";
+import type { Shipment } from "./shipment.ts";
 
 export interface RollcallFunctionProps
   extends Pick<
@@ -16,10 +19,15 @@ export interface RollcallFunctionProps
   > {
   name: FunctionName;
   environment: Partial<Record<Variable, string>>;
-  /** All that its role allows, besides writing its own logs. */
+  /** All that its role allows, besides what its logs, its key and its VPC need. */
   allow: iam.PolicyStatement[];
   /** @default no configuration ships with the code */
-  shipped?: Omit<Deployment, "id">;
+  shipped?: Shipment;
+  logRetentionDays: number;
+  /** @default AWS's own keys */
+  key?: IKey;
+  /** @default outside any VPC */
+  vpc?: AwsConfig["vpc"];
 }
 
 /** A function with a role and a log group of its own. */
@@ -27,10 +35,12 @@ export class RollcallFunction extends Construct {
   readonly role: iam.Role;
   readonly lambda: lambda.Function;
 
-  constructor(scope: Construct, id: string, { name, allow, shipped, ...options }: RollcallFunctionProps) {
+  constructor(scope: Construct, id: string, props: RollcallFunctionProps) {
     super(scope, id);
+    const { name, allow, shipped, environment, logRetentionDays, key, vpc, ...options } = props;
     const logGroup = new logs.LogGroup(this, "Logs", {
-      retention: logs.RetentionDays.ONE_MONTH,
+      retention: logRetentionDays,
+      encryptionKey: key,
       removalPolicy: RemovalPolicy.DESTROY,
     });
     this.role = new iam.Role(this, "Role", { assumedBy: new iam.ServicePrincipal("lambda.amazonaws.com") });
@@ -42,12 +52,29 @@ export class RollcallFunction extends Construct {
       code: this.code(name, shipped),
       handler: BUNDLE_HANDLER,
       role: this.role,
-      initialPolicy: allow,
+      initialPolicy: [
+        ...allow,
+        ...(key ? useKey(Stack.of(this), key, allow) : []),
+        ...(vpc ? joinVpc() : []),
+      ],
+      environment: { ...environment, ...shipped?.variables } as Record<string, string>,
+      environmentEncryption: key,
       logGroup,
     });
     Validations.of(this.lambda).acknowledge({
       id: "AwsSolutions-L1",
       reason: "The bundles are built for Node 24, which Lambda supports until April 2028.",
+    });
+    if (vpc) this.placeIn(vpc);
+  }
+
+  /** By ids alone: CDK's own `vpc` prop would need the VPC looked up. */
+  private placeIn(vpc: NonNullable<AwsConfig["vpc"]>): void {
+    (this.lambda.node.defaultChild as lambda.CfnFunction).vpcConfig = vpc;
+    Validations.of(this.role).acknowledge({
+      id: "AwsSolutions-IAM5[Resource::*]",
+      reason:
+        "Lambda needs its network interface actions on every resource. The function's code is denied them.",
     });
   }
 
@@ -56,7 +83,7 @@ export class RollcallFunction extends Construct {
     if (!stage) throw new Error("Rollcall must be part of a CDK App");
     const directory = resolve(stage.outdir, "bundles", this.node.addr);
     writeBundle(name, directory);
-    if (shipped) writeFileSync(resolve(directory, DEPLOYMENT_FILE), JSON.stringify(shipped));
+    if (shipped) writeFileSync(resolve(directory, DEPLOYMENT_FILE), shipped.text);
     return lambda.Code.fromAsset(directory);
   }
 }

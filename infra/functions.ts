@@ -1,13 +1,15 @@
 import { Duration, Stack } from "aws-cdk-lib";
-import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { RecursiveLoop } from "aws-cdk-lib/aws-lambda";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import { resolveDeployment } from "../lib/config/resolve.ts";
 import type { Config } from "../lib/config/schema.ts";
-import { usesScaleSet } from "../lib/core/pool.ts";
 import type { FunctionName } from "./bundle.ts";
+import { clustersOf, reachClusters } from "./clusters.ts";
 import { RollcallFunction } from "./function.ts";
+import { allow } from "./rights.ts";
+import { shipmentOf } from "./shipment.ts";
 import { RECONCILER_TIMEOUT, type Storage } from "./storage.ts";
 
 export interface Functions extends Record<Exclude<FunctionName, "listener" | "webhook">, RollcallFunction> {
@@ -23,33 +25,34 @@ const SCHEDULED = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 /** Actions are listed one by one, since CDK's `grant` methods allow more than these functions use. */
 export function createFunctions(scope: Construct, config: Config, storage: Storage): Functions {
   const stack = Stack.of(scope);
-  const shipped = resolveDeployment(config);
-  const { pools } = shipped;
-  const clusterArn = stack.formatArn({ service: "eks", resource: "cluster", resourceName: config.cluster });
+  const shipped = shipmentOf(resolveDeployment(config));
+  const common = { key: storage.key, logRetentionDays: config.aws.logRetentionDays };
+  const callsClusters = { ...common, shipped, vpc: config.aws.vpc };
 
   const onTable = (...actions: string[]): PolicyStatement =>
     allow("dynamodb", actions, storage.table.tableArn);
   const onQueue = (...actions: string[]): PolicyStatement => allow("sqs", actions, storage.queue.queueArn);
   const read = (secret: ISecret): PolicyStatement =>
     allow("secretsmanager", ["GetSecretValue"], secret.secretArn);
-  const describeCluster = (): PolicyStatement => allow("eks", ["DescribeCluster"], clusterArn);
+  const onClusters = (): PolicyStatement[] => reachClusters(stack, clustersOf(config));
 
-  const polls = pools.some(usesScaleSet);
-  const takesWebhooks = !polls || !pools.every(usesScaleSet);
+  const { webhookSecret } = storage;
+  const polls = Object.values(config.pools).some(({ source }) => source === "scale-set");
   const ledger = { ROLLCALL_TABLE: storage.table.tableName, ROLLCALL_QUEUE_URL: storage.queue.queueUrl };
   const deployment = { ...ledger, ROLLCALL_DEPLOYMENT_ID: `${stack.account}/${stack.region}/${config.name}` };
   const app = { ...deployment, ROLLCALL_APP_SECRET_ARN: storage.appSecret.secretArn };
 
   return {
-    ...(takesWebhooks && {
+    ...(webhookSecret && {
       webhook: new RollcallFunction(scope, "Webhook", {
         name: "webhook",
         description: "Records GitHub's job events and wakes their pools",
         timeout: Duration.seconds(10),
         memorySize: 512,
+        ...common,
         shipped,
-        environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: storage.webhookSecret.secretArn },
-        allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(storage.webhookSecret)],
+        environment: { ...deployment, ROLLCALL_WEBHOOK_SECRET_ARN: webhookSecret.secretArn },
+        allow: [onTable("GetItem", "Query", "PutItem"), onQueue("SendMessage"), read(webhookSecret)],
       }),
     }),
     interruption: new RollcallFunction(scope, "Interruption", {
@@ -57,6 +60,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       description: "Records AWS's notices and wakes the pools on those instances",
       timeout: Duration.seconds(30),
       memorySize: 256,
+      ...common,
       environment: ledger,
       allow: [onTable("GetItem", "PutItem"), onQueue("SendMessage")],
     }),
@@ -66,13 +70,13 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       timeout: Duration.seconds(55),
       memorySize: 512,
       ...SCHEDULED,
-      shipped,
+      ...callsClusters,
       environment: app,
       allow: [
         onTable("GetItem", "Query", "PutItem"),
         onQueue("SendMessage"),
         read(storage.appSecret),
-        describeCluster(),
+        ...onClusters(),
       ],
     }),
     ...(config.listener && {
@@ -82,13 +86,14 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
         timeout: Duration.minutes(15),
         memorySize: 256,
         ...SCHEDULED,
-        shipped,
+        ...callsClusters,
         environment: app,
         allow: [
           onTable("GetItem", "Query", "PutItem"),
           onQueue("SendMessage"),
-          ...(polls ? [read(storage.appSecret)] : []),
-          describeCluster(),
+          // The proxy's credentials are in that secret too.
+          ...(polls || config.proxy ? [read(storage.appSecret)] : []),
+          ...onClusters(),
         ],
       }),
     }),
@@ -99,19 +104,15 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       memorySize: 512,
       // It wakes itself through its own queue, and Lambda would cut that chain after about 16 passes.
       recursiveLoop: RecursiveLoop.ALLOW,
-      shipped,
+      ...callsClusters,
       environment: { ...app, ROLLCALL_NAME: config.name },
       allow: [
         onTable("GetItem", "Query", "PutItem", "DeleteItem"),
         // All but the first are for Lambda, which polls the queue in this role.
         onQueue("SendMessage", "ReceiveMessage", "DeleteMessage", "GetQueueAttributes"),
         read(storage.appSecret),
-        describeCluster(),
+        ...onClusters(),
       ],
     }),
   };
-}
-
-function allow(service: string, actions: string[], arn: string): PolicyStatement {
-  return new PolicyStatement({ actions: actions.map((action) => `${service}:${action}`), resources: [arn] });
 }

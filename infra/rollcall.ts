@@ -1,32 +1,38 @@
+import { Tags } from "aws-cdk-lib";
 import type { Dashboard } from "aws-cdk-lib/aws-cloudwatch";
-import { CfnAccessEntry } from "aws-cdk-lib/aws-eks";
+import { type IRole, ManagedPolicy, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { parseConfig } from "../lib/config/load.ts";
 import type { ConfigInput } from "../lib/config/schema.ts";
 import { kubernetesGroup } from "../lib/kubernetes/manifests.ts";
+import { admitToClusters, clustersOf } from "./clusters.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createFunctions, type Functions } from "./functions.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { deliverWakes, openToGitHub, runEachMinute, sendNotices } from "./triggers.ts";
 
-/** The whole control plane, for an existing EKS cluster in the stack's account and region. */
+/** The whole control plane, for existing EKS clusters. */
 export class Rollcall extends Construct {
   readonly storage: Storage;
   readonly functions: Functions;
   readonly dashboard: Dashboard;
-  /** Where the GitHub App sends its webhooks. Absent when every pool uses a scale set. */
+  /** Where the GitHub App sends its webhooks. Absent when every pool uses a scale set, or behind your own gateway. */
   readonly webhookUrl?: string;
+  /** The roles that call the clusters. One elsewhere must admit them, or its `roleArn` must trust them. */
+  readonly clusterCallers: IRole[];
+  /** The group that an access entry must give for the RBAC of `rollcall manifests` to apply. */
+  readonly kubernetesGroup: string;
 
   /** `props` is what rollcall.yaml holds. A mistake in it throws `ConfigError`. */
   constructor(scope: Construct, id: string, props: ConfigInput) {
     super(scope, id);
     const config = parseConfig(props);
-    this.storage = createStorage(this);
+    this.storage = createStorage(this, config);
     this.functions = createFunctions(this, config, this.storage);
     const { webhook, interruption, audit, listener, reconciler } = this.functions;
     const scheduled = listener ? [audit, listener] : [audit];
 
-    this.webhookUrl = webhook && openToGitHub(webhook.lambda).url;
+    this.webhookUrl = webhook && openToGitHub(webhook.lambda, config.aws.webhook)?.url;
     sendNotices(this, interruption.lambda);
     runEachMinute(
       this,
@@ -34,14 +40,25 @@ export class Rollcall extends Construct {
     );
     deliverWakes(this.storage.queue, reconciler.lambda);
 
-    for (const caller of [...scheduled, reconciler]) {
-      new CfnAccessEntry(caller, "ClusterAccess", {
-        clusterName: config.cluster,
-        principalArn: caller.role.roleArn,
-        kubernetesGroups: [kubernetesGroup(config.name)],
-      });
-    }
+    const callers = [...scheduled, reconciler];
+    this.clusterCallers = callers.map(({ role }) => role);
+    this.kubernetesGroup = kubernetesGroup(config.name);
+    admitToClusters(this, clustersOf(config), callers, this.kubernetesGroup);
 
-    this.dashboard = createDashboard(this, config.name, this.functions, this.storage);
+    this.dashboard = createDashboard(
+      this,
+      config.name,
+      this.functions,
+      this.storage,
+      this.webhookUrl !== undefined,
+    );
+
+    const { permissionsBoundaryArn, tags } = config.aws;
+    if (permissionsBoundaryArn) {
+      PermissionsBoundary.of(this).apply(
+        ManagedPolicy.fromManagedPolicyArn(this, "Boundary", permissionsBoundaryArn),
+      );
+    }
+    for (const [key, value] of Object.entries(tags)) Tags.of(this).add(key, value);
   }
 }

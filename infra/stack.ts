@@ -7,15 +7,23 @@ import { Rollcall } from "./rollcall.ts";
 export class RollcallStack extends Stack {
   constructor(scope: Construct, config: Config) {
     super(scope, config.name, { description: "Rollcall: GitHub Actions runners on EKS" });
-    const { webhookUrl, storage, dashboard } = new Rollcall(this, "Rollcall", config);
+    const rollcall = new Rollcall(this, "Rollcall", config);
+    const { webhookUrl, functions, storage, dashboard } = rollcall;
+    const reachesElsewhere = Object.values(config.clusters).some(({ region, roleArn }) => region || roleArn);
     const outputs = {
       WebhookUrl: webhookUrl,
-      WebhookSecretArn: storage.webhookSecret.secretArn,
+      WebhookFunctionArn: functions.webhook?.lambda.functionArn,
+      WebhookSecretArn: storage.webhookSecret?.secretArn,
       AppSecretArn: storage.appSecret.secretArn,
       TableName: storage.table.tableName,
       QueueUrl: storage.queue.queueUrl,
       DeadLetterQueueUrl: storage.deadLetters.queueUrl,
       DashboardName: dashboard.dashboardName,
+      ...(reachesElsewhere && {
+        ClusterCallerRoleArns: rollcall.clusterCallers.map(({ roleArn }) => roleArn).join(" "),
+        KubernetesGroup: rollcall.kubernetesGroup,
+        EventBusArn: this.formatArn({ service: "events", resource: "event-bus", resourceName: "default" }),
+      }),
     };
     for (const [id, value] of Object.entries(outputs)) if (value) new CfnOutput(this, id, { value });
   }

@@ -1,6 +1,7 @@
 import { Duration } from "aws-cdk-lib";
 import { type EventPattern, Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
+import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
@@ -13,6 +14,7 @@ import {
   STATE_CHANGE,
   STOPPED_STATES,
 } from "../lib/aws/instance-events.ts";
+import type { AwsConfig } from "../lib/config/aws.ts";
 
 /** None names an account or region, so forwarded events match too. */
 const NOTICES: Record<string, EventPattern> = {
@@ -28,9 +30,20 @@ const NOTICES: Record<string, EventPattern> = {
   ScaleIn: { source: ["aws.autoscaling"], detailType: [LIFECYCLE_TERMINATION] },
 };
 
+const INVOKERS = {
+  "api-gateway": "apigateway.amazonaws.com",
+  "load-balancer": "elasticloadbalancing.amazonaws.com",
+};
+
 /** GitHub cannot sign AWS requests. The function checks the webhook's own signature instead. */
-export function openToGitHub(webhook: IFunction): FunctionUrl {
-  return webhook.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
+export function openToGitHub(
+  webhook: IFunction,
+  { via, sourceArn }: AwsConfig["webhook"],
+): FunctionUrl | undefined {
+  if (via === "function-url") return webhook.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
+  if (sourceArn)
+    webhook.addPermission("Gateway", { principal: new ServicePrincipal(INVOKERS[via]), sourceArn });
+  return undefined;
 }
 
 export function sendNotices(scope: Construct, interruption: IFunction): void {

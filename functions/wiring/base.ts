@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { powertoolsLog } from "../../lib/aws/log.ts";
 import { SqsQueue } from "../../lib/aws/queue.ts";
-import { DEPLOYMENT_FILE, type Variable } from "../../lib/aws/settings.ts";
+import { DEPLOYMENT_FILE, FROM_VARIABLE, type Variable } from "../../lib/aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../../lib/aws/timeouts.ts";
 import type { Deployment } from "../../lib/core/pool.ts";
 import { DynamoStore } from "../../lib/ledger/dynamo-store.ts";
@@ -29,8 +29,9 @@ export function baseRuntime(service: string): Pick<Runtime, "clock" | "random" |
 
 /** It was validated at synth, by the same version of the code, and ships beside the bundle. */
 export function readDeployment(): Deployment {
+  const text = readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), "utf8");
   return {
     id: variable("ROLLCALL_DEPLOYMENT_ID"),
-    ...JSON.parse(readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), "utf8")),
+    ...JSON.parse(text, (_, value) => (value?.[FROM_VARIABLE] ? variable(value[FROM_VARIABLE]) : value)),
   };
 }

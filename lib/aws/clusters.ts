@@ -1,21 +1,31 @@
 import { DescribeClusterCommand, EKSClient, type EKSClientConfig } from "@aws-sdk/client-eks";
+import type { Deployment } from "../core/pool.ts";
 import type { Clock, ClusterAccess, Clusters } from "../runtime.ts";
+import { locateCluster } from "./cluster-location.ts";
 import { eksToken } from "./eks-token.ts";
 import { CLIENT_TIMEOUTS, withinDeadline } from "./timeouts.ts";
 
 export class EksClusters implements Clusters {
-  private readonly client: EKSClient;
-
   constructor(
     private readonly clock: Pick<Clock, "now">,
-    config: EKSClientConfig = {},
-  ) {
-    this.client = new EKSClient({ ...CLIENT_TIMEOUTS, ...config });
+    private readonly clusters: Deployment["clusters"],
+    /** The function's own. From the environment when absent. */
+    private readonly own: Pick<EKSClientConfig, "region" | "credentials"> = {},
+  ) {}
+
+  async access(key: string): Promise<ClusterAccess> {
+    const { name, region = this.own.region, roleArn } = locateCluster(this.clusters, key);
+    // Imported late, so that a deployment in one account never loads the STS client.
+    const credentials = roleArn
+      ? await (await import("./assume-role.ts")).assumeRole(roleArn, this.own)
+      : this.own.credentials;
+    const client = new EKSClient({ ...CLIENT_TIMEOUTS, region, credentials });
+    return this.describe(client, name).finally(() => client.destroy());
   }
 
-  async access(name: string): Promise<ClusterAccess> {
+  private async describe(client: EKSClient, name: string): Promise<ClusterAccess> {
     const { cluster } = await withinDeadline("EKS DescribeCluster", (options) =>
-      this.client.send(new DescribeClusterCommand({ name }), options),
+      client.send(new DescribeClusterCommand({ name }), options),
     );
     const ca = cluster?.certificateAuthority?.data;
     if (!cluster?.endpoint || !ca) {
@@ -24,8 +34,8 @@ export class EksClusters implements Clusters {
       );
     }
     const token = await eksToken({
-      credentials: await this.client.config.credentials(),
-      region: await this.client.config.region(),
+      credentials: await client.config.credentials(),
+      region: await client.config.region(),
       cluster: name,
       now: this.clock.now(),
     });

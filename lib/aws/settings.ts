@@ -5,10 +5,14 @@ export type Variable =
   | "ROLLCALL_TABLE"
   | "ROLLCALL_QUEUE_URL"
   | "ROLLCALL_WEBHOOK_SECRET_ARN"
-  | "ROLLCALL_APP_SECRET_ARN";
+  | "ROLLCALL_APP_SECRET_ARN"
+  | `ROLLCALL_VALUE_${number}`;
 
 /** The resolved configuration, beside a function's bundle. */
 export const DEPLOYMENT_FILE = "deployment.json";
+
+/** In that file, `{ [FROM_VARIABLE]: NAME }` stands for a value that was known only once the stack deployed. */
+export const FROM_VARIABLE = "rollcall:variable";
 
 /** The App secret's value until someone stores the App in it. */
 export const APP_SECRET_PLACEHOLDER = "{}";

@@ -80,7 +80,7 @@ describe("secrets", () => {
 });
 
 describe("cluster access", () => {
-  const access = () => new EksClusters({ now: () => 0 }, config).access("ci");
+  const access = () => new EksClusters({ now: () => 0 }, {}, config).access("ci");
 
   it("has the API server, its CA and a token", async () => {
     const cluster = { endpoint: "https://ci.example", certificateAuthority: { data: btoa("PEM") } };

@@ -6,7 +6,8 @@ import { Queue } from "aws-cdk-lib/aws-sqs";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { afterAll, expect, it } from "vitest";
 import { RollcallStack } from "../../../infra/stack.ts";
-import { loadConfig } from "../../../lib/config/load.ts";
+import { loadConfig, parseConfig } from "../../../lib/config/load.ts";
+import { HARDENED } from "../../support/hardened.ts";
 
 const outdir = mkdtempSync(join(tmpdir(), "rollcall-nag-"));
 afterAll(() => rmSync(outdir, { recursive: true }));
@@ -28,6 +29,10 @@ it("passes cdk-nag's AWS Solutions rules, with two set aside for a stated reason
     [expect.stringMatching(/AwsSolutions-L1$/), expect.stringContaining("Node 24")],
     [expect.stringMatching(/AwsSolutions-SMG4$/), expect.stringContaining("cannot rotate")],
   ]);
+});
+
+it("passes them with every option on", () => {
+  expect(findings(new RollcallStack(new App({ outdir }), parseConfig(HARDENED)))).toEqual([]);
 });
 
 it("would fail them with a queue that takes plain HTTP", () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { App, Stack } from "aws-cdk-lib";
@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { Rollcall } from "../../../infra/rollcall.ts";
 import { RollcallStack } from "../../../infra/stack.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { resolvePools } from "../../../lib/config/resolve.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
 import { POOL_METRICS } from "../../../lib/runtime.ts";
 
 const input = {
@@ -204,8 +204,8 @@ describe("functions", () => {
     (name) => {
       const { ROLLCALL_DEPLOYMENT_ID } = lambda(name).Properties.Environment.Variables;
       expect(spelled(ROLLCALL_DEPLOYMENT_ID)).toBe("<AWS::AccountId>/<AWS::Region>/builds");
-      expect(JSON.parse(readFileSync(join(codeOf(name), "pools.json"), "utf8"))).toEqual(
-        resolvePools(config),
+      expect(JSON.parse(readFileSync(join(codeOf(name), "deployment.json"), "utf8"))).toEqual(
+        resolveDeployment(config),
       );
     },
   );
@@ -236,9 +236,29 @@ describe("functions", () => {
     ["Listener", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
     ["Reconciler", ["DynamoDB", "SQS", "Secrets Manager", "EKS"]],
   ])("bundle in %s only the SDK clients that it calls", (name, expected) => {
-    const code = readFileSync(join(codeOf(name), "index.mjs"), "utf8");
+    const code = readdirSync(codeOf(name))
+      .map((file) => readFileSync(join(codeOf(name), file), "utf8"))
+      .join();
     const clients = ["DynamoDB", "SQS", "Secrets Manager", "EKS"];
     expect(clients.filter((client) => code.includes(`serviceId??"${client}"`))).toEqual(expected);
+  });
+
+  /** The entry point and all that it imports before it runs. */
+  function loadedAtStart(name: string, file = "index.mjs"): string {
+    const code = readFileSync(join(codeOf(name), file), "utf8");
+    const imported = [...code.matchAll(/(?:from|import)"\.\/([\w-]+\.mjs)"/g)].map(([, each]) => each);
+    return code + imported.map((each) => loadedAtStart(name, each)).join();
+  }
+
+  it.each([
+    ["the proxy agents", "Proxy-Connection"],
+    ["the code that assumes a role", "STS AssumeRole"],
+  ])("load %s only on use, and only where clusters are called", (_, mark) => {
+    const ships = (name: string) =>
+      readdirSync(codeOf(name)).some((file) => readFileSync(join(codeOf(name), file), "utf8").includes(mark));
+    expect(FUNCTIONS.filter(ships)).toEqual(["Audit", "Listener", "Reconciler"]);
+    expect(FUNCTIONS.filter((name) => loadedAtStart(name).includes(mark))).toEqual([]);
+    expect(loadedAtStart("Reconciler")).toContain("EKS DescribeCluster");
   });
 });
 
@@ -333,6 +353,7 @@ describe("a stack's sources", () => {
   it("leave no way in when all are scale sets", () => {
     const polled = synthesise("polled", { linux: { source: "scale-set" }, arm: { source: "scale-set" } });
     expect(partsOf(polled)).toEqual({ urls: 0, webhookFunction: false, urlOutput: false, listenerSecrets });
+    expect(JSON.stringify(polled.toJSON())).not.toMatch(/WebhookSecret|WebhookFunctionArn/);
     polled.resourceCountIs("AWS::Lambda::Function", FUNCTIONS.length - 1);
     polled.allResourcesProperties("AWS::Lambda::Permission", { Principal: "events.amazonaws.com" });
   });
