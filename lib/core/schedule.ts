@@ -1,6 +1,9 @@
 import { Cron } from "croner";
 import type { Bounds, Pool, Schedule } from "./pool.ts";
-import { type Millis, SECOND } from "./time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "./time.ts";
+
+/** No zone puts its clocks back by more. */
+const LONGEST_REPEAT = 3 * HOUR;
 
 /** The pool with the bounds that hold now. Of the schedules in force, the first counts. */
 export function inForce(pool: Pool, now: Millis): Pool {
@@ -18,7 +21,21 @@ function withBounds(
 
 /** Both ends are times on the wall clock, so a night is an hour shorter or longer when the clocks change. */
 function isInForce({ start, end, timeZone }: Schedule, now: Millis): boolean {
+  const after = new Date(latestReading(timeZone, now) + SECOND);
   const last = (cron: string): Millis =>
-    new Cron(cron, { timezone: timeZone }).previousRuns(1, new Date(now + SECOND))[0]?.getTime() ?? -Infinity;
+    new Cron(cron, { utcOffset: 0 }).previousRuns(1, after)[0]?.getTime() ?? -Infinity;
   return last(start) > last(end);
+}
+
+/**
+ * The latest minute that the zone's clocks have shown, written as if in UTC. It stands still through a repeated
+ * hour and leaps over a skipped one, so every time of day comes exactly once, and in order.
+ */
+function latestReading(timeZone: string, now: Millis): Millis {
+  const clock = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
+  const reading = (at: Millis): Millis => Date.parse(`${clock.format(at).replace(" ", "T")}Z`);
+  let latest = reading(now);
+  if (latest - reading(now - LONGEST_REPEAT) >= LONGEST_REPEAT) return latest;
+  for (let ago = MINUTE; ago <= LONGEST_REPEAT; ago += MINUTE) latest = Math.max(latest, reading(now - ago));
+  return latest;
 }
