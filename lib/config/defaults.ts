@@ -32,5 +32,9 @@ export function whereWritten(document: unknown, path: PropertyKey[]): PropertyKe
   const place = path.indexOf("pools");
   if (place < 0 || path.length <= place + 2 || at(document, path) !== undefined) return path;
   const inDefaults = [...path.slice(0, place), "defaults", ...path.slice(place + 2)];
-  return at(document, inDefaults) === undefined ? path : inDefaults;
+  // A key that is missing is written nowhere, so what counts is who wrote the setting that lacks it.
+  const inherited =
+    at(document, path.slice(0, place + 3)) === undefined &&
+    at(document, inDefaults.slice(0, place + 2)) !== undefined;
+  return inherited || at(document, inDefaults) !== undefined ? inDefaults : path;
 }
