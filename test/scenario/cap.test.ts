@@ -1,0 +1,111 @@
+import { describe, expect, it } from "vitest";
+import { randomStreams } from "../../lib/sandbox/random.ts";
+import { allDone, fleet, running, SOURCES, watchTotal } from "../support/fleet.ts";
+import { namesOf } from "../support/story.ts";
+
+function capped(maxRunners, pools, source = "webhook") {
+  const story = fleet({ maxRunners, defaults: { source }, pools });
+  return { story, total: watchTotal(story) };
+}
+
+describe.each(SOURCES)("the cap across %s pools", (source) => {
+  it("is lent whole to the only busy pool, and shared once another has jobs", async () => {
+    const { story, total } = capped(6, { linux: {}, late: {} }, source);
+    const first = story.queue({ count: 24, runs: "2m" });
+    await story.until(() => running(first).length === 6);
+    const late = story.queue({ count: 3, labels: ["late"], runs: "4m" });
+    await story.until(() => running(late).length === 3 && running(first).length === 3, "3m");
+    await story.until(() => allDone(late), "5m");
+    await story.until(() => running(first).length === 6, "90s");
+    expect(total.peak).toBe(6);
+    expect(story.result()).toMatchObject({ killedBusy: 0, jobs: { failed: 0 } });
+  });
+
+  it("leaves a quiet pool its minimum", async () => {
+    const { story, total } = capped(5, { linux: {}, quiet: { minRunners: 2 } }, source);
+    const jobs = story.queue({ count: 9, runs: "1m" });
+    const spares = await story.warm("quiet");
+    await story.until(() => allDone(jobs), "4m");
+    expect(namesOf(story.idle("quiet"))).toEqual(namesOf(spares));
+    expect([total.peak, story.result().pools.linux.peak]).toEqual([5, 3]);
+  });
+
+  it("is not kept from the others by a paused pool", async () => {
+    const { story, total } = capped(6, { linux: {}, broken: { failureLimit: 2 } }, source);
+    story.breakPods("crash", "broken");
+    story.queue({ count: 10, labels: ["broken"] });
+    await story.until(() => story.result().pools.broken.paused, "5m");
+    const jobs = story.queue({ count: 10, runs: "5m" });
+    await story.until(() => running(jobs).length >= 5, "2m");
+    expect(total.peak).toBeLessThanOrEqual(6);
+  });
+
+  it("holds, and loses no place, when invocations are killed", async () => {
+    const { story, total } = capped(4, { linux: {}, other: {} }, source);
+    const random = randomStreams(3)();
+    story.host.calls.interfere = (_, invocation) =>
+      invocation.function === "reconciler" && random() < 0.02
+        ? { kind: "kill", when: random() < 0.5 ? "before" : "after" }
+        : undefined;
+    const jobs = ["linux", "other"].flatMap((label) =>
+      story.queue({ count: 6, labels: [label], runs: "30s" }),
+    );
+    await story.runFor("6m");
+    story.host.calls.interfere = undefined;
+    expect(story.failures.length).toBeGreaterThan(1);
+    await story.until(() => allDone(jobs), "15m");
+    const more = story.queue({ count: 5, runs: "10m" });
+    await story.until(() => running(more).length === 4, "8m");
+    expect(total.peak).toBe(4);
+  });
+});
+
+describe("the cap across pools", () => {
+  it("is named as the reason why jobs wait", async () => {
+    const { story } = capped(2, { linux: {}, other: {} });
+    story.queue({ count: 4, runs: "5m" });
+    await story.runFor("2m");
+    expect(story.rows().state.holds).toEqual([
+      expect.objectContaining({ message: expect.stringMatching(/cap|across/) }),
+    ]);
+  });
+
+  it("is taken in turns when there are more pools than places", async () => {
+    const names = ["a", "b", "c"];
+    const { story, total } = capped(1, { a: {}, b: {}, c: {} });
+    const jobs = names.flatMap((name) => story.queue({ count: 3, labels: [name], runs: "20s" }));
+    await story.until(() => allDone(jobs), "9m");
+    const order = jobs.toSorted((a, b) => a.startedAt - b.startedAt).map(({ labels }) => labels[0]);
+    expect(order.slice(0, 3).sort()).toEqual(names);
+    expect(total.peak).toBe(1);
+  });
+
+  it("does not keep an interrupted runner from being replaced first", async () => {
+    const { story } = capped(2, { linux: { minRunners: 2 } });
+    await story.warm();
+    story.apply({ interrupt: { pool: "linux", how: "spot" } });
+    await story.runFor("4m");
+    story.expectClean({ pools: { linux: { idle: 2, secondsBelowMin: 0 } } });
+  });
+
+  it("kills no job when it is lowered", async () => {
+    const { story } = capped(6, { linux: {} });
+    const jobs = story.queue({ count: 8, runs: "3m" });
+    await story.until(() => running(jobs).length === 6);
+    story.deploy({ maxRunners: 1, pools: { linux: {} } });
+    await story.runFor("5m");
+    expect(story.result()).toMatchObject({
+      killedBusy: 0,
+      jobs: { succeeded: 6 },
+      pools: { linux: { busy: 1 } },
+    });
+  });
+
+  it("is not held up by a pool whose cluster is down from the start", async () => {
+    const { story } = capped(4, { linux: {}, far: { cluster: "far" } });
+    story.apply({ kubernetes: "outage", cluster: "far" });
+    story.queue({ count: 4, labels: ["far"] });
+    const jobs = story.queue({ count: 4, runs: "10m" });
+    await story.until(() => running(jobs).length >= 2, "90s");
+  });
+});
