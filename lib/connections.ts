@@ -17,10 +17,14 @@ interface Scope {
 /** A handler's clients for the clusters and for GitHub, kept between invocations so that their tokens are reused. */
 export class Connections {
   private readonly clusters = new Map<string, Cluster>();
+  private readonly budgets = new Map<string, SharedBudget>();
   private readonly scopes = new Map<string, Scope>();
 
   constructor(
-    private readonly runtime: Pick<Runtime, "clock" | "random" | "transport" | "clusters" | "secrets">,
+    private readonly runtime: Pick<
+      Runtime,
+      "clock" | "random" | "transport" | "clusters" | "secrets" | "deployment"
+    >,
     private readonly ledger: Ledger,
   ) {}
 
@@ -38,11 +42,17 @@ export class Connections {
     return this.scope(scope).scaleSet;
   }
 
+  private budget(limitsKey: string): SharedBudget {
+    const budget = this.budgets.get(limitsKey) ?? new SharedBudget(this.ledger, this.runtime, limitsKey);
+    this.budgets.set(limitsKey, budget);
+    return budget;
+  }
+
   private scope(url: string): Scope {
     const known = this.scopes.get(url);
     if (known) return known;
     const { runtime } = this;
-    const github = new GitHubClient(runtime, url, new SharedBudget(this.ledger, runtime, url));
+    const github = new GitHubClient(runtime, url, (limitsKey) => this.budget(limitsKey));
     const scope = {
       webhook: new WebhookSource(github, runtime.clock),
       scaleSet: new ScaleSetSource(github, runtime),

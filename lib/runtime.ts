@@ -70,7 +70,7 @@ export interface HttpStream {
   close(): void;
 }
 
-/** `webhook` is plain text. `app` is JSON: `{ appId, privateKey, installationId? }`. */
+/** `webhook` is plain text. `app` is JSON: an App or a token, and those of other scopes. */
 export type SecretName = "webhook" | "app";
 
 export interface Secrets {

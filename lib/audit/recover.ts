@@ -2,7 +2,8 @@ import pLimit from "p-limit";
 import { awaitsProofSince } from "../core/clean-up.ts";
 import { isKnownJobless } from "../core/deadlines.ts";
 import type { JobSighting } from "../core/job.ts";
-import { type Home, isInScope } from "../core/pool.ts";
+import type { Home } from "../core/pool.ts";
+import { isInScope, ownerOf, type Whereabouts } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
 import { LEDGER_WIDTH } from "../ledger/ledger.ts";
@@ -17,10 +18,12 @@ import type { Audit } from "./context.ts";
 export async function recoverAll(audit: Audit, homes: readonly Home[]): Promise<void> {
   const { ledger, runtime, survey, connections } = audit;
   const knownAt = new Map<string, Millis | undefined>();
+  const claimed = new Set<string>();
   await settleAll(
     homes.map(async (home) => {
       if ((await survey.registrations(home)).failure || !audit.hasTime()) return;
-      knownAt.set(home.scope, await connections.source(home).recover(recoveryFor(audit, home.scope)));
+      const recovery = recoveryFor(audit, home.scope, homes, claimed);
+      knownAt.set(home.scope, await connections.source(home).recover(recovery));
     }),
   );
 
@@ -44,7 +47,20 @@ function proofsWanted({ runners, surroundings }: Partition): Millis[] {
     .filter((since) => !surroundings || !isKnownJobless(since, surroundings));
 }
 
-function recoveryFor(audit: Audit, scope: string): Recovery {
+/** A scope that is in trouble is passed over, and its own sweep finds the job later. */
+async function reread(
+  audit: Audit,
+  homes: readonly Home[],
+  job: JobSighting,
+): Promise<JobSighting | undefined> {
+  for (const home of homes.filter(({ scope }) => isInScope(job, scope))) {
+    if (!(await audit.survey.registrations(home)).failure)
+      return audit.connections.source(home).readJob(job, undefined, "recovery");
+  }
+  return undefined;
+}
+
+function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claimed: Set<string>): Recovery {
   const { ledger, runtime, hasTime } = audit;
   const partitions = [...audit.partitions.values()];
   const rows = partitions.flatMap((partition) => [...partition.jobs.values()]);
@@ -54,6 +70,11 @@ function recoveryFor(audit: Audit, scope: string): Recovery {
   // A run's finished jobs are read again at every visit, long after the ledger is done with them.
   const isOver = ({ status, id, runner = "" }: JobSighting): boolean =>
     status === "completed" && !openJobs.has(id) && !openRunners.has(runner);
+  // Only events name the enterprise. Without it a read could count a job for a second pool.
+  const owner = ({ origin, repository }: Whereabouts): string => `${origin}/${ownerOf(repository)}`;
+  const enterprises = new Map(
+    rows.filter((row) => row.enterprise).map((row) => [owner(row), row.enterprise]),
+  );
   const wanted = partitions.flatMap(proofsWanted);
 
   const recorder = new JobRecorder(ledger, runtime.deployment);
@@ -65,10 +86,18 @@ function recoveryFor(audit: Audit, scope: string): Recovery {
     random: runtime.random,
     hasTime,
     busyRepositories: new Set(
-      rows.map(({ repository }) => repository).filter((name) => isInScope(name, scope)),
+      rows.filter((row) => isInScope(row, scope)).map(({ repository }) => repository),
     ),
     proofWantedSince: wanted.length > 0 ? Math.min(...wanted) : undefined,
-    async record(job, provenance) {
+    claimDeliveries(app) {
+      const first = !claimed.has(app);
+      claimed.add(app);
+      return first;
+    },
+    reread: (job) => reread(audit, homes, job),
+    async record(sighting, provenance) {
+      const enterprise = enterprises.get(owner(sighting));
+      const job = { ...(enterprise && { enterprise }), ...sighting };
       if (provenance.via === "read" && isOver(job)) return;
       if (job.status !== "completed") openJobs.add(job.id);
       for (const pool of await limit(() => recorder.recordJob(job, provenance))) toWake.add(pool);

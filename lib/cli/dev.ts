@@ -3,7 +3,7 @@ import { MIB, readTextFile } from "../config/file.ts";
 import type { Config } from "../config/schema.ts";
 import { iso } from "../core/time.ts";
 import { UserError } from "../errors.ts";
-import { parseAppSecret } from "../github/app-key.ts";
+import { parseCredential } from "../github/credentials.ts";
 import { messageOf } from "../obstructed.ts";
 import type { Backend, BackendParts } from "../sandbox/dev/backend.ts";
 import { releaseLeases } from "../sandbox/dev/leases.ts";
@@ -23,6 +23,7 @@ export interface DevOptions {
   kubeconfig?: string;
   appId?: string;
   appKey?: string;
+  tokenFile?: string;
 }
 
 function say(line: string): void {
@@ -65,31 +66,49 @@ export async function run(file: string, options: DevOptions): Promise<number> {
 }
 
 async function backendFor(options: DevOptions): Promise<(parts: BackendParts, state: DevState) => Backend> {
-  const { kubeconfig, appId, appKey } = options;
+  const { kubeconfig, appId, appKey, tokenFile } = options;
   if (kubeconfig === undefined) {
-    if (appId ?? appKey)
-      throw new UserError("--app-id and --app-key go with --kubeconfig. The sandbox has its own App.");
+    if (appId ?? appKey ?? tokenFile) {
+      throw new UserError(
+        "--token-file, --app-id and --app-key go with --kubeconfig. The sandbox has its own App.",
+      );
+    }
     return simulatedBackend;
+  }
+  const { read, complaint } = credentialIn(options);
+  const credential = read();
+  try {
+    parseCredential(credential, "the file");
+  } catch {
+    throw new UserError(complaint);
+  }
+  const appSecret = (): string => JSON.stringify(read());
+  const { realBackend } = await import("../sandbox/dev/real-backend.ts");
+  return (parts, { deploymentId }) => realBackend(parts, { deploymentId, kubeconfig, appSecret });
+}
+
+/** The error for a missing file would quote its path, so a secret given in place of one is caught first. */
+function credentialIn({ appId, appKey, tokenFile }: DevOptions): { read(): object; complaint: string } {
+  if (tokenFile !== undefined) {
+    if (appId ?? appKey) throw new UserError("Give --token-file, or --app-id and --app-key, but not both.");
+    if (/^(gh[a-z]_\w{30,}|github_pat_\w{30,}|[0-9a-f]{40})$/.test(tokenFile))
+      throw new UserError("--token-file takes the path of a file, not the token.");
+    return {
+      read: () => ({ token: readTextFile(tokenFile, MIB) }),
+      complaint: `${tokenFile} must hold a token and nothing else.`,
+    };
   }
   if (!appId || !appKey) {
     throw new UserError(
-      "With --kubeconfig, runners register with the configuration's GitHub. Give its App with --app-id and --app-key.",
+      "With --kubeconfig, runners register with the configuration's GitHub. Give its App with --app-id and --app-key, or a token with --token-file.",
     );
   }
-  // The error for a missing file would quote its path.
   if (appKey.includes("PRIVATE KEY"))
     throw new UserError("--app-key takes the path of the .pem file, not the key.");
-  const appSecret = (): string => JSON.stringify({ appId, privateKey: readTextFile(appKey, MIB) });
-  const secret = appSecret();
-  try {
-    parseAppSecret(secret);
-  } catch {
-    throw new UserError(
-      `${appKey} is not a private key, or --app-id is no id. Give the .pem file that GitHub made for the App.`,
-    );
-  }
-  const { realBackend } = await import("../sandbox/dev/real-backend.ts");
-  return (parts, { deploymentId }) => realBackend(parts, { deploymentId, kubeconfig, appSecret });
+  return {
+    read: () => ({ appId, privateKey: readTextFile(appKey, MIB) }),
+    complaint: `${appKey} is not a private key, or --app-id is no id. Give the .pem file that GitHub made for the App.`,
+  };
 }
 
 function greet(config: Config, { kubeconfig }: DevOptions, state: DevState, origin: string): void {

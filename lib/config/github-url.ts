@@ -1,9 +1,9 @@
 import * as z from "zod";
 
+import { isLoopback } from "../core/scope.ts";
 import { section } from "./values.ts";
 
 const EXAMPLE = "such as https://github.com/acme";
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const NAME = /^[A-Za-z0-9][\w-]*$/;
 const REPOSITORY_NAME = /^[\w.-]+$/;
 
@@ -22,7 +22,7 @@ function objection(text: string): string | undefined {
   if (!url || !["https:", "http:"].includes(url.protocol)) {
     return `must be the full URL of an organisation, repository or enterprise, ${EXAMPLE}.`;
   }
-  if (url.protocol === "http:" && !LOOPBACK.test(url.hostname)) {
+  if (url.protocol === "http:" && !isLoopback(text)) {
     return "must start with https://. Plain http is only for loopback.";
   }
   if (url.username || url.password) return "must not hold a user name, password or token. Remove it.";

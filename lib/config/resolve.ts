@@ -1,4 +1,5 @@
 import type { Deployment, Pool } from "../core/pool.ts";
+import { ownerUrlOf, scopeOf } from "../core/scope.ts";
 import { toMillis } from "./duration.ts";
 import { patched } from "./fallback.ts";
 import { NO_FAILURE_LIMIT } from "./pool-schema.ts";
@@ -12,6 +13,7 @@ export function resolveDeployment(config: Config): Omit<Deployment, "id"> {
   return {
     pools: resolvePools(config),
     origin: new URL(github.url).origin,
+    ownerUrl: ownerUrlOf(scopeOf(github.url)),
     maxRunners,
     clusters,
     proxy,

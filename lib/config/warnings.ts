@@ -1,4 +1,5 @@
-import { type Pool, RUNNER_CONTAINER } from "../core/pool.ts";
+import { type Pool, RUNNER_CONTAINER, usesScaleSet } from "../core/pool.ts";
+import { mayShareJobs, scopeOf } from "../core/scope.ts";
 import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "./template.ts";
 
 export interface Overlap {
@@ -9,11 +10,11 @@ export interface Overlap {
 }
 
 /** GitHub gives a job to any runner that has all its labels, whichever pool launched a runner for it. */
-export function labelOverlaps(pools: readonly Pick<Pool, "name" | "labels">[]): Overlap[] {
+export function labelOverlaps(pools: readonly Pick<Pool, "name" | "labels" | "home">[]): Overlap[] {
   return pools.flatMap((taker) => {
     const offered = new Set(taker.labels.map((label) => label.toLowerCase()));
     return pools.flatMap((owner) => {
-      if (owner === taker) return [];
+      if (owner === taker || !mayShareJobs(owner.home.scope, taker.home.scope)) return [];
       const [name = owner.name, ...configured] = owner.labels;
       const labels = configured.length > 0 ? configured : [name];
       const covered = labels.every((label) => offered.has(label.toLowerCase()));
@@ -28,6 +29,7 @@ export function warnings(pools: readonly Pool[]): string[] {
   return pools.flatMap((pool) => [
     ...overlapWarning(overlaps.filter(({ owner }) => owner === pool.name)),
     ...windowsWarning(pool),
+    ...scopeWarning(pool),
   ]);
 }
 
@@ -38,6 +40,18 @@ function overlapWarning(overlaps: Overlap[]): string[] {
   return [
     `pools.${first.owner}: runners of ${takers} can take its jobs that ask for [${first.labels.join(", ")}]. Give it a label of its own, and use that in runs-on.`,
   ];
+}
+
+function scopeWarning(pool: Pool): string[] {
+  const { kind } = scopeOf(pool.home.scope);
+  if (kind === "repository" && pool.runnerGroup !== undefined)
+    return [`pools.${pool.name}: runnerGroup is ignored, because a repository has no runner groups.`];
+  if (kind === "enterprise" && !usesScaleSet(pool)) {
+    return [
+      `pools.${pool.name}: in an enterprise, a job whose webhook is lost is found only in a recently active repository. source: scale-set is safer.`,
+    ];
+  }
+  return [];
 }
 
 function windowsWarning({ name, template }: Pool): string[] {

@@ -31,7 +31,7 @@ interface Spending {
   pool?: string;
 }
 
-/** What all invocations know of one App's use of GitHub. */
+/** What all invocations know of one installation's or token's use of GitHub. */
 export interface Budget {
   pause?: { until: Millis; detail: string; strikes: number };
   allowances: Allowances;

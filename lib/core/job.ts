@@ -31,6 +31,10 @@ export type JobStatus = "queued" | "waiting" | "running" | "completed";
 
 /** What a webhook or a read says of a job. */
 export interface JobSighting extends JobRef {
+  /** Its GitHub host. */
+  origin?: string;
+  /** The slug of the enterprise that its repository is known to be in. */
+  enterprise?: string;
   name: string;
   workflow?: string;
   labels: string[];

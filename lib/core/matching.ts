@@ -1,21 +1,27 @@
 import type { JobSighting } from "./job.ts";
-import { isInScope, type Pool, usesScaleSet } from "./pool.ts";
+import { type Pool, usesScaleSet } from "./pool.ts";
+import { isInScope, type Whereabouts } from "./scope.ts";
+
+export type Matchable = Whereabouts & Pick<JobSighting, "labels" | "isPublic">;
+
+/** Whether the pool's runners could take the job, whatever its source. */
+export function matches(pool: Pool, job: Matchable): boolean {
+  return (
+    job.labels.length > 0 &&
+    (pool.allowPublicRepositories || !job.isPublic) &&
+    job.labels.every((label) =>
+      pool.labels.some((offered) => offered.toLowerCase() === label.toLowerCase()),
+    ) &&
+    isInScope(job, pool.home.scope)
+  );
+}
 
 /** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. GitHub itself matches jobs to scale sets. */
-export function poolFor(
-  pools: readonly Pool[],
-  job: Pick<JobSighting, "repository" | "labels" | "isPublic">,
-): Pool | undefined {
-  if (job.labels.length === 0) return undefined;
-  const wanted = job.labels.map((label) => label.toLowerCase());
+export function poolFor(pools: readonly Pool[], job: Matchable): Pool | undefined {
   let best: Pool | undefined;
   for (const pool of pools) {
-    const matches =
-      !usesScaleSet(pool) &&
-      isInScope(job.repository, pool.home.scope) &&
-      (pool.allowPublicRepositories || !job.isPublic) &&
-      wanted.every((label) => pool.labels.some((offered) => offered.toLowerCase() === label));
-    if (matches && (!best || pool.labels.length < best.labels.length)) best = pool;
+    if (!usesScaleSet(pool) && matches(pool, job) && (!best || pool.labels.length < best.labels.length))
+      best = pool;
   }
   return best;
 }

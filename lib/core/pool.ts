@@ -5,7 +5,7 @@ import type { Millis } from "./time.ts";
 export interface Home {
   cluster: string;
   namespace: string;
-  /** The URL of the GitHub organisation, with no trailing slash. */
+  /** The URL of the GitHub organisation, repository or enterprise, with no trailing slash. */
   scope: string;
   /** Webhooks and the REST API when absent. */
   source?: "scale-set";
@@ -104,6 +104,8 @@ export interface Deployment {
   pools: Pool[];
   /** The GitHub host that the secret's top-level credential is for, as an origin. */
   origin: string;
+  /** The owner that the secret's top-level `installationId` is for. */
+  ownerUrl?: string;
   /** The cap across pools. None when absent. */
   maxRunners?: number;
   /** Those that are not simply a name in the stack's account and region. */
@@ -116,12 +118,4 @@ export const RUNNER_CONTAINER = "runner";
 
 export function usesScaleSet({ home }: Pick<Pool, "home">): boolean {
   return home.source === "scale-set";
-}
-
-export function organisationOf(scope: string): string {
-  return scope.slice(scope.lastIndexOf("/") + 1);
-}
-
-export function isInScope(repository: string, scope: string): boolean {
-  return repository.toLowerCase().startsWith(`${organisationOf(scope).toLowerCase()}/`);
 }

@@ -1,17 +1,59 @@
-/** Where runners register. `path` is both the part of the URL after the host and, with its kind, of the API's routes. */
+import type { JobSighting } from "./job.ts";
+import type { Pool } from "./pool.ts";
+
+/** Where runners register. */
 export interface Scope {
   kind: "organisation" | "repository" | "enterprise";
+  url: string;
   origin: string;
   /** `acme`, `acme/app`, or an enterprise's slug. */
   name: string;
 }
 
+export type Whereabouts = Pick<JobSighting, "repository" | "origin" | "enterprise">;
+
+const SCOPE_URL = /^(?<origin>\w+:\/\/[^/]+)\/(?<enterprise>enterprises\/)?(?<name>.+)$/;
+
 /** Takes a URL as the configuration gives it: checked, and with no trailing slash. */
 export function scopeOf(url: string): Scope {
-  const { origin, pathname } = new URL(url);
-  const [, first = "", second] = pathname.split("/");
-  if (second === undefined) return { kind: "organisation", origin, name: first };
-  return first === "enterprises"
-    ? { kind: "enterprise", origin, name: second }
-    : { kind: "repository", origin, name: `${first}/${second}` };
+  const { origin = "", enterprise, name = "" } = SCOPE_URL.exec(url)?.groups ?? {};
+  if (enterprise) return { kind: "enterprise", url, origin, name };
+  return { kind: name.includes("/") ? "repository" : "organisation", url, origin, name };
+}
+
+/** Of `acme` or `acme/app`, in lower case, since GitHub ignores a name's case. */
+export function ownerOf(name: string): string {
+  return name.replace(/\/.*/, "").toLowerCase();
+}
+
+/** The organisation or user that an App is installed in, as a URL. An enterprise has none. */
+export function ownerUrlOf({ kind, origin, name }: Scope): string | undefined {
+  return kind === "enterprise" ? undefined : `${origin}/${ownerOf(name)}`;
+}
+
+export function isInScope(job: Whereabouts, url: string): boolean {
+  const { kind, origin, name } = scopeOf(url);
+  const its = {
+    organisation: ownerOf(job.repository),
+    repository: job.repository,
+    enterprise: job.enterprise,
+  }[kind];
+  return (job.origin ?? origin) === origin && its?.toLowerCase() === name.toLowerCase();
+}
+
+/** Which organisations an enterprise has is not known, so it may have any on its host. */
+export function mayShareJobs(oneUrl: string, otherUrl: string): boolean {
+  const [one, other] = [scopeOf(oneUrl.toLowerCase()), scopeOf(otherUrl.toLowerCase())];
+  if (one.origin !== other.origin) return false;
+  if (one.kind === other.kind) return one.name === other.name;
+  return [one.kind, other.kind].includes("enterprise") || ownerOf(one.name) === ownerOf(other.name);
+}
+
+/** Undefined for the default group. A repository has no other. */
+export function runnerGroupOf({ home, runnerGroup }: Pool): string | undefined {
+  return scopeOf(home.scope).kind === "repository" ? undefined : runnerGroup;
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }

@@ -115,17 +115,13 @@ export class ActionsService {
 
   private async connect(): Promise<z.infer<typeof connectionSchema>> {
     const { github } = this;
-    const issued = await github.call(
-      "POST /orgs/{org}/actions/runners/registration-token",
-      { org: github.org },
-      LAUNCH,
-    );
+    const issued = await github.call(github.routes.registrationToken, github.path, LAUNCH);
     const headers = { authorization: `RemoteAuth ${read(issued, z.object({ token: z.string() })).token}` };
     for (const pause of EXCHANGE_PAUSES) {
       if (pause > 0) await this.runtime.clock.sleep(pause);
       const reply = await github.call(
         "POST /actions/runner-registration",
-        { headers, data: { url: github.scope, runner_event: "register" } },
+        { headers, data: { url: github.scope.url, runner_event: "register" } },
         { ...LAUNCH, expect: [401, 403] },
       );
       if (reply.status < 300) return read(reply, connectionSchema);

@@ -1,28 +1,30 @@
-import pLimit from "p-limit";
 import QuickLru from "quick-lru";
 import * as z from "zod/mini";
 import { Cached } from "../cached.ts";
 import type { Priority, Request } from "../core/budget.ts";
-import { organisationOf } from "../core/pool.ts";
+import { type Scope, scopeOf } from "../core/scope.ts";
 import { MINUTE } from "../core/time.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
-import { type AppKey, appJwt, parseAppSecret } from "./app-key.ts";
+import { appJwt } from "./app-key.ts";
+import { type Credential, credentialFor, limitsKeyOf } from "./credentials.ts";
 import { createSend, type Parameters, type Reply, type Send } from "./http.ts";
+import { pathParameters, SCOPE_ROUTES, type ScopeRoutes } from "./scope-routes.ts";
 import type { SharedBudget } from "./shared-budget.ts";
 
 /** A token lasts an hour. Counting on our own clock keeps a skewed one from mattering. */
 const TOKEN_LIFE = 50 * MINUTE;
-const JWT_LIFE = 5 * MINUTE;
+/** Of a JWT, and of what was read from the secret. */
+const SIGN_IN_LIFE = 5 * MINUTE;
 export const PAGE_SIZE = 100;
-/** GitHub allows 100 at once, over all invocations. */
-const MOST_IN_FLIGHT = 20;
 /** Two listings for each of 5,000 repositories, and their open runs. */
 const MOST_PAGES_KEPT = 20_000;
 const AS_APP = { account: "app", priority: "launch" } as const;
 
-interface Bearer {
+interface Access {
+  credential: Credential;
   bearer: string;
+  budget: SharedBudget;
 }
 
 export interface CallOptions {
@@ -54,55 +56,69 @@ export function nextLink({ headers }: Reply): URL | undefined {
   return URL.parse(/<([^>]+)>; rel="next"/.exec(String(headers.link))?.[1] ?? "") ?? undefined;
 }
 
-/** One organisation's GitHub, as its App. Tokens are reused for as long as this object lives. */
+/** One scope's GitHub, by App or by token. Tokens are reused for as long as this object lives. */
 export class GitHubClient {
-  readonly org: string;
+  readonly scope: Scope;
+  readonly routes: ScopeRoutes;
+  /** What names the scope in `routes`. */
+  readonly path: Parameters;
   private readonly send: Send;
-  private readonly inFlight = pLimit(MOST_IN_FLIGHT);
   private readonly pagesRead = new QuickLru<string, { etag: string; page: Page<unknown> }>({
     maxSize: MOST_PAGES_KEPT,
   });
-  private readonly app: Cached<AppKey & Bearer>;
-  private readonly token: Cached<Bearer>;
+  /** As the App itself, or with the secret's token. */
+  private readonly signIn: Cached<Access>;
+  /** As the App's installation, or with the secret's token. */
+  private readonly token: Cached<Access>;
 
   constructor(
-    private readonly runtime: Pick<Runtime, "clock" | "transport" | "secrets">,
-    readonly scope: string,
-    private readonly budget: SharedBudget,
+    private readonly runtime: Pick<Runtime, "clock" | "transport" | "secrets" | "deployment">,
+    url: string,
+    private readonly budgetOf: (limitsKey: string) => SharedBudget,
   ) {
-    this.org = organisationOf(scope);
-    this.send = createSend(scope, runtime.transport);
-    this.app = new Cached(
+    this.scope = scopeOf(url);
+    this.routes = SCOPE_ROUTES[this.scope.kind];
+    this.path = pathParameters(this.scope);
+    this.send = createSend(url, runtime.transport);
+    this.signIn = new Cached(
       runtime.clock,
-      () => this.loadApp(),
-      (_, loadedAt) => loadedAt + JWT_LIFE,
+      () => this.readSecret(),
+      (_, loadedAt) => loadedAt + SIGN_IN_LIFE,
     );
     this.token = new Cached(
       runtime.clock,
       () => this.mintToken(),
-      (_, loadedAt) => loadedAt + TOKEN_LIFE,
+      ({ credential }, loadedAt) => loadedAt + (credential.kind === "app" ? TOKEN_LIFE : SIGN_IN_LIFE),
     );
+  }
+
+  /** The same for all scopes that share an App. Undefined for a scope that uses a token. */
+  async appName(): Promise<string | undefined> {
+    const { credential } = await this.token.get();
+    return credential.kind === "app" ? `${this.scope.origin}#app-${credential.appId}` : undefined;
   }
 
   /** Throws `Obstructed` on any status that was not expected. */
   async call(route: string, parameters: Parameters, options: CallOptions): Promise<Reply> {
     const { priority, expect = [], account = "installation", pool } = options;
     const request: Request = { route, priority, account, pool };
-    const credential = account === "app" ? this.app : this.token;
+    const access = account === "app" ? this.signIn : this.token;
     const attempt = async (): Promise<Reply> => {
-      const { bearer } = await credential.get();
-      return this.inFlight(async () => {
-        await this.budget.spend(request);
+      const { bearer, budget } = await access.get();
+      return budget.inFlight(async () => {
+        await budget.spend(request);
         const reply = await this.send(route, parameters, bearer);
-        await this.budget.heed(request, reply);
+        await budget.heed(request, reply);
         return reply;
       });
     };
     const sentAt = this.runtime.clock.now();
     let reply = await attempt();
     // The key may have been rotated, or the token revoked.
-    if (reply.status === 401 && !expect.includes(401) && credential.discardIfOlderThan(sentAt))
+    if (reply.status === 401 && !expect.includes(401) && access.discardIfOlderThan(sentAt)) {
+      this.signIn.discardIfOlderThan(sentAt);
       reply = await attempt();
+    }
 
     const { status, message } = reply;
     if (status < 300 || expect.includes(status)) return reply;
@@ -139,29 +155,42 @@ export class GitHubClient {
     }
   }
 
-  private async loadApp(): Promise<AppKey & Bearer> {
-    const secret = await this.runtime.secrets.read("app").catch((error: unknown) => {
+  private async readSecret(): Promise<Access> {
+    const { secrets, deployment, clock } = this.runtime;
+    const secret = await secrets.read("app").catch((error: unknown) => {
       throw new Obstructed("github-credentials", `the App's secret cannot be read: ${messageOf(error)}`);
     });
-    const app = parseAppSecret(secret);
-    return { ...app, bearer: appJwt(app, this.runtime.clock.now()) };
+    const credential = credentialFor(secret, this.scope, deployment);
+    return {
+      credential,
+      bearer: credential.kind === "app" ? appJwt(credential, clock.now()) : credential.token,
+      budget: this.budgetOf(limitsKeyOf(credential, this.scope)),
+    };
   }
 
-  private async mintToken(): Promise<Bearer> {
-    const installation = (await this.app.get()).installationId ?? (await this.findInstallation());
+  private async mintToken(): Promise<Access> {
+    const access = await this.signIn.get();
+    const { credential } = access;
+    if (credential.kind === "token") return access;
+    const lookUp = this.routes.installation;
+    if (!lookUp) {
+      // Someone is about to change the secret.
+      this.signIn.discardIfOlderThan(Infinity);
+      throw new Obstructed(
+        "github-credentials",
+        `an App cannot manage an enterprise's runners. Give ${this.scope.url} a token under scopes in the App's secret`,
+      );
+    }
+    const installation = credential.installationId ?? (await this.findInstallation(lookUp));
     const route = "POST /app/installations/{installation_id}/access_tokens";
     const reply = await this.call(route, { installation_id: installation }, AS_APP);
-    return { bearer: read(reply, z.object({ token: z.string() })).token };
+    return { ...access, bearer: read(reply, z.object({ token: z.string() })).token };
   }
 
-  private async findInstallation(): Promise<number> {
-    const reply = await this.call(
-      "GET /orgs/{org}/installation",
-      { org: this.org },
-      { ...AS_APP, expect: [404] },
-    );
+  private async findInstallation(route: string): Promise<number> {
+    const reply = await this.call(route, this.path, { ...AS_APP, expect: [404] });
     if (reply.status === 404)
-      throw new Obstructed("github-credentials", `the App is not installed in ${this.org}`);
+      throw new Obstructed("github-credentials", `the App is not installed in ${this.scope.name}`);
     return read(reply, z.object({ id: z.number() })).id;
   }
 }

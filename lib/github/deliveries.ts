@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { JobSighting } from "../core/job.ts";
 import type { Millis } from "../core/time.ts";
 import { type GitHubClient, nextLink, PAGE_SIZE, read } from "./client.ts";
-import { jobEventSchema, sightingOf } from "./job-payload.ts";
+import { jobEventSchema, sightingIn } from "./job-payload.ts";
 
 const AS_APP = { account: "app", priority: "recovery" } as const;
 
@@ -57,5 +57,5 @@ export async function readDelivery(
   const route = "GET /app/hook/deliveries/{delivery_id}";
   const reply = await github.call(route, { delivery_id: id.toString() }, { ...AS_APP, expect: [404] });
   const event = detailSchema.safeParse(reply.data).data?.request.payload;
-  return event && sightingOf(event.workflow_job, event.repository, now, event.action);
+  return event && sightingIn(event, github.scope.origin, now);
 }

@@ -30,9 +30,11 @@ export const repositorySchema = z.object({
 export const jobEventSchema = z.object({
   action: z.string(),
   workflow_job: jobSchema,
-  repository: repositorySchema,
+  repository: z.extend(repositorySchema, { html_url: text }),
+  enterprise: z.nullish(z.object({ slug: text })),
 });
 
+export type JobEvent = z.infer<typeof jobEventSchema>;
 export type Repository = z.infer<typeof repositorySchema>;
 
 /** An event's action and its job's status can differ. The one that is further along is true. */
@@ -40,6 +42,12 @@ function statusOf(...words: (string | undefined)[]): JobStatus {
   if (words.includes("completed")) return "completed";
   if (words.includes("in_progress")) return "running";
   return words.every((word) => word === undefined || word === "queued") ? "queued" : "waiting";
+}
+
+export function sightingIn(event: JobEvent, origin: string, now: Millis): JobSighting {
+  const slug = event.enterprise?.slug;
+  const job = sightingOf(event.workflow_job, event.repository, now, event.action);
+  return { ...job, origin, ...(slug && { enterprise: oneLine(slug) }) };
 }
 
 export function sightingOf(

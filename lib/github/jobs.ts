@@ -1,40 +1,25 @@
 import * as z from "zod/mini";
 import type { Priority } from "../core/budget.ts";
 import type { AnyJobRef, JobRef, JobSighting } from "../core/job.ts";
-import { timeOf } from "../core/kubernetes-objects.ts";
+import { ownerOf } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
-import { type GitHubClient, type Page, read } from "./client.ts";
+import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
 import { jobSchema, repositorySchema, sightingOf } from "./job-payload.ts";
+import { ownerAndRepo } from "./scope-routes.ts";
 
 /** The repository or the run is gone, or blocked. */
 export const GONE = [404, 410, 451];
-export const NOT_PERMITTED = /not accessible by integration/i;
+export const NOT_PERMITTED = /not accessible by (integration|personal access token)/i;
 
 const RUN_JOBS = "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs";
 
 const runSchema = z.object({ id: z.int(), repository: repositorySchema });
 const runsSchema = z.object({ workflow_runs: z.array(runSchema) });
 const jobsSchema = z.object({ jobs: z.array(jobSchema) });
-const repositoriesSchema = z.object({
-  repositories: z.array(
-    z.object({ full_name: z.string(), archived: z.nullish(z.boolean()), pushed_at: z.nullish(z.string()) }),
-  ),
-});
 
 export type Run = z.infer<typeof runSchema>;
-
-export interface ListedRepository {
-  name: string;
-  archived: boolean;
-  pushedAt: Millis | undefined;
-}
-
-export function ownerAndRepo(repository: string): { owner?: string; repo?: string } {
-  const [owner, repo] = repository.split("/");
-  return { owner, repo };
-}
 
 /** Undefined if GitHub does not show the job. */
 export async function readJob(
@@ -81,20 +66,6 @@ function jobsIn(reply: Reply): z.infer<typeof jobSchema>[] {
   return reply.status === 200 ? read(reply, jobsSchema).jobs : [];
 }
 
-export function listRepositories(
-  github: GitHubClient,
-  page: number,
-  priority: Priority,
-): Promise<Page<ListedRepository>> {
-  const items = (reply: Reply): ListedRepository[] =>
-    read(reply, repositoriesSchema).repositories.map(({ full_name, archived, pushed_at }) => ({
-      name: full_name,
-      archived: archived === true,
-      pushedAt: timeOf(pushed_at),
-    }));
-  return github.page({ route: "GET /installation/repositories", parameters: {}, items, priority }, page);
-}
-
 export function listRuns(
   github: GitHubClient,
   repository: string,
@@ -104,9 +75,11 @@ export function listRuns(
   const items = (reply: Reply): Run[] => {
     // Any other 403 is about the repository, such as one that is disabled, and no job runs there.
     if (NOT_PERMITTED.test(reply.message)) {
-      throw new Obstructed("github-refused", `the App may not read Actions in ${repository}`);
+      throw new Obstructed("github-refused", `the App or token may not read Actions in ${repository}`);
     }
-    return reply.status === 200 ? read(reply, runsSchema).workflow_runs : [];
+    const runs = reply.status === 200 ? read(reply, runsSchema).workflow_runs : [];
+    // A repository that was given to another owner redirects, and has left the scope.
+    return runs.filter((run) => ownerOf(run.repository.full_name) === ownerOf(repository));
   };
   const route = "GET /repos/{owner}/{repo}/actions/runs";
   return github.pages({
@@ -131,5 +104,7 @@ export async function listJobs(
     priority,
     expect: GONE,
   });
-  return jobs.map((job) => sightingOf(job, repository, now));
+  const { kind, origin, name } = github.scope;
+  const whereabouts = { origin, ...(kind === "enterprise" && { enterprise: name }) };
+  return jobs.map((job) => ({ ...sightingOf(job, repository, now), ...whereabouts }));
 }

@@ -6,7 +6,8 @@ import { Obstructed } from "../obstructed.ts";
 import { settleAll } from "../settle.ts";
 import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
-import { GONE, NOT_PERMITTED, ownerAndRepo } from "./jobs.ts";
+import { GONE, NOT_PERMITTED } from "./jobs.ts";
+import { ownerAndRepo } from "./scope-routes.ts";
 
 const UPKEEP = { priority: "upkeep" } as const;
 const PASSED = ["success", "skipped", "neutral"];

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import {
   type Allowances,
   admit,
@@ -17,14 +18,18 @@ import type { Runtime } from "../runtime.ts";
 import type { Reply } from "./http.ts";
 import { allowanceIn, limitHit } from "./rate-limit.ts";
 
+/** GitHub allows 100 at once, over all invocations. */
+const MOST_IN_FLIGHT = 20;
+
 interface Applicant {
   request: Request;
   resolve(): void;
   reject(error: unknown): void;
 }
 
-/** Leave to call GitHub, from one ledger item that every invocation books its calls in. */
+/** Leave to call GitHub, from one ledger item that every invocation and scope under the same limits books its calls in. */
 export class SharedBudget {
+  readonly inFlight = pLimit(MOST_IN_FLIGHT);
   private readonly slot: Slot<Budget>;
   private readonly applicants: Applicant[] = [];
   private booking = false;
@@ -34,9 +39,9 @@ export class SharedBudget {
   constructor(
     private readonly ledger: Ledger,
     private readonly runtime: Pick<Runtime, "clock" | "random">,
-    scope: string,
+    limitsKey: string,
   ) {
-    this.slot = slots.budget(scope);
+    this.slot = slots.budget(limitsKey);
   }
 
   /** Throws `Obstructed`, with the time to try again, if the call may not be made now. */

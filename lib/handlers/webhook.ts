@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
+import type { Deployment } from "../core/pool.ts";
+import { isLoopback, scopeOf } from "../core/scope.ts";
 import { JobRecorder } from "../facts/record-job.ts";
-import { jobEventSchema, sightingOf } from "../github/job-payload.ts";
+import { type JobEvent, jobEventSchema, sightingIn } from "../github/job-payload.ts";
 import { parseJson } from "../json.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { Runtime } from "../runtime.ts";
@@ -14,6 +16,13 @@ const anyEventSchema = z.object({});
 function payloadOf({ headers, body = "" }: Delivery): string {
   const isForm = headers?.["content-type"]?.startsWith("application/x-www-form-urlencoded");
   return isForm ? (new URLSearchParams(body).get("payload") ?? "") : body;
+}
+
+/** A GitHub that is reached over loopback, as through a tunnel, calls itself by some other name. */
+function originOf({ repository }: JobEvent, { origin, pools }: Deployment): string {
+  const named = URL.parse(repository.html_url ?? "")?.origin ?? origin;
+  const isAlias = isLoopback(origin) && !pools.some(({ home }) => scopeOf(home.scope).origin === named);
+  return isAlias ? origin : named;
 }
 
 export function createWebhookHandler(
@@ -34,7 +43,7 @@ export function createWebhookHandler(
     if (!JOB_ACTIONS.includes(event.action)) return receipt(200, "Ignored: an unknown action.");
 
     const at = runtime.clock.now();
-    const job = sightingOf(event.workflow_job, event.repository, at, event.action);
+    const job = sightingIn(event, originOf(event, runtime.deployment), at);
     const pools = await jobs.recordJob(job, { via: "event", at });
     if (pools.length === 0) return receipt(200, "Ignored: no pool takes this job.");
     await settleAll(pools.map((pool) => runtime.queue.send({ pool })));

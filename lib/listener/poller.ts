@@ -61,7 +61,7 @@ export class Poller {
     if (!pool.allowPublicRepositories && (await source.admitsPublicRepositories(pool.runnerGroup))) {
       throw new Barrier(
         "public-repositories",
-        "GitHub may assign the scale set jobs from public repositories, and does not say which those are. Keep public repositories out of its runner group, or set allowPublicRepositories: true.",
+        "GitHub may assign the scale set jobs from public repositories, and does not say which those are. Keep public repositories out of its scope or runner group, or set allowPublicRepositories: true.",
       );
     }
     const found = await provision(source.sets, deploymentId, pool, record.value, (is) => record.save(is));

@@ -1,6 +1,7 @@
 import { deploymentTag } from "../core/names.ts";
 import type { Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
+import { runnerGroupOf } from "../core/scope.ts";
 import { unless } from "../github/actions-service.ts";
 import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
 
@@ -33,7 +34,8 @@ export async function provision(
   known: Identity,
   intend: (identity: Identity) => Promise<void>,
 ): Promise<Provisioned> {
-  const groupId = pool.runnerGroup === undefined ? DEFAULT_GROUP : await sets.groupId(pool.runnerGroup);
+  const group = runnerGroupOf(pool);
+  const groupId = group === undefined ? DEFAULT_GROUP : await sets.groupId(group);
   const plain: SetSpec = { name: pool.name, groupId, labels: pool.labels };
   const marked: SetSpec = { ...plain, labels: [...pool.labels, markOf(deploymentId)] };
 

@@ -6,12 +6,12 @@ import { MINUTE } from "../core/time.ts";
 import { type GitHubClient, read } from "../github/client.ts";
 import type { Reply } from "../github/http.ts";
 import { findJobOf, readJob } from "../github/jobs.ts";
+import { isPublicRepository } from "../github/repositories.ts";
 import { Runs } from "../github/runs.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
 import type { Registration } from "./source.ts";
 
-const LIST_RUNNERS = "GET /orgs/{org}/actions/runners";
 const GROUPS_LIFE = 5 * MINUTE;
 
 const runnerSchema = z.object({ id: z.number(), name: z.string(), status: z.string(), busy: z.boolean() });
@@ -45,11 +45,11 @@ export abstract class RestSource {
     protected readonly clock: Clock,
   ) {
     this.runs = new Runs(github);
-    const route = "GET /orgs/{org}/actions/runner-groups";
+    const route = github.routes.listGroups;
     const items = (reply: Reply): Group[] => read(reply, groupsSchema).runner_groups;
     this.groups = new Cached(
       clock,
-      () => github.pages({ route, parameters: { org: github.org }, items, priority: "launch" }),
+      async () => (route ? github.pages({ route, parameters: github.path, items, priority: "launch" }) : []),
       (_, loadedAt) => loadedAt + GROUPS_LIFE,
     );
   }
@@ -59,19 +59,29 @@ export abstract class RestSource {
     id: number | undefined,
     priority: Priority = "upkeep",
   ): Promise<Registration | undefined> {
-    const { org } = this.github;
+    const { routes, path } = this.github;
     if (id === undefined) {
-      const named = registrationsIn(await this.github.call(LIST_RUNNERS, { org, name }, { priority }));
+      const named = registrationsIn(
+        await this.github.call(routes.listRunners, { ...path, name }, { priority }),
+      );
       return named.find((registration) => registration.name === name);
     }
-    const route = "GET /orgs/{org}/actions/runners/{runner_id}";
-    const reply = await this.github.call(route, { org, runner_id: id }, { priority, expect: [404] });
+    const reply = await this.github.call(
+      routes.readRunner,
+      { ...path, runner_id: id },
+      { priority, expect: [404] },
+    );
     return reply.status === 404 ? undefined : registrationOf(read(reply, runnerSchema));
   }
 
   list(): Promise<Registration[]> {
-    const parameters = { org: this.github.org };
-    return this.github.pages({ route: LIST_RUNNERS, parameters, items: registrationsIn, priority: "upkeep" });
+    const { routes, path: parameters } = this.github;
+    return this.github.pages({
+      route: routes.listRunners,
+      parameters,
+      items: registrationsIn,
+      priority: "upkeep",
+    });
   }
 
   readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined> {
@@ -81,6 +91,7 @@ export abstract class RestSource {
   }
 
   async admitsPublicRepositories(groupName: string | undefined): Promise<boolean> {
+    if (this.github.scope.kind === "repository") return isPublicRepository(this.github);
     const admits = (await this.group(groupName)).allows_public_repositories;
     // Someone is about to change it.
     if (admits) this.groups.discardIfOlderThan(Infinity);
@@ -95,7 +106,7 @@ export abstract class RestSource {
     this.groups.discardIfOlderThan(Infinity);
     throw new Obstructed(
       "github-refused",
-      `${this.github.org} has no runner group named ${name ?? "Default"}`,
+      `${this.github.scope.name} has no runner group named ${name ?? "Default"}`,
     );
   }
 }

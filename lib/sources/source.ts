@@ -26,6 +26,10 @@ export interface Recovery {
   busyRepositories: ReadonlySet<string>;
   /** The earliest time from which some runner waits to be shown to have no job. */
   proofWantedSince: Millis | undefined;
+  /** True for only the first scope of an audit that asks, of those that share the App. */
+  claimDeliveries(app: string): boolean;
+  /** Reads the job through a scope that it is in, which need not be this one. Undefined if none can show it. */
+  reread(job: JobSighting): Promise<JobSighting | undefined>;
   record(job: JobSighting, provenance: Provenance): Promise<void>;
   /** Does some work, and wakes the pools that it has recorded jobs for. `Obstructed` ends it with a warning. */
   attempt(what: string, work: () => Promise<void>): Promise<void>;

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import type { Priority } from "../core/budget.ts";
 import { type Demand, demandFromJobs } from "../core/demand.ts";
 import type { Pool } from "../core/pool.ts";
+import { runnerGroupOf } from "../core/scope.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
 import { read } from "../github/client.ts";
@@ -22,14 +23,14 @@ export class WebhookSource extends RestSource implements Source {
   }
 
   async register(pool: Pool, name: string): ReturnType<Source["register"]> {
+    const group = runnerGroupOf(pool);
     const reply = await this.github.call(
-      "POST /orgs/{org}/actions/runners/generate-jitconfig",
+      this.github.routes.register,
       {
-        org: this.github.org,
+        ...this.github.path,
         name,
         labels: pool.labels,
-        runner_group_id:
-          pool.runnerGroup === undefined ? DEFAULT_GROUP : (await this.group(pool.runnerGroup)).id,
+        runner_group_id: group === undefined ? DEFAULT_GROUP : (await this.group(group)).id,
       },
       { priority: "launch", account: "registration", pool: pool.name, expect: [409] },
     );
@@ -39,10 +40,9 @@ export class WebhookSource extends RestSource implements Source {
   }
 
   async deregister(id: number, priority: Priority = "upkeep"): Promise<boolean> {
-    const route = "DELETE /orgs/{org}/actions/runners/{runner_id}";
     const reply = await this.github.call(
-      route,
-      { org: this.github.org, runner_id: id },
+      this.github.routes.removeRunner,
+      { ...this.github.path, runner_id: id },
       { priority, expect: [404, 422] },
     );
     return reply.status !== 422;

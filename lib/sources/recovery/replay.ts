@@ -1,7 +1,6 @@
 import { MINUTE, SECOND } from "../../core/time.ts";
 import type { GitHubClient } from "../../github/client.ts";
 import { type DeliveryAttempt, listDeliveries, readDelivery } from "../../github/deliveries.ts";
-import { readJob } from "../../github/jobs.ts";
 import { type ReplayState, slots } from "../../ledger/slots.ts";
 import { Obstructed } from "../../obstructed.ts";
 import { settleAll } from "../../settle.ts";
@@ -24,7 +23,10 @@ interface Listed extends DeliveryAttempt {
 /** Records the failed deliveries' events. Asking GitHub to send them again would need the webhook to be well. */
 export async function replay(github: GitHubClient, recovery: Recovery): Promise<void> {
   const { ledger, clock } = recovery;
-  const slot = slots.replay(github.scope);
+  // The log is the App's: a token has none, and all of an App's scopes have the same.
+  const app = await github.appName();
+  if (app === undefined || !recovery.claimDeliveries(app)) return;
+  const slot = slots.replay(app);
   const stored = await ledger.read(slot);
   let state: ReplayState = stored ?? {};
   const now = clock.now();
@@ -71,9 +73,12 @@ async function replayOne(github: GitHubClient, recovery: Recovery, attempt: List
   if (!job) return;
   if (job.status === "completed" || at - attempt.at < TRUSTED_FOR)
     return recovery.record(job, { via: "event", at });
-  const current = await readJob(github, job, "recovery", at);
+  const current = await recovery.reread(job);
   if (current)
-    await recovery.record({ ...current, labels: job.labels, isPublic: job.isPublic }, { via: "read", at });
+    await recovery.record(
+      { ...job, ...current, labels: job.labels, isPublic: job.isPublic },
+      { via: "read", at },
+    );
 }
 
 /** The attempts after the last one handled, oldest first. GitHub does not say in which order it lists them. */

@@ -10,7 +10,7 @@ import {
 } from "../../core/sweep.ts";
 import type { Millis } from "../../core/time.ts";
 import type { GitHubClient } from "../../github/client.ts";
-import { listRepositories } from "../../github/jobs.ts";
+import { listRepositories } from "../../github/repositories.ts";
 import { slots } from "../../ledger/slots.ts";
 import type { Recovery } from "../source.ts";
 import { Visits } from "./visits.ts";
@@ -24,7 +24,8 @@ const PAGES_PER_AUDIT = 13;
  */
 export async function sweep(github: GitHubClient, recovery: Recovery): Promise<Millis | undefined> {
   const { ledger, clock } = recovery;
-  const slot = slots.sweep(github.scope);
+  const { scope } = github;
+  const slot = slots.sweep(scope.url);
   const stored = await ledger.read(slot);
   const now = clock.now();
   const visits = new Visits(github, recovery);
@@ -39,9 +40,10 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
       ),
     };
   };
-  noteActive(recovery.busyRepositories);
+  noteActive(scope.kind === "repository" ? [scope.name] : recovery.busyRepositories);
 
   await recovery.attempt("Listing repositories", async () => {
+    if (scope.kind !== "organisation") return;
     let listing = dueListing(state, now);
     for (
       let pages = 0;
@@ -65,6 +67,8 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
   );
 
   await recovery.attempt("Sweeping all repositories", async () => {
+    // An enterprise's repositories cannot be listed, so its running jobs are never all known.
+    if (scope.kind === "enterprise") return;
     const round = dueRound(state, recovery.proofWantedSince, now);
     if (!round || !recovery.hasTime()) return;
     const { items, more } = await listRepositories(github, round.page, "routine");

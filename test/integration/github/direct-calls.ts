@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { appJwt, parseAppSecret } from "../../../lib/github/app-key.ts";
+import { appJwt } from "../../../lib/github/app-key.ts";
+import { parseCredential } from "../../../lib/github/credentials.ts";
 import { recordedWorld } from "./traffic.ts";
 
 const DELIVERIES = "/app/hook/deliveries";
@@ -39,7 +40,9 @@ export async function directTraffic() {
       expect(response.status, line).toBe(status);
       return response;
     };
-  const asApp = caller(appJwt(parseAppSecret(world.secrets.app), world.scheduler.now()));
+  const asApp = caller(
+    appJwt(parseCredential(JSON.parse(world.secrets.app), "the secret"), world.scheduler.now()),
+  );
   const installation = JSON.parse(asApp(200, "GET /repos/acme/app/installation").body);
   asApp(404, "GET /repos/acme/gone/installation");
   const call = caller(

@@ -127,8 +127,8 @@ describe("a configuration", () => {
     ["https://github.com", "names no organisation"],
     ["http://127.0.0.1.example.com/acme", "only for loopback"],
     ["https://token@github.com/acme", "must not hold"],
-    ["https://github.com/acme/app", "repository runners are not supported yet"],
-    ["https://github.com/enterprises/acme", "enterprise runners are not supported yet"],
+    ["https://github.com/acme/app/settings/actions", "Use https://github.com/acme/app."],
+    ["https://github.com/enterprises", "names no enterprise"],
   ])("refuses the URL %s", (url, message) => {
     expect(() => parseConfig({ ...base, github: { url } })).toThrow(message);
   });
