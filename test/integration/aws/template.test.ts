@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { MINUTE } from "../../../lib/core/time.ts";
 import { type Served, serve } from "../../../lib/sandbox/serve.ts";
+import { HARDENED } from "../../support/hardened.ts";
 import { run } from "../support/tools.ts";
 import { cdk, functionOf, type Template } from "./support/cdk.ts";
 import { awsPrograms, sealedEnvironment } from "./support/programs.ts";
@@ -36,6 +37,13 @@ async function findings(file: string): Promise<string[]> {
 
 it("gives cfn-lint nothing to report but what is set aside for a stated reason", async () => {
   expect(await findings(synthesised)).toEqual(Object.keys(SET_ASIDE));
+});
+
+it("gives cfn-lint no more to report with every option on", async () => {
+  const [file, output] = [join(home, "hardened.yaml"), join(home, "hardened.out")];
+  writeFileSync(file, JSON.stringify(HARDENED));
+  await cdk(env, "synth", "--quiet", "--output", output, "-c", `config=${file}`);
+  expect(await findings(join(output, "rollcall.template.json"))).toEqual(Object.keys(SET_ASIDE));
 });
 
 it("would fail cfn-lint with a property that Lambda does not have", async () => {
