@@ -1,7 +1,7 @@
 import { type Millis, SECOND } from "../core/time.ts";
 import type { SandboxPod } from "./cluster/cluster.ts";
 import type { SandboxClusters } from "./clusters.ts";
-import type { SandboxGitHub } from "./github/github.ts";
+import type { GitHubHosts } from "./github/hosts.ts";
 import { isHit, poolOf, type Runners } from "./runners.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -69,7 +69,7 @@ export class Meters {
   constructor(
     private readonly timeline: Timeline,
     private readonly runners: Runners,
-    github: SandboxGitHub,
+    github: GitHubHosts,
     clusters: SandboxClusters,
   ) {
     github.onChange(({ runner }) => this.#touch(clusters.pod(runner.name)));

@@ -3,7 +3,7 @@ import type { Item, Store } from "../ledger/store.ts";
 import { NO_ANSWER } from "./calls.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { Credentials } from "./credentials.ts";
-import type { SandboxGitHub } from "./github/github.ts";
+import type { GitHubHosts } from "./github/hosts.ts";
 import type { Outside } from "./host-runtime.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -12,14 +12,14 @@ const ACCESS_LIFE = 14 * MINUTE;
 
 interface Simulated {
   timeline: Timeline;
-  github: SandboxGitHub;
+  githubs: GitHubHosts;
   clusters: SandboxClusters;
   secrets: Credentials["secrets"];
   store: Store;
 }
 
 /** Sends every request to the simulated GitHub or cluster, in process. None reaches a network. */
-export function simulatedOutside({ timeline, github, clusters, secrets, store }: Simulated): Outside {
+export function simulatedOutside({ timeline, githubs, clusters, secrets, store }: Simulated): Outside {
   return {
     store,
     secrets: { read: async (name) => secrets[name] },
@@ -35,7 +35,8 @@ export function simulatedOutside({ timeline, github, clusters, secrets, store }:
       if (cluster) {
         return { service: "kubernetes", send: () => cluster.handle(request) ?? NO_ANSWER };
       }
-      if (github.serves(request.url)) {
+      const github = githubs.serving(request.url);
+      if (github) {
         return { service: "github", send: () => github.handle(request) };
       }
       throw new Error(`The sandbox has nothing at ${request.url}`);

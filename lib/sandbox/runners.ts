@@ -2,7 +2,7 @@ import { POOL_LABEL } from "../core/names.ts";
 import type { Pod, SandboxNode, SandboxPod } from "./cluster/cluster.ts";
 import { isFinished } from "./cluster/objects.ts";
 import type { SandboxClusters } from "./clusters.ts";
-import type { SandboxGitHub } from "./github/github.ts";
+import type { GitHubHosts } from "./github/hosts.ts";
 
 export function poolOf(pod: Pod): string | undefined {
   return pod.metadata.labels?.[POOL_LABEL];
@@ -17,7 +17,7 @@ export class Runners {
   readonly #everRegistered = new WeakSet<SandboxPod>();
 
   constructor(
-    private readonly github: SandboxGitHub,
+    private readonly github: Pick<GitHubHosts, "onChange" | "registration" | "registrations">,
     private readonly clusters: SandboxClusters,
   ) {
     github.onChange(({ kind, runner }) => {

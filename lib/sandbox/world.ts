@@ -4,15 +4,17 @@ import { valueOrThrow } from "../config/mistakes.ts";
 import { resolveDeployment } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
 import type { Deployment } from "../core/pool.ts";
+import { runnerGroupOf, scopeOf } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
 import { MemoryStore } from "../ledger/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
 import type { SandboxCluster } from "./cluster/cluster.ts";
 import { SandboxClusters } from "./clusters.ts";
-import { type Credentials, sandboxCredentials } from "./credentials.ts";
-import { DEFAULT_GROUP } from "./github/dispatcher.ts";
+import { type Credentials, credentialsFor } from "./credentials.ts";
+import { DEFAULT_GROUP } from "./github/directory.ts";
 import { type Quirks, SandboxGitHub } from "./github/github.ts";
+import { GitHubHosts } from "./github/hosts.ts";
 import { HANDLERS } from "./handlers.ts";
 import { type FailedInvocation, Host } from "./host.ts";
 import type { LogLine, MetricsLine, TotalLine } from "./host-runtime.ts";
@@ -56,7 +58,10 @@ export function createWorld(options: WorldOptions): World {
 export class World {
   readonly scheduler: Scheduler;
   readonly host: Host;
+  /** The host of the top-level `github.url`. */
   readonly github: SandboxGitHub;
+  /** They have the scopes of the first configuration. A later one's take `addScope`. */
+  readonly githubs: GitHubHosts;
   readonly clusters: SandboxClusters;
   /** The one that the first configuration names at its top level. */
   readonly cluster: SandboxCluster;
@@ -78,25 +83,32 @@ export class World {
   constructor({ config: input, seed = 1, world, quirks, store, speed, start = START }: WorldOptions) {
     const config = valueOrThrow(check(input, sandboxConfig));
     const settings = valueOrThrow(check(world, worldSettings));
-    const credentials = sandboxCredentials();
+    const scopes = Object.values(config.pools).map(({ github }) => github.url);
+    const credentials = credentialsFor(config.github.url, scopes);
     const stream = randomStreams(seed);
     const timeline = new Scheduler({ start, speed });
     this.scheduler = timeline;
     this.secrets = credentials.secrets;
-    this.github = new SandboxGitHub({
-      ...credentials.github,
-      timeline,
-      random: stream(),
-      url: config.github.url,
-      deliver: async (delivery) => (await this.host.postWebhook(delivery)).status,
-      connect: toMillis(settings.connect),
-      pickup: toMillis(settings.pickup),
-      quirks,
-    });
+    const githubAt = (url: string): SandboxGitHub =>
+      new SandboxGitHub({
+        ...credentials.at(scopeOf(url).origin),
+        timeline,
+        random: stream(),
+        url,
+        deliver: async (delivery) => (await this.host.postWebhook(delivery)).status,
+        connect: toMillis(settings.connect),
+        pickup: toMillis(settings.pickup),
+        quirks,
+      });
+    this.github = githubAt(config.github.url);
+    const otherHosts = new Map(scopes.map((url) => [scopeOf(url).origin, url]));
+    otherHosts.delete(this.github.origin);
+    this.githubs = new GitHubHosts(this.github, [...otherHosts.values()].map(githubAt));
+    for (const url of scopes) this.githubs.at(url).addScope(url);
     this.clusters = new SandboxClusters(
       {
         timeline,
-        startRunner: this.github.startRunner,
+        startRunner: this.githubs.startRunner,
         emit: (event) => this.host.putEvent(event),
         podStart: toMillis(settings.podStart),
         podsPerNode: settings.podsPerNode,
@@ -104,9 +116,9 @@ export class World {
       stream,
     );
     this.cluster = this.clusters.add(config.cluster);
-    const { github, clusters, secrets } = this;
-    this.runners = new Runners(github, clusters);
-    this.#meters = new Meters(timeline, this.runners, github, clusters);
+    const { githubs, clusters, secrets } = this;
+    this.runners = new Runners(githubs, clusters);
+    this.#meters = new Meters(timeline, this.runners, githubs, clusters);
     const watched = watchedStore(store ?? this.ledger, this.ledger, (item) => {
       const state = pausedIn(item);
       if (state) this.#meters.pool(state.pool).paused.set(state.paused);
@@ -116,7 +128,7 @@ export class World {
       random: stream(),
       deployment: this.#prepare(config),
       handlers: HANDLERS,
-      outside: simulatedOutside({ timeline, github, clusters, secrets, store: watched }),
+      outside: simulatedOutside({ timeline, githubs, clusters, secrets, store: watched }),
     });
     this.host.on("log", (line) => this.logs.push(line));
     this.host.on("metrics", (line) => this.metrics.push(line));
@@ -132,9 +144,14 @@ export class World {
   }
 
   addConfiguredRunnerGroups(): void {
-    const names = new Set(this.host.deployment.pools.flatMap(({ runnerGroup }) => runnerGroup ?? []));
-    names.delete(DEFAULT_GROUP.name);
-    for (const name of names) this.github.addRunnerGroup({ name });
+    const added = new Set<string>();
+    for (const pool of this.host.deployment.pools) {
+      const { scope } = pool.home;
+      const name = runnerGroupOf(pool) ?? DEFAULT_GROUP.name;
+      if (name === DEFAULT_GROUP.name || added.has(`${scope} ${name}`)) continue;
+      added.add(`${scope} ${name}`);
+      this.githubs.at(scope).addRunnerGroup({ name }, scope);
+    }
   }
 
   /** Takes a duration such as `"5m"`, or milliseconds. */
@@ -164,17 +181,17 @@ export class World {
   }
 
   result(): Result {
-    const github = this.github.counters;
+    const { githubs } = this;
     const { clusters } = this;
     return {
-      jobs: jobFigures(this.github.jobs),
+      jobs: jobFigures(githubs.jobs),
       pools: Object.fromEntries([...this.#poolNames].map((name) => [name, this.#poolResult(name)])),
       killedBusy: clusters.total("killedBusy"),
       leaked: this.runners.leaks().length,
-      foreignTouched: github.foreignWrites + clusters.total("foreignWrites"),
+      foreignTouched: githubs.total("foreignWrites") + clusters.total("foreignWrites"),
       calls: {
-        github: github.requests,
-        registrations: github.registrations,
+        github: githubs.total("requests"),
+        registrations: githubs.total("registrations"),
         kubernetesWrites: clusters.total("writes"),
       },
       errors: errorFigures(this.failures, this.logs, this.host.queue.deadLetters.length),
@@ -216,12 +233,12 @@ export class World {
   }
 
   #act(event: ScenarioEvent): () => void {
-    const { scheduler, github, clusters, runners, host, interrupted } = this;
+    const { scheduler, githubs, clusters, runners, host, interrupted } = this;
     const { pools } = host.deployment;
     return act(
       {
         timeline: scheduler,
-        github,
+        githubs,
         clusters,
         runners,
         pools,

@@ -5,21 +5,20 @@ import { empty, notFound, outage, parseObject, type Route, refusal } from "./htt
 import { Limits } from "./limits.ts";
 import type { Repositories } from "./repositories.ts";
 import { Router } from "./router.ts";
-import type { World } from "./world.ts";
+import type { Site, World } from "./world.ts";
 
 /** What every endpoint has in common: routing, outages, credentials, limits and conditional requests. */
 export class Api {
-  private readonly limits: Limits;
+  private readonly limits = new Map<Site, Limits>();
   private readonly router: Router<Route>;
 
   constructor(
     private readonly world: World,
     private readonly auth: Auth,
-    repositories: Repositories,
+    private readonly repositories: Repositories,
     routes: readonly Route[],
   ) {
-    this.limits = new Limits(world, repositories);
-    this.router = new Router(world.site.api, world.site.organisation, routes);
+    this.router = new Router(world.site.api, routes);
   }
 
   handle(request: HttpRequest): HttpResponse {
@@ -37,15 +36,28 @@ export class Api {
     const { route, params } = found;
     const objection = this.auth.objection(route.credential, request.headers.authorization);
     if (objection) return refusal(401, objection);
-    return this.limits.meter(route, () => {
-      if (route.needs && this.world.withheld.has(route.needs)) {
-        return refusal(403, "Resource not accessible by integration");
+    const { authorization } = request.headers;
+    const installation = this.auth.installationIn(authorization);
+    return this.limitsOf(installation ?? this.world.site).meter(route, () => {
+      if ((route.needs && this.world.withheld.has(route.needs)) || (installation && params.enterprise)) {
+        return refusal(
+          403,
+          `Resource not accessible by ${installation ? "integration" : "personal access token"}`,
+        );
       }
+      if (installation && params.org && this.world.directory.owner(params.org) !== installation)
+        return notFound();
       const body = request.body ? parseObject(request.body) : {};
       if (!body) return refusal(400, "Problems parsing JSON");
-      const response = route.answer({ url, params, body, authorization: request.headers.authorization });
+      const response = route.answer({ url, params, body, authorization, installation });
       return route.method === "GET" && response.status === 200 ? conditional(request, response) : response;
     });
+  }
+
+  private limitsOf(site: Site): Limits {
+    const limits = this.limits.get(site) ?? new Limits(this.world, site, this.repositories);
+    this.limits.set(site, limits);
+    return limits;
   }
 
   private count(method: string, route: Route | undefined): void {

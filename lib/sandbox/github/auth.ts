@@ -2,7 +2,7 @@ import { createHash, createPublicKey, type KeyObject, verify } from "node:crypto
 import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import { parseObject } from "./http.ts";
 import { Tokens, tokenIn } from "./tokens.ts";
-import type { World } from "./world.ts";
+import type { Site, World } from "./world.ts";
 
 export type Credential = "jwt" | "token" | "registration";
 
@@ -31,10 +31,15 @@ export class Auth {
     this.key = createPublicKey(publicKey);
   }
 
-  mint(): { token: string; expiresAt: Millis } {
+  mint({ organisation }: Site): { token: string; expiresAt: Millis } {
     const seed = `${++this.minted} ${this.world.random()}`;
     const parts = [1, 2, 3].map((part) => createHash("sha512").update(`${seed} ${part}`).digest("base64url"));
-    return this.tokens.issue(() => `ghs_${this.world.site.appId}_${parts.join(".")}`);
+    return this.tokens.issue(() => `ghs_${this.world.site.appId}_${parts.join(".")}`, organisation);
+  }
+
+  /** Undefined unless the header has an installation's token. */
+  installationIn(authorization: string | undefined): Site | undefined {
+    return this.world.directory.owner(this.tokens.subjectOf(authorization?.split(" ").at(-1) ?? "") ?? "");
   }
 
   /** Why the header earns a 401, if it does. */

@@ -1,18 +1,9 @@
+import type { RunnerGroup, RunnerScope } from "./directory.ts";
 import { Lottery } from "./lottery.ts";
 import type { Repository } from "./repositories.ts";
 import type { Job } from "./run.ts";
 import type { RunnerGroupOptions } from "./types.ts";
 import type { World } from "./world.ts";
-
-export interface RunnerGroup extends RunnerGroupOptions {
-  readonly id: number;
-}
-
-export const DEFAULT_GROUP: Readonly<RunnerGroup> = {
-  id: 1,
-  name: "Default",
-  allowsPublicRepositories: false,
-};
 
 /** Which jobs a runner or a scale set may be given. */
 export interface Reach {
@@ -29,8 +20,6 @@ export interface Offer extends Reach {
 
 /** Gives any queued job to any idle runner that matches it. */
 export class Dispatcher {
-  readonly defaultGroup: RunnerGroup = { ...DEFAULT_GROUP };
-  readonly groups: RunnerGroup[] = [this.defaultGroup];
   /** Told of each job that is neither assigned nor taken at once by a runner. */
   onUnassigned?: (job: Job) => void;
   onAccessChange?: () => void;
@@ -46,30 +35,24 @@ export class Dispatcher {
     });
   }
 
-  addGroup(options: RunnerGroupOptions): RunnerGroup {
-    if (this.groups.some(({ name }) => name === options.name)) {
+  addGroup(scope: RunnerScope, options: RunnerGroupOptions): RunnerGroup {
+    if (scope.groups.some(({ name }) => name === options.name)) {
       throw new Error(`There is already a runner group named ${options.name}`);
     }
-    const group = { ...options, id: this.groups.length + 1 };
-    this.groups.push(group);
-    // The new group may tell apart jobs that were alike.
+    const group = { ...options, id: scope.groups.length + 1, scope };
+    scope.groups.push(group);
+    this.refile();
+    return group;
+  }
+
+  /** A new group may tell apart jobs that were alike. */
+  refile(): void {
     for (const job of this.jobs.items()) this.file(job);
-    return group;
-  }
-
-  groupNamed(name: string): RunnerGroup | undefined {
-    return this.groups.find((group) => hasIgnoringCase([group.name], name));
-  }
-
-  requireGroup(name: string): RunnerGroup {
-    const group = this.groupNamed(name);
-    if (!group) throw new Error(`There is no runner group named ${name}`);
-    return group;
   }
 
   allowPublicRepositories(group: RunnerGroup, allowed: boolean): void {
     group.allowsPublicRepositories = allowed;
-    for (const job of this.jobs.items()) this.file(job);
+    this.refile();
     for (const offer of this.offers.items()) this.findJob(offer);
     this.onAccessChange?.();
   }
@@ -96,7 +79,10 @@ export class Dispatcher {
 
   addOffer(offer: Offer): void {
     this.afterPickup(offer, () => {
-      this.offers.add(offer, JSON.stringify([offer.scaleSetId, offer.group.id, offer.labels]));
+      this.offers.add(
+        offer,
+        JSON.stringify([offer.scaleSetId, offer.group.scope.address.url, offer.group.id, offer.labels]),
+      );
       this.findJob(offer);
     });
   }
@@ -112,7 +98,7 @@ export class Dispatcher {
   }
 
   private file(job: Job): void {
-    const access = this.groups.map((group) => admits(group, job.run.repository));
+    const access = this.world.directory.groups.map((group) => admits(group, job.run.repository));
     this.jobs.add(job, JSON.stringify([job.scaleSetId, access, job.labels]));
   }
 
@@ -161,6 +147,7 @@ export function matches(reach: Reach, job: Job): boolean {
 }
 
 function admits(group: RunnerGroup, repository: Repository): boolean {
+  if (!group.scope.covers(repository)) return false;
   if (!repository.private && group.allowsPublicRepositories === false) return false;
   return group.repositories === undefined || hasIgnoringCase(group.repositories, repository.name);
 }

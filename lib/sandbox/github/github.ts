@@ -1,7 +1,9 @@
+import { scopeOf } from "../../core/scope.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StartRunner } from "../runner-process.ts";
 import { Api } from "./api.ts";
 import { Auth } from "./auth.ts";
+import { DEFAULT_GROUP, type RunnerScope } from "./directory.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Jobs } from "./jobs.ts";
 import { SimulatedRunner } from "./process.ts";
@@ -34,7 +36,7 @@ import { World } from "./world.ts";
 export * from "./scale-sets/quirks.ts";
 export * from "./types.ts";
 
-/** One organisation on GitHub with one App installed, as seen over HTTP and by its runners. */
+/** One GitHub host with one App installed in its organisations, as seen over HTTP and by its runners. */
 export class SandboxGitHub {
   /** Every endpoint that it serves outside the scale set protocol, such as `GET /orgs/{org}/installation`. */
   readonly routes: readonly string[];
@@ -49,29 +51,52 @@ export class SandboxGitHub {
   private readonly registry: Registry;
   private readonly rerunRules: Reruns;
   private readonly api: Api;
+  private readonly firstScope: RunnerScope;
 
   constructor(options: GitHubOptions) {
-    const world = new World(options);
+    const url = options.url.replace(/\/$/, "");
+    const world = new World({ ...options, url });
     this.world = world;
     this.dispatcher = new Dispatcher(world);
     this.auth = new Auth(world, options.app.publicKey, options.personalAccessToken);
     this.repositories = new Repositories(world);
+    this.addScope(url);
+    this.firstScope = world.directory.requireScope(url);
     this.webhooks = new Webhooks(world, options.webhookSecret, options.deliver);
     this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
     this.registry = new Registry(world, this.dispatcher, this.workflowJobs);
     this.rerunRules = new Reruns(world, this.workflowJobs);
     const routes = [
       ...installationRoutes(world, this.auth, this.repositories),
-      ...runnerRoutes(world, this.registry, this.dispatcher.groups),
-      ...jobRoutes(world, this.repositories, this.workflowJobs, this.rerunRules),
+      ...runnerRoutes(world, this.registry),
+      ...jobRoutes(this.repositories, this.workflowJobs, this.rerunRules),
       ...deliveryRoutes(world, this.webhooks),
     ];
     const tokens = new ServiceTokens(world, this.auth.registrationTokens);
     const sets = new ScaleSets(world, this.dispatcher, this.workflowJobs, this.registry);
-    this.service = new Service(world, tokens, sets, this.dispatcher, this.registry);
-    this.scaleSets = new ScaleSetControls(sets, tokens, this.dispatcher);
+    this.service = new Service(world, tokens, sets, this.registry);
+    this.scaleSets = new ScaleSetControls(sets, tokens, this.firstScope);
     this.api = new Api(world, this.auth, this.repositories, [...routes, ...signInRoutes(world, tokens)]);
     this.routes = routes.map(({ method, path }) => `${method} ${path}`);
+  }
+
+  get origin(): string {
+    return this.world.site.web;
+  }
+
+  /** Creates what the URL names. An enterprise comes with an organisation of the same name. */
+  addScope(url: string, options: { public?: boolean } = {}): void {
+    const { directory } = this.world;
+    const { kind, name } = scopeOf(url);
+    if (kind === "repository") this.repositories.ensure(name, options.public);
+    else if (kind === "enterprise") this.joinEnterprise(name, name);
+    else directory.addOwner(name);
+    directory.addScope(url);
+    this.dispatcher.refile();
+  }
+
+  joinEnterprise(organisation: string, slug: string): void {
+    this.world.directory.addOwner(organisation).enterprise = slug;
   }
 
   /** The API's base URL. */
@@ -93,7 +118,9 @@ export class SandboxGitHub {
 
   /** The jobs returned stay up to date, through re-runs too. */
   queueJobs(options: JobOptions): readonly JobTruth[] {
-    return this.workflowJobs.queue(options);
+    const { kind, name } = this.firstScope.address;
+    const repository = options.repository ?? (kind === "repository" && !options.public ? name : undefined);
+    return this.workflowJobs.queue({ ...options, repository });
   }
 
   /** As a person does or, with `superseded`, as a newer run in its concurrency group does. */
@@ -131,8 +158,9 @@ export class SandboxGitHub {
     names?: readonly string[];
   }): void {
     const busy = options.busy === true ? options.count : Number(options.busy ?? 0);
+    const reach = { labels: options.labels, group: this.firstScope.defaultGroup };
     for (let index = 0; index < options.count; index++)
-      this.registry.addForeign(options.labels, index < busy, options.names?.[index]);
+      this.registry.addForeign(reach, index < busy, options.names?.[index]);
   }
 
   addRepositories(count: number): void {
@@ -140,13 +168,13 @@ export class SandboxGitHub {
   }
 
   /** Returns the group's id. */
-  addRunnerGroup(options: RunnerGroupOptions): number {
-    return this.dispatcher.addGroup(options).id;
+  addRunnerGroup(options: RunnerGroupOptions, scope = this.firstScope.address.url): number {
+    return this.dispatcher.addGroup(this.world.directory.requireScope(scope), options).id;
   }
 
   /** As on GitHub, the default group starts closed to public repositories. */
-  allowPublicRepositories(allowed = true, group = this.dispatcher.defaultGroup.name): void {
-    this.dispatcher.allowPublicRepositories(this.dispatcher.requireGroup(group), allowed);
+  allowPublicRepositories(allowed = true, group: string = DEFAULT_GROUP.name): void {
+    this.dispatcher.allowPublicRepositories(this.firstScope.requireGroup(group), allowed);
   }
 
   /** Tokens minted with the old key last out their hour. */

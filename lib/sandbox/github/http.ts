@@ -1,10 +1,11 @@
 import type { HttpResponse, Random } from "../../runtime.ts";
 import type { Credential } from "./auth.ts";
 import type { Permission } from "./types.ts";
+import type { Site } from "./world.ts";
 
 export interface Route {
   method: "GET" | "POST" | "DELETE";
-  /** As in GitHub's documentation. `{org}` matches only our organisation. */
+  /** As in GitHub's documentation. `{org}` is an owner. */
   path: string;
   credential: Credential;
   needs?: Permission;
@@ -16,6 +17,8 @@ export interface Call {
   url: URL;
   params: Record<string, string | undefined>;
   authorization?: string;
+  /** The organisation whose installation the token is of. */
+  installation?: Site;
   body: Record<string, unknown>;
 }
 
@@ -56,10 +59,10 @@ export function link(url: URL, relation: string, parameter: string, value: strin
   return `<${target}>; rel="${relation}"`;
 }
 
-/** Pages go by position, so an item removed between two requests makes the reader miss another. */
+/** Pages go by position, so an item removed between two requests makes the reader miss another. With no `field` the list is bare. */
 export function paged<Item>(
   url: URL,
-  field: string,
+  field: string | undefined,
   items: readonly Item[],
   render: (item: Item) => string,
 ): HttpResponse {
@@ -71,7 +74,8 @@ export function paged<Item>(
     ...(page < last ? [link(url, "next", "page", page + 1), link(url, "last", "page", last)] : []),
   ];
   const shown = items.slice((page - 1) * size, page * size).map(render);
-  const body = `{"total_count":${items.length},"${field}":[${shown.join(",")}]}`;
+  const list = `[${shown.join(",")}]`;
+  const body = field ? `{"total_count":${items.length},"${field}":${list}}` : list;
   return reply(200, body, links.length > 0 ? { link: links.join(", ") } : {});
 }
 

@@ -1,5 +1,6 @@
 import { DAY, MINUTE, type Millis } from "../../core/time.ts";
-import type { Dispatcher, RunnerGroup } from "./dispatcher.ts";
+import type { RunnerGroup } from "./directory.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 import { annotationsOf, type Cancellation, CUT_SHORT, conclusionOf, type Ending } from "./endings.ts";
 import { LastAttempt } from "./job-truth.ts";
 import type { Repositories, Repository } from "./repositories.ts";

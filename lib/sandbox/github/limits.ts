@@ -2,7 +2,7 @@ import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import type { HttpResponse } from "../../runtime.ts";
 import { type Route, refusal } from "./http.ts";
 import type { Repositories } from "./repositories.ts";
-import { INSTALLATION_ID, type World } from "./world.ts";
+import type { Site, World } from "./world.ts";
 
 export const registrationAllowance = (): Allowance => new Allowance(5 * MINUTE, () => 1500);
 
@@ -31,7 +31,7 @@ export class Allowance {
 
 type Resource = "core" | "actions_runner_registration";
 
-/** GitHub's primary and secondary rate limits. */
+/** GitHub's primary and secondary rate limits, for one installation. */
 export class Limits {
   private readonly primary: Record<Resource, Allowance>;
   private readonly points = new Map<Route, Allowance>();
@@ -41,10 +41,11 @@ export class Limits {
 
   constructor(
     private readonly world: World,
+    private readonly site: Site,
     repositories: Repositories,
   ) {
     this.primary = {
-      core: new Allowance(HOUR, () => installationLimit(repositories.all.length)),
+      core: new Allowance(HOUR, () => installationLimit(repositories.of(site).length)),
       actions_runner_registration: new Allowance(HOUR, () => 10_000),
     };
     if (world.quirks.registrationCreatesContent) {
@@ -67,7 +68,7 @@ export class Limits {
       : this.refuse(
           resource,
           allowance.resetAt,
-          `API rate limit exceeded for installation ID ${INSTALLATION_ID}.`,
+          `API rate limit exceeded for installation ID ${this.site.installationId}.`,
         );
     if (!response) {
       response = answer();

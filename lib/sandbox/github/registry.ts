@@ -1,5 +1,6 @@
 import { DAY, MINUTE, type Millis, SECOND } from "../../core/time.ts";
-import type { Dispatcher, Offer, Reach, RunnerGroup } from "./dispatcher.ts";
+import type { RunnerGroup, RunnerScope } from "./directory.ts";
+import type { Dispatcher, Offer, Reach } from "./dispatcher.ts";
 import type { Ending } from "./endings.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Job } from "./run.ts";
@@ -57,6 +58,15 @@ export class Registry {
     return name === null ? [...this.byId.values()] : [this.named(name) ?? []].flat();
   }
 
+  listIn(scope: RunnerScope, name: string | null): Registration[] {
+    return this.list(name).filter(({ group }) => group.scope === scope);
+  }
+
+  withIdIn(scope: RunnerScope, id: number): Registration | undefined {
+    const runner = this.withId(id);
+    return runner?.group.scope === scope ? runner : undefined;
+  }
+
   withId(id: number): Registration | undefined {
     return this.byId.get(id);
   }
@@ -88,8 +98,8 @@ export class Registry {
     return runner;
   }
 
-  addForeign(labels: readonly string[], busy: boolean, name = `foreign-${this.created + 1}`): void {
-    const runner = this.create(name, { labels, group: this.dispatcher.defaultGroup }, true);
+  addForeign(reach: Reach, busy: boolean, name = `foreign-${this.created + 1}`): void {
+    const runner = this.create(name, reach, true);
     runner.online = true;
     runner.everOnline = true;
     runner.busy = busy;
@@ -150,6 +160,7 @@ export class Registry {
       id: this.world.firstId + this.created++,
       name,
       ...reach,
+      scope: reach.group.scope.address.url,
       foreign,
       online: false,
       busy: false,

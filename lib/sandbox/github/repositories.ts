@@ -1,6 +1,6 @@
 import { DAY, type Millis } from "../../core/time.ts";
 import type { Run } from "./run.ts";
-import type { World } from "./world.ts";
+import type { Site, World } from "./world.ts";
 
 export interface Workflow {
   readonly id: number;
@@ -12,6 +12,7 @@ export interface Workflow {
 
 export interface Repository {
   readonly id: number;
+  readonly site: Site;
   readonly name: string;
   readonly private: boolean;
   pushedAt: Millis;
@@ -26,19 +27,30 @@ const FIRST_WORKFLOW_ID = 1001;
 const QUIET_FOR = 30 * DAY;
 
 export class Repositories {
-  readonly all: Repository[] = [];
+  private readonly byOwner = new Map<Site, Repository[]>();
   private readonly byName = new Map<string, Repository>();
   private nextWorkflowId = FIRST_WORKFLOW_ID;
 
   constructor(private readonly world: World) {}
 
+  of(owner: Site): Repository[] {
+    const owned = this.byOwner.get(owner) ?? [];
+    this.byOwner.set(owner, owned);
+    return owned;
+  }
+
+  /** Here and below, a name with no owner is the first organisation's. */
   named(name: string): Repository | undefined {
-    return this.byName.get(name.toLowerCase());
+    return this.byName.get(this.fullName(name).toLowerCase());
+  }
+
+  ensure(name: string, isPublic = false): Repository {
+    return this.named(name) ?? this.create(name, isPublic);
   }
 
   /** Notes a push, to a new repository if need be. */
   push(name: string, isPublic: boolean | undefined): Repository {
-    const repository = this.named(name) ?? this.create(name, isPublic ?? false);
+    const repository = this.ensure(name, isPublic);
     if (isPublic === repository.private) {
       throw new Error(`Repository ${name} is already ${repository.private ? "private" : "public"}`);
     }
@@ -55,20 +67,25 @@ export class Repositories {
   }
 
   addQuiet(count: number): void {
-    const wanted = this.all.length + count;
-    for (let number = this.all.length + 1; this.all.length < wanted; number++) {
-      if (!this.named(`repo-${number}`)) this.create(`repo-${number}`, false);
-    }
+    const owned = this.of(this.world.site);
+    const wanted = owned.length + count;
+    for (let number = owned.length + 1; owned.length < wanted; number++) this.ensure(`repo-${number}`);
   }
 
-  private create(name: string, isPublic: boolean): Repository {
-    if (!/^[\w.-]{1,100}$/.test(name)) {
+  private fullName(name: string): string {
+    return name.includes("/") ? name : `${this.world.site.organisation}/${name}`;
+  }
+
+  private create(given: string, isPublic: boolean): Repository {
+    const [fullName, owner, name] = /^([\w-]+)\/([\w.-]{1,100})$/.exec(this.fullName(given)) ?? [];
+    if (!fullName || !owner || !name) {
       throw new Error(
-        `${JSON.stringify(name)} is no repository name: use 1 to 100 of A-Z, a-z, 0-9, _, . and -`,
+        `${JSON.stringify(given)} is no repository name: use 1 to 100 of A-Z, a-z, 0-9, _, . and -`,
       );
     }
     const repository: Repository = {
-      id: FIRST_ID + this.all.length,
+      id: FIRST_ID + this.byName.size,
+      site: this.world.directory.addOwner(owner),
       name,
       private: !isPublic,
       pushedAt: this.world.timeline.now() - QUIET_FOR,
@@ -76,8 +93,8 @@ export class Repositories {
       openRuns: new Set(),
       workflows: new Map(),
     };
-    this.all.push(repository);
-    this.byName.set(name.toLowerCase(), repository);
+    this.of(repository.site).push(repository);
+    this.byName.set(fullName.toLowerCase(), repository);
     return repository;
   }
 }

@@ -1,16 +1,15 @@
 import type { Call } from "./http.ts";
 
-/** Finds the route for a URL under `base`. In a path, `{org}` is the organisation and any other name a parameter. */
+/** Finds the route for a URL under `base`. In a path, a name in braces is a parameter. */
 export class Router<Route extends { method: string; path: string }> {
   private readonly routes: { route: Route; pattern: RegExp }[];
 
   constructor(
     private readonly base: string,
-    organisation: string,
     routes: readonly Route[],
   ) {
     this.routes = routes.map((route) => {
-      const path = route.path.replace("{org}", organisation).replace(/\{(\w+)\}/g, "(?<$1>[^/]+)");
+      const path = route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)");
       return { route, pattern: new RegExp(`^${path}$`, "i") };
     });
   }

@@ -1,5 +1,5 @@
 import type { Millis } from "../../core/time.ts";
-import type { RunnerGroup } from "./dispatcher.ts";
+import type { RunnerGroup } from "./directory.ts";
 import type { Cancellation, Ending } from "./endings.ts";
 import type { Repository, Workflow } from "./repositories.ts";
 import type { Conclusion, JobOptions, JobStatus, JobTruth } from "./types.ts";

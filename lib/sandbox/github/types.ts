@@ -6,12 +6,12 @@ import { DEFAULT_SCALE_SET_QUIRKS, type ScaleSetQuirks } from "./scale-sets/quir
 export interface GitHubOptions {
   timeline: Timeline;
   random: Random;
-  /** The organisation's URL, such as `https://github.com/acme`. */
+  /** The first scope's URL, such as `https://github.com/acme`. */
   url: string;
   /** The key is a PEM. */
   app: { id: number | string; publicKey: string };
   webhookSecret: string;
-  /** Accepted wherever an installation's token is, and charged to the same limits. */
+  /** Good for every scope, and charged to the first organisation's limits. */
   personalAccessToken?: string;
   /** Resolves with the receiver's status. A rejection is recorded as 502, and 10 s of silence as a timeout. */
   deliver(delivery: Delivery): Promise<number>;
@@ -89,7 +89,7 @@ export interface JobOptions {
   failFast?: boolean;
   /** Adds the jobs to a run that is still going. */
   runId?: number;
-  /** A name within the organisation, created on first use. */
+  /** `owner/name`, or a name within the first organisation. Created on first use. */
   repository?: string;
   /** Whether a repository created by this call is public. */
   public?: boolean;
@@ -154,6 +154,8 @@ export interface RegistrationTruth {
   readonly name: string;
   readonly labels: readonly string[];
   readonly scaleSetId?: number;
+  /** The URL of where it is registered. */
+  readonly scope: string;
   readonly foreign: boolean;
   /** Whether a live process holds it. */
   readonly held: boolean;

@@ -46,7 +46,7 @@ export class Webhooks {
   }
 
   render(event: JobEvent): Delivery {
-    const body = webhookBody(this.world.site, event);
+    const body = webhookBody(event);
     const headers = {
       "content-type": "application/json",
       "user-agent": "GitHub-Hookshot/sandbox",

@@ -1,7 +1,9 @@
+import { scopeOf } from "../../core/scope.ts";
 import type { Millis } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { Timeline } from "../timeline.ts";
 import { Conditions } from "./conditions.ts";
+import { Directory } from "./directory.ts";
 import {
   DEFAULT_QUIRKS,
   type GitHubCounters,
@@ -10,24 +12,30 @@ import {
   type Quirks,
 } from "./types.ts";
 
-export const INSTALLATION_ID = 4242;
+const FIRST_INSTALLATION_ID = 4242;
 export const ORGANISATION_ID = 9001;
 const TENANT = "SandboxTenant";
 
+/** A host, as one of its organisations sees it. */
 export interface Site {
   web: string;
   api: string;
   /** The base of the Actions service, which speaks the scale set protocol. */
   service: string;
   organisation: string;
+  /** The slug of the enterprise that the organisation is in. */
+  enterprise?: string;
   appId: number | string;
+  installationId: number;
 }
 
 /** What every part of the simulated GitHub shares. */
 export class World {
   readonly timeline: Timeline;
   readonly random: Random;
+  /** That of the first organisation. */
   readonly site: Site;
+  readonly directory: Directory;
   readonly quirks: Quirks;
   readonly connect: Millis;
   readonly pickup: Millis;
@@ -50,6 +58,7 @@ export class World {
     this.random = options.random;
     this.firstId = options.timeline.now() + 1;
     this.site = siteOf(options);
+    this.directory = new Directory(this.site);
     this.quirks = { ...DEFAULT_QUIRKS, ...options.quirks };
     this.connect = options.connect;
     this.pickup = options.pickup;
@@ -62,17 +71,23 @@ export class World {
 
 function siteOf({ url, app }: GitHubOptions): Site {
   const parsed = new URL(url);
-  const organisation = /^\/([\w-]+)\/?$/.exec(parsed.pathname)?.[1];
+  const [organisation] = scopeOf(url).name.split("/");
   if (!organisation) {
     throw new Error(
-      `The simulated GitHub needs an organisation's URL, like https://github.com/acme, not ${url}`,
+      `The simulated GitHub needs the URL of an organisation, repository or enterprise, like https://github.com/acme, not ${url}`,
     );
   }
-  return { web: parsed.origin, ...basesOf(parsed), organisation, appId: app.id };
+  return {
+    web: parsed.origin,
+    ...basesOf(parsed),
+    organisation,
+    appId: app.id,
+    installationId: FIRST_INSTALLATION_ID,
+  };
 }
 
 function basesOf({ host, origin }: URL): Pick<Site, "api" | "service"> {
   return host === "github.com" || host.endsWith(".ghe.com")
-    ? { api: `https://api.${host}`, service: `https://pipelines.sandbox.invalid/${TENANT}` }
+    ? { api: `https://api.${host}`, service: `https://pipelines.${host}.sandbox.invalid/${TENANT}` }
     : { api: `${origin}/api/v3`, service: `${origin}/_services/pipelines/${TENANT}` };
 }

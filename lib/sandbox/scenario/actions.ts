@@ -4,7 +4,7 @@ import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";
 import type { Interruption, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
 import type { SandboxClusters } from "../clusters.ts";
-import type { SandboxGitHub } from "../github/github.ts";
+import type { GitHubHosts } from "../github/hosts.ts";
 import { isHit, poolOf, type Runners } from "../runners.ts";
 import type { Timeline } from "../timeline.ts";
 import type { ScenarioEvent } from "./event-schema.ts";
@@ -14,7 +14,7 @@ const SPOT_ONLY: readonly Interruption[] = ["spot", "spot-late", "rebalance"];
 
 export interface Stage {
   timeline: Timeline;
-  github: SandboxGitHub;
+  githubs: GitHubHosts;
   clusters: SandboxClusters;
   runners: Runners;
   pools: readonly Pool[];
@@ -37,8 +37,8 @@ export function act(stage: Stage, event: ScenarioEvent): () => void {
   return end;
 }
 
-function impose({ github, clusters }: Stage, event: ScenarioEvent): (() => void) | undefined {
-  if (event.github) return github.impose(event.github);
+function impose({ githubs, clusters }: Stage, event: ScenarioEvent): (() => void) | undefined {
+  if (event.github) return githubs.first.impose(event.github);
   const broken = event.break;
   if (!broken && !event.kubernetes) return undefined;
   const chosen = event.cluster === undefined ? clusters.all : [clusters.named(event.cluster)];
@@ -50,8 +50,8 @@ function impose({ github, clusters }: Stage, event: ScenarioEvent): (() => void)
   };
 }
 
-function queueJobs({ github }: Stage, { runs, cancelAfter, approveAfter, ...rest }: Details<"jobs">): void {
-  github.queueJobs({
+function queueJobs({ githubs }: Stage, { runs, cancelAfter, approveAfter, ...rest }: Details<"jobs">): void {
+  githubs.queueJobs({
     ...rest,
     runs: toMillis(runs),
     cancelAfter: millisIfSet(cancelAfter),
@@ -80,10 +80,10 @@ function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): vo
 
 /** As like ours as can be: another deployment's runners, in pools of the same names. */
 function addForeign(stage: Stage, { count, busy }: Details<"foreign">, only: string | undefined): void {
-  const { github, clusters } = stage;
+  const { githubs, clusters } = stage;
   const pools = stage.pools.filter(({ home }) => only === undefined || home.cluster === only);
   const labels = new Set(pools.flatMap((pool) => pool.labels));
-  github.addForeignRunners({ count, busy, labels: [...labels] });
+  githubs.first.addForeignRunners({ count, busy, labels: [...labels] });
   pools.forEach(({ name, home }, index) => {
     clusters.named(home.cluster).addForeignPods({
       count: Math.ceil((count - index) / pools.length),

@@ -56,6 +56,13 @@ const jobs = z.strictObject({
   ends: z.enum(["oom", "failure"]).optional(),
   oneRun: flag.default(false),
   failFast: flag.optional(),
+  repository: z
+    .string()
+    .regex(
+      /^((https?:\/\/[^/]+\/)?[\w-]+\/)?[\w.-]{1,100}$/,
+      "must be a name, owner/name or a repository's URL.",
+    )
+    .optional(),
   workflow: z.string().min(1).optional(),
   branch: z.string().min(1).optional(),
 });

@@ -1,13 +1,12 @@
 import { type Job, type Run, runStatus } from "../run.ts";
 import type { JobStatus } from "../types.ts";
-import type { Site } from "../world.ts";
 import { links, stamp, withRaw } from "./common.ts";
 import { repositoryBody } from "./repository.ts";
 
 /** The job as it was when it had `status`, so that an old webhook can be rendered again. */
-export function jobFields(site: Site, job: Job, status: JobStatus = job.status): object {
+export function jobFields(job: Job, status: JobStatus = job.status): object {
   const { run } = job;
-  const { api, web } = addresses(site, run);
+  const { api, web } = addresses(run);
   const ended = status === "completed" ? job : undefined;
   const started = status === "in_progress" ? job : ended;
   return {
@@ -38,11 +37,11 @@ export function jobFields(site: Site, job: Job, status: JobStatus = job.status):
   };
 }
 
-export function runBody(site: Site, run: Run): string {
-  const { api, web } = addresses(site, run);
+export function runBody(run: Run): string {
+  const { api, web } = addresses(run);
   const url = `${api}/actions/runs/${run.id}`;
   const status = runStatus(run);
-  const repository = repositoryBody(site, run.repository);
+  const repository = repositoryBody(run.repository);
   const fields = {
     id: run.id,
     node_id: `WFR_${run.id}`,
@@ -70,10 +69,10 @@ export function runBody(site: Site, run: Run): string {
   return withRaw(fields, { repository, head_repository: repository });
 }
 
-export function annotationBody(site: Site, { run }: Job, message: string): object {
+export function annotationBody({ run }: Job, message: string): object {
   return {
     path: ".github",
-    blob_href: `${addresses(site, run).web}/blob/${headSha(run)}/.github`,
+    blob_href: `${addresses(run).web}/blob/${headSha(run)}/.github`,
     start_line: 1,
     end_line: 1,
     start_column: null,
@@ -85,7 +84,8 @@ export function annotationBody(site: Site, { run }: Job, message: string): objec
   };
 }
 
-function addresses(site: Site, run: Run): { api: string; web: string } {
+function addresses(run: Run): { api: string; web: string } {
+  const { site } = run.repository;
   const fullName = `${site.organisation}/${run.repository.name}`;
   return { api: `${site.api}/repos/${fullName}`, web: `${site.web}/${fullName}` };
 }

@@ -1,6 +1,5 @@
 import type { Millis } from "../../../core/time.ts";
 import type { Repository } from "../repositories.ts";
-import type { Site } from "../world.ts";
 import { LONG_AGO, links, owner, perSite, stamp } from "./common.ts";
 
 const NAME = "<name>";
@@ -43,11 +42,7 @@ const template = perSite((site) => {
   return JSON.stringify(fields).slice(1).split(NAME);
 });
 
-export function repositoryBody(
-  site: Site,
-  repository: Repository,
-  pushedAt: Millis = repository.pushedAt,
-): string {
+export function repositoryBody(repository: Repository, pushedAt: Millis = repository.pushedAt): string {
   const own = JSON.stringify({
     id: repository.id,
     node_id: `R_${repository.id}`,
@@ -55,5 +50,10 @@ export function repositoryBody(
     visibility: repository.private ? "private" : "public",
     pushed_at: stamp(pushedAt),
   });
-  return `${own.slice(0, -1)},${template(site).join(repository.name)}`;
+  return `${own.slice(0, -1)},${template(repository.site).join(repository.name)}`;
+}
+
+/** As when it is read by itself. */
+export function fullRepositoryBody(repository: Repository): string {
+  return `${repositoryBody(repository).slice(0, -1)},"has_discussions":false,"network_count":0,"subscribers_count":0}`;
 }

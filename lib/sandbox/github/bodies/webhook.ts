@@ -1,8 +1,8 @@
 import type { Millis } from "../../../core/time.ts";
 import type { Job } from "../run.ts";
 import type { JobStatus } from "../types.ts";
-import { INSTALLATION_ID, ORGANISATION_ID, type Site } from "../world.ts";
-import { account, links, perSite, withRaw } from "./common.ts";
+import { ORGANISATION_ID, type Site } from "../world.ts";
+import { account, LONG_AGO, links, perSite, withRaw } from "./common.ts";
 import { jobFields } from "./job.ts";
 import { repositoryBody } from "./repository.ts";
 
@@ -15,6 +15,7 @@ export interface JobEvent {
 }
 
 const SENDER_ID = 9002;
+const ENTERPRISE_ID = 9003;
 
 const envelope = perSite((site) => {
   const url = `${site.api}/orgs/${site.organisation}`;
@@ -29,14 +30,30 @@ const envelope = perSite((site) => {
       ...links(url, "repos events hooks issues members public_members"),
     }),
     sender: JSON.stringify(account(site, "sandbox", SENDER_ID, "User")),
-    installation: JSON.stringify({ id: INSTALLATION_ID, node_id: `I_${INSTALLATION_ID}` }),
+    installation: JSON.stringify({ id: site.installationId, node_id: `I_${site.installationId}` }),
   };
 });
 
-export function webhookBody(site: Site, { job, action, pushedAt }: JobEvent): string {
+function enterpriseOf({ enterprise: slug, web }: Site): object | undefined {
+  if (slug === undefined) return undefined;
+  const url = `${web}/enterprises/${slug}`;
+  const dates = { created_at: LONG_AGO, updated_at: LONG_AGO };
+  return {
+    id: ENTERPRISE_ID,
+    node_id: `E_${ENTERPRISE_ID}`,
+    slug,
+    name: slug,
+    html_url: url,
+    avatar_url: `${url}.png`,
+    ...dates,
+  };
+}
+
+export function webhookBody({ job, action, pushedAt }: JobEvent): string {
+  const { site } = job.run.repository;
   return withRaw(
-    { action, workflow_job: jobFields(site, job, action) },
-    { repository: repositoryBody(site, job.run.repository, pushedAt), ...envelope(site) },
+    { action, workflow_job: jobFields(job, action), enterprise: enterpriseOf(site) },
+    { repository: repositoryBody(job.run.repository, pushedAt), ...envelope(site) },
   );
 }
 

@@ -5,7 +5,7 @@ import { guidOf } from "../bodies/webhook.ts";
 import { type Attempt, TIMED_OUT } from "../delivery-log.ts";
 import { type Call, link, notFound, pageSize, type Route, refusal, reply } from "../http.ts";
 import type { Webhooks } from "../webhooks.ts";
-import { INSTALLATION_ID, type World } from "../world.ts";
+import type { World } from "../world.ts";
 
 const DELIVERIES = "/app/hook/deliveries";
 /** Ids are odd and far above 2^53, so one that has been through a double names no delivery. */
@@ -65,7 +65,7 @@ function attemptBody(attempt: Attempt, details: Record<string, string> = {}): st
     status_code: attempt.statusCode,
     event: "workflow_job",
     action: attempt.event.action,
-    installation_id: INSTALLATION_ID,
+    installation_id: attempt.event.job.run.repository.site.installationId,
     repository_id: attempt.event.job.run.repository.id,
     throttled_at: null,
   };

@@ -1,9 +1,10 @@
+import type { HttpResponse } from "../../../runtime.ts";
 import type { Auth } from "../auth.ts";
 import { LONG_AGO, owner, stamp } from "../bodies/common.ts";
 import { repositoryBody } from "../bodies/repository.ts";
-import { notFound, paged, type Route, reply } from "../http.ts";
+import { notFound, paged, type Route, refusal, reply } from "../http.ts";
 import type { Repositories } from "../repositories.ts";
-import { INSTALLATION_ID, ORGANISATION_ID, type World } from "../world.ts";
+import { ORGANISATION_ID, type Site, type World } from "../world.ts";
 
 function grant({ withheld }: World): object {
   const permissions = {
@@ -16,10 +17,10 @@ function grant({ withheld }: World): object {
 }
 
 export function installationRoutes(world: World, auth: Auth, repositories: Repositories): Route[] {
-  const { site } = world;
-  const installation = (): string =>
+  const { directory } = world;
+  const installation = (site: Site): string =>
     JSON.stringify({
-      id: INSTALLATION_ID,
+      id: site.installationId,
       app_id: Number(site.appId),
       app_slug: "rollcall",
       // GitHub's description asks for an enterprise's fields here as well as a user's.
@@ -39,23 +40,26 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       suspended_at: null,
       created_at: LONG_AGO,
       updated_at: LONG_AGO,
-      access_tokens_url: `${site.api}/app/installations/${INSTALLATION_ID}/access_tokens`,
+      access_tokens_url: `${site.api}/app/installations/${site.installationId}/access_tokens`,
       repositories_url: `${site.api}/installation/repositories`,
-      html_url: `${site.web}/organizations/${site.organisation}/settings/installations/${INSTALLATION_ID}`,
+      html_url: `${site.web}/organizations/${site.organisation}/settings/installations/${site.installationId}`,
     });
+  const found = (site: Site | undefined): HttpResponse =>
+    site ? reply(200, installation(site)) : notFound();
+  const owned = (url: URL, field: string | undefined, site: Site): HttpResponse =>
+    paged(url, field, repositories.of(site), (each) => repositoryBody(each));
   return [
     {
       method: "GET",
       path: "/orgs/{org}/installation",
       credential: "jwt",
-      answer: () => reply(200, installation()),
+      answer: ({ params }) => found(directory.owner(params.org ?? "")),
     },
     {
       method: "GET",
       path: "/repos/{org}/{repo}/installation",
       credential: "jwt",
-      answer: ({ params }) =>
-        repositories.named(params.repo ?? "") ? reply(200, installation()) : notFound(),
+      answer: ({ params }) => found(repositories.named(`${params.org}/${params.repo}`)?.site),
     },
     {
       method: "POST",
@@ -63,8 +67,9 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       credential: "jwt",
       purpose: "mint",
       answer: ({ params }) => {
-        if (Number(params.id) !== INSTALLATION_ID) return notFound();
-        const { token, expiresAt } = auth.mint();
+        const site = directory.installation(Number(params.id));
+        if (!site) return notFound();
+        const { token, expiresAt } = auth.mint(site);
         return reply(201, JSON.stringify({ token, expires_at: stamp(expiresAt), ...grant(world) }));
       },
     },
@@ -72,7 +77,19 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       method: "GET",
       path: "/installation/repositories",
       credential: "token",
-      answer: ({ url }) => paged(url, "repositories", repositories.all, (each) => repositoryBody(site, each)),
+      answer: ({ url, installation: site }) =>
+        site
+          ? owned(url, "repositories", site)
+          : refusal(403, "You must authenticate with an installation access token."),
+    },
+    {
+      method: "GET",
+      path: "/orgs/{org}/repos",
+      credential: "token",
+      answer: ({ url, params }) => {
+        const site = directory.owner(params.org ?? "");
+        return site ? owned(url, undefined, site) : notFound();
+      },
     },
   ];
 }

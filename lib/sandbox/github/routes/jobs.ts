@@ -1,22 +1,22 @@
 import { basename } from "node:path/posix";
 import type { HttpResponse } from "../../../runtime.ts";
 import { annotationBody, jobFields, runBody } from "../bodies/job.ts";
+import { fullRepositoryBody } from "../bodies/repository.ts";
 import { type Call, notFound, paged, type Route, refusal, reply } from "../http.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Repositories, Repository } from "../repositories.ts";
 import type { Reruns } from "../reruns.ts";
 import { type Job, latestJobs, type Run, runStatus } from "../run.ts";
-import type { World } from "../world.ts";
 
 const MOST_FILTERED_RUNS = 1000;
 const FINAL_STATUSES: readonly string[] = ["completed", "success", "failure", "cancelled"];
 
 type Answer<Subject> = (subject: Subject, call: Call) => HttpResponse;
 
-export function jobRoutes({ site }: World, repositories: Repositories, jobs: Jobs, reruns: Reruns): Route[] {
-  const jobBody = (job: Job): string => JSON.stringify(jobFields(site, job));
+export function jobRoutes(repositories: Repositories, jobs: Jobs, reruns: Reruns): Route[] {
+  const jobBody = (job: Job): string => JSON.stringify(jobFields(job));
   const runsPage = (url: URL, runs: Run[]): HttpResponse =>
-    paged(url, "workflow_runs", newestRuns(runs, url), (run) => runBody(site, run));
+    paged(url, "workflow_runs", newestRuns(runs, url), (run) => runBody(run));
 
   const route = (method: Route["method"], path: string, answer: Answer<Repository>): Route => ({
     method,
@@ -24,7 +24,7 @@ export function jobRoutes({ site }: World, repositories: Repositories, jobs: Job
     credential: "token",
     ...(method === "POST" && { needs: "actions-write" }),
     answer: (call) => {
-      const repository = repositories.named(call.params.repo ?? "");
+      const repository = repositories.named(`${call.params.org}/${call.params.repo}`);
       return repository ? answer(repository, call) : notFound();
     },
   });
@@ -42,6 +42,7 @@ export function jobRoutes({ site }: World, repositories: Repositories, jobs: Job
     });
 
   return [
+    route("GET", "", (repository) => reply(200, fullRepositoryBody(repository))),
     route("GET", "/actions/runs", (repository, { url }) => {
       const anyAge = FINAL_STATUSES.includes(url.searchParams.get("status") ?? "completed");
       return runsPage(url, anyAge ? repository.runs : [...repository.openRuns]);
@@ -52,7 +53,7 @@ export function jobRoutes({ site }: World, repositories: Repositories, jobs: Job
       );
       return workflow ? runsPage(url, workflow.runs) : notFound();
     }),
-    runRoute("GET", "", (run) => reply(200, runBody(site, run))),
+    runRoute("GET", "", (run) => reply(200, runBody(run))),
     runRoute("GET", "/jobs", (run, { url }) =>
       paged(url, "jobs", url.searchParams.get("filter") === "all" ? run.jobs : latestJobs(run), jobBody),
     ),
@@ -65,7 +66,7 @@ export function jobRoutes({ site }: World, repositories: Repositories, jobs: Job
     jobRoute("POST", "/actions/jobs/{id}/rerun", (job) => grantedUnless(reruns.oneJob(job))),
     {
       ...jobRoute("GET", "/check-runs/{id}/annotations", (job) =>
-        reply(200, JSON.stringify(job.annotations.map((message) => annotationBody(site, job, message)))),
+        reply(200, JSON.stringify(job.annotations.map((message) => annotationBody(job, message)))),
       ),
       needs: "checks-read",
     },

@@ -1,16 +1,17 @@
 import type { HttpResponse } from "../../../runtime.ts";
-import { DEFAULT_GROUP, type RunnerGroup } from "../dispatcher.ts";
+import { DEFAULT_GROUP, type RunnerGroup, type RunnerScope } from "../directory.ts";
 import { type Call, empty, notFound, paged, type Route, refusal, reply } from "../http.ts";
 import { encodeJitConfig } from "../jit-config.ts";
 import type { Registration, Registry } from "../registry.ts";
 import type { World } from "../world.ts";
+import { GROUPED_SCOPES, inScopes, type ScopedRoute } from "./scoped.ts";
 
-const RUNNERS = "/orgs/{org}/actions/runners";
+const RUNNERS = "/actions/runners";
 export const LONGEST_NAME = 64;
 export const LONGEST_LABEL = 256;
 export const MOST_LABELS = 100;
 
-export function runnerRoutes(world: World, registry: Registry, groups: readonly RunnerGroup[]): Route[] {
+export function runnerRoutes(world: World, registry: Registry): Route[] {
   const runnerFields = (runner: Registration): object => ({
     id: runner.id,
     name: runner.name,
@@ -23,7 +24,7 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
   });
   const runnerBody = (runner: Registration): string => JSON.stringify(runnerFields(runner));
 
-  const groupBody = (group: RunnerGroup): string =>
+  const groupBody = (group: RunnerGroup, url: URL): string =>
     JSON.stringify({
       id: group.id,
       name: group.name,
@@ -32,10 +33,13 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
       allows_public_repositories: group.allowsPublicRepositories ?? true,
       inherited: false,
       restricted_to_workflows: false,
-      runners_url: `${world.site.api}/orgs/${world.site.organisation}/actions/runner-groups/${group.id}/runners`,
+      runners_url: `${url.origin}${url.pathname}/${group.id}/runners`,
     });
 
-  function register({ body: { name, labels, runner_group_id: groupId } }: Call): HttpResponse {
+  function register(
+    { groups }: RunnerScope,
+    { body: { name, labels, runner_group_id: groupId } }: Call,
+  ): HttpResponse {
     if (!isText(name, LONGEST_NAME)) return invalid(`name must have 1 to ${LONGEST_NAME} characters`);
     if (!areLabels(labels)) {
       return invalid(`labels must be 1 to ${MOST_LABELS} strings of 1 to ${LONGEST_LABEL} characters`);
@@ -52,17 +56,17 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
     );
   }
 
-  function list({ url }: Call): HttpResponse {
-    return paged(url, "runners", registry.list(url.searchParams.get("name")), runnerBody);
+  function list(scope: RunnerScope, { url }: Call): HttpResponse {
+    return paged(url, "runners", registry.listIn(scope, url.searchParams.get("name")), runnerBody);
   }
 
-  function get({ params }: Call): HttpResponse {
-    const runner = registry.withId(Number(params.id));
+  function get(scope: RunnerScope, { params }: Call): HttpResponse {
+    const runner = registry.withIdIn(scope, Number(params.id));
     return runner ? reply(200, runnerBody(runner)) : notFound();
   }
 
-  function remove({ params }: Call): HttpResponse {
-    const runner = registry.withId(Number(params.id));
+  function remove(scope: RunnerScope, { params }: Call): HttpResponse {
+    const runner = registry.withIdIn(scope, Number(params.id));
     if (!runner) return world.quirks.deleteOfGoneRunner === 404 ? notFound() : empty(204);
     if (runner.foreign) world.counters.foreignWrites++;
     if (registry.readsBusy(runner)) {
@@ -75,24 +79,20 @@ export function runnerRoutes(world: World, registry: Registry, groups: readonly 
     return empty(204);
   }
 
-  const credential = "token";
+  const routes: ScopedRoute[] = [
+    { method: "POST", path: `${RUNNERS}/generate-jitconfig`, purpose: "register", answer: register },
+    { method: "GET", path: RUNNERS, answer: list },
+    { method: "GET", path: `${RUNNERS}/{id}`, answer: get },
+    { method: "DELETE", path: `${RUNNERS}/{id}`, answer: remove },
+  ];
+  const listGroups: ScopedRoute = {
+    method: "GET",
+    path: "/actions/runner-groups",
+    answer: ({ groups }, { url }) => paged(url, "runner_groups", groups, (group) => groupBody(group, url)),
+  };
   return [
-    {
-      method: "POST",
-      path: `${RUNNERS}/generate-jitconfig`,
-      credential,
-      purpose: "register",
-      answer: register,
-    },
-    { method: "GET", path: RUNNERS, credential, answer: list },
-    { method: "GET", path: `${RUNNERS}/{id}`, credential, answer: get },
-    { method: "DELETE", path: `${RUNNERS}/{id}`, credential, answer: remove },
-    {
-      method: "GET",
-      path: "/orgs/{org}/actions/runner-groups",
-      credential,
-      answer: ({ url }) => paged(url, "runner_groups", groups, groupBody),
-    },
+    ...routes.flatMap((route) => inScopes(world, route)),
+    ...inScopes(world, listGroups, GROUPED_SCOPES),
   ];
 }
 

@@ -53,17 +53,17 @@ export function agentRoutes(
       return ok({ runner: agentFields(runner), encodedJITConfig: encodeJitConfig(runner) });
     });
 
-  function list({ url }: ServiceCall): HttpResponse {
-    return listOf(registry.list(url.searchParams.get("agentName")).map(agentFields));
+  function list({ url, scope }: ServiceCall): HttpResponse {
+    return listOf(registry.listIn(scope(), url.searchParams.get("agentName")).map(agentFields));
   }
 
-  function get({ params }: ServiceCall): HttpResponse {
-    const runner = registry.withId(Number(params.agent));
+  function get({ params, scope }: ServiceCall): HttpResponse {
+    const runner = registry.withIdIn(scope(), Number(params.agent));
     return runner ? ok(agentFields(runner)) : agentNotFound();
   }
 
-  function remove({ params }: ServiceCall): HttpResponse {
-    const runner = registry.withId(Number(params.agent));
+  function remove({ params, scope }: ServiceCall): HttpResponse {
+    const runner = registry.withIdIn(scope(), Number(params.agent));
     if (!runner) return quirks.absentAgentStatus === 404 ? agentNotFound() : empty(204);
     if (runner.foreign) counters.foreignWrites++;
     if (registry.readsBusy(runner)) {

@@ -1,4 +1,4 @@
-import { DEFAULT_GROUP, type Dispatcher } from "../dispatcher.ts";
+import { DEFAULT_GROUP, type RunnerScope } from "../directory.ts";
 import type { Statistics } from "./queue.ts";
 import type { ScaleSet } from "./scale-set.ts";
 import type { ScaleSets } from "./sets.ts";
@@ -30,7 +30,7 @@ export class ScaleSetControls {
   constructor(
     private readonly sets: ScaleSets,
     private readonly tokens: ServiceTokens,
-    private readonly dispatcher: Dispatcher,
+    private readonly firstScope: RunnerScope,
   ) {}
 
   list(): ScaleSetTruth[] {
@@ -52,7 +52,7 @@ export class ScaleSetControls {
     group: groupName = DEFAULT_GROUP.name,
     foreign = true,
   }: PlantedSet): number {
-    const group = this.dispatcher.requireGroup(groupName);
+    const group = this.firstScope.requireGroup(groupName);
     if (this.sets.named(name, group).length > 0)
       throw new Error(`${group.name} already has a scale set named ${name}`);
     return this.sets.create({ name, labels, group, disableUpdate: true }, foreign).id;

@@ -51,8 +51,9 @@ export class Items {
   }
 
   private common(messageType: string, { job, requestId, requeues, assignedAt }: Ticket): object {
-    const { site, quirks } = this.world;
+    const { quirks } = this.world;
     const { repository, workflow, branch } = job.run;
+    const { site } = repository;
     return {
       messageType,
       runnerRequestId: quirks.assignment === "acquire" ? requestId : 0,

@@ -1,5 +1,5 @@
 import type { Millis } from "../../../core/time.ts";
-import type { RunnerGroup } from "../dispatcher.ts";
+import type { RunnerGroup } from "../directory.ts";
 import type { Job } from "../run.ts";
 import type { RegistrationTruth, RunnerChange } from "../types.ts";
 import type { World } from "../world.ts";

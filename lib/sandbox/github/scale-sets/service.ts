@@ -1,6 +1,5 @@
 import type { HttpRequest, HttpResponse } from "../../../runtime.ts";
 import { type HeldResponse, isHeld } from "../../held.ts";
-import type { Dispatcher } from "../dispatcher.ts";
 import { empty, outage } from "../http.ts";
 import type { Registry } from "../registry.ts";
 import { Router } from "../router.ts";
@@ -23,19 +22,19 @@ export class Service {
     private readonly world: World,
     private readonly tokens: ServiceTokens,
     sets: ScaleSets,
-    dispatcher: Dispatcher,
     registry: Registry,
   ) {
     const ofSet: OfSet = (answer) => (call) => {
       const set = sets.withId(Number(call.params.set));
-      if (!set) return setNotFound();
+      const elsewhere = tokens.admin.accepts(call.token) && set?.settings.group.scope !== call.scope();
+      if (!set || elsewhere) return setNotFound();
       if (set.foreign && call.method !== "GET") world.counters.foreignWrites++;
       return answer(set, call);
     };
-    this.router = new Router(world.site.service, world.site.organisation, [
+    this.router = new Router(world.site.service, [
       ...sessionRoutes(world, sets, tokens, ofSet),
       ...agentRoutes(world, registry, ofSet),
-      ...setRoutes(world, sets, dispatcher, registry, ofSet),
+      ...setRoutes(world, sets, registry, ofSet),
     ]);
   }
 
@@ -68,7 +67,8 @@ export class Service {
       );
     }
     if (!url.searchParams.has("api-version")) return invalid("The request names no api-version.");
-    return route.answer({ method, url, params, headers, token, body });
+    const scope = () => this.world.directory.requireScope(this.tokens.admin.subjectOf(token) ?? "");
+    return route.answer({ method, url, params, headers, token, body, scope });
   }
 
   private dress({ status, headers, body }: HttpResponse): HttpResponse {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { iso } from "../../../core/time.ts";
 import type { HttpResponse } from "../../../runtime.ts";
-import type { Dispatcher, RunnerGroup } from "../dispatcher.ts";
+import type { RunnerGroup } from "../directory.ts";
 import { empty } from "../http.ts";
 import type { Registry } from "../registry.ts";
 import { LONGEST_LABEL, MOST_LABELS } from "../routes/runners.ts";
@@ -49,7 +49,6 @@ export function setFields(site: Site, { id, settings, createdAt, statistics }: S
 export function setRoutes(
   { site, quirks }: World,
   sets: ScaleSets,
-  dispatcher: Dispatcher,
   registry: Registry,
   ofSet: OfSet,
 ): ServiceRoute[] {
@@ -57,27 +56,30 @@ export function setRoutes(
     id: group.id,
     name: group.name,
     size: registry.list().filter((runner) => runner.group === group).length,
-    isDefaultGroup: group === dispatcher.defaultGroup,
+    isDefaultGroup: group === group.scope.defaultGroup,
   });
 
-  function listGroups({ url }: ServiceCall): HttpResponse {
+  function listGroups({ url, scope }: ServiceCall): HttpResponse {
     const name = url.searchParams.get("groupName");
-    const groups = name === null ? dispatcher.groups : [dispatcher.groupNamed(name) ?? []].flat();
+    const groups = name === null ? scope().groups : [scope().groupNamed(name) ?? []].flat();
     return listOf(groups.map(groupFields));
   }
 
-  function list({ url: { searchParams } }: ServiceCall): HttpResponse {
+  function list({ url: { searchParams }, scope }: ServiceCall): HttpResponse {
     const name = searchParams.get("name");
     const groupId = searchParams.get("runnerGroupId");
     const found = (name === null ? sets.list() : sets.named(name)).filter(
-      ({ settings }) => groupId === null || settings.group.id === Number(groupId),
+      ({ settings }) =>
+        settings.group.scope === scope() && (groupId === null || settings.group.id === Number(groupId)),
     );
     return listOf(found.map((set) => setFields(site, set)));
   }
 
   /** What is left out stays as it was. */
   function save(before: SetSettings, wanted: z.infer<typeof changes>, existing?: ScaleSet): HttpResponse {
-    const group = dispatcher.groups.find(({ id }) => id === (wanted.runnerGroupId ?? before.group.id));
+    const group = before.group.scope.groups.find(
+      ({ id }) => id === (wanted.runnerGroupId ?? before.group.id),
+    );
     if (!group)
       return exception(404, "RunnerGroupNotFoundException", "There is no runner group with that id.");
     const name = wanted.name ?? before.name;
@@ -102,7 +104,7 @@ export function setRoutes(
   const create = (call: ServiceCall): HttpResponse =>
     withBody(call, creation, (wanted) => {
       const { name } = wanted;
-      return save({ name, labels: [name], group: dispatcher.defaultGroup, disableUpdate: false }, wanted);
+      return save({ name, labels: [name], group: call.scope().defaultGroup, disableUpdate: false }, wanted);
     });
 
   const update: SetAnswer = (set, call) =>

@@ -1,6 +1,7 @@
 import { DAY, SECOND } from "../../../core/time.ts";
 import type { HttpResponse } from "../../../runtime.ts";
-import { type Dispatcher, hasIgnoringCase, type RunnerGroup } from "../dispatcher.ts";
+import type { RunnerGroup } from "../directory.ts";
+import { type Dispatcher, hasIgnoringCase } from "../dispatcher.ts";
 import { outage } from "../http.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Registry } from "../registry.ts";
@@ -18,7 +19,7 @@ export const setNotFound = (): HttpResponse =>
 export const sessionExpired = (): HttpResponse =>
   exception(400, "RunnerScaleSetSessionExpiredException", "The session has ended. Open another.");
 
-/** The organisation's scale sets and their sessions. */
+/** The host's scale sets and their sessions. */
 export class ScaleSets {
   readonly assignments: Assignments;
   private readonly byId = new Map<number, ScaleSet>();

@@ -1,7 +1,8 @@
 import { type Millis, SECOND } from "../../../core/time.ts";
 import { stamp } from "../bodies/common.ts";
 import { type Call, notFound, type Route, refusal, reply } from "../http.ts";
-import { Tokens } from "../tokens.ts";
+import { inScopes } from "../routes/scoped.ts";
+import { Tokens, tokenIn } from "../tokens.ts";
 import type { World } from "../world.ts";
 import { uuidOf } from "./wire.ts";
 
@@ -19,12 +20,12 @@ export class ServiceTokens {
     this.queue = new Tokens(world.timeline, world.quirks.queueTokenLife);
   }
 
-  mintRegistration(): { token: string; expiresAt: Millis } {
-    return this.registration.issue(() => this.unique().replaceAll("-", "").toUpperCase());
+  mintRegistration(scope: string): { token: string; expiresAt: Millis } {
+    return this.registration.issue(() => this.unique().replaceAll("-", "").toUpperCase(), scope);
   }
 
-  mintAdmin(): string {
-    return this.admin.issue((expiresAt) => this.jwt(expiresAt)).token;
+  mintAdmin(scope: string): string {
+    return this.admin.issue((expiresAt) => this.jwt(expiresAt), scope).token;
   }
 
   mintQueue(sessionId: string): string {
@@ -43,9 +44,9 @@ export class ServiceTokens {
 }
 
 /** The two steps of the protocol that are part of the REST API. */
-export function signInRoutes({ site, quirks }: World, tokens: ServiceTokens): Route[] {
+export function signInRoutes(world: World, tokens: ServiceTokens): Route[] {
+  const { site, quirks } = world;
   const shown = new Set<string | undefined>();
-  const scope = `${site.web}/${site.organisation}`.toLowerCase();
 
   const connect: Route["answer"] = ({ body, authorization }: Call) => {
     if (quirks.slowRegistrationToken && !shown.has(authorization)) {
@@ -54,26 +55,26 @@ export function signInRoutes({ site, quirks }: World, tokens: ServiceTokens): Ro
     }
     if (body.runner_event !== "register")
       return refusal(422, "Invalid request: runner_event must be register.");
-    if (String(body.url).toLowerCase().replace(/\/$/, "") !== scope) return notFound();
+    const scope = tokens.registration.subjectOf(tokenIn(authorization, "RemoteAuth")) ?? "";
+    if (String(body.url).toLowerCase().replace(/\/$/, "") !== scope.toLowerCase()) return notFound();
     const connection = {
       url: `${site.service}/`,
       token_schema: "OAuthAccessToken",
-      token: tokens.mintAdmin(),
+      token: tokens.mintAdmin(scope),
     };
     return reply(200, JSON.stringify(connection));
   };
 
   return [
-    {
+    ...inScopes(world, {
       method: "POST",
-      path: "/orgs/{org}/actions/runners/registration-token",
-      credential: "token",
+      path: "/actions/runners/registration-token",
       purpose: "mint",
-      answer: () => {
-        const { token, expiresAt } = tokens.mintRegistration();
+      answer: ({ address }) => {
+        const { token, expiresAt } = tokens.mintRegistration(address.url);
         return reply(201, JSON.stringify({ token, expires_at: stamp(expiresAt) }));
       },
-    },
+    }),
     {
       method: "POST",
       path: "/actions/runner-registration",

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { HttpResponse } from "../../../runtime.ts";
+import type { RunnerScope } from "../directory.ts";
 import { type Call, parseJson, reply } from "../http.ts";
 import type { ScaleSet } from "./scale-set.ts";
 
@@ -18,6 +19,8 @@ export interface ServiceCall extends Omit<Call, "body"> {
   method: string;
   headers: Record<string, string>;
   token: string;
+  /** Throws unless the token is an admin token. */
+  scope(): RunnerScope;
   body: string;
 }
 
