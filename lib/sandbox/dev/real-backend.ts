@@ -17,12 +17,17 @@ export interface RealParts {
   appSecret(): string;
 }
 
+/** Here there is no secret to edit, and a flag would show the password in the list of processes. */
+function proxySecret(environment: NodeJS.ProcessEnv): Secrets {
+  const { ROLLCALL_PROXY_USERNAME: username, ROLLCALL_PROXY_PASSWORD: password = "" } = environment;
+  return { read: async () => (username ? JSON.stringify({ proxy: { username, password } }) : undefined) };
+}
+
 /** The kubeconfig's cluster and the configuration's GitHub. */
 export function realBackend({ config, store, webhookSecret }: BackendParts, real: RealParts): Backend {
   const loop = new RealTime();
   const deployment = { id: real.deploymentId, ...resolveDeployment(config) };
-  const secrets: Secrets = { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) };
-  const transport = new NodeTransport(Date, { ...deployment, secrets });
+  const transport = new NodeTransport(Date, { ...deployment, secrets: proxySecret(process.env) });
   const github = `${apiUrlOf(config.github.url)}/`;
   const host = new Host({
     loop,
@@ -32,7 +37,7 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
     latency: NO_LATENCY,
     outside: {
       store,
-      secrets,
+      secrets: { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) },
       clusters: kubeconfigClusters(real.kubeconfig, loop),
       route: (request) => ({
         service: request.url.startsWith(github) || request.url.includes("/_apis/") ? "github" : "kubernetes",
