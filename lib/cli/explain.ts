@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { readDocuments } from "../config/document.ts";
+import { formatMistake } from "../config/mistakes.ts";
 import { inWords } from "../core/causes.ts";
 import { classifyPod, type PodVerdict } from "../core/classify.ts";
 import { type Pod, podSchema } from "../core/kubernetes-objects.ts";
@@ -6,11 +8,13 @@ import { podFacts } from "../core/pod-facts.ts";
 import { RUNNER_CONTAINER } from "../core/pool.ts";
 import { classifyRefusal } from "../core/refusal.ts";
 import { UserError } from "../errors.ts";
-import { messageOf } from "../obstructed.ts";
 import { inputName, readInput } from "./input.ts";
 import { printable, printableJson } from "./terminal.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
+const MOST_YAML_TOKENS = 1_000_000;
+const NUMERIC_KEY = /^(code|exitCode|signal|restartCount|\w+Seconds)$/;
+const WANTED = "Give the output of: kubectl get pod NAME -o json";
 
 const MEANINGS: Record<PodVerdict["verdict"], string> = {
   interrupted: "It never counts toward the failure limit.",
@@ -51,17 +55,30 @@ export async function run(file: string, { json }: { json?: boolean }): Promise<n
   return 0;
 }
 
-/** Takes a pod, a list of pods, or the API server's refusal to create one. */
+/** Takes pods, lists of pods, or the API server's refusal to create one, as JSON or YAML. */
 export function explain(text: string, source: string): Explanation[] {
-  let document: unknown;
-  try {
-    document = JSON.parse(text);
-  } catch (error) {
-    throw new UserError(
-      `${source} is not JSON (${messageOf(error)}). Give the output of: kubectl get pod NAME -o json`,
-    );
-  }
+  const documents = documentsIn(text, source);
+  if (documents.length === 0) throw new UserError(`${source} is empty. ${WANTED}`);
+  return documents.flatMap((document) => explainOne(document, source));
+}
 
+function documentsIn(text: string, source: string): unknown[] {
+  try {
+    // A cluster's worth of pods is quick to read only as JSON.
+    return [JSON.parse(text, unquoteNumber)];
+  } catch {
+    const read = readDocuments(text, source, { maxTokens: MOST_YAML_TOKENS, confidential: true });
+    if (read.ok) return read.value.map(({ value }) => JSON.parse(JSON.stringify(value), unquoteNumber));
+    const mistakes = read.mistakes.map(formatMistake).join("\n");
+    throw new UserError(`${source} is not JSON or YAML. ${WANTED}\n${mistakes}`);
+  }
+}
+
+function unquoteNumber(key: string, value: unknown): unknown {
+  return typeof value === "string" && NUMERIC_KEY.test(key) && /^-?\d+$/.test(value) ? Number(value) : value;
+}
+
+function explainOne(document: unknown, source: string): Explanation[] {
   const refusal = refusalSchema.safeParse(document).data;
   if (refusal) {
     const judged = classifyRefusal({ ...refusal, status: refusal.code });
@@ -89,9 +106,7 @@ function podIn(item: unknown, source: string): Pod {
   const { data: pod, error } = podSchema.safeParse(item);
   if (!pod) {
     const path = error.issues[0]?.path.join(".") || "the document";
-    throw new UserError(
-      `${source} is not a pod: ${path} is missing or of the wrong type. Give the output of: kubectl get pod NAME -o json`,
-    );
+    throw new UserError(`${source} is not a pod: ${path} is missing or of the wrong type. ${WANTED}`);
   }
   if (!pod.spec.containers.some(({ name }) => name === RUNNER_CONTAINER)) {
     throw new UserError(

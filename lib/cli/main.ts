@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { UserError } from "../errors.ts";
 import type { DevOptions } from "./dev.ts";
+import type { ImportOptions } from "./import.ts";
 import { printableLines } from "./terminal.ts";
 
 const MAX_SEED = 2 ** 32 - 1;
@@ -14,9 +15,16 @@ function wholeNumberUpTo(most: number): (text: string) => number {
   };
 }
 
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 const program = new Command("rollcall")
   .description("Self-hosted GitHub Actions runners on EKS that stay up on spot instances")
-  .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
+  // A mistyped option's value may be a credential.
+  .configureOutput({
+    outputError: (text, write) => write(printableLines(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'"))),
+  })
   .showHelpAfterError("Add --help for usage.");
 
 function command(name: string, description: string, example: string): Command {
@@ -33,6 +41,26 @@ command(
   .option("--json", "print JSON")
   .action(async (file: string, options: { json?: boolean }) => {
     process.exitCode = await (await import("./validate.ts")).run(file, options);
+  });
+
+command(
+  "import",
+  "print the configuration that matches actions-runner-controller's files",
+  "rollcall import values.yaml --name linux --cluster ci > rollcall.yaml",
+)
+  .argument("<file...>", "Helm values, Flux, Argo or kubectl YAML, or - for standard input")
+  .option("--name <label>", "the name of a set that has none, or SET=LABEL; repeatable", repeated)
+  .option("--url <url>", "the GitHub URL of the sets that have none")
+  .option("--namespace <name>", "the namespace of the sets that have none")
+  .option("--cluster <name>", "the EKS cluster")
+  .option(
+    "--set <path=value>",
+    "set a value as Helm does, or SET.PATH=VALUE for one set; repeatable",
+    repeated,
+  )
+  .option("--json", "print JSON")
+  .action(async (files: string[], options: ImportOptions) => {
+    process.exitCode = await (await import("./import.ts")).run(files, options);
   });
 
 command("manifests", "print the namespaces and RBAC to apply", "rollcall manifests | kubectl apply -f -")
@@ -59,7 +87,7 @@ command(
   "say how a runner's pod ended and whether that counts as a fault",
   "kubectl get pod NAME -o json | rollcall explain -",
 )
-  .argument("<file>", "the pod as JSON, or - for standard input")
+  .argument("<file>", "the pod as JSON or YAML, or - for standard input")
   .option("--json", "print JSON")
   .action(async (file: string, options: { json?: boolean }) => {
     process.exitCode = await (await import("./explain.ts")).run(file, options);

@@ -1,16 +1,18 @@
 import {
   type Document,
+  isAlias,
   isMap,
   isNode,
   isScalar,
   isSeq,
   LineCounter,
+  type Node,
   type Pair,
   type YAMLError,
   type YAMLMap,
 } from "yaml";
 import type * as z from "zod";
-import { check } from "./check.ts";
+import { check, type Locate } from "./check.ts";
 import { expandAliases, keyOf, MERGE_KEY, mergeSources } from "./expand.ts";
 import { LIMITS } from "./limits.ts";
 import { formatPath, listMistakes, type Parsed } from "./mistakes.ts";
@@ -28,32 +30,69 @@ const SYNTAX: Partial<Record<YAMLError["code"], string>> = {
   RESOURCE_EXHAUSTION: "nested too deeply.",
 };
 
+export interface ReadDocument {
+  value: unknown;
+  /** The line on which it starts. */
+  line: number;
+  locate: Locate;
+}
+
+interface Reading {
+  maxTokens?: number;
+  /** The text may hold credentials, so no message quotes it. */
+  confidential?: boolean;
+}
+
 /** Reads YAML or JSON, and gives the schema's value or every mistake. */
 export function parseDocument<S extends z.ZodType>(
   text: string,
   file: string,
   schema: S,
 ): Parsed<z.output<S>> {
+  const read = readDocuments(text, file);
+  if (!read.ok) return read;
+  const [document, extra] = read.value;
+  if (document && !extra) return check(withoutIgnoredKeys(document.value), schema, document.locate);
+  const message = extra ? "a second document starts here. Keep one document per file." : "the file is empty.";
+  return { ok: false, mistakes: [{ file, line: extra?.line ?? 1, path: "", message }] };
+}
+
+/** Every document that is not empty, with its aliases and merge keys resolved. */
+export function readDocuments(
+  text: string,
+  file: string,
+  { maxTokens = LIMITS.tokens, confidential = false }: Reading = {},
+): Parsed<ReadDocument[]> {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
   const found: { offset?: number; path: PropertyKey[]; message: string }[] = [];
-  const report = (offset: number | undefined, path: PropertyKey[], message: string): void => {
-    found.push({ offset, path, message });
-  };
 
-  const documents = parseYaml(text, lineCounter);
-  if (!documents) {
-    const message = `too large. The limit is ${LIMITS.tokens} keys, values, punctuation marks and line breaks.`;
+  const parsed = parseYaml(text, lineCounter, maxTokens);
+  if (!parsed) {
+    const message = `too large. The limit is ${maxTokens} keys, values, punctuation marks and line breaks.`;
     return { ok: false, mistakes: [{ file, path: "", message }] };
   }
   // What follows a syntax error is mostly its echo, so only the first is worth reading.
-  const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  const [document, extra] = documents.filter((each) => !isEmpty(each));
-  if (error) report(error.pos[0], [], SYNTAX[error.code] ?? `not valid YAML: ${error.message}.`);
-  else if (extra) report(extra.range[0], [], "a second document starts here. Keep one document per file.");
-  else if (!document?.contents) report(0, [], "the file is empty.");
-  else expandAliases(document.contents, (node, path, message) => report(node.range?.[0], path, message));
-  if (!document || found.length > 0) {
+  const [error] = parsed.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+  const documents = parsed.filter((each) => !isEmpty(each));
+  if (error) {
+    const cause = confidential ? error.code.toLowerCase().replaceAll("_", " ") : error.message;
+    found.push({
+      offset: error.pos[0],
+      path: [],
+      message: SYNTAX[error.code] ?? `not valid YAML: ${cause}.`,
+    });
+  } else {
+    const roots = documents.flatMap(({ contents }) => contents ?? []);
+    expandAliases(roots, (node, path, message) => {
+      found.push({
+        offset: node.range?.[0],
+        path,
+        message: confidential ? unquoted(message, node) : message,
+      });
+    });
+  }
+  if (found.length > 0) {
     const mistakes = listMistakes(found, ({ offset, path, message }) => ({
       file,
       line: lineAt(offset),
@@ -63,11 +102,21 @@ export function parseDocument<S extends z.ZodType>(
     return { ok: false, mistakes };
   }
 
-  const find = finder(document.contents);
-  return check(withoutIgnoredKeys(document.toJS()), schema, (path) => {
-    const { offset, written } = find(path);
-    return { file, line: lineAt(offset), written };
+  const value = documents.map((document): ReadDocument => {
+    const find = finder(document.contents);
+    const locate: Locate = (path) => {
+      const { offset, written } = find(path);
+      return { file, line: lineAt(offset), written };
+    };
+    return { value: document.toJS(), line: lineAt(document.range[0]), locate };
   });
+  return { ok: true, value };
+}
+
+function unquoted(message: string, node: Node): string {
+  if (isAlias(node)) return message.replace(` &${node.source}`, "");
+  if (!isScalar(node) || !message.startsWith(`${node.source} `)) return message;
+  return message.replace(/^\S+/, "this").replace(/ \(\d+\)/g, "");
 }
 
 function isEmpty({ contents }: Document): boolean {

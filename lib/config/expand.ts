@@ -15,9 +15,10 @@ type Expanded = { node: unknown; bytes: number; depth: number };
  * Points each alias at its anchor's node, in one pass, and measures the result without building it.
  * The library's own guard counts uses of an anchor, which cannot tell many pools from a bomb.
  */
-export function expandAliases(root: Node, report: Report): void {
+export function expandAliases(roots: readonly Node[], report: Report): void {
   const anchors = new Map<string, Expanded>();
   let overLimit = false;
+  let earlierBytes = 0;
 
   function expand(node: unknown, path: PropertyKey[]): Expanded {
     const result = { node, bytes: NODE_BYTES, depth: 0 };
@@ -46,7 +47,7 @@ export function expandAliases(root: Node, report: Report): void {
       }
       checkKeys(node, path, report);
     }
-    const excess = overLimit ? undefined : excessOf(result);
+    const excess = overLimit ? undefined : excessOf({ ...result, bytes: result.bytes + earlierBytes });
     if (excess !== undefined) {
       overLimit = true;
       report(node, path.slice(0, 4), excess);
@@ -55,7 +56,12 @@ export function expandAliases(root: Node, report: Report): void {
     return result;
   }
 
-  expand(root, []);
+  // The limit is for the whole file, and an anchor is for its own document.
+  for (const root of roots) {
+    anchors.clear();
+    const { bytes } = expand(root, []);
+    earlierBytes += bytes;
+  }
 }
 
 export function keyOf({ key }: { key: unknown }): string {

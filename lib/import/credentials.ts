@@ -1,0 +1,92 @@
+import { isMapping } from "../config/values.ts";
+import type { ImportedPool } from "./arc-set.ts";
+import { kindOf, type Located } from "./documents.ts";
+import type { Report } from "./report.ts";
+import { at, type Path, walk } from "./tree.ts";
+
+const REDACTED = "REDACTED";
+/** Anything shorter would match innocent text. */
+const SHORTEST_KNOWN = 8;
+
+const SECRET_NAME =
+  /(token|password|passwd|passphrase|secret|credentials?|authorization|(api|access|private|secret|license)[-_]?key|(^|[-_])(pat|pass|pwd|auth))([-_](\d+|b(ase)?64|value|json|config))?$/i;
+/** A switch, a path, or a reference to another variable. */
+const HARMLESS = /^(true|false|yes|no|[01]|\/[\w./-]*|\$\(\w+\)|\$\{?\w+\}?|)$/i;
+/** Each keeps its first group and loses the rest. */
+const PATTERNS = [
+  /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/g,
+  /()(?:gh[pousr]_\w{8,}|github_pat_\w{8,}|\bglpat-[\w-]{16,}|\bxox[abprs]-[\w-]{10,}|\bnpm_[A-Za-z0-9]{30,}|\bdckr_pat_[\w-]{8,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g,
+  /(:\/\/)(?![^\s@]{0,200}\$[({])(?:[^\s/:@]{0,200}:(?!\d+\/)[^\s]{1,500}|[^\s/:@]{20,500})(?=@)/g,
+  /(^)[\w.-]{1,200}:[^\s/@]{1,500}(?=@[\w.-]+:\d+\/?$)/g,
+  /(\bBearer |\bAuthorization: (?:Basic|token) )[\w.~+/=-]{8,}/gi,
+  /((?:password|passwd|token|secret|(?:api|access)[-_]?key)"?(?:=|": ?)["']?|--(?:password|token) ["']?)(?!true\b|false\b)[^\s"'&$/`{-][^\s"'&;]{3,}/gi,
+];
+
+export type Redact = (text: string) => string;
+
+/** Hides what looks like a credential, and whatever these documents hold as one. */
+export function redactor(documents: readonly Located[]): Redact {
+  const known = new Set<string>();
+  for (const document of documents) {
+    walk(document.value, (value, path) => {
+      const isSecretData = kindOf(document) === "Secret" && ["data", "stringData"].includes(String(path[0]));
+      if (!isSecretData && path.at(-2) !== "githubConfigSecret") return;
+      if (typeof value !== "string" || !SECRET_NAME.test(String(path.at(-1)))) return;
+      known.add(value.trim());
+      if (path[0] === "data") known.add(Buffer.from(value, "base64").toString().trim());
+    });
+  }
+  const secrets = [...known].filter((secret) => secret.length >= SHORTEST_KNOWN);
+  return (text) => {
+    const unknown = secrets.reduce((result, secret) => result.replaceAll(secret, REDACTED), text);
+    return PATTERNS.reduce((result, pattern) => result.replace(pattern, `$1${REDACTED}`), unknown);
+  };
+}
+
+/** A variable's credential becomes a reference to a Secret. Any other is blanked. */
+export function removeCredentials(
+  { set, keys, template }: ImportedPool,
+  redact: Redact,
+  report: Report,
+): void {
+  const secret = `${set.name.toLowerCase().replaceAll("_", "-")}-env`;
+  const visit = (parent: unknown, path: Path): void => {
+    if (!(parent instanceof Object)) return;
+    for (const [key, value] of Object.entries(parent)) {
+      if (typeof value !== "string" && !(key === "value" && typeof value === "number")) continue;
+      const isNamedSecret = SECRET_NAME.test(nameFor(parent, key, path)) && !HARMLESS.test(String(value));
+      const safe = isNamedSecret ? REDACTED : redact(String(value));
+      if (safe === String(value)) continue;
+      if (isMapping(parent) && key === "value" && path.at(-2) === "env") {
+        delete parent.value;
+        parent.valueFrom = { secretKeyRef: { name: secret, key: parent.name } };
+        report.note(
+          set,
+          path,
+          `warning: the value of ${parent.name} looks like a credential and is not printed. Create the Secret ${secret} with the key ${parent.name}, or the pod will not start.`,
+        );
+      } else {
+        Reflect.set(parent, key, safe);
+        report.note(
+          set,
+          [...path, Array.isArray(parent) ? Number(key) : key],
+          `warning: holds what looks like a credential, printed as ${REDACTED}. Move it to a Secret.`,
+        );
+      }
+    }
+  };
+  walk(keys, visit);
+  walk(template, visit, ["template"]);
+}
+
+/** What says what a value is: its variable's name, the option before it, or its key where users choose keys. */
+function nameFor(parent: object, key: string, path: Path): string {
+  if (key === "value") return String(at(parent, ["name"]));
+  if (Array.isArray(parent))
+    return String(parent[Number(key)]).startsWith("-")
+      ? ""
+      : (/^--[\w-]+$/.exec(parent[Number(key) - 1])?.[0] ?? "");
+  const isFree = ["annotations", "labels", "options", "volumeAttributes"].includes(String(path.at(-1)));
+  // An annotation that ends in "secret" names one.
+  return isFree && !/secret$/i.test(key) ? key : "";
+}
