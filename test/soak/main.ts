@@ -16,6 +16,7 @@ interface Options {
   first: number;
   jobs: number;
   source: Sources;
+  fleet?: true;
   seed?: number;
   trace?: string | true;
 }
@@ -51,9 +52,14 @@ function work(
   });
 }
 
-function* assign({ seeds, first, jobs, source }: Options): Generator<Assignment, undefined> {
+function* assign({ seeds, first, jobs, source, fleet }: Options): Generator<Assignment, undefined> {
   for (let index = 0; index < seeds; index++)
-    yield { seed: first + index, jobs, sources: source, twice: index % REPEAT_EVERY === 0 };
+    yield {
+      seed: first + index,
+      jobs,
+      variant: { sources: source, fleet },
+      twice: index % REPEAT_EVERY === 0,
+    };
 }
 
 const program = new Command("npm run soak --")
@@ -62,6 +68,7 @@ const program = new Command("npm run soak --")
   .option("--first <seed>", "the first of them", wholeNumber, 1)
   .option("--jobs <count>", "jobs for each seed", wholeNumber, FULL.jobs)
   .addOption(new Option("--source <source>", "of the pools' demand").choices(SOURCES).default("webhook"))
+  .option("--fleet", "add a cap across pools, overflow, schedules and scaling on utilisation")
   .addOption(new Option("--seed <seed>", "run one seed").argParser(wholeNumber).conflicts(["seeds", "first"]))
   .option("--trace [text]", "print its faults and logs, and the writes and calls that mention the text")
   .parse();
@@ -83,7 +90,7 @@ if (seed === undefined) {
 } else {
   const tracing =
     trace === undefined ? undefined : { text: trace === true ? undefined : trace, print: console.log };
-  record(await runSeed(seed, jobs, options.source, tracing));
+  record(await runSeed(seed, jobs, { sources: options.source, fleet: options.fleet }, tracing));
 }
 results.sort((a, b) => a.seed - b.seed);
 console.log(summary(results));

@@ -14,8 +14,8 @@ const MUTANTS = [
     rule: 1,
     what: "runners that have ended count as supply",
     file: "lib/core/plan.ts",
-    from: "      census,\n      pace,",
-    to: "      census: { ...census, supply: runners },\n      pace,",
+    from: "      census,\n      pace:",
+    to: "      census: { ...census, supply: runners },\n      pace:",
   },
   {
     rule: 2,

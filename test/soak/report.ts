@@ -19,7 +19,7 @@ function byCheck(violations: readonly Violation[]): Map<Check, Violation[]> {
 }
 
 /** Empty for a seed that passed. `jobs` is the size that it was asked for. */
-export function failureReport({ seed, sources, violations }: SeedResult, jobs: number): string {
+export function failureReport({ seed, sources, fleet, violations }: SeedResult, jobs: number): string {
   if (!violations[0]) return "";
   const lines = [...byCheck(violations)].flatMap(([check, found]) => [
     `  ${check} (${found.length})`,
@@ -27,7 +27,7 @@ export function failureReport({ seed, sources, violations }: SeedResult, jobs: n
       .slice(0, EXAMPLES)
       .map(({ at, subject, detail }) => `    ${timeOfDay(at)} ${subject}: ${detail}`),
   ]);
-  const replay = `npm run soak -- --source ${sources} --seed ${seed} --jobs ${jobs} --trace '${violations[0].subject}'`;
+  const replay = `npm run soak -- --source ${sources}${fleet ? " --fleet" : ""} --seed ${seed} --jobs ${jobs} --trace '${violations[0].subject}'`;
   return [`Seed ${seed} failed`, ...lines, `  Replay: ${replay}`].join("\n");
 }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { HOUR, MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
+import { watchCap } from "./checks/cap.ts";
 import { unrest } from "./checks/convergence.ts";
 import { watchFailures, watchHandlers } from "./checks/failures.ts";
 import type { Violation } from "./checks/names.ts";
@@ -11,7 +12,8 @@ import { checkWarmUp, watchRunners } from "./checks/runners.ts";
 import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
 import { scheduleStorm, skewClocks } from "./faults/storm.ts";
-import { drawSetup, type Sources, STORM, WARM_UP } from "./setup.ts";
+import { asFleet } from "./fleet.ts";
+import { drawSetup, STORM, type Variant, WARM_UP } from "./setup.ts";
 import { type Tracing, trace } from "./trace.ts";
 import { Trial } from "./trial.ts";
 import { addForeigners, scheduleWorkload } from "./workload.ts";
@@ -22,9 +24,8 @@ const LONGEST_CALM = 2 * HOUR;
 /** Longer than anything that the storm leaves on its way: a late message, or the rest of a deploy. */
 const REST = 5 * MINUTE;
 
-export interface SeedResult {
+export interface SeedResult extends Variant {
   seed: number;
-  sources: Sources;
   jobs: number;
   violations: Violation[];
   fired: [FaultKind, number][];
@@ -35,13 +36,15 @@ export interface SeedResult {
 export async function runSeed(
   seed: number,
   jobs: number,
-  sources: Sources,
+  { sources, fleet }: Variant,
   tracing?: Tracing,
 ): Promise<SeedResult> {
   // The world draws on the seed's own streams.
   const streams = randomStreams(~seed);
   const dice = (): Dice => new Dice(streams());
-  const trial = new Trial(seed, drawSetup(dice(), jobs, sources));
+  const setupDice = dice();
+  const setup = drawSetup(setupDice, jobs, sources);
+  const trial = new Trial(seed, fleet ? asFleet(setup, setupDice, jobs) : setup);
   if (tracing) trace(trial, tracing);
   try {
     await play(trial, dice, jobs);
@@ -53,6 +56,7 @@ export async function runSeed(
   return {
     seed,
     sources,
+    fleet,
     jobs: github.jobs.length,
     violations: [...trial.violations.values()],
     fired: [
@@ -73,6 +77,7 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   watchPacing(trial);
   watchRunners(trial);
   watchReruns(trial);
+  watchCap(trial);
   const watchFor = async (duration: Millis): Promise<void> => {
     for (let passed = 0; passed < duration; passed += SAMPLE) {
       await world.runFor(SAMPLE);

@@ -1,3 +1,4 @@
+import type { Schedule } from "../../lib/core/pool.ts";
 import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
 import { drawScaleSetQuirks, type Quirks } from "../../lib/sandbox/github/github.ts";
 import type { WorldSettings } from "../../lib/sandbox/scenario/settings.ts";
@@ -23,10 +24,21 @@ export interface PoolSetup {
   rerunInterrupted: boolean;
   template: { metadata?: object; spec: object };
   fallback?: { template: object; after: string };
+  schedules?: Schedule[];
+  utilisation?: { scaleUpThreshold: number; scaleUpFactor: number; scaleDownDelay: string };
+  overflowTo?: string;
 }
 
-export interface Setup {
+/** Which kind of setup is drawn. */
+export interface Variant {
   sources: Sources;
+  /** With a cap across pools, overflow, schedules and scaling on utilisation. */
+  fleet?: boolean;
+}
+
+export interface Setup extends Variant {
+  /** The cap across pools. */
+  maxRunners?: number;
   pools: Record<string, PoolSetup>;
   /** This pool's only jobs are cancelled while it is broken, so nothing but time can end its pause. */
   deserted?: string;

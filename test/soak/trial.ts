@@ -53,7 +53,7 @@ export class Trial extends EventEmitter<TrialEvents> {
     super();
     this.world = createWorld({
       seed,
-      config: { pools: setup.pools },
+      config: { pools: setup.pools, maxRunners: setup.maxRunners },
       world: setup.world,
       quirks: setup.quirks,
     });

@@ -1,19 +1,19 @@
 import { START } from "../../lib/sandbox/world.ts";
 import { runSeed } from "./run.ts";
 
-import type { Sources } from "./setup.ts";
+import type { Variant } from "./setup.ts";
 
 export interface Assignment {
   seed: number;
   jobs: number;
-  sources: Sources;
+  variant: Variant;
   /** Run it again, and compare. */
   twice: boolean;
 }
 
-process.on("message", async ({ seed, jobs, sources, twice }: Assignment) => {
-  const result = await runSeed(seed, jobs, sources);
-  if (twice && (await runSeed(seed, jobs, sources)).digest !== result.digest) {
+process.on("message", async ({ seed, jobs, variant, twice }: Assignment) => {
+  const result = await runSeed(seed, jobs, variant);
+  if (twice && (await runSeed(seed, jobs, variant)).digest !== result.digest) {
     const detail = "a second run left other logs, jobs or items";
     result.violations.push({ check: "run not repeatable", subject: `seed ${seed}`, detail, at: START });
   }

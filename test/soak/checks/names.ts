@@ -24,6 +24,7 @@ export type Check =
   | "re-run of a job that was not lost"
   | "re-run too often"
   | "re-run never decided"
+  | "cap exceeded"
   | "pool not back on spot"
   | "handler failed by itself"
   | "simulation crashed"

@@ -1,6 +1,7 @@
 import { poolFor } from "../../../lib/core/matching.ts";
 import { type Pool, usesScaleSet } from "../../../lib/core/pool.ts";
 import { queuedIn } from "../../../lib/core/scale-set.ts";
+import { inForce } from "../../../lib/core/schedule.ts";
 import { MINUTE, type Millis } from "../../../lib/core/time.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
 import { poolPartition } from "../../../lib/ledger/slots.ts";
@@ -63,7 +64,7 @@ export class Progress {
     for (const pool of pools) {
       const rows = new Partition(await ledger.query(poolPartition(pool.name)));
       this.samplePool(
-        pool,
+        inForce(pool, this.trial.now),
         rows,
         queued.filter((_, index) => homes[index] === pool),
       );
@@ -118,7 +119,9 @@ export class Progress {
     // Whether a pool may back off is for rules 2 and 3 to say.
     if (trial.isHindered("launching") || holds.includes("backing-off") || holds.includes("paused")) return;
     const demand = heard + known.filter(({ id }) => !jobRows.get(id)?.parked).length;
+    // A place under the cap can be had only if the other pools have left one.
     const wanted = Math.min(
+      live.length + this.roomUnderCap(),
       pool.maxRunners ?? Infinity,
       pool.minRunners + demand + live.length - free.length,
     );
@@ -127,6 +130,13 @@ export class Progress {
       const detail = `${live.length} live of ${wanted} wanted and no new pod, beside ${dead.length} dead, such as ${dead[0]}; holds: [${holds}]`;
       this.allow(SHORT, "rule 1: dead runners hold slots", name, detail, this.lastPodAt.get(name));
     }
+  }
+
+  private roomUnderCap(): number {
+    const { cluster, runners } = this.trial.world;
+    const { maxRunners } = this.trial.setup;
+    if (maxRunners === undefined) return Infinity;
+    return maxRunners - cluster.pods.filter((pod) => runners.isLive(pod)).length;
   }
 
   private waitingInSet(pool: string): number {

@@ -3,6 +3,7 @@ import type { Item } from "../../../lib/ledger/store.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import type { FunctionName } from "../../../lib/sandbox/lambda.ts";
 import type { Dice } from "../dice.ts";
+import { DEPLOYED_MINIMUM } from "../fleet.ts";
 import type { PoolSetup } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 
@@ -34,14 +35,18 @@ export function deploy(trial: Trial, dice: Dice, rollBackAfter: Millis | undefin
   const pools: Record<string, PoolSetup> = structuredClone(trial.setup.pools);
   for (const [name, pool] of Object.entries(pools)) {
     if (name === trial.setup.deserted) continue;
-    if (dice.chance(0.5)) pool.minRunners = dice.between(0, 3);
+    if (dice.chance(0.5)) pool.minRunners = dice.between(0, DEPLOYED_MINIMUM.most);
     if (pool.maxRunners !== undefined && dice.chance(0.5)) pool.maxRunners += dice.between(1, 10);
     if (dice.chance(0.5)) pool.template.metadata = { annotations: { release: "next" } };
     if (trial.setup.sources === "mixed" && dice.chance(0.4))
       pool.source = pool.source === "webhook" ? "scale-set" : "webhook";
   }
+  for (const pool of Object.values(pools)) {
+    if (pool.overflowTo && pools[pool.overflowTo]?.source !== pool.source) pool.overflowTo = undefined;
+  }
   const model = dice.pick(Object.values(pools));
-  if (dice.chance(0.4)) pools.canary = { ...model, labels: [], minRunners: 2 };
+  if (dice.chance(0.4))
+    pools.canary = { ...model, labels: [], minRunners: DEPLOYED_MINIMUM.canary, overflowTo: undefined };
   rollOut(trial, dice, "deploy", pools);
   if (rollBackAfter !== undefined)
     trial.after(rollBackAfter, () => rollOut(trial, dice, "rollback", trial.setup.pools));
@@ -62,7 +67,7 @@ function rollOut(
     `${first.join(" ")} now, the rest after ${overlap} ms: ${JSON.stringify(pools)}`,
   );
   trial.hinder("launching", overlap);
-  world.deploy({ pools }, first);
+  world.deploy({ pools, maxRunners: trial.setup.maxRunners }, first);
   trial.emit("deploy");
   trial.after(overlap, () => {
     world.host.deploy(world.host.deployment);

@@ -1,0 +1,41 @@
+import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
+import type { Runner } from "../../../lib/core/runner.ts";
+import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { poolOf } from "../../../lib/sandbox/runners.ts";
+import type { Trial } from "../trial.ts";
+
+/** Time for the audit to find the runners that a replaced table has no row for. */
+const RELEARNING = 3 * MINUTE;
+
+/** No launch takes the runners of all pools over the cap. One that is being replaced holds no place. */
+export function watchCap(trial: Trial): void {
+  const { maxRunners } = trial.setup;
+  if (maxRunners === undefined) return;
+  const { cluster, runners } = trial.world;
+  const rows = new Map<string, Runner>();
+  const templates = new Map<string | undefined, string>();
+  let blindUntil: Millis = 0;
+  trial.on("table-replaced", () => {
+    blindUntil = trial.now + RELEARNING;
+  });
+
+  trial.on("runner", (pool, runner) => {
+    const isLaunch = !rows.has(runner.name) && runner.launch.stage === "planned";
+    rows.set(runner.name, runner);
+    if (!isLaunch) return;
+    templates.set(pool, runner.template);
+    if (trial.now < blindUntil) return;
+    const holders = cluster.pods.filter((pod) => {
+      const row = rows.get(pod.name);
+      if (!row || row.ending || row.retirement || !runners.isLive(pod) || pod.node?.hit) return false;
+      const current = row.template === templates.get(poolOf(pod.object));
+      return row.job !== undefined || (current && !pod.object.metadata.annotations?.[FALLBACK_ANNOTATION]);
+    });
+    if (holders.length < maxRunners) return;
+    trial.violate(
+      "cap exceeded",
+      pool,
+      `${runner.name} is launched beside ${holders.length}, under a cap of ${maxRunners}`,
+    );
+  });
+}
