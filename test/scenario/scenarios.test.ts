@@ -21,6 +21,10 @@ describe.each(readdirSync(DIRECTORY))("%s", (name) => {
 const DIFFERENCES = {
   // Only the listener polls a scale set, so it cannot be off.
   "evictions-never-count.yaml": () => ({ world: { listener: true } }),
+  // A set that was stuck stands aside for ten more minutes, so the later jobs go to the standby too.
+  "failover-between-clusters.yaml": (scenario) => ({
+    expect: { ...scenario.expect, "pools.standby.launched": 7 },
+  }),
   // A job is assigned to the set and then to a runner, and each step takes the world's `pickup` of 11 s.
   "slow-runner-keeps-its-job.yaml": (scenario) => ({
     expect: { ...scenario.expect, "jobs.waitMax": { max: scenario.expect["jobs.waitMax"].max + 11 } },
