@@ -1,5 +1,12 @@
+import { noJobPods } from "../core/job-pods.ts";
 import { type Pod, timeOf } from "../core/kubernetes-objects.ts";
-import { FALLBACK_ANNOTATION, POOL_LABEL, poolFinder, TEMPLATE_ANNOTATION } from "../core/names.ts";
+import {
+  FALLBACK_ANNOTATION,
+  MODE_ANNOTATION,
+  POOL_LABEL,
+  poolFinder,
+  TEMPLATE_ANNOTATION,
+} from "../core/names.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Home } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
@@ -15,7 +22,7 @@ export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
   return pool === undefined ? undefined : poolFinder(deploymentId, [pool])(pod.metadata.name);
 }
 
-/** Gives a row to each pod and registration of the pool that has none. From there the usual rules apply. */
+/** Gives a row to each pod, job pod and registration of the pool that has none. From there the usual rules apply. */
 export async function adoptStrays(
   audit: Audit,
   pool: string,
@@ -25,9 +32,11 @@ export async function adoptStrays(
   const { runtime, survey, connections, ledger } = audit;
   const [pods, registrations] = [await survey.pods(home), await survey.registrations(home)];
   const poolOf = poolFinder(runtime.deployment.id, [pool]);
-  const strays = [...new Set([...(pods.items?.keys() ?? []), ...(registrations.items?.keys() ?? [])])].filter(
-    (name) => !partition.runners.has(name) && poolOf(name) === pool,
-  );
+  const configured = runtime.deployment.pools.find(({ name }) => name === pool);
+  const jobPods = noJobPods(configured?.podOptions?.containerMode);
+  const withJobPods = jobPods && (await survey.jobPods(home)).items;
+  const names = [pods.items, registrations.items, withJobPods].flatMap((items) => [...(items?.keys() ?? [])]);
+  const strays = [...new Set(names)].filter((name) => !partition.runners.has(name) && poolOf(name) === pool);
 
   await settleAll(
     strays.map(async (name) => {
@@ -35,8 +44,9 @@ export async function adoptStrays(
       const runner = await audit.confirm("cluster", home, async (at) => {
         const pod = await connections.cluster(home).readPod(home.namespace, name);
         if (pod) return fromPod(pod, home, at);
-        return registrations.items?.has(name) && (await survey.lacksPod(name))
-          ? withoutPod(name, home, at)
+        const leftOver = registrations.items?.has(name) || withJobPods?.has(name);
+        return leftOver && (await survey.lacksPod(name))
+          ? { ...withoutPod(name, home, at), jobPods }
           : undefined;
       });
       const row =
@@ -63,6 +73,7 @@ function fromPod(pod: Pod, home: Home, at: Millis): Runner {
         : { stage: "launched", podAt, secretAt: at },
     fallback: pod.metadata.annotations?.[FALLBACK_ANNOTATION] ? true : undefined,
     pod: facts,
+    jobPods: noJobPods(pod.metadata.annotations?.[MODE_ANNOTATION]),
   };
 }
 

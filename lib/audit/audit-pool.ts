@@ -1,8 +1,9 @@
 import pLimit from "p-limit";
-import { nodeFacts } from "../core/node-facts.ts";
+import { type NodeFacts, nodeFacts } from "../core/node-facts.ts";
 import { noteHealth } from "../core/outages.ts";
 import type { Home } from "../core/pool.ts";
 import { isOver, type Runner } from "../core/runner.ts";
+import { jobPodSightings } from "../facts/job-pod-sightings.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
 import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { loadPartition } from "../ledger/partition.ts";
@@ -26,7 +27,11 @@ export async function auditPool(audit: Audit, pool: string, homes: readonly Home
   const rows = [...partition.runners.values()];
   await settleAll(
     rows.map(async (row) => {
-      const sightings = [...(await podSightings(audit, row)), ...(await registrationSightings(audit, row))];
+      const sightings = [
+        ...(await podSightings(audit, row)),
+        ...(await ofJobPods(audit, row)),
+        ...(await registrationSightings(audit, row)),
+      ];
       const observed = await limit(() => observe(ledger, pool, row, sightings));
       if (observed) partition.runners.set(row.name, observed);
     }),
@@ -74,18 +79,25 @@ async function podSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
   const nodeName = pod?.spec.nodeName ?? runner.pod?.node;
   // Even a runner that has ended needs its instance, since a late notice may yet explain the ending.
   const concerned = !runner.node || (runner.podDeletedAt === undefined && !isOver(runner));
-  const node = nodeName && concerned ? await nodeSighting(audit, home, nodeName) : undefined;
-  return node ? [...sightings, node] : sightings;
+  const node = nodeName && concerned ? await seeNode(audit, home, nodeName) : undefined;
+  return node ? [...sightings, { of: "node", node, at: node.seenAt }] : sightings;
 }
 
-async function nodeSighting(audit: Audit, home: Home, name: string): Promise<Sighting | undefined> {
+async function ofJobPods(audit: Audit, runner: Runner): Promise<Sighting[]> {
+  const listing = runner.jobPods && (await audit.survey.jobPods(runner.home));
+  if (!listing?.items) return [];
+  const pods = listing.items.get(runner.name) ?? [];
+  return jobPodSightings(runner, { pods, at: listing.at }, (name) => seeNode(audit, runner.home, name));
+}
+
+async function seeNode(audit: Audit, home: Home, name: string): Promise<NodeFacts | undefined> {
   const listing = await audit.survey.nodes(home);
   if (!listing.items) return undefined;
   const listed = listing.items.get(name);
-  if (listed) return { of: "node", node: nodeFacts(listed, listing.at), at: listing.at };
-  return audit.confirm("cluster", home, async (at): Promise<Sighting> => {
-    return { of: "node", node: nodeFacts(await audit.connections.cluster(home).readNode(name), at), at };
-  });
+  if (listed) return nodeFacts(listed, listing.at);
+  return audit.confirm("cluster", home, async (at) =>
+    nodeFacts(await audit.connections.cluster(home).readNode(name), at),
+  );
 }
 
 async function registrationSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {

@@ -1,5 +1,6 @@
 import type { Connections } from "../connections.ts";
 import type { Node, Pod } from "../core/kubernetes-objects.ts";
+import { JOB_POD_LABEL } from "../core/names.ts";
 import type { Failure } from "../core/outages.ts";
 import type { Home } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
@@ -15,6 +16,7 @@ export type Listing<T> =
 /** One audit's listings. Each is made once, however many pools share the namespace, cluster or scope. */
 export class Survey {
   private readonly podListings = new Map<string, Promise<Listing<Pod>>>();
+  private readonly jobPodListings = new Map<string, Promise<Listing<Pod[]>>>();
   private readonly nodeListings = new Map<string, Promise<Listing<Node>>>();
   private readonly registrationListings = new Map<string, Promise<Listing<Registration>>>();
 
@@ -30,6 +32,18 @@ export class Survey {
         .cluster(home)
         .listPods(home.namespace, podSelector(this.deploymentId));
       return pods.map((pod) => [pod.metadata.name, pod]);
+    });
+  }
+
+  /** By the name of their runner, whoever's that is. */
+  jobPods(home: Home): Promise<Listing<Pod[]>> {
+    return this.once(this.jobPodListings, `${home.cluster}/${home.namespace}`, async () => {
+      const byRunner = new Map<string, Pod[]>();
+      for (const pod of await this.connections.cluster(home).listPods(home.namespace, JOB_POD_LABEL)) {
+        const runner = pod.metadata.labels?.[JOB_POD_LABEL] ?? "";
+        byRunner.set(runner, [...(byRunner.get(runner) ?? []), pod]);
+      }
+      return [...byRunner];
     });
   }
 

@@ -1,5 +1,10 @@
 import * as z from "zod";
-import { type ContainerMode, DIND_CONTAINER, EXTERNALS_CONTAINER } from "../core/pod-options.ts";
+import {
+  CONTAINER_MODES,
+  type ContainerMode,
+  DIND_CONTAINER,
+  EXTERNALS_CONTAINER,
+} from "../core/pod-options.ts";
 import type { PodTemplate } from "../core/pool.ts";
 import { applyPatch } from "./patch.ts";
 import { selectsWindows, template } from "./template.ts";
@@ -9,7 +14,7 @@ const mapping = z.record(z.string(), z.unknown());
 
 export const containerModeFields = {
   containerMode: z
-    .enum(["dind", "kubernetes", "kubernetes-novolume"])
+    .enum(CONTAINER_MODES)
     .optional()
     .describe(
       "How jobs [run containers](containers.md): `dind`, `kubernetes` or `kubernetes-novolume`. They cannot if unset.",

@@ -23,6 +23,7 @@ export type Action =
   | { kind: "shield"; runner: string; shielded: boolean }
   | { kind: "register"; runner: string }
   | { kind: "read-pod"; runner: string }
+  | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
   | { kind: "read-registration"; runner: string }
   /** Goes ahead only if the row is still the one that was planned on. */
   | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
@@ -48,6 +49,8 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   register: "registration",
   "read-pod": "cluster",
   shield: "cluster",
+  "read-job-pods": "cluster",
+  "sweep-job-pods": "sweep",
   "review-run": "reruns",
   "delete-pod": "cluster",
   "close-pool": "cluster",

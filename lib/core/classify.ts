@@ -1,8 +1,10 @@
 import { type Cause, isUnclear } from "./causes.ts";
+import { jobPodLoss } from "./job-pods.ts";
 import { lossOf, type Notices, warningFor } from "./notices.ts";
 import { duringOutage, type Outage } from "./outages.ts";
 import type { Disruption, PodFacts, Stop } from "./pod-facts.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
+import type { Snapshot } from "./snapshot.ts";
 import { earliest, type Millis, SECOND } from "./time.ts";
 
 export type PodVerdict =
@@ -37,11 +39,15 @@ export function classify(
   runner: Runner,
   notices: Notices | undefined,
   outages: readonly Outage[],
+  instances: Snapshot["instances"] = new Map(),
 ): Ending | undefined {
   const completed = runner.job?.completed;
   if (completed?.conclusion === "success") return { kind: "finished", at: completed.at };
 
   const own = ownEnding(runner, outages);
+  const ofJobPod = own?.kind === "finished" && jobPodLoss(runner, instances);
+  if (ofJobPod) return { kind: "interrupted", ...ofJobPod, ofJobPod: true, at: own.at };
+
   const named = lossOf(runner, notices);
   const loss = named && explains(named, own) ? named : (vanishing(runner, own) ?? named);
   const end = earliest([own, loss]);

@@ -1,6 +1,7 @@
 import type { Action, Agenda, Deletion } from "./agenda.ts";
 import { isKnownJobless } from "./deadlines.ts";
 import { FALLBACK_WINDOW, tellsOfSpotTrouble } from "./fallback.ts";
+import { awaitsSweep } from "./job-pods.ts";
 import { isLossUnread } from "./losses.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, mayHideJob, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
@@ -42,7 +43,8 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
       // A job that GitHub hid comes to light when its lease lapses, and clears the fault.
       ending.kind === "fault" && runner.registration?.firstOnlineAt !== undefined ? ending.at + JOB_LEASE : 0,
     );
-    if (agenda.now >= keptUntil) agenda.add({ kind: "forget-runner", runner: name });
+    if (agenda.now >= keptUntil && !awaitsSweep(runner, agenda.now))
+      agenda.add({ kind: "forget-runner", runner: name });
   }
 }
 

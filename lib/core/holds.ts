@@ -11,6 +11,7 @@ const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
   registration: "Cannot register runners",
   cluster: "Cannot read, change or delete pods",
   reruns: "Cannot re-run lost jobs",
+  sweep: "Cannot delete the job pods of runners that have ended",
   github: "Cannot check or remove runners and jobs",
 };
 

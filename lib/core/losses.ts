@@ -9,6 +9,8 @@ import { HOUR, MINUTE, type Millis } from "./time.ts";
 export interface Loss {
   job: JobRef;
   at: Millis;
+  /** Its runner lived, and reported the loss of the job's pod as it would any failure. */
+  ofJobPod?: boolean;
   /** When to look at its run next. Absent once the re-run is known to have begun. */
   reviewAt?: Millis;
   /** When the re-run was asked for. Its jobs are known by this for a while. */
@@ -23,7 +25,7 @@ const OWN_DOING = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
 export function lostItsJob({ ending, job, pod }: Runner): boolean {
   const cause = pod?.stop?.cause ?? "";
   const stoppedByItself = OWN_DOING.includes(cause) || (cause === "exit-0" && !pod?.disruption);
-  return ending?.kind === "interrupted" && job !== undefined && !stoppedByItself;
+  return ending?.kind === "interrupted" && job !== undefined && (ending.ofJobPod || !stoppedByItself);
 }
 
 /** A re-run needs the job's REST id and attempt, which a scale set does not give. */

@@ -4,6 +4,9 @@ import type { Deployment, Pool } from "./pool.ts";
 export const DEPLOYMENT_LABEL = "rollcall/deployment";
 export const POOL_LABEL = "rollcall/pool";
 export const RUNNER_LABEL = "rollcall/runner";
+/** The runner's hooks put it, with the runner's name, on all that they create. */
+export const JOB_POD_LABEL = "runner-pod";
+export const MODE_ANNOTATION = "rollcall/container-mode";
 export const TEMPLATE_ANNOTATION = "rollcall/template";
 export const FALLBACK_ANNOTATION = "rollcall/fallback";
 export const SHIELD_ANNOTATION = "rollcall/shielded";

@@ -68,8 +68,12 @@ export function withPodRead(runner: Runner, seen: PodFacts | undefined, at: Mill
 }
 
 export function withNode(runner: Runner, seen: NodeFacts): Runner {
-  const known = runner.node;
-  if (!known) return { ...runner, node: seen };
+  const node = mergedNode(runner.node, seen);
+  return node === runner.node ? runner : { ...runner, node };
+}
+
+export function mergedNode(known: NodeFacts | undefined, seen: NodeFacts): NodeFacts {
+  if (!known) return seen;
   const [older, newer] = seen.seenAt < known.seenAt ? [seen, known] : [known, seen];
   // Of a node that is gone, keep what was known. A name that comes back is another machine.
   const replaced = newer.instance && older.instance && newer.instance !== older.instance;
@@ -81,7 +85,7 @@ export function withNode(runner: Runner, seen: NodeFacts): Runner {
           leavingSince: newer.leavingSince && (older.leavingSince ?? newer.leavingSince),
           hintedSince: newer.hintedSince && (older.hintedSince ?? newer.hintedSince),
         };
-  return same(known, { ...node, seenAt: known.seenAt }) ? runner : { ...runner, node };
+  return same(known, { ...node, seenAt: known.seenAt }) ? known : node;
 }
 
 export interface RegistrationSighting {

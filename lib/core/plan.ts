@@ -6,6 +6,7 @@ import type { Demand } from "./demand.ts";
 import { isFallingBack } from "./fallback.ts";
 import { avoidance, awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
+import { instancesOf, tendJobPods } from "./job-pods.ts";
 import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
 import { tendLosses } from "./losses.ts";
 import { templateHash } from "./names.ts";
@@ -65,7 +66,7 @@ export function plan(
     ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
     : drain(live, snapshot, agenda);
 
-  const instances = new Set(runners.map((runner) => runner.node?.instance));
+  const instances = new Set(runners.flatMap(instancesOf));
   for (const { instance, copiedAt } of snapshot.instances.values()) {
     if (!instances.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE)
       agenda.add({ kind: "forget-notices", instance });
@@ -98,7 +99,12 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   // An ending can be withdrawn, as when a silent node comes back, until we have acted on it.
   const actedOn =
     runner.podDeletedAt !== undefined || (runner.deregisteredAt !== undefined && !hadJob(runner));
-  const found = classify(runner, noticesFor(snapshot, runner), snapshot.surroundings.outages);
+  const found = classify(
+    runner,
+    noticesFor(snapshot, runner),
+    snapshot.surroundings.outages,
+    snapshot.instances,
+  );
   const ending = found ?? (actedOn ? runner.ending : undefined);
 
   if (!same(ending, runner.ending) || (!ending && runner.retirement && hadJob(runner))) {
@@ -107,6 +113,7 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
       : amend({ ending, endedAt: undefined, retirement: undefined, givenUp: undefined });
   }
   checkOpenJob(runner, agenda);
+  tendJobPods(runner, agenda);
   if (ending) cleanUp(runner, ending, snapshot.surroundings, agenda);
   else if (runner.retirement) agenda.add({ kind: "deregister", runner: runner.name });
   return runner;

@@ -1,4 +1,5 @@
-export type ContainerMode = "dind" | "kubernetes" | "kubernetes-novolume";
+export const CONTAINER_MODES = ["dind", "kubernetes", "kubernetes-novolume"] as const;
+export type ContainerMode = (typeof CONTAINER_MODES)[number];
 
 export interface DindOptions {
   image?: string;

@@ -25,6 +25,8 @@ export interface Attempt {
   attempt: number;
   /** Those of pools that allow this workflow to be re-run. */
   lostJobs: number[];
+  /** Those of them that lost a job pod, which GitHub shows as an ordinary failure. */
+  lostPods?: number[];
   /** Written before the request, so that no two are sent. */
   claim?: { id: string; pool: string; at: Millis };
   touchedAt: Millis;
@@ -84,14 +86,15 @@ function lostItsRunner({ annotations }: Casualty): boolean {
   return LOST_RUNNER.test(annotations) || (CUT_SHORT.test(annotations) && !FAIL_FAST.test(annotations));
 }
 
-/** A job counts as lost only if both the ledger and GitHub say so. */
+/** A job counts as lost only if both the ledger and GitHub say so, or the ledger saw its job pod go. */
 export function decideRerun(
   run: WorkflowRun,
   casualties: readonly Casualty[],
   lostJobs: readonly number[],
   now: Millis,
+  lostPods: readonly number[] = [],
 ): Decision {
-  const runnerless = casualties.filter(lostItsRunner);
+  const runnerless = casualties.filter((job) => lostItsRunner(job) || lostPods.includes(job.id));
   const lost = runnerless.filter(({ id }) => lostJobs.includes(id));
   const others = casualties.filter((job) => !lost.includes(job));
   const stopped = others.filter(

@@ -1,5 +1,6 @@
 import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
 import type { AnyJobRef } from "./job.ts";
+import type { JobPods } from "./job-pods.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import type { PodFacts, Stop } from "./pod-facts.ts";
 import type { Home } from "./pool.ts";
@@ -38,7 +39,7 @@ export type RunnerJob = AnyJobRef & {
 
 export type Outcome =
   | { kind: "finished" }
-  | { kind: "interrupted"; cause: InterruptionCause; detail?: string }
+  | { kind: "interrupted"; cause: InterruptionCause; detail?: string; ofJobPod?: boolean }
   | { kind: "retired"; cause: RetirementCause }
   | { kind: "job-failure"; cause: Stop["cause"]; detail: string }
   | { kind: "waiting"; cause: WaitCause; detail?: string }
@@ -89,6 +90,7 @@ export interface Runner {
   /** When something outside the pool stopped holding the pod back. */
   releasedAt?: Millis;
   node?: NodeFacts;
+  jobPods?: JobPods;
   registration?: RegistrationFacts;
   /** When the registration was last read by name. */
   registrationReadAt?: Millis;

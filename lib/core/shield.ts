@@ -6,7 +6,7 @@ import { MINUTE } from "./time.ts";
 /** A runner that has just come online may be about to get the job that it was started for. */
 const SETTLED_IDLE = MINUTE;
 /** Should something in the cluster strip the marks, they are not put back more often than this. */
-const REPEAT_PACE = 5 * MINUTE;
+export const SHIELD_PACE = 5 * MINUTE;
 
 export interface Earmarks {
   /** The runners that are likely to get the queued jobs. */
@@ -45,6 +45,6 @@ export function tendShield(runner: Runner, earmarks: Earmarks, demand: Demand, a
     demand.queued + demand.unsure === 0 &&
     agenda.now - (registration?.since ?? 0) >= SETTLED_IDLE;
   if (isShielded(runner) ? !spare : !needed) return;
-  if (shieldSent?.shielded === needed && agenda.now - shieldSent.at < REPEAT_PACE) return;
+  if (shieldSent?.shielded === needed && agenda.now - shieldSent.at < SHIELD_PACE) return;
   agenda.add({ kind: "shield", runner: name, shielded: needed });
 }

@@ -1,3 +1,4 @@
+import { instancesOf, withJobNode, withJobPod, withoutJobPod } from "../core/job-pods.ts";
 import type { Pod } from "../core/kubernetes-objects.ts";
 import type { NodeFacts } from "../core/node-facts.ts";
 import {
@@ -19,6 +20,9 @@ export type Sighting = { at: Millis } & (
   | { of: "listed-pod"; pod: Pod }
   | { of: "pod"; pod: Pod | undefined }
   | { of: "node"; node: NodeFacts }
+  | { of: "job-pod"; pod: Pod }
+  | { of: "missing-job-pod"; name: string }
+  | { of: "job-node"; name: string; node: NodeFacts }
   | { of: "listed-registration"; registration: RegistrationSighting }
   | { of: "registration"; registration: RegistrationSighting | undefined }
 );
@@ -33,9 +37,9 @@ export async function observe(
 ): Promise<Stored<Runner> | undefined> {
   let noticed = false;
   for (const sighting of sightings) {
-    const instance = sighting.of === "node" && !runner.node?.instance ? sighting.node.instance : undefined;
+    const instance = newInstance(runner, sighting);
     // Before the row has the instance, so that a death in between leaves the link to be made again.
-    if (instance) noticed = await linkInstance(ledger, pool, instance, sighting.at);
+    if (instance && (await linkInstance(ledger, pool, instance, sighting.at))) noticed = true;
   }
   const row = await ledger.update(
     slots.runner(pool, runner.name),
@@ -44,6 +48,12 @@ export async function observe(
   );
   if (noticed) onNotices?.();
   return row;
+}
+
+function newInstance(runner: Runner, sighting: Sighting): string | undefined {
+  if (sighting.of === "node") return runner.node?.instance ? undefined : sighting.node.instance;
+  const instance = sighting.of === "job-node" ? sighting.node.instance : undefined;
+  return instance && !instancesOf(runner).includes(instance) ? instance : undefined;
 }
 
 export function withSighting(runner: Runner, sighting: Sighting): Runner {
@@ -55,6 +65,12 @@ export function withSighting(runner: Runner, sighting: Sighting): Runner {
       return withPodRead(runner, sighting.pod && podFacts(sighting.pod, at), at);
     case "node":
       return withNode(runner, sighting.node);
+    case "job-pod":
+      return withJobPod(runner, sighting.pod, at);
+    case "missing-job-pod":
+      return withoutJobPod(runner, sighting.name, at);
+    case "job-node":
+      return withJobNode(runner, sighting.name, sighting.node);
     case "listed-registration":
       return withRegistration(runner, sighting.registration, at);
     case "registration": {

@@ -1,3 +1,4 @@
+import { BatchV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/BatchV1Api.js";
 import { CoreV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/CoreV1Api.js";
 import { createConfiguration } from "@kubernetes/client-node/dist/gen/configuration.js";
 import type { RequestContext } from "@kubernetes/client-node/dist/gen/http/http.js";
@@ -16,10 +17,11 @@ const TIMEOUT = 10 * SECOND;
 const statusSchema = z.object({ reason: z.optional(z.string()), message: z.string() });
 
 export interface Call {
-  route(requests: CoreV1ApiRequestFactory): Promise<RequestContext>;
+  route(requests: CoreV1ApiRequestFactory, batch: BatchV1ApiRequestFactory): Promise<RequestContext>;
   /** Sent as it is. The client's own models would drop the fields that they do not know. */
   body?: object;
   contentType?: string;
+  accept?: string;
   /** Kept out of any message, should the server repeat it. */
   secret?: string;
 }
@@ -38,7 +40,9 @@ export function obstruction(refusal: Refused): Obstructed {
 
 /** One cluster's API server: the official client builds each request, and the runtime's transport carries it. */
 export class KubernetesApi {
-  private readonly access: Cached<ClusterAccess & { requests: CoreV1ApiRequestFactory }>;
+  private readonly access: Cached<
+    ClusterAccess & { requests: CoreV1ApiRequestFactory; batch: BatchV1ApiRequestFactory }
+  >;
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "transport" | "clusters">,
@@ -49,7 +53,12 @@ export class KubernetesApi {
       async () => {
         const access = await runtime.clusters.access(cluster);
         const baseServer = new ServerConfiguration(access.server, {});
-        return { ...access, requests: new CoreV1ApiRequestFactory(createConfiguration({ baseServer })) };
+        const configuration = createConfiguration({ baseServer });
+        return {
+          ...access,
+          requests: new CoreV1ApiRequestFactory(configuration),
+          batch: new BatchV1ApiRequestFactory(configuration),
+        };
       },
       ({ expiresAt }) => expiresAt,
     );
@@ -104,18 +113,18 @@ export class KubernetesApi {
   }
 
   private async carry<T>(
-    { route, body, contentType = "application/json", secret }: Call,
+    { route, body, contentType = "application/json", accept = "application/json", secret }: Call,
     timeout: Millis,
     send: (request: HttpRequest, secrets: (string | undefined)[]) => Promise<T>,
   ): Promise<T> {
     const sentAt = this.runtime.clock.now();
     const secrets = [secret];
     try {
-      const { requests, token, tls } = await this.access.get();
+      const { requests, batch, token, tls } = await this.access.get();
       secrets.push(token);
-      const request = await route(requests);
+      const request = await route(requests, batch);
       const headers = {
-        accept: "application/json",
+        accept,
         "user-agent": "rollcall",
         ...(token && { authorization: `Bearer ${token}` }),
         ...(body && { "content-type": contentType }),

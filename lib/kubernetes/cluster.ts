@@ -7,6 +7,8 @@ import { type Call, type KubernetesApi, obstruction } from "./api.ts";
 import { Collection, type ListOptions } from "./collection.ts";
 
 const FIELD_MANAGER = "rollcall";
+/** The answer lists what was deleted. In this form it holds no Secret's data. */
+const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const anything = z.object({});
 /** The generated methods take their options by position. */
 const _ = undefined;
@@ -90,6 +92,22 @@ export class Cluster {
     const { refusal } = await this.api.send(call, anything);
     if (refusal && refusal.reason !== "NotFound" && refusal.reason !== "Conflict") throw obstruction(refusal);
     return refusal?.reason !== "Conflict";
+  }
+
+  /** Deletes all that has this label, at once. A Job takes its pods with it. */
+  async deleteAll(kind: "pods" | "secrets" | "jobs", namespace: string, selector: string): Promise<void> {
+    const route: Call["route"] = async (api, batch) => {
+      const request = await {
+        pods: () => api.deleteCollectionNamespacedPod(namespace),
+        secrets: () => api.deleteCollectionNamespacedSecret(namespace),
+        jobs: () => batch.deleteCollectionNamespacedJob(namespace),
+      }[kind]();
+      // By name, since a selector in the wrong position would select everything.
+      request.setQueryParam("labelSelector", selector);
+      return request;
+    };
+    const body = { gracePeriodSeconds: 0, propagationPolicy: "Background" };
+    await this.unless("NotFound", { route, body, accept: METADATA_ONLY }, anything);
   }
 
   /** False if it exists already. */

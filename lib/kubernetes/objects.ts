@@ -4,6 +4,8 @@ import {
   DEPLOYMENT_LABEL,
   deploymentTag,
   FALLBACK_ANNOTATION,
+  JOB_POD_LABEL,
+  MODE_ANNOTATION,
   POOL_LABEL,
   poolPrefix,
   RUNNER_LABEL,
@@ -27,6 +29,10 @@ function labelsOf({ deploymentId, pool }: Owner): Record<string, string> {
 
 export function podSelector(deploymentId: string): string {
   return `${DEPLOYMENT_LABEL}=${deploymentTag(deploymentId)}`;
+}
+
+export function jobPodSelector(runner: string): string {
+  return `${JOB_POD_LABEL}=${runner}`;
 }
 
 export function anchorName({ deploymentId, pool }: Owner): string {
@@ -68,6 +74,7 @@ export function podObject(
         ...metadata?.annotations,
         ...withoutNulls(shield.annotations),
         ...(runner.fallback && { [FALLBACK_ANNOTATION]: "true" }),
+        [MODE_ANNOTATION]: pool.podOptions?.containerMode,
         [TEMPLATE_ANNOTATION]: runner.template,
       },
       ownerReferences: [

@@ -1,5 +1,4 @@
 import { SHIELD_ANNOTATION } from "../core/names.ts";
-import type { PodTemplate } from "../core/pool.ts";
 
 type Marks = Record<string, string | null>;
 
@@ -14,12 +13,14 @@ const LABELS = { "spotinst.io/restrict-scale-down": ["true", null] } as const;
 
 /** A merge patch for a pod's metadata. A mark that the template sets itself is left as it is. */
 export function shieldMarks(
-  { metadata }: PodTemplate,
+  { metadata }: { metadata?: { annotations?: object | null; labels?: object | null } },
   shielded: boolean,
 ): { annotations: Marks; labels: Marks } {
-  const marks = (all: Record<string, readonly [string, string | null]>, own: object = {}): Marks =>
+  const marks = (all: Record<string, readonly [string, string | null]>, own?: object | null): Marks =>
     Object.fromEntries(
-      Object.entries(all).flatMap(([key, [on, off]]) => (key in own ? [] : [[key, shielded ? on : off]])),
+      Object.entries(all).flatMap(([key, [on, off]]) =>
+        own && key in own ? [] : [[key, shielded ? on : off]],
+      ),
     );
   return { annotations: marks(ANNOTATIONS, metadata?.annotations), labels: marks(LABELS, metadata?.labels) };
 }

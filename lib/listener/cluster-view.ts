@@ -6,6 +6,7 @@ import { same } from "../core/same.ts";
 import type { Sighting } from "../facts/observe.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Sink } from "./follow.ts";
+import { JobPodView } from "./job-pod-view.ts";
 import type { Witness } from "./witness.ts";
 
 interface KnownPod {
@@ -19,13 +20,16 @@ interface KnownPod {
 
 /** Our pods in one cluster and all of its nodes, as the watches show them. It passes on only what is news. */
 export class ClusterView {
+  readonly jobPods: JobPodView;
   private readonly pods = new Map<string, KnownPod>();
   private readonly nodes = new Map<string, NodeFacts>();
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment">,
     private readonly witness: Witness,
-  ) {}
+  ) {
+    this.jobPods = new JobPodView(runtime.clock, witness, this.nodes);
+  }
 
   get isEmpty(): boolean {
     return this.pods.size === 0;
@@ -82,6 +86,7 @@ export class ClusterView {
     if (known && same(signsOf(known), signsOf(facts))) return;
     if (node) this.nodes.set(name, facts);
     else this.nodes.delete(name);
+    this.jobPods.seeNode(name, facts);
     // A pod in trouble needs its instance even from a node that is well, for a late notice to be matched by.
     const routine = first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince);
     for (const [runner, pod] of this.pods) {

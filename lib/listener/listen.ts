@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { Connections } from "../connections.ts";
-import { configurationHash, randomId } from "../core/names.ts";
-import { usesScaleSet } from "../core/pool.ts";
+import { configurationHash, JOB_POD_LABEL, poolFinder, randomId } from "../core/names.ts";
+import { makesJobPods } from "../core/pod-options.ts";
+import { type Deployment, type Home, usesScaleSet } from "../core/pool.ts";
 import { hadJob } from "../core/runner.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { knownPools, namespacesOf } from "../facts/list-pool.ts";
@@ -70,10 +71,15 @@ export async function listen(
     const known = views.get(home.cluster);
     const view = known ?? new ClusterView(runtime, witness);
     views.set(home.cluster, view);
-    const ofPods = follow(runtime, pods, view.podSink(home.namespace), stop.signal, listed);
-    return known
-      ? [ofPods]
-      : [ofPods, follow(runtime, connections.cluster(home).nodes(), view.nodeSink(), stop.signal)];
+    const cluster = connections.cluster(home);
+    const followed = [follow(runtime, pods, view.podSink(home.namespace), stop.signal, listed)];
+    if (!known) followed.push(follow(runtime, cluster.nodes(), view.nodeSink(), stop.signal));
+    const hooked = poolsWithJobPods(deployment, home);
+    if (hooked.length > 0) {
+      const sink = view.jobPods.sink(home.namespace, poolFinder(deployment.id, hooked));
+      followed.push(follow(runtime, cluster.pods(home.namespace, JOB_POD_LABEL), sink, stop.signal));
+    }
+    return followed;
   });
 
   const keepShift = async (): Promise<void> => {
@@ -96,6 +102,15 @@ export async function listen(
   } finally {
     await witness.finish();
   }
+}
+
+function poolsWithJobPods({ pools }: Deployment, { cluster, namespace }: Home): string[] {
+  return pools
+    .filter(
+      ({ home, podOptions }) =>
+        makesJobPods(podOptions) && home.cluster === cluster && home.namespace === namespace,
+    )
+    .map(({ name }) => name);
 }
 
 /** Pods that crash and are cleared away can come and go between two runs of the schedule, every time. */

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { Connections } from "../connections.ts";
+import { needsShield } from "../core/job-pods.ts";
 import type { Runner } from "../core/runner.ts";
 import { same } from "../core/same.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
@@ -17,9 +18,19 @@ export interface Testimony {
 }
 
 /** What the planner must hear of at once. Anything else can wait for the audit's wake. */
-function urgencies({ pod, podGoneAt, node }: Runner): unknown[] {
+function urgencies({ pod, podGoneAt, node, jobPods }: Runner): unknown[] {
   const signs = [node?.silentSince, node?.leavingSince, node?.hintedSince, node?.goneAt];
-  return [pod?.over === true, pod?.disruption?.cause, pod?.sidecarStop?.cause, podGoneAt, ...signs];
+  const ofJobPods = (jobPods?.known ?? [])
+    .filter((each) => needsShield(each) || each.pod.disruption)
+    .map((each) => [each.name, each.pod.disruption?.cause]);
+  return [
+    pod?.over === true,
+    pod?.disruption?.cause,
+    pod?.sidecarStop?.cause,
+    podGoneAt,
+    ...signs,
+    ofJobPods,
+  ];
 }
 
 /** Records what the listener sees, each runner's news in order, and wakes the pools. */

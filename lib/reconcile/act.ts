@@ -7,6 +7,7 @@ import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { readPod, readRegistration, shield } from "./inspect.ts";
+import { readJobPods, sweepJobPods } from "./job-pods.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import type { Pass, Row } from "./pass.ts";
@@ -60,6 +61,10 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return () => forgetLoss(pass, action.job);
     case "read-pod":
       return row && (() => readPod(pass, row));
+    case "read-job-pods":
+      return row && (() => readJobPods(pass, row));
+    case "sweep-job-pods":
+      return row && (() => sweepJobPods(pass, row));
     case "read-registration":
       return row && (() => readRegistration(pass, row));
     case "amend-runner":

@@ -11,6 +11,7 @@ const WIDTH: Record<Lane, number> = {
   github: 8,
   routine: 4,
   reruns: 4,
+  sweep: 8,
 };
 /** An obstacle that nothing has met again for this long is in nobody's way. */
 const FORGOTTEN_AFTER = 2 * MINUTE;

@@ -1,4 +1,5 @@
 import type { Action, Placement } from "../core/agenda.ts";
+import { noJobPods } from "../core/job-pods.ts";
 import { runnerName, templateHash } from "../core/names.ts";
 import { withPodRead, withRegistration } from "../core/observation.ts";
 import { podFacts } from "../core/pod-facts.ts";
@@ -26,6 +27,7 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
       template: currentTemplate(pass, pool),
       launch: { stage: "planned" },
       fallback: action.fallback,
+      jobPods: noJobPods(pool.podOptions?.containerMode),
       ignoresHintsUntil: action.ignoresHintsUntil,
     };
     const row = await ledger.update(slots.runner(pool.name, name), (known) => known ?? runner, "absent");

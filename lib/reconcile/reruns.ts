@@ -31,7 +31,8 @@ export async function noteLoss(pass: Pass, row: Row): Promise<void> {
   const { pool } = pass.owner;
   const at = pass.now();
   if (job && hasRestId(job)) {
-    const loss: Loss = { job, at, reviewAt: at };
+    const ofJobPod = row.ending?.kind === "interrupted" ? row.ending.ofJobPod : undefined;
+    const loss: Loss = { job, at, reviewAt: at, ofJobPod };
     pass.partition.losses.set(job.id, await ledger.overwrite(slots.loss(pool, job.id), loss));
   } else {
     const message = "A lost job is not re-run: GitHub does not show it. Check that the App may read Actions";
@@ -80,11 +81,13 @@ export class RunReview {
   /** Adds this pool's losses to those of the others, so that one request covers them all. */
   private putForward(): Promise<Attempt | undefined> {
     const ids = this.losses.map(({ job }) => job.id);
+    const ofPods = this.losses.filter(({ ofJobPod }) => ofJobPod).map(({ job }) => job.id);
     return this.amendAttempt((known) => ({
       attempt: this.job.attempt,
       touchedAt: this.pass.now(),
       ...known,
       lostJobs: [...new Set([...(known?.lostJobs ?? []), ...ids])],
+      lostPods: [...new Set([...(known?.lostPods ?? []), ...ofPods])],
     }));
   }
 
@@ -100,7 +103,7 @@ export class RunReview {
     if (await pass.source(pool.home, ({ runs }) => runs.hasNewer(job, run)))
       return { kind: "leave", reason: "newer-run" };
     const casualties = await pass.source(pool.home, ({ runs }) => runs.casualties(job));
-    return decideRerun(run, casualties, ours?.lostJobs ?? [], pass.now());
+    return decideRerun(run, casualties, ours?.lostJobs ?? [], pass.now(), ours?.lostPods);
   }
 
   private isClaimed(attempt: Attempt | undefined): boolean {

@@ -1,6 +1,6 @@
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
-import { Listings } from "./listings.ts";
+import { Listings, selection } from "./listings.ts";
 import type { Kind } from "./objects.ts";
 import { notFound, notPermitted, notSimulated, Refusal } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";
@@ -9,12 +9,14 @@ import { type Call, create, patch, remove } from "./writes.ts";
 
 const PATH = /^\/api\/v1(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[a-z]+)(?:\/(?<name>[^/]+))?$/;
 
+const JOBS = /^\/apis\/batch\/v1\/namespaces\/[^/]+\/jobs$/;
+
 const JSON_HEADERS = { "content-type": "application/json" };
 
 /** The methods that each resource takes on its collection, and on one object. */
 const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: string[] }>([
-  ["pods", { kind: "Pod", collection: ["GET", "POST"], object: ["GET", "PATCH", "DELETE"] }],
-  ["secrets", { kind: "Secret", collection: ["POST"], object: ["GET"] }],
+  ["pods", { kind: "Pod", collection: ["GET", "POST", "DELETE"], object: ["GET", "PATCH", "DELETE"] }],
+  ["secrets", { kind: "Secret", collection: ["POST", "DELETE"], object: ["GET"] }],
   ["configmaps", { kind: "ConfigMap", collection: ["POST"], object: ["GET", "DELETE"] }],
   ["nodes", { kind: "Node", collection: ["GET"], object: ["GET"] }],
 ]);
@@ -61,6 +63,8 @@ export class ApiServer {
     if (headers.authorization !== `Bearer ${this.token}`)
       throw new Refusal(401, "Unauthorized", "Unauthorized");
     const { pathname, searchParams: query } = new URL(url);
+    // The simulated hooks make no Jobs, so there is never one to delete.
+    if (method === "DELETE" && JOBS.test(pathname)) return json(200, { items: [] });
     const { namespace, resource = "", name } = PATH.exec(pathname)?.groups ?? {};
     const served = RESOURCES.get(resource);
     // Not a 404, which a client would take as proof that an object is gone.
@@ -79,11 +83,18 @@ export class ApiServer {
     if (method !== "GET" && !dryRun) this.state.counters.writes += 1;
     const contentType = headers["content-type"] ?? "";
     const call: Call = { kind, resource, namespace, query, contentType, body, dryRun };
+    if (!name && method === "DELETE") return this.removeAll(call);
     if (!name) return method === "GET" ? this.collection(call) : json(201, create(this.state, call));
     const object = this.state.store.get(kind, namespace, name);
     if (!object) throw notFound(resource, name);
     if (method === "GET") return json(200, object);
     return json(200, (method === "PATCH" ? patch : remove)(this.state, call, object));
+  }
+
+  private removeAll(call: Call): HttpResponse {
+    const selected = this.state.store.all(call.kind).filter(selection(call.namespace, call.query));
+    for (const object of selected) remove(this.state, call, object);
+    return json(200, { items: selected.map(({ metadata }) => ({ metadata })) });
   }
 
   private collection({ kind, namespace, query }: Call): StreamedResponse {
@@ -101,6 +112,7 @@ export class ApiServer {
 
 function verbOf(method: string, name: string | undefined): string {
   if (name) return method.toLowerCase();
+  if (method === "DELETE") return "deletecollection";
   return method === "POST" ? "create" : "list";
 }
 

@@ -14,6 +14,7 @@ import type {
   SandboxNode,
   SandboxPod,
 } from "./ground-truth.ts";
+import { Hooks } from "./hooks.ts";
 import { Interruptions } from "./interruptions.ts";
 import { Kubelets } from "./kubelets.ts";
 import { NodeLifecycle } from "./node-lifecycle.ts";
@@ -26,6 +27,7 @@ export type { ClusterOptions, ConfigMap, Pod, Secret };
 
 /** A Kubernetes cluster and its EC2 nodes, at the HTTP boundary. Synchronous and deterministic. */
 export class SandboxCluster {
+  readonly hooks: Hooks;
   private readonly state: ClusterState;
   private readonly api: ApiServer;
   private readonly interruptions: Interruptions;
@@ -33,6 +35,7 @@ export class SandboxCluster {
   constructor(options: ClusterOptions) {
     this.state = new ClusterState(options);
     this.api = new ApiServer(this.state);
+    this.hooks = new Hooks(this.state);
     const fleet = new Fleet(this.state);
     const kubelets = new Kubelets(this.state);
     const lifecycle = new NodeLifecycle(this.state, fleet, kubelets);
