@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { resolvePools } from "../../../lib/config/resolve.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
 import { MOST_BODY_BYTES } from "../../../lib/handlers/delivery.ts";
 import { createWebhookHandler } from "../../../lib/handlers/webhook.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
@@ -12,7 +12,7 @@ function setUp(pools = { linux: {} }) {
   const config = parseConfig({ github: { url: "https://github.com/acme" }, cluster: "ci", pools });
   const site = { store: new MemoryStore(), wakes: [], secret: SECRET, now: 1e12, secretReads: 0 };
   const handler = createWebhookHandler({
-    deployment: { id: "test", pools: resolvePools(config) },
+    deployment: { id: "test", ...resolveDeployment(config) },
     clock: { now: () => site.now, sleep: async () => {} },
     random: Math.random,
     store: site.store,
