@@ -89,8 +89,8 @@ export const slots = {
     sk: `loss#${job}`,
     expiresAt: ({ at }) => at + LONGEST_RUN,
   }),
-  attempt: (run: number, attempt: number): Slot<Attempt> => ({
-    pk: `run#${run}`,
+  attempt: (origin: string, run: number, attempt: number): Slot<Attempt> => ({
+    pk: `run#${origin}#${run}`,
     sk: String(attempt),
     expiresAt: ({ touchedAt }) => touchedAt + LONGEST_RUN,
   }),
@@ -101,8 +101,8 @@ export const slots = {
   }),
   cap: (): Slot<Cap> => ({ pk: SHARED_PARTITION, sk: "cap" }),
   listener: (): Slot<ListenerLease> => ({ pk: SHARED_PARTITION, sk: "listener" }),
-  budget: (scope: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${scope}` }),
-  replay: (scope: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${scope}` }),
+  budget: (limitsKey: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${limitsKey}` }),
+  replay: (app: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${app}` }),
   sweep: (scope: string): Slot<SweepState> => ({ pk: SHARED_PARTITION, sk: `sweep#${scope}` }),
   history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
     pk: historyPartition(pool, record.at),

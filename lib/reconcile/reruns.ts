@@ -12,8 +12,10 @@ import {
   type Reason,
   type WorkflowRun,
 } from "../core/rerun.ts";
+import { scopeOf } from "../core/scope.ts";
 import { brief } from "../core/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../core/time.ts";
+import type { Slot } from "../ledger/ledger.ts";
 import { decode } from "../ledger/ledger.ts";
 import { keepRow } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
@@ -65,8 +67,8 @@ export class RunReview {
     if (pass.now() - this.lostAt() >= LONGEST_WAIT) return this.leave("too-old");
     const run = await pass.source(pool.home, ({ runs }) => runs.read(job));
     if (!run) return this.leave("run-gone");
-    const attempts = (await pass.services.ledger.store.query(slots.attempt(job.runId, job.attempt).pk)).map(
-      (item) => decode<Attempt>(item),
+    const attempts = (await pass.services.ledger.store.query(this.slot().pk)).map((item) =>
+      decode<Attempt>(item),
     );
     const ours = attempts.find(({ attempt }) => attempt === job.attempt);
     if (run.attempt > job.attempt) return ours?.claim ? this.begun(ours.claim) : this.leave("already-rerun");
@@ -94,7 +96,12 @@ export class RunReview {
   private amendAttempt(
     change: (known: Attempt | undefined) => Attempt | undefined,
   ): Promise<Attempt | undefined> {
-    return this.pass.services.ledger.update(slots.attempt(this.job.runId, this.job.attempt), change);
+    return this.pass.services.ledger.update(this.slot(), change);
+  }
+
+  /** Each GitHub host numbers its own runs. */
+  private slot(): Slot<Attempt> {
+    return slots.attempt(scopeOf(this.pool.home.scope).origin, this.job.runId, this.job.attempt);
   }
 
   private async decide(run: WorkflowRun, ours: Attempt | undefined): Promise<Decision> {
