@@ -1,3 +1,4 @@
+import { github } from "../config/github-url.ts";
 import { dig } from "../config/values.ts";
 import { UserError } from "../errors.ts";
 import type { ArcSet, CompleteSet } from "./arc-set.ts";
@@ -94,7 +95,9 @@ export function completeSets(found: readonly ArcSet[], flags: Flags, report: Rep
         "taken to be on github.com. For another host, add --url https://HOST",
       );
     askForValues(set, isAlone ? [] : [id], given, report);
-    return name && url ? [{ ...set, id, name, url: url.replace(/\/$/, ""), namespace }] : [];
+    return name && url
+      ? [{ ...set, id, name, url: github.safeParse({ url }).data?.url ?? url, namespace }]
+      : [];
   });
 }
 

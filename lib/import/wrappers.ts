@@ -143,16 +143,22 @@ function fromSource(application: Located, source: Located, inputs: Inputs): ArcS
   );
 }
 
-/** The given file whose path ends most like the wanted one or, if `anyName`, the only values file. */
+/** The given file with the wanted path. A lone Application takes the nearest, or, if `anyName`, the only one. */
 function valueFile(wanted: Located, anyName: boolean, { documents, report }: Inputs): Located[] {
-  const backwards = (path = ""): string[] => path.split(/[/\\]/).reverse();
+  const backwards = (path = ""): string[] =>
+    path
+      .split(/[/\\]/)
+      .filter((part) => !/^(\.*|\$.*)$/.test(part))
+      .reverse();
   const parts = backwards(textAt(wanted));
+  const partsOf = (file: Located): string[] => backwards(file.locate([]).file);
   const likeness = (file: Located): number =>
-    [...backwards(file.locate([]).file), ""].findIndex((part, index) => part !== parts[index]);
-  const files = documents.filter((each) => kindOf(each) === undefined);
+    [...partsOf(file), ""].findIndex((part, index) => part !== parts[index]);
+  const isExact = (file: Located): boolean => likeness(file) === Math.min(parts.length, partsOf(file).length);
+  const isAlone = documents.filter((each) => kindOf(each) === "Application").length === 1;
+  const files = documents.filter((each) => kindOf(each) === undefined && (isAlone || isExact(each)));
   const best = Math.max(0, ...files.map(likeness));
-  const applications = documents.filter((each) => kindOf(each) === "Application");
-  if (best === 0 && !(anyName && files.length === 1 && applications.length === 1)) return [];
+  if (best === 0 && !(anyName && files.length === 1)) return [];
   const matches = files.filter((file) => likeness(file) === best);
   const names = [...new Set(matches.map((file) => file.locate([]).file))];
   if (names.length > 1)
@@ -161,7 +167,7 @@ function valueFile(wanted: Located, anyName: boolean, { documents, report }: Inp
       [],
       `could be ${names.join(" or ")}. Give each file by its path in the repository.`,
     );
-  else if (best === 0) report.note(wanted, [], `${names[0]} is taken to be ${textAt(wanted)}.`);
+  else if (best < parts.length) report.note(wanted, [], `${names[0]} is taken to be ${textAt(wanted)}.`);
   return matches;
 }
 

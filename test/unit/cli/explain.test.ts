@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
 import { explain } from "../../../lib/cli/explain.ts";
 import { podFixture, trace } from "../../support/traces.ts";
 
@@ -111,6 +112,28 @@ describe("endings that the traces lack", () => {
     const verdict = changed("exit-1", (_, state) => Object.assign(state.terminated, { exitCode: 7 }));
     expect(verdict.cause).toBe("outdated-version");
     expect(verdict.explanation).toContain("localhost/runner:1");
+  });
+});
+
+describe("files as people save them", () => {
+  const pod = trace("exit-1").at(-1);
+
+  it.each([
+    ["YAML", stringify(pod)],
+    [
+      "CRLF, comments and empty documents",
+      `# saved\n---\n---\n${stringify(pod)}---\n`.replaceAll("\n", "\r\n"),
+    ],
+    ["a List in YAML", stringify({ kind: "List", items: [pod] })],
+    ["a merge key", `x: &pod ${JSON.stringify(pod)}\n<<: *pod\n`],
+    ["quoted numbers", JSON.stringify(pod).replace(/:(\d+)([,}])/g, ':"$1"$2')],
+  ])("reads %s", (_, text) => {
+    expect(explain(text, "pod.yaml")).toEqual([judge(pod)]);
+  });
+
+  it("explains every document", () => {
+    const text = [pod, trace("preempted").at(-1)].map((each) => stringify(each)).join("---\n");
+    expect(explain(text, "pods.yaml").map(({ verdict }) => verdict)).toEqual(["fault", "interrupted"]);
   });
 });
 

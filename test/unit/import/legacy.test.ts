@@ -1,0 +1,94 @@
+import { describe, expect, it } from "vitest";
+import { file, imported } from "./importing.ts";
+
+const deployment = (spec = {}, namespace = "ci") => ({
+  kind: "RunnerDeployment",
+  metadata: { name: "old", namespace },
+  spec: { replicas: 3, template: { spec: { organization: "acme", ...spec } } },
+});
+const autoscaler = (spec, namespace = "ci") => ({
+  kind: "HorizontalRunnerAutoscaler",
+  metadata: { namespace },
+  spec: { scaleTargetRef: { name: "old" }, minReplicas: 1, maxReplicas: 4, ...spec },
+});
+const override = (more) =>
+  imported(
+    file(
+      deployment(),
+      autoscaler({
+        scheduledOverrides: [
+          {
+            startTime: "2021-05-01T00:00:00+09:00",
+            endTime: "2021-05-03T00:00:00+09:00",
+            minReplicas: 0,
+            ...more,
+          },
+        ],
+      }),
+    ),
+  );
+
+describe("a RunnerDeployment", () => {
+  it("keeps its fixed size when the autoscaler is another namespace's", () => {
+    expect(imported(file(deployment(), autoscaler({}, "other"))).pool).toMatchObject({
+      minRunners: 3,
+      maxRunners: 3,
+    });
+  });
+
+  it("gets dind for its default Docker sidecar, unless that is off", () => {
+    expect(imported(file(deployment({ dockerMTU: 1400 }))).pool).toMatchObject({
+      containerMode: "dind",
+      dind: { args: ["--mtu=1400"] },
+    });
+    expect(imported(file(deployment({ dockerEnabled: false }))).pool.containerMode).toBeUndefined();
+  });
+
+  it("takes its architecture from its nodes and its host from --url", () => {
+    const { pools } = imported(file(deployment({ nodeSelector: { "kubernetes.io/arch": "arm64" } })), {
+      url: "https://git.example.com",
+    });
+    expect(pools.old).toMatchObject({
+      labels: ["self-hosted", "linux", "arm64"],
+      github: { url: "https://git.example.com/acme" },
+    });
+  });
+
+  it("scales on utilisation as it did on the busy percentage", () => {
+    const metrics = [
+      {
+        type: "PercentageRunnersBusy",
+        scaleUpThreshold: "0.6",
+        scaleDownThreshold: "0.1",
+        scaleUpFactor: "1.5",
+      },
+    ];
+    const { pool, notes } = imported(
+      file(autoscaler({ metrics, scaleDownDelaySecondsAfterScaleOut: 300 }), deployment()),
+    );
+    expect(pool.utilisation).toEqual({
+      scaleUpThreshold: 0.6,
+      scaleDownThreshold: 0.1,
+      scaleUpFactor: 1.5,
+      scaleDownDelay: "300s",
+    });
+    expect(notes).toMatch(/minReplicas was a floor/);
+  });
+
+  it("turns a weekend in Tokyo into a schedule in UTC", () => {
+    expect(override({ recurrenceRule: { frequency: "Weekly" } }).pool.schedules).toEqual([
+      { start: "0 15 * * 5", end: "0 15 * * 0", minRunners: 0 },
+    ]);
+  });
+
+  it.each([
+    {},
+    { frequency: "Daily" },
+    { frequency: "Monthly" },
+    { frequency: "Weekly", untilTime: "2022-01-01T00:00:00Z" },
+  ])("reports an override that cron cannot say: %j", (recurrenceRule) => {
+    const { pool, notes } = override({ recurrenceRule });
+    expect(pool.schedules).toBeUndefined();
+    expect(notes).toContain("scheduledOverrides[0]: left out");
+  });
+});
