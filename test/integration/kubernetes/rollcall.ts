@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { resolvePools } from "../../../lib/config/resolve.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
 import { kubeconfigClusters } from "../../../lib/kubernetes/kubeconfig.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
@@ -29,6 +29,9 @@ interface Options {
   minRunners?: number;
   maxRunners?: number;
   spec?: object;
+  /** More keys for the pool, and for the top level. */
+  pool?: object;
+  top?: object;
   node?: NodeOptions;
 }
 
@@ -38,13 +41,21 @@ export type Rollcall = Awaited<ReturnType<typeof startRollcall>>;
  * The real handlers with one pool, between the simulated GitHub and the real API server, until the test ends.
  * The pool has a namespace and one node of its own. Nothing happens before a job or an audit.
  */
-export async function startRollcall(real: RealCluster, { spec, node: first, ...size }: Options = {}) {
+export async function startRollcall(
+  real: RealCluster,
+  { spec, node: first, pool, top, ...size }: Options = {},
+) {
   const { plane } = real;
   const admin = plane.admin.client;
   const namespace = await real.takeNamespace();
   const nodeSelector = { owner: namespace };
   const template = { spec: { nodeSelector, ...spec } };
-  const config = parseConfig({ ...BASE_CONFIG, namespace, pools: { [POOL]: { ...size, template } } });
+  const config = parseConfig({
+    ...BASE_CONFIG,
+    ...top,
+    namespace,
+    pools: { [POOL]: { ...size, ...pool, template } },
+  });
 
   const loop = new RealTime();
   const store = new MemoryStore();
@@ -64,7 +75,7 @@ export async function startRollcall(real: RealCluster, { spec, node: first, ...s
   const host = new Host({
     loop,
     random: Math.random,
-    deployment: { id: namespace, pools: resolvePools(config) },
+    deployment: { id: namespace, ...resolveDeployment(config) },
     handlers: HANDLERS,
     latency: NO_LATENCY,
     outside: {

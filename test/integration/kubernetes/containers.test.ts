@@ -1,0 +1,116 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { printableYaml } from "../../../lib/cli/yaml.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
+import { MINUTE } from "../../../lib/core/time.ts";
+import { manifests } from "../../../lib/kubernetes/manifests.ts";
+import { CA_BUNDLE } from "../../support/pods.ts";
+import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
+import { until } from "../support/tools.ts";
+import { BASE_CONFIG, evict } from "./real-cluster.ts";
+import { startRollcall } from "./rollcall.ts";
+
+let plane: ControlPlane;
+beforeAll(async () => {
+  plane = await startControlPlane();
+});
+afterAll(() => plane?.stop());
+
+const NETWORK = {
+  proxy: { http: "http://proxy.test:3128", https: "http://proxy.test:3128", credentialsSecret: "proxy" },
+  caBundle: CA_BUNDLE,
+};
+
+/** Rollcall with one pool, and no rights but those that its manifests print. */
+async function begin(namespace: string, { spec = {}, ...pool }, top = {}) {
+  const pools = { linux: { ...pool, template: { spec } } };
+  const objects = manifests(parseConfig({ ...BASE_CONFIG, ...top, namespace, pools }));
+  await plane.apply(objects.map(printableYaml).join("---\n"));
+  const account = `/api/v1/namespaces/${namespace}/serviceaccounts/default`;
+  await until("the default service account", () => plane.admin.client.find(account));
+  return startRollcall({ plane, takeNamespace: async () => namespace }, { spec, pool, top });
+}
+
+const GPU = {
+  serviceAccountName: "gpu-gha-rs-no-permission",
+  initContainers: [{ name: "warm", image: "busybox", volumeMounts: [{ name: "cache", mountPath: "/c" }] }],
+  containers: [
+    { name: "metrics", image: "exporter:1" },
+    { name: "runner", resources: { limits: { cpu: 1.5, "nvidia.com/gpu": 1 } } },
+  ],
+  volumes: [{ name: "cache", emptyDir: {} }],
+};
+const WINDOWS = {
+  os: { name: "windows" },
+  containers: [
+    {
+      name: "runner",
+      image: "win:1",
+      command: ["run.cmd"],
+      args: ["--jitconfig", "$(ACTIONS_RUNNER_INPUT_JITCONFIG)"],
+    },
+  ],
+};
+
+it.each([
+  [
+    "dind",
+    { containerMode: "dind", dind: { args: ["--mtu=1400"], resources: { limits: { cpu: 2 } } } },
+    false,
+  ],
+  ["kubernetes", { containerMode: "kubernetes" }, true],
+  [
+    "novolume",
+    { containerMode: "kubernetes-novolume", spec: { serviceAccountName: "a-gha-rs-kube-mode" } },
+    true,
+  ],
+  ["gpu", { containerMode: "dind", ca: { configMap: "own", key: "ca.crt" }, spec: GPU }, false],
+  ["windows", { spec: WINDOWS }, false],
+])("has its %s pod accepted, with a proxy and a CA", async (name, pool, hasToken) => {
+  const rollcall = await begin(name, pool, NETWORK);
+  rollcall.queueJobs(1, MINUTE);
+  const { spec } = await rollcall.auditUntil("a pod", async () => (await rollcall.pods())[0]);
+  const runner = spec.containers.find((container) => container.name === "runner");
+  expect(runner.env.map((each) => each.name)).toEqual(
+    expect.arrayContaining(["https_proxy", "NODE_EXTRA_CA_CERTS"]),
+  );
+  expect(spec.volumes.some((volume) => volume.name.startsWith("kube-api-access"))).toBe(hasToken);
+});
+
+it("shields a job's pod, and deletes all that the hooks left when the runner is evicted", async () => {
+  const namespace = "hooks";
+  // Nothing here provisions disks.
+  const spec = { volumes: [{ name: "work", emptyDir: {} }] };
+  const rollcall = await begin(namespace, { containerMode: "kubernetes", maxRunners: 1, spec });
+  const [job] = rollcall.queueJobs(1, 10 * MINUTE);
+  const runner = await rollcall.auditUntil("the job to start", () => job.runnerName);
+  const account = `system:serviceaccount:${namespace}:${(await rollcall.pod(runner)).spec.serviceAccountName}`;
+  const asHooks = (...args: string[]) =>
+    plane.kubectl(`--as=${account}`, `--namespace=${namespace}`, ...args);
+
+  for (const owner of [runner, "arc-runner"]) {
+    const label = `runner-pod=${owner}`;
+    await asHooks("run", `${owner}-workflow`, "--image=job:1", "--restart=Never", `--labels=${label}`);
+    await asHooks("create", "secret", "generic", `${owner}-secret`, "--from-literal=key=value");
+    await asHooks("create", "job", `${owner}-step`, "--image=step:1");
+    await plane.kubectl(
+      `--namespace=${namespace}`,
+      "label",
+      `secret/${owner}-secret`,
+      `job/${owner}-step`,
+      label,
+    );
+  }
+  const shield = async (owner: string) =>
+    (await rollcall.pod(`${owner}-workflow`)).metadata.annotations?.["karpenter.sh/do-not-disrupt"];
+  expect(await rollcall.auditUntil("the shield", () => shield(runner))).toBe("true");
+
+  await evict(plane, namespace, runner);
+  await rollcall.auditUntil("the sweep", () => rollcall.partition().runners.get(runner)?.jobPods.sweptAt);
+  const left = await asHooks("get", "pods,secrets,jobs", "--selector=runner-pod", "--output=name");
+  expect(left.trim().split("\n")).toEqual([
+    "pod/arc-runner-workflow",
+    "secret/arc-runner-secret",
+    "job.batch/arc-runner-step",
+  ]);
+  expect(await shield("arc-runner")).toBeUndefined();
+});
