@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { verify } from "@octokit/webhooks-methods";
 import { beforeAll, describe, expect, it } from "vitest";
+import { SCOPE_ROUTES } from "../../../lib/github/scope-routes.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { Description } from "./description.ts";
 import { directTraffic } from "./direct-calls.ts";
@@ -15,12 +16,13 @@ const LIB = join(import.meta.dirname, "../../../lib");
 const REGISTER = "POST /orgs/{org}/actions/runners/generate-jitconfig";
 const LIST = "GET /orgs/{org}/actions/runners";
 const MINT = "POST /app/installations/{installation_id}/access_tokens";
-const REGISTRATION_TOKEN = "POST /orgs/{org}/actions/runners/registration-token";
+const REGISTRATION_TOKENS = Object.values(SCOPE_ROUTES).map(({ registrationToken }) => registrationToken);
 const EDITIONS = readdirSync(published("openapi/generated")).flatMap(
   (file) => /^(.+)(?<!\.deref)\.json$/.exec(file)?.[1] ?? [],
 );
 
 const api = new RestApi();
+const enterpriseCloud = new RestApi("ghec");
 const webhooks = new Description("openapi-webhooks");
 let product: Awaited<ReturnType<typeof productTraffic>>;
 let direct: Awaited<ReturnType<typeof directTraffic>>;
@@ -30,7 +32,10 @@ beforeAll(async () => {
   direct = await directTraffic();
 }, 120_000);
 
-const routeOf = ({ request }) => api.endpointOf(request).route;
+/** The description of github.com's free plans has no enterprise runners. */
+const isOfEnterprise = ({ url }) => new URL(url).pathname.startsWith("/enterprises/");
+const apiFor = (request) => (isOfEnterprise(request) ? enterpriseCloud : api);
+const routeOf = ({ request }) => apiFor(request).endpointOf(request).route;
 const succeeded = ({ response }) => response.status < 300;
 const allExchanges = () => [...product.exchanges, ...direct.exchanges, ...direct.malformed];
 const allDeliveries = () => [...product.deliveries, ...direct.deliveries];
@@ -59,9 +64,10 @@ describe("the product's requests", () => {
     "fit the description of %s",
     (edition) => {
       const described = new RestApi(edition);
-      expect(distinct(product.exchanges.flatMap(({ request }) => described.checkRequest(request)))).toEqual(
-        [],
+      const offered = product.exchanges.filter(
+        ({ request }) => edition !== "api.github.com" || !isOfEnterprise(request),
       );
+      expect(distinct(offered.flatMap(({ request }) => described.checkRequest(request)))).toEqual([]);
       for (const { request } of product.unpublished)
         expect(() => described.endpointOf(request)).toThrow("GitHub describes no");
       // The product refuses a listing of groups that lacks one of these.
@@ -115,13 +121,15 @@ describe("the product's requests", () => {
 
 describe("the simulator's answers", () => {
   it("fit the description", () => {
-    expect(distinct(allExchanges().flatMap((exchange) => api.checkAnswer(exchange)))).toEqual([]);
+    expect(
+      distinct(allExchanges().flatMap((exchange) => apiFor(exchange.request).checkAnswer(exchange))),
+    ).toEqual([]);
   });
 
   it("come from every route that it serves", () => {
     const shape = (route) => route.replace(/\{.+?\}/g, "{}");
     expect(distinct(allExchanges().filter(succeeded).map(routeOf).map(shape))).toEqual(
-      distinct([...direct.routes, REGISTRATION_TOKEN].map(shape)),
+      distinct([...direct.routes, ...REGISTRATION_TOKENS].map(shape)),
     );
   });
 
@@ -132,7 +140,7 @@ describe("the simulator's answers", () => {
 
   it("need every omission that is excused", () => {
     const excused = allExchanges().filter(
-      ({ request, response }) => !api.endpointOf(request).operation.responses[response.status],
+      ({ request, response }) => !apiFor(request).endpointOf(request).operation.responses[response.status],
     );
     for (const omission of OMISSIONS) {
       const uses = excused.filter((each) => omissionFor(routeOf(each), each.response.status) === omission);

@@ -1,8 +1,10 @@
 import { generateKeyPairSync } from "node:crypto";
+import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { jobEvent, signed } from "../../support/webhooks.ts";
 import { isUnpublished } from "./omissions.ts";
 import { recordedWorld } from "./traffic.ts";
 
+const TOKEN = sandboxCredentials().github.personalAccessToken;
 const job = { count: 1, labels: ["linux"], runs: "1m" };
 /** Posted by a story, not by the simulator. */
 const STRAY_EVENT = JSON.stringify(jobEvent("queued"));
@@ -40,7 +42,40 @@ async function loseJob(world, sibling, source = "webhook") {
   world.cluster.interrupt(lost.runnerName, "drain");
 }
 
+/** A runner is looked up by name and by id, takes a job, and is dismissed. */
+async function inScope(world, url, runnerGroup) {
+  const pool = { github: { url }, runnerGroup, minRunners: 1 };
+  world.secrets.app = JSON.stringify({
+    ...JSON.parse(world.secrets.app),
+    scopes: { "https://github.com/enterprises": { token: TOKEN } },
+  });
+  world.github.addScope(url);
+  onFirstCall(world, "POST", /jitconfig/, () => ({ kind: "fail", when: "after" }));
+  world.deploy({ pools: { linux: pool, set: { ...pool, source: "scale-set" } } });
+  await world.runFor("3m");
+  const missed = {
+    status: 200,
+    headers: { "content-type": "application/json" },
+    body: '{"total_count":0,"runners":[]}',
+  };
+  onFirstCall(world, "GET", /(repos|enterprises)\/.*runners\?per_page/, () => ({
+    kind: "answer",
+    when: "after",
+    answer: () => missed,
+  }));
+  await world.runFor("2m");
+  world.apply({ jobs: job });
+  await world.runFor("3m");
+  world.deploy({ pools: { linux: {} } });
+}
+
 const STORIES = {
+  "a repository has runners": (world) => inScope(world, "https://github.com/acme/app"),
+  "an enterprise has runners": (world) => inScope(world, "https://github.com/enterprises/acme", "Default"),
+  "a token stands in for the App": (world) => {
+    world.secrets.app = JSON.stringify({ token: TOKEN });
+    world.apply({ jobs: job });
+  },
   "a lost job is re-run": (world) => loseJob(world, {}),
   "a lost job is re-run without its sibling, which failed": (world) => loseJob(world, { ends: "failure" }),
   "a scale set's lost job is looked up by its runner, and re-run": (world) => {
