@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { readDocuments } from "../config/document.ts";
 import { formatMistake } from "../config/mistakes.ts";
+import { withIntegers } from "../config/scalars.ts";
 import { inWords } from "../core/causes.ts";
 import { classifyPod, type PodVerdict } from "../core/classify.ts";
 import { type Pod, podSchema } from "../core/kubernetes-objects.ts";
@@ -13,7 +14,6 @@ import { printable, printableJson } from "./terminal.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
 const MOST_YAML_TOKENS = 1_000_000;
-const NUMERIC_KEY = /^(code|exitCode|signal|restartCount|\w+Seconds)$/;
 const WANTED = "Give the output of: kubectl get pod NAME -o json";
 
 const MEANINGS: Record<PodVerdict["verdict"], string> = {
@@ -59,23 +59,19 @@ export async function run(file: string, { json }: { json?: boolean }): Promise<n
 export function explain(text: string, source: string): Explanation[] {
   const documents = documentsIn(text, source);
   if (documents.length === 0) throw new UserError(`${source} is empty. ${WANTED}`);
-  return documents.flatMap((document) => explainOne(document, source));
+  return documents.flatMap((document) => explainOne(withIntegers(document), source));
 }
 
 function documentsIn(text: string, source: string): unknown[] {
   try {
     // A cluster's worth of pods is quick to read only as JSON.
-    return [JSON.parse(text, unquoteNumber)];
+    return [JSON.parse(text)];
   } catch {
     const read = readDocuments(text, source, { maxTokens: MOST_YAML_TOKENS, confidential: true });
-    if (read.ok) return read.value.map(({ value }) => JSON.parse(JSON.stringify(value), unquoteNumber));
+    if (read.ok) return read.value.map(({ value }) => value);
     const mistakes = read.mistakes.map(formatMistake).join("\n");
     throw new UserError(`${source} is not JSON or YAML. ${WANTED}\n${mistakes}`);
   }
-}
-
-function unquoteNumber(key: string, value: unknown): unknown {
-  return typeof value === "string" && NUMERIC_KEY.test(key) && /^-?\d+$/.test(value) ? Number(value) : value;
 }
 
 function explainOne(document: unknown, source: string): Explanation[] {

@@ -17,6 +17,7 @@ import { expandAliases, keyOf, MERGE_KEY, mergeSources } from "./expand.ts";
 import { LIMITS } from "./limits.ts";
 import { formatPath, listMistakes, type Parsed } from "./mistakes.ts";
 import { parseYaml } from "./parse-yaml.ts";
+import { withIntegers } from "./scalars.ts";
 import { isMapping } from "./values.ts";
 
 /** Top-level keys that only hold anchors or point an editor at the schema. */
@@ -29,6 +30,13 @@ const SYNTAX: Partial<Record<YAMLError["code"], string>> = {
   NON_STRING_KEY: "a key must be plain text. Quote a value that starts with '{'.",
   RESOURCE_EXHAUSTION: "nested too deeply.",
 };
+
+/** What pasting leaves on a line. The parser's own words for these do not name the cause. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, "a Markdown fence. Remove the lines of backticks."],
+  [/^\s*\/\//, "// does not start a comment here. Use #."],
+  [/:\u00a0|^ *\u00a0/, "holds a no-break space. Type an ordinary space."],
+];
 
 export interface ReadDocument {
   value: unknown;
@@ -52,7 +60,8 @@ export function parseDocument<S extends z.ZodType>(
   const read = readDocuments(text, file);
   if (!read.ok) return read;
   const [document, extra] = read.value;
-  if (document && !extra) return check(withoutIgnoredKeys(document.value), schema, document.locate);
+  if (document && !extra)
+    return check(withIntegers(withoutIgnoredKeys(document.value)), schema, document.locate);
   const message = extra ? "a second document starts here. Keep one document per file." : "the file is empty.";
   return { ok: false, mistakes: [{ file, line: extra?.line ?? 1, path: "", message }] };
 }
@@ -76,11 +85,13 @@ export function readDocuments(
   const [error] = parsed.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   const documents = parsed.filter((each) => !isEmpty(each));
   if (error) {
+    const line = text.split(/\r\n?|\n/)[lineAt(error.pos[0]) - 1] ?? "";
+    const pasted = PASTED.find(([pattern]) => pattern.test(line))?.[1];
     const cause = confidential ? error.code.toLowerCase().replaceAll("_", " ") : error.message;
     found.push({
       offset: error.pos[0],
       path: [],
-      message: SYNTAX[error.code] ?? `not valid YAML: ${cause}.`,
+      message: pasted ?? SYNTAX[error.code] ?? `not valid YAML: ${cause}.`,
     });
   } else {
     const roots = documents.flatMap(({ contents }) => contents ?? []);

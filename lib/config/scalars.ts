@@ -1,10 +1,18 @@
 import type { Scalar } from "yaml";
+import { LIMITS } from "./limits.ts";
+import { isMapping } from "./values.ts";
 
 const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF)$/;
 const GROUPED_DIGITS = /^[-+]?[1-9]\d*(_\d+)+$/;
 const OCTAL = /^0[0-7]+$/;
 const FILE_MODE_KEYS = ["defaultMode", "mode"];
+
+/** Kubernetes takes only a number in these. Ports and quantities may be text, so they are not here. */
+const INTEGER_KEY =
+  /^(runAs(User|Group)|fsGroup|supplementalGroups|(container|host)Port|\w+Seconds|(failure|success)Threshold|priority|weight|maxSkew|minDomains|code|exitCode|signal|restartCount)$/;
+/** In these the keys are the user's own, and the values are text. */
+const TEXT_MAPS = ["labels", "annotations", "nodeSelector", "matchLabels", "options", "volumeAttributes"];
 
 /**
  * kubectl and Helm read YAML 1.1, and templates are copied from their files. Gives an unquoted
@@ -28,4 +36,17 @@ export function readLikeKubectl(scalar: Scalar, key: PropertyKey | undefined): s
     return `${text} is not a number that can be kept exactly. Quote it if it is text.`;
   }
   return undefined;
+}
+
+/** A copy in which a quoted number is a number, wherever Kubernetes takes nothing else. */
+export function withIntegers(value: unknown, key = "", depth = 0): unknown {
+  if (typeof value === "string")
+    return INTEGER_KEY.test(key) && /^-?\d{1,15}$/.test(value) ? Number(value) : value;
+  if (depth > LIMITS.nesting) return value;
+  if (Array.isArray(value)) return value.map((item) => withIntegers(item, key, depth + 1));
+  if (!isMapping(value)) return value;
+  const keyFor = (name: string): string => (TEXT_MAPS.includes(key) ? "" : name);
+  return Object.fromEntries(
+    Object.entries(value).map(([name, item]) => [name, withIntegers(item, keyFor(name), depth + 1)]),
+  );
 }

@@ -67,7 +67,9 @@ export function layered(layers: readonly Located[]): Located {
   return {
     value: layers.reduce<unknown>((result, { value }) => merged(result, value), {}),
     locate: (path) =>
-      (layers.findLast(({ value }) => at(value, path) !== undefined) ?? layers[0])?.locate(path) ?? {},
+      (layers.findLast(({ value }) => path.length > 0 && at(value, path) !== undefined) ?? layers[0])?.locate(
+        path,
+      ) ?? {},
   };
 }
 

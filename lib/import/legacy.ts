@@ -139,7 +139,7 @@ function runnerOf(set: CompleteSet, old: Mapping, docker: Docker, report: Report
     set,
     [...SPEC, "image"],
     image
-      ? `warning: Rollcall starts ${DEFAULT_COMMAND}, which images built on the legacy runner's lack. Rebuild such an image on ${DEFAULT_IMAGE}.`
+      ? `warning: Rollcall starts ${DEFAULT_COMMAND}, which the legacy runner image does not have. If this image is built on that one, rebuild it on ${DEFAULT_IMAGE}.`
       : `the legacy controller's default image is replaced by ${DEFAULT_IMAGE}, which has fewer tools.`,
   );
   const runner = withoutBlanks({
@@ -158,6 +158,7 @@ function runnerOf(set: CompleteSet, old: Mapping, docker: Docker, report: Report
   );
   const wait = { name: "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS", value: "120" };
   return {
+    name: RUNNER_CONTAINER,
     command: [
       "/bin/bash",
       "-c",

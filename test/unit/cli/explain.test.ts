@@ -126,6 +126,10 @@ describe("files as people save them", () => {
     ],
     ["a List in YAML", stringify({ kind: "List", items: [pod] })],
     ["a merge key", `x: &pod ${JSON.stringify(pod)}\n<<: *pod\n`],
+    [
+      "a label that looks like a number",
+      JSON.stringify({ ...pod, metadata: { ...pod.metadata, labels: { code: "7" } } }),
+    ],
     ["quoted numbers", JSON.stringify(pod).replace(/:(\d+)([,}])/g, ':"$1"$2')],
   ])("reads %s", (_, text) => {
     expect(explain(text, "pod.yaml")).toEqual([judge(pod)]);
