@@ -12,12 +12,18 @@ const proxyUrl = z.string().superRefine((text, context) => {
     );
 });
 
+const range = z.union([z.cidrv4(), z.cidrv6()]);
+
+function hasSoundRanges(entry: string): boolean {
+  return entry.split(/[\s,]+/).every((part) => !part.includes("/") || range.safeParse(part).success);
+}
+
 export const proxy = section(
   z.strictObject({
     http: proxyUrl.optional().describe("The proxy for plain HTTP."),
     https: proxyUrl.optional().describe("The proxy for HTTPS."),
     noProxy: z
-      .array(z.string().trim().min(1))
+      .array(z.string().trim().min(1).refine(hasSoundRanges, "is not a range such as 10.0.0.0/8."))
       .default([])
       .describe("Hosts, domains and ranges to reach directly."),
     credentialsSecret: objectName

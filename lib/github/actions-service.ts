@@ -45,6 +45,10 @@ export class Refused extends Obstructed {
   }
 }
 
+export function isMissing({ status }: Refused): boolean {
+  return status === 404;
+}
+
 /** For `catch`: gives undefined in place of the refusals that `expected` picks. */
 export function unless(expected: (refused: Refused) => boolean): (error: unknown) => undefined {
   return (error) => {

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { Obstructed } from "../obstructed.ts";
-import { type ActionsService, type Refused, readAnswer, unless } from "./actions-service.ts";
+import { type ActionsService, isMissing, readAnswer, unless } from "./actions-service.ts";
 
 export const SETS = "_apis/runtime/runnerscalesets";
 const AGENTS = "_apis/distributedtask/pools/0/agents";
@@ -19,8 +19,6 @@ export interface SetSpec {
 }
 
 export type RemoteSet = SetSpec & { id: number };
-
-const isMissing = ({ status }: Refused): boolean => status === 404;
 
 export function listOf<T>(item: z.ZodMiniType<T>): z.ZodMiniType<{ value?: T[] | null }> {
   return z.object({ value: z.nullish(z.array(item)) });

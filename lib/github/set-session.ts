@@ -1,6 +1,13 @@
 import * as z from "zod/mini";
 import { SECOND } from "../core/time.ts";
-import { type ActionsService, API_VERSION, readAnswer, type ServiceCall, unless } from "./actions-service.ts";
+import {
+  type ActionsService,
+  API_VERSION,
+  isMissing,
+  readAnswer,
+  type ServiceCall,
+  unless,
+} from "./actions-service.ts";
 import { listOf, SETS } from "./scale-sets.ts";
 import { statisticsSchema } from "./set-message.ts";
 
@@ -24,8 +31,18 @@ export class SetSession {
     private grant: Grant,
   ) {}
 
-  /** Undefined if another session is open. */
-  static async open(
+  /** Resumes our earlier session, or else opens one. Undefined if another is open. */
+  static async take(
+    service: ActionsService,
+    setId: number,
+    earlierId: string | undefined,
+    ownerName: string,
+  ): Promise<SetSession | undefined> {
+    const resumed = earlierId === undefined ? undefined : await SetSession.resume(service, setId, earlierId);
+    return resumed ?? SetSession.open(service, setId, ownerName);
+  }
+
+  private static async open(
     service: ActionsService,
     setId: number,
     ownerName: string,
@@ -37,7 +54,11 @@ export class SetSession {
   }
 
   /** Takes up a session that was opened elsewhere. If GitHub refuses, closes it to make way for a new one. */
-  static async resume(service: ActionsService, setId: number, id: string): Promise<SetSession | undefined> {
+  private static async resume(
+    service: ActionsService,
+    setId: number,
+    id: string,
+  ): Promise<SetSession | undefined> {
     const path = `${SETS}/${setId}/sessions/${id}`;
     const anyRefusal = unless(() => true);
     const text = await service.call({ method: "PATCH", path }).catch(anyRefusal);
@@ -81,7 +102,7 @@ export class SetSession {
       return { method: "DELETE", path: url.href };
     };
     // The listener before this one may have had the same message.
-    await this.onQueue(deletion).catch(unless(({ status }) => status === 404));
+    await this.onQueue(deletion).catch(unless(isMissing));
   }
 
   async acquire(requestIds: number[]): Promise<void> {

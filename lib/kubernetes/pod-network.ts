@@ -1,7 +1,8 @@
 import { makesJobPods, type PodCa, type PodOptions } from "../core/pod-options.ts";
 import type { Addition, Mount, Named } from "./additions.ts";
 
-const CA_VOLUME = "rollcall-ca";
+/** As in ARC, since templates mount it by name. */
+const CA_VOLUME = "github-server-tls-cert";
 const CA_DIRECTORY = { linux: "/usr/local/share/ca-certificates", windows: "C:\\rollcall\\ca" };
 const CREDENTIALS = { username: "ROLLCALL_PROXY_USERNAME", password: "ROLLCALL_PROXY_PASSWORD" };
 

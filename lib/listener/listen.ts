@@ -37,7 +37,8 @@ export async function listen(
   const endsAt = clock.now() + timeLeft - TIME_TO_FINISH;
   const holder = randomId(runtime.random);
   const shift = new Shift(ledger, clock, { holder, endsAt, configuration: configurationHash(deployment) });
-  if (!(await shift.isWanted())) return;
+  const call = await shift.call();
+  if (call === "none") return;
 
   const pools = await knownPools(ledger, deployment);
   const namespaces = await Promise.all(
@@ -54,7 +55,12 @@ export async function listen(
   const hasPods = namespaces.some(({ listed }) => listed?.items.length);
   const polled = deployment.pools.filter(usesScaleSet);
   if (
-    !(polled.length > 0 || hasPods || (await isLaunching(ledger, [...pools.keys()], clock.now()))) ||
+    !(
+      call === "relief" ||
+      polled.length > 0 ||
+      hasPods ||
+      (await isLaunching(ledger, [...pools.keys()], clock.now()))
+    ) ||
     !(await shift.begin())
   )
     return;

@@ -70,11 +70,10 @@ export class Poller {
 
     const { service } = source.sets;
     const earlier = record.value.session;
-    const resumed = earlier && (await SetSession.resume(service, set.id, earlier.id));
-    const session = resumed ?? (await SetSession.open(service, set.id, `rollcall ${deploymentId}`));
+    const session = await SetSession.take(service, set.id, earlier?.id, `rollcall ${deploymentId}`);
     if (!session) throw new SessionTaken();
     // Message ids may start again in a new session.
-    await record.save({ session: resumed ? earlier : { id: session.id } });
+    await record.save({ session: session.id === earlier?.id ? earlier : { id: session.id } });
 
     // Only now is it certain that nobody else is using the set.
     const missing = labelsMissingFrom((await conform(source.sets, found)).labels, pool.labels);

@@ -16,8 +16,13 @@ export class Shift {
     private readonly own: Omit<ListenerLease, "until">,
   ) {}
 
-  async isWanted(): Promise<boolean> {
-    return this.mayTakeOver(await this.ledger.read(slots.listener()));
+  /** A listener with another configuration must be relieved even if this one has nothing to watch. */
+  async call(): Promise<"none" | "if-there-is-work" | "relief"> {
+    const lease = await this.ledger.read(slots.listener());
+    if (!this.mayTakeOver(lease)) return "none";
+    const outdated =
+      lease && lease.until > this.clock.now() && lease.configuration !== this.own.configuration;
+    return outdated ? "relief" : "if-there-is-work";
   }
 
   begin(): Promise<boolean> {

@@ -1,6 +1,8 @@
 import type { Deletion } from "../core/agenda.ts";
 import { runnerRecord } from "../core/history.ts";
 import { withRegistration } from "../core/observation.ts";
+import { isMissing, unless } from "../github/actions-service.ts";
+import { SetSession } from "../github/set-session.ts";
 import { anchorName } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
@@ -45,15 +47,23 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
   if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
 }
 
-/** A set that was adopted is only let go of. */
+/** A set that was adopted, or that someone else now polls, is only let go of. */
 export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
   const { ledger, connections, runtime } = pass.services;
   const { pool } = pass.owner;
   const set = pass.partition.scaleSets.get(scope);
   if (set?.origin === "created" && set.id !== undefined) {
     await pass.lease.cover();
-    await connections.scaleSets(scope).sets.remove(set.id);
-    runtime.log.info("Deleted the pool's scale set", { pool, scope });
+    const { sets } = connections.scaleSets(scope);
+    const isFree = await SetSession.take(sets.service, set.id, set.session?.id, "rollcall").catch(
+      unless(isMissing),
+    );
+    await pass.lease.cover();
+    if (isFree) await sets.remove(set.id);
+    const message = isFree
+      ? "Deleted the pool's scale set"
+      : "Left the pool's scale set, which is gone or in other hands";
+    runtime.log.info(message, { pool, scope });
   }
   await ledger.remove(slots.scaleSet(pool, scope));
   pass.partition.scaleSets.delete(scope);

@@ -139,3 +139,12 @@ describe("a runner group that admits public repositories", () => {
     expect(story.holds()).toEqual([]);
   });
 });
+
+it("lets go of a removed pool's session within minutes, and leaves its set to the ARC that takes it", async () => {
+  const story = await new SetStory().opened();
+  story.deploy({ pools: {} });
+  await story.until(() => !story.sets[0].session, "4m");
+  story.github.scaleSets.holdSession("linux");
+  await story.until(() => story.record === undefined, "20m");
+  expect(story.sets).toMatchObject([{ name: "linux", session: { owner: "arc-listener" } }]);
+});

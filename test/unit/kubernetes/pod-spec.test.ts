@@ -70,7 +70,7 @@ describe("the proxy and the CA", () => {
       expect(envOf(container).https_proxy).toBe(
         "http://$(ROLLCALL_PROXY_USERNAME):$(ROLLCALL_PROXY_PASSWORD)@proxy.test:80",
       );
-      expect(container.volumeMounts.map(({ name }) => name)).toContain("rollcall-ca");
+      expect(container.volumeMounts.map(({ name }) => name)).toContain("github-server-tls-cert");
     }
     const printed = manifests(configOf({}, top)).find(({ kind }) => kind === "ConfigMap");
     expect(spec.volumes.at(-1).configMap.name).toBe(printed.metadata.name);
@@ -91,7 +91,7 @@ describe("the proxy and the CA", () => {
     expect(pool.startTimeout).toBe(20 * 60_000);
     expect(envOf(runner)).not.toHaveProperty("RUNNER_UPDATE_CA_CERTS");
     expect(runner.volumeMounts).toEqual([
-      { name: "rollcall-ca", mountPath: "C:\\rollcall\\ca", readOnly: true },
+      { name: "github-server-tls-cert", mountPath: "C:\\rollcall\\ca", readOnly: true },
     ]);
   });
 
