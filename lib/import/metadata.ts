@@ -39,7 +39,7 @@ export function podMetadata(
         report.note(
           source,
           path,
-          `added to the template, since ARC put them on its pods: ${kept.map(([key]) => key).join(", ")}.`,
+          `added to the template, so that each pod has them: ${kept.map(([key]) => key).join(", ")}.`,
         );
       for (const [key, value] of kept) result[key] = typeof value === "object" ? value : String(value);
     }
