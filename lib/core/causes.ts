@@ -56,7 +56,7 @@ export const WAITS = {
   "cluster-unavailable": "the Kubernetes API server is unavailable",
   "github-unavailable": "GitHub is unavailable",
   "github-rate-limited": "GitHub's rate limit is used up",
-  "github-credentials": "GitHub does not accept the App's credentials",
+  "github-credentials": "GitHub does not accept Rollcall's credentials",
   "github-refused": "GitHub refused the request",
   "not-registered": "it could not be registered in time",
   "no-capacity": "no node could take the pod, so the fallback template is used",

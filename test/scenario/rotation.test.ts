@@ -24,7 +24,7 @@ describe("rotation without a deploy", () => {
     await story.runFor("61m");
     const [job] = story.queue();
     await story.runFor("2m");
-    story.expectHold("github-credentials", /does not accept the App's credentials/);
+    story.expectHold("github-credentials", /does not accept Rollcall's credentials/);
     expect(job.status).toBe("queued");
 
     story.secrets.app = JSON.stringify({ ...JSON.parse(story.secrets.app), privateKey });
