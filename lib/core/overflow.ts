@@ -4,7 +4,7 @@ import type { Pace } from "./limit.ts";
 import { poolFor } from "./matching.ts";
 import { duringOutage } from "./outages.ts";
 import { type Pool, usesScaleSet } from "./pool.ts";
-import { hadJob, isIdle, type Runner } from "./runner.ts";
+import { hadJob, isUnderWay, type Runner } from "./runner.ts";
 import type { Census } from "./sizing.ts";
 import type { LimitState, PoolState, Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
@@ -13,8 +13,10 @@ import { MINUTE, type Millis, SECOND } from "./time.ts";
 /** Time for an autoscaler to bring a node. */
 const NODE_PATIENCE = 3 * MINUTE;
 const CLUSTER_PATIENCE = 20 * SECOND;
-/** A set with no jobs cannot tell whether it is still stuck, so it keeps out of the way for this long. */
+/** A set with no jobs cannot tell whether it is still stuck, so for this long it takes them one at a time. */
 const STANDS_ASIDE = 10 * MINUTE;
+/** Another pool would meet these too. */
+const SHARED_TROUBLE = ["github-unavailable", "github-rate-limited"];
 /** The sender writes it again each minute. */
 const OVERFLOW_LIFE = 3 * MINUTE;
 
@@ -83,7 +85,7 @@ export function relieve(
       "overflow",
       `The pool asks GitHub for no more jobs than it has runners, so that they go to ${pool.overflowTo}.`,
     );
-    return { capacity: { most: census.busy + able, until } };
+    return { capacity: { most: census.busy + Math.max(able, stuck ? 0 : 1), until } };
   }
 
   const { spillable = { count: 0, digest: 0 }, queued, incoming = 0 } = demand;
@@ -110,13 +112,14 @@ function ability(
     agenda.due(pod.trouble.since + NODE_PATIENCE);
   const refused = [obstacles["pod-creation"], obstacles.registration].some(
     (obstacle) =>
-      obstacle && !obstacle.cause.startsWith("github") && agenda.due(obstacle.since + CLUSTER_PATIENCE),
+      obstacle && !SHARED_TROUBLE.includes(obstacle.cause) && agenda.due(obstacle.since + CLUSTER_PATIENCE),
   );
   if (pace.backingOff || duringOutage(snapshot.surroundings.outages, "cluster", agenda.now))
     return { stuck: true, able: census.idle };
   if (!refused && !free.some(hopeless))
     return { stuck: false, able: Math.max(0, census.wanted - census.busy) };
-  const underWay = (runner: Runner): boolean =>
-    runner.launch.stage === "launched" && runner.pod?.node !== undefined && !runner.pod.trouble;
-  return { stuck: true, able: free.filter((runner) => isIdle(runner) || underWay(runner)).length };
+  return {
+    stuck: true,
+    able: free.filter((runner) => isUnderWay(runner) && runner.pod?.node !== undefined).length,
+  };
 }

@@ -12,7 +12,7 @@ import { tendLosses } from "./losses.ts";
 import { templateHash } from "./names.ts";
 import { relieve, type Spill } from "./overflow.ts";
 import type { Pool } from "./pool.ts";
-import { hadJob, isIdle, type Runner } from "./runner.ts";
+import { hadJob, isIdle, isUnderWay, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, tendShield } from "./shield.ts";
@@ -31,6 +31,8 @@ export interface Counts {
   supply: number;
   idle: number;
   busy: number;
+  /** Those without a job that are idle, or have their config and nothing wrong. */
+  underWay: number;
   standingFaults: number;
 }
 
@@ -198,6 +200,7 @@ function run(
       supply: census.supply.length,
       idle: live.filter(isIdle).length,
       busy: live.filter(hadJob).length,
+      underWay: census.supply.filter(isUnderWay).length,
       standingFaults: standing.length,
     },
   };

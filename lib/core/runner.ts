@@ -111,6 +111,10 @@ export function isIdle(runner: Runner): boolean {
   return runner.registration?.state === "online" && !hadJob(runner);
 }
 
+export function isUnderWay(runner: Runner): boolean {
+  return isIdle(runner) || (!hadJob(runner) && runner.launch.stage === "launched" && !runner.pod?.trouble);
+}
+
 export function hasStarted(runner: Runner): boolean {
   return (
     runner.pod?.startedAt !== undefined || runner.registration?.firstOnlineAt !== undefined || hadJob(runner)

@@ -25,6 +25,8 @@ export interface Census {
   doomed: Doomed[];
   busy: number;
   idle: number;
+  /** What it would want with no cap across pools. */
+  desired: number;
   wanted: number;
 }
 
@@ -52,8 +54,15 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
   const { pool, demand, allowance = Infinity } = sizing;
   const busy = supply.filter(hadJob).length;
   const needed = pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0);
-  const wanted = Math.min(pool.maxRunners ?? Infinity, allowance, Math.max(needed, sizing.stretched));
-  return { supply, doomed, busy, idle: supply.filter(isIdle).length, wanted };
+  const desired = Math.min(pool.maxRunners ?? Infinity, Math.max(needed, sizing.stretched));
+  return {
+    supply,
+    doomed,
+    busy,
+    idle: supply.filter(isIdle).length,
+    desired,
+    wanted: Math.min(desired, allowance),
+  };
 }
 
 function doomOf(
@@ -108,7 +117,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     const { runner, why } = doomed;
     if (hadJob(runner)) continue;
     const needed =
-      kept < wanted - busy - (why === "outdated" || why === "aged" ? proven : idle) ||
+      kept < census.desired - busy - (why === "outdated" || why === "aged" ? proven : idle) ||
       (why !== "warning" && !jobless);
     const outOfTime = why === "warning" && doomed.until !== undefined && agenda.due(doomed.until);
     if (isIdle(runner) && needed && !outOfTime && !demand.stalled.has(runner.name)) {

@@ -1,5 +1,6 @@
 import { type Cap, type Need, poolsToWake, withNeed } from "../core/cap.ts";
 import type { Plan } from "../core/plan.ts";
+import { hadJob } from "../core/runner.ts";
 import { same } from "../core/same.ts";
 import { standBack } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
@@ -17,7 +18,9 @@ export async function planWithinCap(
   if (most === undefined) return free;
 
   const { counts, actions } = free;
-  const has = counts?.supply ?? [...pass.partition.runners.values()].filter(({ ending }) => !ending).length;
+  const has =
+    counts?.supply ??
+    [...pass.partition.runners.values()].filter((runner) => !runner.ending && hadJob(runner)).length;
   // A pool that is paused or obstructed launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
   const granted = await claim(pass, most, {
@@ -26,10 +29,10 @@ export async function planWithinCap(
     wants,
     has,
   });
-  // A pool over its share shrinks as its jobs end. No runner is taken from a job that waits for it.
+  // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
   return granted >= wants || !counts
     ? free
-    : planWith(Math.max(granted, Math.min(has, counts.busy + queued)));
+    : planWith(Math.max(granted, Math.min(has, counts.busy + Math.min(queued, counts.underWay))));
 }
 
 async function claim({ services: { ledger, runtime } }: Pass, most: number, need: Need): Promise<number> {

@@ -109,3 +109,43 @@ describe("the cap across pools", () => {
     await story.until(() => running(jobs).length >= 2, "90s");
   });
 });
+
+describe("the cap, when a pool is in trouble", () => {
+  it("is shared by a pool whose pods no node can take", async () => {
+    const { story } = capped(4, { linux: {}, stuck: {} });
+    story.breakPods("unschedulable", "stuck");
+    story.queue({ count: 4, labels: ["stuck"] });
+    await story.runFor("1m");
+    const jobs = story.queue({ count: 2, runs: "5m" });
+    await story.until(() => running(jobs).length === 2, "3m");
+  });
+
+  it("takes no working runner from a pool whose new template is broken", async () => {
+    const { story } = capped(4, { linux: { minRunners: 2 }, busy: {} });
+    const spares = namesOf(await story.warm());
+    story.queue({ count: 8, labels: ["busy"], runs: "20m" });
+    story.cluster.breakPods((pod) => pod.metadata.annotations.release === "next", "crash");
+    const template = { metadata: { annotations: { release: "next" } } };
+    story.deploy({ maxRunners: 4, pools: { linux: { minRunners: 2, template }, busy: {} } });
+    await story.runFor("10m");
+    expect(namesOf(story.idle())).toEqual(spares);
+  });
+
+  it("is not held by the spares of a pool that was renamed", async () => {
+    const { story } = capped(2, { old: { minRunners: 2 } });
+    await story.warm("old");
+    story.deploy({ maxRunners: 2, pools: { linux: {} } });
+    const jobs = story.queue();
+    await story.until(() => allDone(jobs), "4m");
+  });
+
+  it("is not held by a pool that drained while there was none", async () => {
+    const { story } = capped(2, { linux: {}, old: { minRunners: 2 } });
+    await story.warm("old");
+    story.deploy({ pools: { linux: {} } });
+    await story.until(() => !story.rows("old").state, "30m");
+    story.deploy({ maxRunners: 2, pools: { linux: {} } });
+    const jobs = story.queue({ count: 2, runs: "5m" });
+    await story.until(() => running(jobs).length === 2, "2m");
+  });
+});

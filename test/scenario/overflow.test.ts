@@ -143,3 +143,12 @@ it("gives no node of one cluster the name or instance of another's", async () =>
   await story.runFor("4m");
   story.expectClean({ pools: { linux: { launched: 2 }, spare: { interruptions: 1, secondsBelowMin: 0 } } });
 });
+
+it("overflows when GitHub refuses to register one pool's runners", async () => {
+  const story = fleet({
+    pools: { linux: { runnerGroup: "missing", overflowTo: "standby" }, standby: { labels: ["linux"] } },
+  });
+  const [job] = story.queue();
+  await story.until(() => job.status === "in_progress", "2m");
+  expect(job.runnerName).toMatch(/^standby-/);
+});

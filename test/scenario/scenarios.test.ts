@@ -21,9 +21,9 @@ describe.each(readdirSync(DIRECTORY))("%s", (name) => {
 const DIFFERENCES = {
   // Only the listener polls a scale set, so it cannot be off.
   "evictions-never-count.yaml": () => ({ world: { listener: true } }),
-  // A set that was stuck stands aside for ten more minutes, so the later jobs go to the standby too.
+  // A set that was stuck takes one job at a time for ten more minutes, so most later jobs go to the standby too.
   "failover-between-clusters.yaml": (scenario) => ({
-    expect: { ...scenario.expect, "pools.standby.launched": 7 },
+    expect: { ...scenario.expect, "pools.standby.launched": 6 },
   }),
   // A job is assigned to the set and then to a runner, and each step takes the world's `pickup` of 11 s.
   "slow-runner-keeps-its-job.yaml": (scenario) => ({
