@@ -39,7 +39,11 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
   const { webhookSecret } = storage;
   const polls = Object.values(config.pools).some(({ source }) => source === "scale-set");
   const ledger = { ROLLCALL_TABLE: storage.table.tableName, ROLLCALL_QUEUE_URL: storage.queue.queueUrl };
-  const deployment = { ...ledger, ROLLCALL_DEPLOYMENT_ID: `${stack.account}/${stack.region}/${config.name}` };
+  const deployment = {
+    ...ledger,
+    ROLLCALL_DEPLOYMENT_ID: `${stack.account}/${stack.region}/${config.name}`,
+    ROLLCALL_INSTALLATION: stack.stackId,
+  };
   const app = { ...deployment, ROLLCALL_APP_SECRET_ARN: storage.appSecret.secretArn };
 
   return {

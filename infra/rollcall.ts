@@ -1,10 +1,12 @@
-import { Tags } from "aws-cdk-lib";
+import { CfnOutput, Stack, Tags } from "aws-cdk-lib";
 import type { Dashboard } from "aws-cdk-lib/aws-cloudwatch";
 import { type IRole, ManagedPolicy, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
+import { COORDINATES_DESCRIPTION } from "../lib/aws/settings.ts";
 import { parseConfig } from "../lib/config/load.ts";
 import type { ConfigInput } from "../lib/config/schema.ts";
 import { kubernetesGroup } from "../lib/kubernetes/manifests.ts";
+import type { Coordinates } from "../lib/operate/target.ts";
 import { admitToClusters, clustersOf } from "./clusters.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createFunctions, type Functions } from "./functions.ts";
@@ -52,6 +54,21 @@ export class Rollcall extends Construct {
       this.storage,
       this.webhookUrl !== undefined,
     );
+
+    const { table, queue, appSecret, webhookSecret } = this.storage;
+    const coordinates: Coordinates = {
+      name: config.name,
+      table: table.tableName,
+      queueUrl: queue.queueUrl,
+      auditFunction: audit.lambda.functionName,
+      appSecret: appSecret.secretArn,
+      webhookSecret: webhookSecret?.secretArn,
+      webhookUrl: this.webhookUrl,
+    };
+    new CfnOutput(this, "Coordinates", {
+      description: COORDINATES_DESCRIPTION,
+      value: Stack.of(this).toJsonString(coordinates),
+    });
 
     const { permissionsBoundaryArn, tags } = config.aws;
     if (permissionsBoundaryArn) {

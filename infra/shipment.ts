@@ -9,7 +9,7 @@ export interface Shipment {
 }
 
 /** CloudFormation cannot fill in a file, so each CDK token travels in a variable that the file refers to. */
-export function shipmentOf(deployment: Omit<Deployment, "id">): Shipment {
+export function shipmentOf(deployment: Omit<Deployment, "id" | "installation">): Shipment {
   const names = new Map<string, Variable>();
   const text = JSON.stringify(deployment, (_, value: unknown) => {
     if (typeof value !== "string" || !Token.isUnresolved(value)) return value;

@@ -32,6 +32,7 @@ export function readDeployment(): Deployment {
   const text = readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), "utf8");
   return {
     id: variable("ROLLCALL_DEPLOYMENT_ID"),
+    installation: variable("ROLLCALL_INSTALLATION"),
     ...JSON.parse(text, (_, value) => (value?.[FROM_VARIABLE] ? variable(value[FROM_VARIABLE]) : value)),
   };
 }

@@ -2,6 +2,7 @@
 export type Variable =
   | "ROLLCALL_NAME"
   | "ROLLCALL_DEPLOYMENT_ID"
+  | "ROLLCALL_INSTALLATION"
   | "ROLLCALL_TABLE"
   | "ROLLCALL_QUEUE_URL"
   | "ROLLCALL_WEBHOOK_SECRET_ARN"
@@ -16,3 +17,6 @@ export const FROM_VARIABLE = "rollcall:variable";
 
 /** The App secret's value until someone stores the App in it. */
 export const APP_SECRET_PLACEHOLDER = "{}";
+
+/** Marks the stack output by which the command line finds a deployment. */
+export const COORDINATES_DESCRIPTION = "Where the rollcall command finds this deployment";

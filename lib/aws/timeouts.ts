@@ -12,14 +12,15 @@ export const CLIENT_TIMEOUTS = {
 export async function withinDeadline<T>(
   operation: string,
   run: (options: { abortSignal: AbortSignal }) => Promise<T>,
+  length: Millis = AWS_DEADLINE,
 ): Promise<T> {
   const controller = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<never>((_, reject) => {
     timer = setTimeout(() => {
-      reject(new Error(`${operation} got no answer within ${AWS_DEADLINE / SECOND} s`));
+      reject(new Error(`${operation} got no answer within ${length / SECOND} s`));
       controller.abort();
-    }, AWS_DEADLINE);
+    }, length);
   });
   try {
     return await Promise.race([run({ abortSignal: controller.signal }), deadline]);

@@ -6,6 +6,7 @@ import { UserError } from "../errors.ts";
 import { parseCredential } from "../github/credentials.ts";
 import { messageOf } from "../obstructed.ts";
 import type { Backend, BackendParts } from "../sandbox/dev/backend.ts";
+import { ControlPort } from "../sandbox/dev/control.ts";
 import { releaseLeases } from "../sandbox/dev/leases.ts";
 import { devRoutes, SANDBOX_PATH, WEBHOOK_PATH } from "../sandbox/dev/routes.ts";
 import { simulatedBackend } from "../sandbox/dev/simulated-backend.ts";
@@ -45,10 +46,12 @@ export async function run(file: string, options: DevOptions): Promise<number> {
   try {
     await releaseLeases(ledger.store);
     backend = createBackend({ config, store: ledger.store, webhookSecret: state.webhookSecret }, state);
-    const server = await serve(devRoutes(backend), options).catch((error: unknown) => {
+    const control = new ControlPort(backend.backplane);
+    const server = await serve(devRoutes(backend, control), options).catch((error: unknown) => {
       throw new UserError(`Cannot listen (${messageOf(error)}). Choose another place with --port or --host.`);
     });
     const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    control.announce(options.state, { origin: server.origin, webhookUrl: `${server.origin}${WEBHOOK_PATH}` });
     greet(config, options, state, server.origin);
     backend.host.on("log", (line) => say(logText(line)));
     void backend.host.audit();

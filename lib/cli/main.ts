@@ -1,118 +1,13 @@
 #!/usr/bin/env node
-import { Command, InvalidArgumentError } from "commander";
 import { UserError } from "../errors.ts";
-import type { DevOptions } from "./dev.ts";
-import type { ImportOptions } from "./import.ts";
-import { printableLines } from "./terminal.ts";
+import { addLocalCommands } from "./local-commands.ts";
+import { addOperatorCommands } from "./operator-commands.ts";
+import { createProgram } from "./program.ts";
+import { printableJson, printableLines } from "./terminal.ts";
 
-const MAX_SEED = 2 ** 32 - 1;
-const MAX_PORT = 65_535;
-
-function wholeNumberUpTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Use a whole number from 0 to ${most}.`);
-  };
-}
-
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
-const program = new Command("rollcall")
-  .description("Self-hosted GitHub Actions runners on EKS that stay up on spot instances")
-  // A mistyped option's value may be a credential.
-  .configureOutput({
-    outputError: (text, write) => write(printableLines(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'"))),
-  })
-  .showHelpAfterError("Add --help for usage.");
-
-function command(name: string, description: string, example: string): Command {
-  return program.command(name).description(description).addHelpText("after", `\nExample:\n  ${example}`);
-}
-
-// Each command's module is loaded when it runs, so that --help is quick.
-command(
-  "validate",
-  "print a configuration with its defaults, or its mistakes",
-  "rollcall validate rollcall.yaml",
-)
-  .argument("<file>", "the configuration, or - for standard input")
-  .option("--json", "print JSON")
-  .action(async (file: string, options: { json?: boolean }) => {
-    process.exitCode = await (await import("./validate.ts")).run(file, options);
-  });
-
-command(
-  "import",
-  "print the configuration that matches actions-runner-controller's files",
-  "rollcall import values.yaml --name linux --cluster ci > rollcall.yaml",
-)
-  .argument("<file...>", "Helm values, Flux, Argo or kubectl YAML, or - for standard input")
-  .option("--name <label>", "the name of a set that has none, or SET=LABEL; repeatable", repeated)
-  .option("--url <url>", "the GitHub URL of the sets that have none")
-  .option("--namespace <name>", "the namespace of the sets that have none")
-  .option("--cluster <name>", "the EKS cluster")
-  .option(
-    "--set <path=value>",
-    "set a value as Helm does, or SET.PATH=VALUE for one set; repeatable",
-    repeated,
-  )
-  .option("--json", "print JSON")
-  .action(async (files: string[], options: ImportOptions) => {
-    process.exitCode = await (await import("./import.ts")).run(files, options);
-  });
-
-command("manifests", "print the namespaces and RBAC to apply", "rollcall manifests | kubectl apply -f -")
-  .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
-  .option("--cluster <key>", "the cluster to print for, when the pools use several")
-  .action(async (file: string, options: { cluster?: string }) => {
-    process.exitCode = await (await import("./manifests.ts")).run(file, options);
-  });
-
-command(
-  "simulate",
-  "run a scenario on a simulated GitHub and cluster",
-  "rollcall simulate spot.yaml --seed 7",
-)
-  .argument("<file>", "the scenario")
-  .option("--json", "print JSON")
-  .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
-  .action(async (file: string, options: { json?: boolean; seed: number }) => {
-    process.exitCode = await (await import("./simulate.ts")).run(file, options);
-  });
-
-command(
-  "explain",
-  "say how a runner's pod ended and whether that counts as a fault",
-  "kubectl get pod NAME -o json | rollcall explain -",
-)
-  .argument("<file>", "the pod as JSON or YAML, or - for standard input")
-  .option("--json", "print JSON")
-  .action(async (file: string, options: { json?: boolean }) => {
-    process.exitCode = await (await import("./explain.ts")).run(file, options);
-  });
-
-command(
-  "dev",
-  "run the handlers as a local server, on the sandbox or on any cluster",
-  "rollcall dev --kubeconfig ~/.kube/config --app-id 123456 --app-key app.pem",
-)
-  .argument("[file]", "the configuration", "rollcall.yaml")
-  .option("--kubeconfig <file>", "use its current context, and the configuration's GitHub")
-  .option("--app-id <id>", "the GitHub App's id, with --kubeconfig")
-  .option("--app-key <file>", "the GitHub App's private key, with --kubeconfig")
-  .option("--token-file <file>", "a GitHub token in place of the App, with --kubeconfig")
-  .option("--state <directory>", "where the ledger and the webhook secret are kept", ".rollcall")
-  .option("--host <address>", "the address to listen on", (text) => text || "127.0.0.1", "127.0.0.1")
-  .option("--port <n>", "the port to listen on; 0 takes a free one", wholeNumberUpTo(MAX_PORT), 8787)
-  .action(async (file: string, options: DevOptions) => {
-    process.exitCode = await (await import("./dev.ts")).run(file, options);
-  });
-
-command("demo", "watch Rollcall at work, with no account or cluster", "rollcall demo").action(async () => {
-  process.exitCode = await (await import("./demo.ts")).run();
-});
+const program = createProgram();
+addLocalCommands(program.commandsGroup("With no deployment:"));
+addOperatorCommands(program.commandsGroup("On a deployment:"));
 
 // A reader such as `head` may close the pipe once it has enough.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
@@ -122,7 +17,12 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof UserError)) throw error;
-  process.stderr.write(`${printableLines(error.message)}\n`);
-  process.exitCode = 1;
+  if (!(error instanceof UserError) && process.env.ROLLCALL_DEBUG) throw error;
+  const message =
+    error instanceof UserError
+      ? error.message
+      : `Rollcall failed unexpectedly: ${error}. Set ROLLCALL_DEBUG=1 for a stack trace, and report it.`;
+  process.stderr.write(`${printableLines(message)}\n`);
+  if (process.argv.includes("--json")) process.stdout.write(`${printableJson({ error: message })}\n`);
+  process.exitCode = error instanceof UserError ? error.exitCode : 1;
 }

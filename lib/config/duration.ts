@@ -1,10 +1,5 @@
-import parse from "parse-duration";
 import * as z from "zod";
-import type { Millis } from "../core/time.ts";
-
-// Stricter than the parser, which skips what it does not know. "M" could mean months, so it is not here.
-const UNIT = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";
-const DURATION = new RegExp(`^(?:\\d{1,12}(?:\\.\\d{1,9})? ?(?:${UNIT}) ?){1,5}$`);
+import { DURATION, toMillis } from "./millis.ts";
 
 function explain({ input }: { input?: unknown }): string | undefined {
   if (input === undefined) return undefined;
@@ -15,13 +10,6 @@ function explain({ input }: { input?: unknown }): string | undefined {
 }
 
 export const duration = z.string({ error: explain }).regex(DURATION, { error: explain, abort: true });
-
-/** For text that `duration` has accepted. */
-export function toMillis(text: string): Millis {
-  const millis = DURATION.test(text) ? parse(text) : null;
-  if (millis === null) throw new RangeError(`${JSON.stringify(text)} is not a duration`);
-  return Math.round(millis);
-}
 
 export function durationBetween(least: string, most: string): z.ZodString {
   return duration

@@ -1,14 +1,14 @@
 import type { Deployment, Pool } from "../core/pool.ts";
 import { ownerUrlOf, scopeOf } from "../core/scope.ts";
-import { toMillis } from "./duration.ts";
 import { patched } from "./fallback.ts";
+import { toMillis } from "./millis.ts";
 import { NO_FAILURE_LIMIT } from "./pool-schema.ts";
 import { rerunPolicy } from "./rerun.ts";
 import { podOptionsOf } from "./resolve-pod.ts";
 import type { Config } from "./schema.ts";
 
 /** What ships beside the functions. */
-export function resolveDeployment(config: Config): Omit<Deployment, "id"> {
+export function resolveDeployment(config: Config): Omit<Deployment, "id" | "installation"> {
   const { github, maxRunners, clusters, proxy, caBundle } = config;
   return {
     pools: resolvePools(config),

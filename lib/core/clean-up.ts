@@ -48,6 +48,13 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
   }
 }
 
+export function isCleanedUp(runner: Runner): boolean {
+  const { ending, podGoneAt, podDeletedAt } = runner;
+  return (
+    ending !== undefined && !mayBeRegistered(runner, ending) && (podGoneAt ?? podDeletedAt) !== undefined
+  );
+}
+
 /** GitHub removes a runner that has seen its job through, so an ordinary job costs no call here. */
 function mayBeRegistered(runner: Runner, ending: Ending): boolean {
   return (

@@ -3,6 +3,7 @@ import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
 import { tendLive } from "./deadlines.ts";
 import type { Demand } from "./demand.ts";
+import { drain, isVacated } from "./drain.ts";
 import { isFallingBack } from "./fallback.ts";
 import { avoidance, awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
@@ -18,12 +19,12 @@ import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
-import { iso, latest, MINUTE, type Millis } from "./time.ts";
+import type { StandingFault } from "./tally.ts";
+import { latest, MINUTE, type Millis } from "./time.ts";
 import { stretch } from "./utilisation.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
 const DEPLOY_OVERLAP = 3 * MINUTE;
-const DRAIN_AFTER = 15 * MINUTE;
 const UNUSED_NOTICE_LIFE = 10 * MINUTE;
 
 export interface Counts {
@@ -33,7 +34,7 @@ export interface Counts {
   busy: number;
   /** Those without a job that are idle, or have their config and nothing wrong. */
   underWay: number;
-  standingFaults: number;
+  faults: StandingFault[];
 }
 
 export interface Plan {
@@ -41,7 +42,7 @@ export interface Plan {
   deadline: Millis | undefined;
   holds: Hold[];
   /** The planner's memory, to be stored for the next plan. */
-  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity">;
+  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacated">;
   /** The jobs that it hands to the pool which takes its overflow. */
   spill?: Spill;
   counts?: Counts;
@@ -66,7 +67,7 @@ export function plan(
 
   const decided = pool
     ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
-    : drain(live, snapshot, agenda);
+    : runDown(live, snapshot, agenda);
 
   const instances = new Set(runners.flatMap(instancesOf));
   for (const { instance, copiedAt } of snapshot.instances.values()) {
@@ -143,11 +144,13 @@ function run(
 
   const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
   const proof = withProof(state.limit, runners, template);
-  const standing = standingFaults(faults, proof, template);
+  const resetAt = state.orders?.reset?.at ?? 0;
+  const standing = standingFaults(faults, proof, template).filter(({ at }) => at > resetAt);
   const limit = withPause(proof, standing, pool, snapshot.surroundings, agenda);
   const suspects = runners.filter(
     ({ ending, ...runner }) =>
       ending?.kind === "unsettled" &&
+      ending.at > resetAt &&
       runner.template === template &&
       agenda.now - ending.at < pool.failureWindow,
   );
@@ -193,6 +196,7 @@ function run(
       configuredAt: agenda.now,
       stretch: stretched,
       capacity,
+      vacated: undefined,
     },
     spill,
     counts: {
@@ -201,38 +205,20 @@ function run(
       idle: live.filter(isIdle).length,
       busy: live.filter(hadJob).length,
       underWay: census.supply.filter(isUnderWay).length,
-      standingFaults: standing.length,
+      faults: standing.map(({ runner, cause, at }) => ({
+        runner,
+        cause,
+        at,
+        expiresAt: at + pool.failureWindow,
+      })),
     },
   };
 }
 
-/** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */
-function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
-  const { limit, settings, configuredAt } = snapshot.state;
-  const { runners, jobs, losses, scaleSets } = snapshot;
-  const drainsAt = configuredAt + DRAIN_AFTER;
-  if (!agenda.due(drainsAt)) {
-    agenda.hold(
-      "not-configured",
-      `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
-    );
-  } else if ([runners, jobs, losses, scaleSets].every(({ length }) => length === 0)) {
-    agenda.add({ kind: "close-pool" });
-  } else {
-    agenda.hold(
-      "draining",
-      "The pool is not in the configuration. Its jobs run to their end, and then it is removed.",
-    );
-    for (const { name } of live.filter((runner) => !hadJob(runner))) {
-      agenda.add({
-        kind: "amend-runner",
-        runner: name,
-        changes: { retirement: { cause: "surplus", at: agenda.now } },
-      });
-    }
-    for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
-    tendLosses(snapshot, false, agenda);
-    dropUnusedSets(undefined, snapshot, agenda);
-  }
-  return { memory: { limit, settings, configuredAt } };
+function runDown(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
+  const { limit, settings, configuredAt, vacated } = snapshot.state;
+  drain(live, snapshot, agenda);
+  return {
+    memory: { limit, settings, configuredAt, vacated: (vacated && isVacated(snapshot)) || undefined },
+  };
 }

@@ -100,6 +100,8 @@ export interface Fallback {
 export interface Deployment {
   /** Unique among all deployments that share an organisation or a cluster, and never changed. */
   id: string;
+  /** Differs for each stack that is created, even under the same name and on the same table. */
+  installation: string;
   /** In the order in which they were configured. */
   pools: Pool[];
   /** The GitHub host that the secret's top-level credential is for, as an origin. */

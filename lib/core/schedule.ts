@@ -1,14 +1,21 @@
 import { Cron } from "croner";
+import type { Orders } from "./orders.ts";
 import type { Bounds, Pool, Schedule } from "./pool.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** No zone puts its clocks back by more. */
 const LONGEST_REPEAT = 3 * HOUR;
 
-/** The pool with the bounds that hold now. Of the schedules in force, the first counts. */
-export function inForce(pool: Pool, now: Millis): Pool {
+/** The pool with the bounds that hold now. Of the schedules in force, the first counts, and an override outranks it. */
+export function inForce(pool: Pool, now: Millis, { override, smoke }: Orders = {}): Pool {
   const schedule = pool.schedules?.find((each) => isInForce(each, now));
-  return schedule ? withBounds(pool, schedule) : pool;
+  // An operator who asks for a minimum means it, whatever maximum a schedule has set.
+  const lifted =
+    override?.minRunners !== undefined && override.minRunners > (schedule?.maxRunners ?? Infinity);
+  const bounded = [lifted ? undefined : schedule, override]
+    .filter((bounds) => bounds !== undefined)
+    .reduce(withBounds, pool);
+  return smoke ? withBounds(bounded, { minRunners: bounded.minRunners + 1 }) : bounded;
 }
 
 function withBounds(

@@ -2,11 +2,13 @@ import type { FaultCause, WaitCause } from "./causes.ts";
 import type { Job } from "./job.ts";
 import type { Loss } from "./losses.ts";
 import type { Notices } from "./notices.ts";
+import type { Orders } from "./orders.ts";
 import type { Outage } from "./outages.ts";
 import type { Overflow, Spill } from "./overflow.ts";
 import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { ScaleSet } from "./scale-set.ts";
+import type { Interruptions, Tally } from "./tally.ts";
 import type { Millis } from "./time.ts";
 import type { Stretch } from "./utilisation.ts";
 
@@ -70,6 +72,11 @@ export interface PoolState {
   listedHomes?: Home[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
+  orders?: Orders;
+  tally?: Tally;
+  interruptions?: Interruptions[];
+  /** It is uninstalled, and nothing of it is left in a cluster or at GitHub. */
+  vacated?: boolean;
   stretch?: Stretch;
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */
   capacity?: { most: number; until: Millis };
@@ -78,6 +85,10 @@ export interface PoolState {
   limit: LimitState;
   obstacles: Partial<Record<Lane, Obstacle>>;
   holds: Hold[];
+}
+
+export function newState(now: Millis): PoolState {
+  return { configuredAt: now, limit: { rounds: 0 }, obstacles: {}, holds: [] };
 }
 
 /** What the audit knows about the world around a pool. */

@@ -8,12 +8,15 @@ import { chain, type Handler } from "./chain.ts";
 /** One more call, and then the wakes. */
 const TIME_TO_FINISH = 20 * SECOND;
 
-export function createAuditHandler(runtime: AuditRuntime): Handler<unknown, void> {
+/** The schedule's event starts an audit. The command line's asks for an inspection, whose code is loaded only then. */
+export function createAuditHandler(runtime: AuditRuntime): Handler<object, unknown> {
   const ledger = new Ledger(runtime.store, runtime.random);
   const connections = new Connections(runtime, ledger);
-  return chain(runtime.log, (_schedule, context) =>
-    auditAll(
-      new Audit(runtime, ledger, connections, () => context.getRemainingTimeInMillis() > TIME_TO_FINISH),
-    ),
-  );
+  return chain(runtime.log, async (event, context) => {
+    const hasTime = (): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH;
+    if (!("inspect" in event)) return auditAll(new Audit(runtime, ledger, connections, hasTime));
+    // With connections of its own, it sees a credential that was stored a moment ago.
+    const inspector = { runtime, ledger, connections: new Connections(runtime, ledger), hasTime };
+    return (await import("../inspect/inspect.ts")).inspect(inspector, event);
+  });
 }

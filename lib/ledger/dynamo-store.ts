@@ -9,7 +9,8 @@ import {
   QueryCommand,
 } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
-import { withinDeadline } from "../aws/timeouts.ts";
+import { AWS_DEADLINE, withinDeadline } from "../aws/timeouts.ts";
+import type { Millis } from "../core/time.ts";
 import type { Condition, Item, Key, Store } from "./store.ts";
 
 type Attributes = Record<string, AttributeValue>;
@@ -19,13 +20,12 @@ export class DynamoStore implements Store {
   constructor(
     private readonly client: DynamoDBClient,
     private readonly tableName: string,
+    private readonly deadline: Millis = AWS_DEADLINE,
   ) {}
 
   async get(key: Key): Promise<Item | undefined> {
     const command = new GetItemCommand({ TableName: this.tableName, Key: keyOf(key), ConsistentRead: true });
-    const { Item } = await withinDeadline("DynamoDB GetItem", (options) =>
-      this.client.send(command, options),
-    );
+    const { Item } = await this.timed("DynamoDB GetItem", (options) => this.client.send(command, options));
     return Item && toItem(Item);
   }
 
@@ -36,7 +36,7 @@ export class DynamoStore implements Store {
       KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
       ExpressionAttributeValues: marshall(prefix ? { ":pk": pk, ":prefix": prefix } : { ":pk": pk }),
     };
-    return withinDeadline("DynamoDB Query", async (options) => {
+    return this.timed("DynamoDB Query", async (options) => {
       const items: Item[] = [];
       let cursor: Attributes | undefined;
       do {
@@ -57,7 +57,7 @@ export class DynamoStore implements Store {
       Item: marshall(item, { removeUndefinedValues: true }),
       ...putGuard(when, item.rev),
     });
-    return conditionHeld(withinDeadline("DynamoDB PutItem", (options) => this.client.send(command, options)));
+    return conditionHeld(this.timed("DynamoDB PutItem", (options) => this.client.send(command, options)));
   }
 
   async delete(key: Key, when: Exclude<Condition, "absent">): Promise<boolean> {
@@ -66,9 +66,14 @@ export class DynamoStore implements Store {
       Key: keyOf(key),
       ...(when === "any" ? {} : absentOr(when.rev)),
     });
-    return conditionHeld(
-      withinDeadline("DynamoDB DeleteItem", (options) => this.client.send(command, options)),
-    );
+    return conditionHeld(this.timed("DynamoDB DeleteItem", (options) => this.client.send(command, options)));
+  }
+
+  private timed<T>(
+    operation: string,
+    run: (options: { abortSignal: AbortSignal }) => Promise<T>,
+  ): Promise<T> {
+    return withinDeadline(operation, run, this.deadline);
   }
 }
 

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { standingOrders } from "../core/orders.ts";
 import type { Pool } from "../core/pool.ts";
 import { same } from "../core/same.ts";
 import { type News, type ScaleSet, withNews } from "../core/scale-set.ts";
@@ -47,6 +48,10 @@ export class Poller {
     const { clock } = this.runtime;
     while (!signal.aborted) {
       try {
+        if ((await this.capacity()) === undefined) {
+          await pauseUntil(clock, clock.now() + STAND_BACK, signal);
+          continue;
+        }
         await this.record.claim();
         await this.listen(await this.connect(), signal);
       } catch (error) {
@@ -88,6 +93,7 @@ export class Poller {
     let unconfirmed = false;
     for (;;) {
       const capacity = await this.capacity();
+      if (capacity === undefined) return;
       const askedAt = clock.now();
       this.pollOpen = true;
       const answer = await unlessStopped(signal, () =>
@@ -106,10 +112,13 @@ export class Poller {
     }
   }
 
-  private async capacity(): Promise<number> {
+  /** The most jobs that the set should be assigned. Undefined once Rollcall is uninstalled. */
+  private async capacity(): Promise<number | undefined> {
+    const { clock, deployment } = this.runtime;
     const state = await this.ledger.read(slots.state(this.pool.name));
-    const { maxRunners = NO_CAP } = inForce(this.pool, this.runtime.clock.now());
-    return Math.min(maxRunners, state?.capacity?.most ?? NO_CAP);
+    const orders = standingOrders(state?.orders, deployment.installation, clock.now());
+    const { maxRunners = NO_CAP } = inForce(this.pool, clock.now(), orders);
+    return orders.uninstall ? undefined : Math.min(maxRunners, state?.capacity?.most ?? NO_CAP);
   }
 
   private async takeStock(session: SetSession, more?: Partial<ScaleSet>): Promise<void> {

@@ -1,4 +1,4 @@
-import type { PoolState } from "../core/snapshot.ts";
+import { newState, type PoolState } from "../core/snapshot.ts";
 import { SECOND } from "../core/time.ts";
 import type { Ledger, Slot, Stored } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
@@ -36,8 +36,8 @@ export class Lease {
       const now = clock.now();
       if (known?.lease && known.lease.holder !== holder && known.lease.until > now)
         return { ...known, dirty: true };
-      const first: PoolState = { configuredAt: now, limit: { rounds: 0 }, obstacles: {}, holds: [] };
-      return { ...(known ?? first), lease: { holder, until: now + LENGTH }, dirty: false };
+
+      return { ...(known ?? newState(now)), lease: { holder, until: now + LENGTH }, dirty: false };
     });
     return state?.lease?.holder === holder ? new Lease(ledger, clock, slot, holder, state) : undefined;
   }

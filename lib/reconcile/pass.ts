@@ -1,4 +1,5 @@
 import type { Connections } from "../connections.ts";
+import type { Orders } from "../core/orders.ts";
 import type { Home, Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import type { PoolState } from "../core/snapshot.ts";
@@ -34,15 +35,21 @@ export class Pass {
   constructor(
     readonly services: Services,
     readonly owner: Owner,
-    /** Undefined when this function's configuration lacks the pool. */
+    /** Undefined when this function's configuration lacks the pool, or it is uninstalled. */
     readonly pool: Pool | undefined,
     readonly partition: Partition,
     readonly lease: Lease,
     readonly lanes: Lanes,
+    private readonly orders: Orders,
   ) {}
 
   get state(): PoolState {
-    return { ...this.lease.state, ...this.memory, obstacles: { ...this.lanes.obstacles } };
+    return {
+      ...this.lease.state,
+      ...this.memory,
+      orders: this.orders,
+      obstacles: { ...this.lanes.obstacles },
+    };
   }
 
   now(): number {

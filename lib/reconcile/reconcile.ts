@@ -1,5 +1,6 @@
 import { NO_DEMAND } from "../core/demand.ts";
 import { randomId } from "../core/names.ts";
+import { standingOrders } from "../core/orders.ts";
 import { withOverflow } from "../core/overflow.ts";
 import { type Plan, plan } from "../core/plan.ts";
 import { same } from "../core/same.ts";
@@ -39,7 +40,8 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       if (wait > 0) await clock.sleep(wait);
       const startedAt = clock.now();
       const partition = await loadPartition(ledger, name);
-      const bounded = pool && inForce(pool, startedAt);
+      const orders = standingOrders(partition.state?.orders, deployment.installation, startedAt);
+      const bounded = pool && !orders.uninstall ? inForce(pool, startedAt, orders) : undefined;
       pass = new Pass(
         services,
         { deploymentId: deployment.id, pool: name },
@@ -47,6 +49,7 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
         partition,
         lease,
         lanes,
+        orders,
       );
       pass.memory.nextPassAt =
         startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);

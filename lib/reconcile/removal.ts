@@ -88,6 +88,11 @@ export async function closePool(pass: Pass): Promise<void> {
     await pass.cluster(home, (cluster) => cluster.deleteAnchor(home.namespace, anchorName(pass.owner)));
   }
 
+  // The order to stay uninstalled is in the pool's state.
+  if (pass.state.orders?.uninstall) {
+    pass.memory.vacated = true;
+    return;
+  }
   pass.closed = await ledger.remove(slots.state(pool), pass.lease.state);
   if (!pass.closed) return;
   await removeRemains(ledger, pool, pass.partition);

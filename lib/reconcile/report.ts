@@ -1,9 +1,12 @@
 import { inWords } from "../core/causes.ts";
 import type { Demand } from "../core/demand.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Ending, Runner } from "../core/runner.ts";
+import type { Counts, Plan } from "../core/plan.ts";
+import { type Ending, hadJob, isIdle, type Runner } from "../core/runner.ts";
+import { type Tally, withInterruption } from "../core/tally.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
 import type { Pass } from "./pass.ts";
+
+const FAULTS_TALLIED = 5;
 
 export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
   if (ending.kind === "unsettled") return;
@@ -22,6 +25,7 @@ export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
     log[level](`A runner ended because ${inWords(ending)}`, { ...fields, cause: ending.cause });
   }
   if (ending.kind !== "interrupted") return;
+  pass.memory.interruptions = withInterruption(pass.state.interruptions, ending.cause, pass.now());
   metrics.publish(pool, { Interruptions: 1 });
   metrics.count(pool, "InterruptionsByCause", 1, ending.cause);
 }
@@ -40,6 +44,7 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
   pass.memory.holds = holds;
 
   const now = pass.now();
+  pass.memory.tally = tallyOf(pass, counts, demand);
   if (!counts || !pass.pool || Math.floor(now / MINUTE) === Math.floor((state.reportedAt ?? 0) / MINUTE))
     return;
   pass.memory.reportedAt = now;
@@ -49,7 +54,28 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
     IdleRunners: counts.idle,
     BusyRunners: counts.busy,
     BelowMinimum: Math.max(0, pass.pool.minRunners - counts.idle - counts.busy),
-    StandingFaults: counts.standingFaults,
+    StandingFaults: counts.faults.length,
     Paused: Number(state.limit.pausedSince !== undefined),
   });
+}
+
+function tallyOf(pass: Pass, counts: Counts | undefined, { queued, oldestQueuedAt }: Demand): Tally {
+  const live = [...pass.partition.runners.values()].filter(
+    ({ ending, retirement }) => !ending && !retirement,
+  );
+  const [idle, busy] = [live.filter(isIdle).length, live.filter(hadJob).length];
+  const { wanted = 0, faults = [] } = counts ?? {};
+  return {
+    at: pass.now(),
+    minRunners: pass.pool?.minRunners,
+    maxRunners: pass.pool?.maxRunners,
+    wanted,
+    starting: live.length - idle - busy,
+    idle,
+    busy,
+    queued,
+    oldestQueuedAt,
+    standingFaults: faults.length,
+    faults: faults.slice(-FAULTS_TALLIED),
+  };
 }

@@ -17,7 +17,7 @@ import {
   type Outside,
   type TotalLine,
 } from "./host-runtime.ts";
-import { type Failure, type FunctionName, type Handler, Lambda } from "./lambda.ts";
+import { type Failure, type FunctionName, type Handler, Lambda, type Outcome } from "./lambda.ts";
 import { SandboxQueue } from "./queue.ts";
 import type { Loop } from "./scheduler.ts";
 
@@ -37,7 +37,7 @@ type Factory<Event, Result> = (runtime: Runtime) => Handler<Event, Result>;
 export interface Handlers {
   webhook: Factory<APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2>;
   interruption: Factory<BusEvent, unknown>;
-  audit: Factory<BusEvent, unknown>;
+  audit: Factory<object, unknown>;
   reconciler: Factory<SQSEvent, SQSBatchResponse>;
   listener: Factory<BusEvent, unknown>;
 }
@@ -117,6 +117,10 @@ export class Host extends EventEmitter<HostEvents> {
   /** Runs an audit now. */
   audit(): Promise<unknown> {
     return this.#functions.audit.invoke(scheduledEvent(this.#options.loop.now()));
+  }
+
+  invokeAudit(event: object): Promise<Outcome<unknown>> {
+    return this.#functions.audit.invoke(event);
   }
 
   /** Invokes the listener now. Settles when that invocation ends, which may take 15 minutes. */

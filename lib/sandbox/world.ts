@@ -1,5 +1,5 @@
 import { check } from "../config/check.ts";
-import { toMillis } from "../config/duration.ts";
+import { toMillis } from "../config/millis.ts";
 import { valueOrThrow } from "../config/mistakes.ts";
 import { resolveDeployment } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
@@ -216,7 +216,7 @@ export class World {
   }
 
   #prepare(config: Config): Deployment {
-    const deployment = { id: DEPLOYMENT_ID, ...resolveDeployment(config) };
+    const deployment = { id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID, ...resolveDeployment(config) };
     const { pools } = deployment;
     for (const { name, home } of pools) {
       this.#poolNames.add(name);

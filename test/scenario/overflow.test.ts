@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { allDone, running, SOURCES, started } from "../support/fleet.ts";
+import { allDone, fleet, running, SOURCES, started } from "../support/fleet.ts";
 import { Story, waitOf } from "../support/story.ts";
 
 /** `linux` is in the top-level cluster, and overflows to `spare` in the cluster `west`. */

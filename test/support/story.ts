@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { toMillis } from "../../lib/config/duration.ts";
+import { toMillis } from "../../lib/config/millis.ts";
 import { Partition } from "../../lib/ledger/partition.ts";
 import { poolPartition } from "../../lib/ledger/slots.ts";
 import { outcomes } from "../../lib/ledger/summary.ts";

@@ -1,4 +1,4 @@
-import { toMillis } from "../../config/duration.ts";
+import { toMillis } from "../../config/millis.ts";
 import { startDynalite } from "../dynalite.ts";
 import type { EventInput } from "../scenario/event-schema.ts";
 import { resultLines } from "../scenario/report.ts";

@@ -1,10 +1,12 @@
 import type { Config } from "../../config/schema.ts";
 import type { Store } from "../../ledger/store.ts";
+import type { Backplane } from "../../operate/target.ts";
 import type { Host } from "../host.ts";
 
 /** The handlers at work, against a simulated world or a real one. */
 export interface Backend {
   host: Host;
+  backplane: Backplane;
   /** Does a scenario's action, where there is a sandbox to do it in. Throws `UserError`. */
   apply?(action: unknown): void;
   stop(): Promise<void>;

@@ -3,6 +3,7 @@ import { apiUrlOf } from "../../github/http.ts";
 import { kubeconfigClusters } from "../../kubernetes/kubeconfig.ts";
 import type { Secrets } from "../../runtime.ts";
 import { NodeTransport } from "../../transport.ts";
+import { hostBackplane } from "../backplane.ts";
 import { NO_LATENCY } from "../calls.ts";
 import { HANDLERS } from "../handlers.ts";
 import { Host } from "../host.ts";
@@ -26,7 +27,7 @@ function proxySecret(environment: NodeJS.ProcessEnv): Secrets {
 /** The kubeconfig's cluster and the configuration's GitHub. */
 export function realBackend({ config, store, webhookSecret }: BackendParts, real: RealParts): Backend {
   const loop = new RealTime();
-  const deployment = { id: real.deploymentId, ...resolveDeployment(config) };
+  const deployment = { id: real.deploymentId, installation: real.deploymentId, ...resolveDeployment(config) };
   const transport = new NodeTransport(Date, { ...deployment, secrets: proxySecret(process.env) });
   const github = `${apiUrlOf(config.github.url)}/`;
   const host = new Host({
@@ -49,6 +50,12 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
   host.startSchedule();
   return {
     host,
+    backplane: hostBackplane(host, store, {
+      read: (name) => (name === "app" ? real.appSecret() : webhookSecret),
+      write() {
+        throw new Error("its credential comes from its flags");
+      },
+    }),
     async stop() {
       loop.stop();
       transport.close();

@@ -1,9 +1,11 @@
 import * as z from "zod/mini";
 import { UserError } from "../../errors.ts";
 import { parseJson } from "../../json.ts";
+import { CONTROL_PATH } from "../../operate/dev-target.ts";
 import type { HttpResponse } from "../../runtime.ts";
 import type { Handle } from "../serve.ts";
 import type { Backend } from "./backend.ts";
+import type { ControlPort } from "./control.ts";
 
 export const WEBHOOK_PATH = "/webhook";
 export const SANDBOX_PATH = "/sandbox";
@@ -12,9 +14,11 @@ function text(status: number, body: string): HttpResponse {
   return { status, headers: { "content-type": "text/plain; charset=utf-8" }, body: `${body.trimEnd()}\n` };
 }
 
-export function devRoutes({ host, apply }: Backend): Handle {
-  return async ({ method, url, headers, body = "" }) => {
+export function devRoutes({ host, apply }: Backend, control: ControlPort): Handle {
+  return async (request) => {
+    const { method, url, headers, body = "" } = request;
     const path = method === "POST" ? URL.parse(url)?.pathname : undefined;
+    if (path === CONTROL_PATH) return control.handle(request);
     if (path === WEBHOOK_PATH) {
       const answer = await host.postWebhook({ headers, body });
       return text(answer.status, answer.body);

@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { hostBackplane } from "../backplane.ts";
 import { type Action, createWorld } from "../world.ts";
 import type { Backend, BackendParts } from "./backend.ts";
 
@@ -23,6 +24,10 @@ export function simulatedBackend({ config, store, webhookSecret }: BackendParts)
 
   return {
     host: world.host,
+    backplane: hostBackplane(world.host, store, {
+      read: (name) => world.secrets[name],
+      write: (name, value) => Object.assign(world.secrets, { [name]: value }),
+    }),
     // The world checks it against the scenario schema.
     apply: (action) => void world.apply(action as Action),
     async stop() {

@@ -1,4 +1,4 @@
-import { toMillis } from "../../config/duration.ts";
+import { toMillis } from "../../config/millis.ts";
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts";
 import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";

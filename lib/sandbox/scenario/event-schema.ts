@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { duration, durationBetween, toMillis } from "../../config/duration.ts";
+import { duration, durationBetween } from "../../config/duration.ts";
 import { LIMITS } from "../../config/limits.ts";
+import { toMillis } from "../../config/millis.ts";
 import { quote } from "../../config/mistakes.ts";
 import { despiteMistakes, flag, numeric } from "../../config/values.ts";
 import type { Breakage, Interruption } from "../cluster/ground-truth.ts";

@@ -1,4 +1,4 @@
-import { toMillis } from "../../config/duration.ts";
+import { toMillis } from "../../config/millis.ts";
 import type { Millis } from "../../core/time.ts";
 import type { Timeline } from "../timeline.ts";
 import type { ScenarioEvent } from "./event-schema.ts";

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { duration, toMillis } from "../../../lib/config/duration.ts";
+import { duration } from "../../../lib/config/duration.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
+import { toMillis } from "../../../lib/config/millis.ts";
 import { resolvePools } from "../../../lib/config/resolve.ts";
 import { labelOverlaps, warnings } from "../../../lib/config/warnings.ts";
 

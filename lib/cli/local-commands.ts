@@ -1,0 +1,88 @@
+import type { Command } from "commander";
+import { command, exitWith, repeated, wholeNumberUpTo } from "./program.ts";
+
+const MAX_SEED = 2 ** 32 - 1;
+const MAX_PORT = 65_535;
+
+/** The commands that need no deployment. */
+export function addLocalCommands(program: Command): void {
+  command(
+    program,
+    "validate",
+    "print a configuration with its defaults, or its mistakes",
+    "rollcall validate rollcall.yaml",
+  )
+    .argument("<file>", "the configuration, or - for standard input")
+    .option("--json", "print JSON")
+    .action(exitWith(async (file, options) => (await import("./validate.ts")).run(file, options)));
+
+  command(
+    program,
+    "import",
+    "print the configuration that matches actions-runner-controller's files",
+    "rollcall import values.yaml --name linux --cluster ci > rollcall.yaml",
+  )
+    .argument("<file...>", "Helm values, Flux, Argo or kubectl YAML, or - for standard input")
+    .option("--name <label>", "the name of a set that has none, or SET=LABEL; repeatable", repeated)
+    .option("--url <url>", "the GitHub URL of the sets that have none")
+    .option("--namespace <name>", "the namespace of the sets that have none")
+    .option("--cluster <name>", "the EKS cluster")
+    .option(
+      "--set <path=value>",
+      "set a value as Helm does, or SET.PATH=VALUE for one set; repeatable",
+      repeated,
+    )
+    .option("--json", "print JSON")
+    .action(exitWith(async (files, options) => (await import("./import.ts")).run(files, options)));
+
+  command(
+    program,
+    "manifests",
+    "print the namespaces and RBAC to apply",
+    "rollcall manifests | kubectl apply -f -",
+  )
+    .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
+    .option("--cluster <key>", "the cluster to print for, when the pools use several")
+    .action(exitWith(async (file, options) => (await import("./manifests.ts")).run(file, options)));
+
+  command(
+    program,
+    "simulate",
+    "run a scenario on a simulated GitHub and cluster",
+    "rollcall simulate spot.yaml --seed 7",
+  )
+    .argument("<file>", "the scenario")
+    .option("--json", "print JSON")
+    .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
+    .action(exitWith(async (file, options) => (await import("./simulate.ts")).run(file, options)));
+
+  command(
+    program,
+    "explain",
+    "say how a runner's pod ended and whether that counts as a fault",
+    "kubectl get pod NAME -o json | rollcall explain -",
+  )
+    .argument("<file>", "the pod as JSON or YAML, or - for standard input")
+    .option("--json", "print JSON")
+    .action(exitWith(async (file, options) => (await import("./explain.ts")).run(file, options)));
+
+  command(
+    program,
+    "dev",
+    "run the handlers as a local server, on the sandbox or on any cluster",
+    "rollcall dev --kubeconfig ~/.kube/config --app-id 123456 --app-key app.pem",
+  )
+    .argument("[file]", "the configuration", "rollcall.yaml")
+    .option("--kubeconfig <file>", "use its current context, and the configuration's GitHub")
+    .option("--app-id <id>", "the GitHub App's id, with --kubeconfig")
+    .option("--app-key <file>", "the GitHub App's private key, with --kubeconfig")
+    .option("--token-file <file>", "a GitHub token in place of the App, with --kubeconfig")
+    .option("--state <directory>", "where the ledger and the webhook secret are kept", ".rollcall")
+    .option("--host <address>", "the address to listen on", (text) => text || "127.0.0.1", "127.0.0.1")
+    .option("--port <n>", "the port to listen on; 0 takes a free one", wholeNumberUpTo(MAX_PORT), 8787)
+    .action(exitWith(async (file, options) => (await import("./dev.ts")).run(file, options)));
+
+  command(program, "demo", "watch Rollcall at work, with no account or cluster", "rollcall demo").action(
+    exitWith(async () => (await import("./demo.ts")).run()),
+  );
+}

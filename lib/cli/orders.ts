@@ -1,0 +1,40 @@
+import { count } from "../core/text.ts";
+import type { Millis } from "../core/time.ts";
+import { UserError } from "../errors.ts";
+import { clearOverride, override, reset } from "../operate/orders.ts";
+import { connect, type TargetOptions } from "./connect.ts";
+import { show } from "./output.ts";
+import { overrideInWords } from "./status.ts";
+import { printable } from "./terminal.ts";
+
+export interface OverrideOptions extends TargetOptions {
+  min?: number;
+  max?: number;
+  for?: Millis;
+  clear?: boolean;
+}
+
+export async function runReset(pool: string, options: TargetOptions): Promise<number> {
+  const cleared = await reset(await connect(options), pool);
+  show({ pool, cleared }, options, () => [
+    `Cleared ${count(cleared, "fault")} of ${pool}. If the cause remains, they will come back.`,
+  ]);
+  return 0;
+}
+
+export async function runOverride(pool: string, options: OverrideOptions): Promise<number> {
+  if (options.clear) {
+    await clearOverride(await connect(options), pool);
+    show({ pool, override: null }, options, () => [`${pool} follows its configuration again.`]);
+    return 0;
+  }
+  if (options.for === undefined) throw new UserError("Say how long the override lasts, as in --for 2h.");
+  const given = await override(
+    await connect(options),
+    pool,
+    { minRunners: options.min, maxRunners: options.max },
+    options.for,
+  );
+  show({ pool, override: given }, options, () => [printable(`${pool}: ${overrideInWords(given, given.at)}`)]);
+  return 0;
+}

@@ -1,0 +1,70 @@
+import { Command, InvalidArgumentError } from "commander";
+import { DURATION, toMillis } from "../config/millis.ts";
+import type { Millis } from "../core/time.ts";
+import { printableLines } from "./terminal.ts";
+
+const USAGE_EXIT = 2;
+
+export function wholeNumberUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use a whole number from 0 to ${most}.`);
+  };
+}
+
+export function durationUpTo(most: string): (text: string) => Millis {
+  return (text) => {
+    const length = DURATION.test(text) ? toMillis(text) : Infinity;
+    if (length > 0 && length <= toMillis(most)) return length;
+    throw new InvalidArgumentError(`Use a duration such as 90s, 15m or 2h, up to ${most}.`);
+  };
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function createProgram(): Command {
+  return (
+    new Command("rollcall")
+      .description("Self-hosted GitHub Actions runners on EKS that stay up on spot instances")
+      // A mistyped option's value may be a credential.
+      .configureOutput({
+        outputError: (text, write) =>
+          write(printableLines(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'"))),
+      })
+      .showHelpAfterError("Add --help for usage.")
+      .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : USAGE_EXIT))
+      .addHelpText(
+        "after",
+        "\nExit codes: 0 done, 1 a mistake or a failed check, 2 wrong usage, 3 the deployment cannot be reached.",
+      )
+  );
+}
+
+export function command(program: Command, name: string, description: string, example: string): Command {
+  return program.command(name).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+}
+
+/** A command that works on a running deployment. */
+export function targeted(program: Command, name: string, description: string, example: string): Command {
+  return command(program, name, description, example)
+    .option("--json", "print JSON")
+    .optionsGroup("Which deployment:")
+    .option("--stack <name>", "its CloudFormation stack (default: the name in ./rollcall.yaml, or rollcall)")
+    .option("--name <name>", "its name, if the stack has several")
+    .option("--profile <name>", "the AWS profile")
+    .option("--region <name>", "the AWS region")
+    .option("--dev", "a running rollcall dev, in place of a stack")
+    .option("--state <directory>", "that server's state directory", ".rollcall")
+    .optionsGroup("Options:");
+}
+
+/** Each command's module is loaded when it runs, so that --help is quick. It gives the exit code. */
+export function exitWith<A extends unknown[]>(
+  run: (...args: A) => Promise<number>,
+): (...args: A) => Promise<void> {
+  return async (...args) => {
+    process.exitCode = await run(...args);
+  };
+}

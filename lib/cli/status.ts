@@ -1,0 +1,92 @@
+import { inWords } from "../core/causes.ts";
+import { span } from "../core/span.ts";
+import { iso, type Millis, SECOND } from "../core/time.ts";
+import { type PoolStatus, readStatus, type Status } from "../operate/status.ts";
+import { connect, type TargetOptions } from "./connect.ts";
+import { paint, show, table } from "./output.ts";
+import { printable } from "./terminal.ts";
+
+const WATCH_PACE = 3 * SECOND;
+const CLEAR_SCREEN = "\u001b[2J\u001b[H";
+const HEAD = [
+  "POOL",
+  "MIN",
+  "MAX",
+  "WANTED",
+  "STARTING",
+  "IDLE",
+  "BUSY",
+  "QUEUED",
+  "LONGEST WAIT",
+  "FAULTS",
+  "INTERRUPTED 24H",
+];
+
+export async function run(options: TargetOptions & { watch?: boolean }): Promise<number> {
+  const target = await connect(options);
+  for (;;) {
+    const status = await readStatus(target);
+    if (options.watch && options.json) process.stdout.write(`${printable(JSON.stringify(status))}\n`);
+    else {
+      if (options.watch) process.stdout.write(process.stdout.isTTY ? CLEAR_SCREEN : `\n${iso(status.at)}\n`);
+      show(status, options, renderStatus);
+    }
+    if (!options.watch) return 0;
+    await target.clock.sleep(WATCH_PACE);
+  }
+}
+
+export function renderStatus({ at, pools }: Status): string[] {
+  if (pools.length === 0)
+    return [
+      "No pool has been reconciled yet. They appear within a minute of a deploy; if not, run rollcall doctor.",
+    ];
+  const rows = pools.map((pool) => [
+    pool.name,
+    ...[pool.minRunners, pool.maxRunners, pool.wanted, pool.starting, pool.idle, pool.busy, pool.queued].map(
+      (figure) => figure ?? "-",
+    ),
+    pool.queued && pool.oldestQueuedAt !== undefined ? span(at - pool.oldestQueuedAt) : "-",
+    pool.standingFaults ?? 0,
+    Object.values(pool.interruptions).reduce((sum, each) => sum + each, 0),
+  ]);
+  const details = pools.flatMap((pool) => {
+    const lines = detailsOf(pool, at);
+    return lines.length > 0
+      ? ["", paint("bold", printable(pool.name)), ...lines.map((line) => `  ${line}`)]
+      : [];
+  });
+  return [...table(HEAD, rows), ...details];
+}
+
+function detailsOf(
+  { holds, override, faults = [], standingFaults = 0, interruptions }: PoolStatus,
+  now: Millis,
+): string[] {
+  const lines = holds.map(({ message }) => paint("yellow", printable(message)));
+  if (override) lines.push(printable(overrideInWords(override, now)));
+  for (const { runner, cause, at, expiresAt } of faults)
+    lines.push(
+      paint(
+        "red",
+        printable(
+          `Fault ${span(now - at)} ago, expires in ${span(expiresAt - now)}: ${inWords({ cause })} (${runner})`,
+        ),
+      ),
+    );
+  if (standingFaults > faults.length) lines.push(`And ${standingFaults - faults.length} earlier faults.`);
+  const causes = Object.entries(interruptions).map(([cause, count]) => `${count} ${cause}`);
+  if (causes.length > 0)
+    lines.push(printable(`Interruptions, which never count as faults: ${causes.join(", ")}.`));
+  return lines;
+}
+
+export function overrideInWords(
+  { minRunners, maxRunners, by, until }: NonNullable<PoolStatus["override"]>,
+  now: Millis,
+): string {
+  const bounds = Object.entries({ minRunners, maxRunners }).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key} ${value}`,
+  );
+  return `Override of ${bounds.join(" and ")}, set by ${by}, ends in ${span(until - now)} (${iso(until)}).`;
+}

@@ -1,0 +1,52 @@
+import type { Agenda } from "./agenda.ts";
+import { isCleanedUp } from "./clean-up.ts";
+import { tendLosses } from "./losses.ts";
+import { hadJob, type Runner } from "./runner.ts";
+import { dropUnusedSets } from "./scale-set-demand.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { iso, MINUTE } from "./time.ts";
+
+const DRAIN_AFTER = 15 * MINUTE;
+
+/** Whether nothing of the pool's is left in a cluster or at GitHub, its anchors aside. */
+export function isVacated({ runners, scaleSets }: Snapshot): boolean {
+  return runners.every(isCleanedUp) && scaleSets.length === 0;
+}
+
+/** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */
+export function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): void {
+  const { state, runners, jobs, losses } = snapshot;
+  const uninstall = state.orders?.uninstall;
+  const drainsAt = state.configuredAt + DRAIN_AFTER;
+  if (!uninstall && !agenda.due(drainsAt)) {
+    agenda.hold(
+      "not-configured",
+      `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
+    );
+    return;
+  }
+  if (uninstall) {
+    agenda.hold(
+      "uninstalled",
+      `${uninstall.by} uninstalled Rollcall at ${iso(uninstall.at)}. Running jobs finish, and no runner is launched.`,
+    );
+    if (isVacated(snapshot) && !state.vacated) agenda.add({ kind: "close-pool" });
+  } else if (isVacated(snapshot) && runners.length + jobs.length + losses.length === 0) {
+    agenda.add({ kind: "close-pool" });
+    return;
+  } else {
+    agenda.hold(
+      "draining",
+      "The pool is not in the configuration. Its jobs run to their end, and then it is removed.",
+    );
+  }
+  for (const { name } of live.filter((runner) => !hadJob(runner)))
+    agenda.add({
+      kind: "amend-runner",
+      runner: name,
+      changes: { retirement: { cause: "surplus", at: agenda.now } },
+    });
+  for (const { id } of jobs) agenda.add({ kind: "forget-job", job: id });
+  tendLosses(snapshot, false, agenda);
+  dropUnusedSets(undefined, snapshot, agenda);
+}

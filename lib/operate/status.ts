@@ -1,0 +1,67 @@
+import { type Orders, standingOrders } from "../core/orders.ts";
+import type { Hold } from "../core/snapshot.ts";
+import { ofLastDay, type Tally } from "../core/tally.ts";
+import { iso, MINUTE, type Millis } from "../core/time.ts";
+import { UserError } from "../errors.ts";
+import { loadPoolEntries } from "../ledger/partition.ts";
+import { slots } from "../ledger/slots.ts";
+import type { Target } from "./target.ts";
+
+/** The audit wakes every pool each minute. */
+const STALE_AFTER = 3 * MINUTE;
+
+export interface PoolStatus extends Partial<Tally> {
+  name: string;
+  paused: boolean;
+  /** In the last 24 hours, by cause. */
+  interruptions: Record<string, number>;
+  holds: Hold[];
+  override?: Orders["override"];
+}
+
+export interface Status {
+  at: Millis;
+  pools: PoolStatus[];
+}
+
+export async function poolNames({ ledger }: Target): Promise<string[]> {
+  return (await loadPoolEntries(ledger)).map(({ name }) => name);
+}
+
+export async function requirePool(target: Target, pool: string): Promise<void> {
+  const names = await poolNames(target);
+  if (names.includes(pool)) return;
+  const known =
+    names.length > 0
+      ? `Its pools are ${names.join(", ")}.`
+      : "A new pool appears within a minute of its deploy.";
+  throw new UserError(`The deployment has no pool named ${pool}. ${known}`);
+}
+
+/** Reads one item for each pool, however many runners it has. */
+export async function readStatus(target: Target): Promise<Status> {
+  const pools = await Promise.all((await poolNames(target)).map((name) => poolStatus(target, name)));
+  return { at: target.clock.now(), pools };
+}
+
+export async function poolStatus({ ledger, clock }: Target, name: string): Promise<PoolStatus> {
+  const state = await ledger.read(slots.state(name));
+  const now = clock.now();
+  const interruptions: Record<string, number> = {};
+  for (const { cause, count } of ofLastDay(state?.interruptions, now))
+    interruptions[cause] = (interruptions[cause] ?? 0) + count;
+  const holds = [...(state?.holds ?? [])];
+  if (state?.tally && now - state.tally.at > STALE_AFTER) {
+    const message = `The pool has not been reconciled since ${iso(state.tally.at)}, so these figures are old. Run rollcall doctor.`;
+    holds.unshift({ code: "not-reconciled", message });
+  }
+  const { override } = standingOrders(state?.orders, undefined, now);
+  return {
+    name,
+    ...state?.tally,
+    paused: state?.limit.pausedSince !== undefined,
+    interruptions,
+    holds,
+    override,
+  };
+}

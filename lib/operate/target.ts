@@ -1,0 +1,54 @@
+import { UserError } from "../errors.ts";
+import type { InputOf, Inspection, OutputOf } from "../inspect/inspect.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { Store } from "../ledger/store.ts";
+import type { Clock, SecretName } from "../runtime.ts";
+
+/** The deployment could not be found or reached. The command exits 3. */
+export class Unreachable extends UserError {
+  override name = "Unreachable";
+  override readonly exitCode = 3;
+}
+
+/** How the command line reaches a deployment. Every argument and answer is JSON. */
+export interface Backplane extends Store {
+  wake(pool: string): Promise<void>;
+  /** Invokes the audit function with this event. */
+  invoke(event: object): Promise<unknown>;
+  readSecret(name: SecretName): Promise<string | undefined>;
+  writeSecret(name: SecretName, value: string): Promise<void>;
+  /** Who is at the keyboard, as orders are signed. */
+  who(): Promise<string>;
+}
+
+/** What a stack says of itself in one output. */
+export interface Coordinates {
+  name: string;
+  table: string;
+  queueUrl: string;
+  auditFunction: string;
+  appSecret: string;
+  webhookSecret?: string;
+  webhookUrl?: string;
+}
+
+export type Place =
+  ({ kind: "stack"; stack: string; region: string } & Coordinates) | { kind: "dev"; webhookUrl?: string };
+
+/** A deployment, as the commands see it: a stack, `rollcall dev`, or the sandbox. */
+export class Target {
+  readonly ledger: Ledger;
+
+  constructor(
+    readonly backplane: Backplane,
+    readonly place: Place,
+    readonly clock: Clock,
+  ) {
+    this.ledger = new Ledger(backplane, Math.random);
+  }
+
+  inspect<K extends Inspection>(inspect: K, input?: InputOf<K>): Promise<OutputOf<K>> {
+    // The function answers with what that inspection returns.
+    return this.backplane.invoke({ inspect, input }) as Promise<OutputOf<K>>;
+  }
+}

@@ -1,0 +1,94 @@
+import { isCleanedUp } from "../core/clean-up.ts";
+import { hadJob } from "../core/runner.ts";
+import { count } from "../core/text.ts";
+import { type Millis, SECOND } from "../core/time.ts";
+import { loadPartition } from "../ledger/partition.ts";
+import { order, signature } from "./orders.ts";
+import { poolNames } from "./status.ts";
+import type { Target } from "./target.ts";
+
+const POLL = 5 * SECOND;
+
+export interface Remnant {
+  what: string;
+  removal: string;
+}
+
+export interface Uninstalled {
+  drained: boolean;
+  /** What each pool that has yet to drain waits for. */
+  waiting: string[];
+  remains: Remnant[];
+}
+
+/** The reconciler does the work, so it goes on if this command is stopped. */
+export async function uninstall(
+  target: Target,
+  patience: Millis,
+  progress: (news: string) => void,
+): Promise<Uninstalled> {
+  const { installation, pools: configured } = await target.inspect("overview");
+  const pools = [...new Set([...configured.map(({ name }) => name), ...(await poolNames(target))])];
+  const signed = await signature(target);
+  await Promise.all(pools.map((pool) => order(target, pool, { uninstall: { ...signed, installation } })));
+
+  for (let said = ""; ; await target.clock.sleep(POLL)) {
+    const waiting = (await Promise.all(pools.map((pool) => outstanding(target, pool)))).flat();
+    if (waiting.length === 0 || target.clock.now() >= signed.at + patience)
+      return { drained: waiting.length === 0, waiting, remains: remainsOf(target) };
+    if (waiting.join(" ") !== said) progress(waiting.join(" "));
+    said = waiting.join(" ");
+  }
+}
+
+/** Returns the pools that take jobs again. */
+export async function reinstall(target: Target): Promise<string[]> {
+  const pools = await poolNames(target);
+  await Promise.all(pools.map((pool) => order(target, pool, { uninstall: undefined })));
+  return pools;
+}
+
+async function outstanding({ ledger }: Target, pool: string): Promise<string[]> {
+  const { state, runners, scaleSets } = await loadPartition(ledger, pool);
+  if (state?.vacated) return [];
+  const left = [...runners.values()].filter((runner) => !isCleanedUp(runner));
+  const busy = left.filter((runner) => hadJob(runner) && !runner.ending).length;
+  const things = [
+    ...(busy > 0 ? [`${count(busy, "job")} to finish`] : []),
+    ...(left.length > busy ? [`${count(left.length - busy, "runner")} to be removed`] : []),
+    ...(scaleSets.size > 0 ? ["its scale set to be let go"] : []),
+  ];
+  const obstacles = (state?.holds ?? [])
+    .filter(({ code }) => code !== "uninstalled")
+    .map(({ message }) => message);
+  return [[`${pool} waits for ${things.join(", ") || "the reconciler"}.`, ...obstacles].join(" ")];
+}
+
+function remainsOf({ place }: Target): Remnant[] {
+  const outside = [
+    { what: "The GitHub App or token", removal: "Delete it in GitHub's developer settings" },
+    { what: "Any scale set that was adopted", removal: "GitHub deletes it after 7 days with no session" },
+    {
+      what: "The namespaces and RBAC",
+      removal: "rollcall manifests | kubectl delete -f -   (this deletes all else in those namespaces)",
+    },
+  ];
+  if (place.kind === "dev")
+    return [...outside, { what: "The state directory", removal: "Stop rollcall dev, and delete it" }];
+  const aws = `aws --region ${place.region}`;
+  return [
+    { what: `The stack ${place.stack}`, removal: "cdk destroy, which keeps the table and the secrets" },
+    { what: "The table", removal: `${aws} dynamodb delete-table --table-name ${place.table}` },
+    ...[place.appSecret, place.webhookSecret].flatMap((arn, index) =>
+      arn
+        ? [
+            {
+              what: index === 0 ? "The App's secret" : "The webhook secret",
+              removal: `${aws} secretsmanager delete-secret --secret-id ${arn}`,
+            },
+          ]
+        : [],
+    ),
+    ...outside,
+  ];
+}

@@ -1,0 +1,32 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { parseJson } from "../../json.ts";
+import { CALLS, CONTROL_FILE, type Control } from "../../operate/dev-target.ts";
+import type { Backplane } from "../../operate/target.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+
+const callSchema = z.object({ call: z.enum(CALLS), args: z.array(z.unknown()) });
+
+/** Serves the other commands. The port may be open to a tunnel, so they show a token from the state directory. */
+export class ControlPort {
+  private readonly token = randomBytes(32).toString("hex");
+
+  constructor(private readonly backplane: Backplane) {}
+
+  announce(directory: string, place: Omit<Control, "token">): void {
+    writeFileSync(join(directory, CONTROL_FILE), JSON.stringify({ ...place, token: this.token }), {
+      mode: 0o600,
+    });
+  }
+
+  async handle({ headers, body = "" }: HttpRequest): Promise<HttpResponse> {
+    const [given, expected] = [Buffer.from(headers.authorization ?? ""), Buffer.from(`Bearer ${this.token}`)];
+    const allowed = given.length === expected.length && timingSafeEqual(given, expected);
+    const request = allowed ? parseJson(body, callSchema) : undefined;
+    if (!request) return { status: allowed ? 400 : 401, headers: {}, body: "" };
+    const value: unknown = await Reflect.apply(this.backplane[request.call], this.backplane, request.args);
+    return { status: 200, headers: { "content-type": "application/json" }, body: JSON.stringify({ value }) };
+  }
+}
