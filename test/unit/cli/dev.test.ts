@@ -7,6 +7,8 @@ import { Ledger } from "../../../lib/ledger/ledger.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import { slots } from "../../../lib/ledger/slots.ts";
 import { Shift } from "../../../lib/listener/shift.ts";
+import { devTarget } from "../../../lib/operate/dev-target.ts";
+import { readStatus } from "../../../lib/operate/status.ts";
 import { Lease } from "../../../lib/reconcile/lease.ts";
 import { releaseLeases } from "../../../lib/sandbox/dev/leases.ts";
 import { openState } from "../../../lib/sandbox/dev/state-directory.ts";
@@ -49,7 +51,15 @@ describe("rollcall dev", () => {
       (await fetch(url, { method: "POST", ...signed(secret, jobEvent("queued")) })).status;
     expect([await post("guess"), await post(readFileSync(secretFile, "utf8").trim())]).toEqual([401, 202]);
     await first.printed(/at maxRunners \(0\)/);
+
+    const target = devTarget(join(directory, "state"));
+    const queued = async () => (await readStatus(target)).pools[0]?.queued;
+    await expect.poll(queued, { timeout: 60_000 }).toBe(1);
+    expect((await target.inspect("overview")).pools).toMatchObject([{ name: "linux", maxRunners: 0 }]);
+    const body = JSON.stringify({ call: "readSecret", args: ["app"] });
+    expect((await fetch(url.replace("webhook", "control"), { method: "POST", body })).status).toBe(401);
     expect(await first.stop()).toBe(0);
+    await expect(readStatus(target)).rejects.toThrow("No rollcall dev is running");
 
     await dev(1).printed(/Created a runner's pod/);
   });

@@ -236,8 +236,8 @@ describe("the planner", () => {
           const [calm, stormy] = [facts, [...facts, ...storm]].map(
             (all) => settle(pool, snapshotOf(all, [])).planned,
           );
-          faulty += Math.sign(calm.counts.standingFaults);
-          expect(stormy.counts.standingFaults).toBe(calm.counts.standingFaults);
+          faulty += Math.sign(calm.counts.faults.length);
+          expect(stormy.counts.faults.length).toBe(calm.counts.faults.length);
           expect(stormy.memory.limit.pausedSince).toBe(calm.memory.limit.pausedSince);
         },
       ),

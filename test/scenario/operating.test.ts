@@ -1,0 +1,124 @@
+import { describe, expect, it } from "vitest";
+import { renderStatus } from "../../lib/cli/status.ts";
+import { HOUR, MINUTE } from "../../lib/core/time.ts";
+import { clearOverride, override, reset } from "../../lib/operate/orders.ts";
+import { readStatus } from "../../lib/operate/status.ts";
+import { reinstall, uninstall } from "../../lib/operate/uninstall.ts";
+import { allDone, running, SOURCES } from "../support/fleet.ts";
+import { operate } from "../support/operator.ts";
+import { Story } from "../support/story.ts";
+
+const statusOf = async (story) => (await operate(story, readStatus)).pools[0];
+const textOf = async (story) => renderStatus(await operate(story, readStatus)).join("\n");
+
+describe("status", () => {
+  it("counts runners and jobs, and says what holds the pool back", async () => {
+    const story = new Story({ linux: { minRunners: 1, maxRunners: 2 } });
+    const [spare] = await story.warm();
+    story.cluster.interrupt(spare.name, "drain");
+    story.queue({ count: 5, runs: "10m" });
+    await story.runFor("2m");
+
+    expect(await statusOf(story)).toMatchObject({ wanted: 2, starting: 0, idle: 0, busy: 2, queued: 3 });
+    const text = await textOf(story);
+    expect(text).toMatch(/linux +1 +2 +2 +0 +0 +2 +3 +2m +0 +1\n/);
+    expect(text).toContain("The pool is at maxRunners (2)");
+    expect(text).toContain("1 evicted");
+  });
+
+  it("says that its figures are old when nothing reconciles the pool", async () => {
+    const story = new Story();
+    await story.runFor("2m");
+    story.host.queue.copies = () => [];
+    await story.runFor("4m");
+    expect(await textOf(story)).toContain("has not been reconciled since");
+  });
+});
+
+describe("reset", () => {
+  it("ends a pause at once, whose faults status had listed with their expiry", async () => {
+    const story = new Story({ linux: { minRunners: 2, failureLimit: 2, failureWindow: "2h" } });
+    const mend = story.breakPods("crash");
+    await story.runFor("12m");
+    expect(await textOf(story)).toMatch(/Fault \w+ ago, expires in 1h5\dm: the runner exited with an error/);
+    const { paused, standingFaults } = await statusOf(story);
+    mend();
+
+    expect([paused, await operate(story, (target) => reset(target, "linux"))]).toEqual([
+      true,
+      standingFaults,
+    ]);
+    await story.until(() => story.idle().length === 2, "25s");
+    expect(await statusOf(story)).toMatchObject({ paused: false, standingFaults: 0, holds: [] });
+  });
+
+  it("names the pools that there are when given another", async () => {
+    const story = new Story();
+    await story.runFor("1m");
+    await expect(operate(story, (target) => reset(target, "linus"))).rejects.toThrow("Its pools are linux.");
+  });
+});
+
+describe.each(SOURCES)("with a %s pool", (source) => {
+  it("an override raises the bounds with no deploy, shows who set it, and expires without ending a job", async () => {
+    const story = new Story({ linux: { source, maxRunners: 1 } });
+    await story.runFor("1m");
+    await operate(story, (target) => override(target, "linux", { minRunners: 1, maxRunners: 4 }, 4 * MINUTE));
+    const jobs = story.queue({ count: 3, runs: "5m" });
+    await story.until(() => running(jobs).length === 3 && story.idle().length === 1);
+    expect(await textOf(story)).toMatch(
+      /Override of minRunners 1 and maxRunners 4, set by operator, ends in/,
+    );
+
+    await story.until(() => allDone(jobs) && story.runners.live("linux").length === 0, "8m");
+    expect(await statusOf(story)).toMatchObject({ override: undefined, minRunners: 0, maxRunners: 1 });
+    expect(story.result()).toMatchObject({ jobs: { succeeded: 3 }, killedBusy: 0 });
+  });
+
+  it("uninstall lets a job finish, leaves nothing of ours, stays so, and can be undone", async () => {
+    const story = new Story({ linux: { source, minRunners: 2 } });
+    story.github.addForeignRunners({ count: 1, labels: ["other"] });
+    await story.warm();
+    const { job } = await story.working({ runs: "2m" });
+    const news = [];
+
+    const result = await operate(story, (target) => uninstall(target, HOUR, (line) => news.push(line)));
+    expect([result.drained, job.conclusion]).toEqual([true, "success"]);
+    expect(news.join("\n")).toContain("linux waits for 1 job to finish");
+    const [later] = story.queue();
+    await story.runFor("3m");
+    expect([story.cluster.pods, story.github.scaleSets.list(), later.status]).toEqual([[], [], "queued"]);
+    expect(story.github.registrations.map(({ foreign }) => foreign)).toEqual([true]);
+    expect(story.sent(/^DELETE .*configmaps/, 200)).toHaveLength(1);
+
+    await operate(story, reinstall);
+    await story.until(() => later.status === "completed" && story.idle().length === 2, "6m");
+  });
+});
+
+describe("an override", () => {
+  it("outranks a schedule, is refused above the maximum, and can be cleared", async () => {
+    const closed = { start: "0 0 * * *", end: "0 23 * * *", maxRunners: 0 };
+    const story = new Story({ linux: { maxRunners: 5, schedules: [closed] } });
+    await story.runFor("1m");
+    const set = (bounds) => operate(story, (target) => override(target, "linux", bounds, HOUR));
+    await expect(set({ minRunners: 6 })).rejects.toThrow("--min 6 is above the maximum of 5");
+    await set({ minRunners: 2 });
+    await story.until(() => story.idle().length === 2, "1m");
+    await operate(story, (target) => clearOverride(target, "linux"));
+    await story.until(() => story.idle().length === 0, "4m");
+  });
+});
+
+describe("an uninstall", () => {
+  it("says what it waits for when it runs out of time, and does not bind a new stack on the same table", async () => {
+    const story = new Story({ linux: { minRunners: 1 } });
+    await story.warm();
+    await story.working({ runs: "30m" });
+    const result = await operate(story, (target) => uninstall(target, MINUTE, () => {}));
+    expect(result).toMatchObject({ drained: false, waiting: [expect.stringContaining("1 job to finish")] });
+
+    story.host.deploy({ ...story.host.deployment, installation: "another" });
+    await story.until(() => story.idle().length === 1);
+  });
+});
