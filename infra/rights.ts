@@ -31,13 +31,13 @@ export function useKey(stack: Stack, key: IKey, rights: PolicyStatement[]): Poli
   const called = new Set(rights.flatMap(({ actions }) => actions).map((action) => action.split(":")[0]));
   return Object.entries(KEY_ACTIONS)
     .filter(([service]) => service === "logs" || called.has(service))
-    .map(([service, actions]) => {
-      const statement = allow("kms", actions, key.keyArn);
-      statement.addCondition("StringEquals", {
-        "kms:ViaService": `${service}.${stack.region}.amazonaws.com`,
-      });
-      return statement;
-    });
+    .map(([service, actions]) => useKeyThrough(stack, key, service, actions));
+}
+
+export function useKeyThrough(stack: Stack, key: IKey, service: string, actions: string[]): PolicyStatement {
+  const statement = allow("kms", actions, key.keyArn);
+  statement.addCondition("StringEquals", { "kms:ViaService": `${service}.${stack.region}.amazonaws.com` });
+  return statement;
 }
 
 /** Lambda makes network interfaces in the function's role. Calls from the function's own code carry its ARN. */

@@ -1,5 +1,6 @@
 import { CfnOutput, Stack, Tags } from "aws-cdk-lib";
 import type { Dashboard } from "aws-cdk-lib/aws-cloudwatch";
+import { Rule } from "aws-cdk-lib/aws-events";
 import { type IRole, ManagedPolicy, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { COORDINATES_DESCRIPTION } from "../lib/aws/settings.ts";
@@ -10,6 +11,7 @@ import type { Coordinates } from "../lib/operate/target.ts";
 import { admitToClusters, clustersOf } from "./clusters.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createFunctions, type Functions } from "./functions.ts";
+import { createPolicies } from "./policies.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { deliverWakes, openToGitHub, runEachMinute, sendNotices } from "./triggers.ts";
 
@@ -18,6 +20,10 @@ export class Rollcall extends Construct {
   readonly storage: Storage;
   readonly functions: Functions;
   readonly dashboard: Dashboard;
+  /** For those who run `status`, `why`, `report` and `doctor`. */
+  readonly viewerPolicy: ManagedPolicy;
+  /** For those who run any command. */
+  readonly operatorPolicy: ManagedPolicy;
   /** Where the GitHub App sends its webhooks. Absent when every pool uses a scale set, or behind your own gateway. */
   readonly webhookUrl?: string;
   /** The roles that call the clusters. One elsewhere must admit them, or its `roleArn` must trust them. */
@@ -46,6 +52,11 @@ export class Rollcall extends Construct {
     this.clusterCallers = callers.map(({ role }) => role);
     this.kubernetesGroup = kubernetesGroup(config.name);
     admitToClusters(this, clustersOf(config), callers, this.kubernetesGroup);
+
+    const rules = this.node.children.filter((child) => child instanceof Rule);
+    const policies = createPolicies(this, this.storage, audit.lambda, rules);
+    this.viewerPolicy = policies.viewer;
+    this.operatorPolicy = policies.operator;
 
     this.dashboard = createDashboard(
       this,

@@ -19,6 +19,8 @@ export class RollcallStack extends Stack {
       QueueUrl: storage.queue.queueUrl,
       DeadLetterQueueUrl: storage.deadLetters.queueUrl,
       DashboardName: dashboard.dashboardName,
+      ViewerPolicyArn: rollcall.viewerPolicy.managedPolicyArn,
+      OperatorPolicyArn: rollcall.operatorPolicy.managedPolicyArn,
       ...(reachesElsewhere && {
         ClusterCallerRoleArns: rollcall.clusterCallers.map(({ roleArn }) => roleArn).join(" "),
         KubernetesGroup: rollcall.kubernetesGroup,
