@@ -55,8 +55,8 @@ const RULES: (NeededPermission & { applies(pool: NeedyPool): boolean })[] = [
   {
     name: "actions",
     level: "read",
-    reason: "to hear of jobs, and find those whose webhook was lost",
-    applies: (pool) => !usesScaleSet(pool),
+    reason: "to see which jobs are queued or running",
+    applies: () => true,
   },
   {
     name: "checks",
