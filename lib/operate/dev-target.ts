@@ -29,7 +29,7 @@ export type Control = z.infer<typeof controlSchema>;
 export function devTarget(directory: string): Target {
   const path = join(directory, CONTROL_FILE);
   const notRunning = new Unreachable(
-    `No rollcall dev is running with its state in ${directory}. Start one, or give its --state directory to --dev.`,
+    `No rollcall dev is running with its state in ${directory}. Start one, or give its directory with --state.`,
   );
   const control = existsSync(path) ? parseJson(readTextFile(path, MIB), controlSchema) : undefined;
   if (!control) throw notRunning;
