@@ -1,35 +1,15 @@
 import { rmSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
+import { bundleOptions } from "./bundle-options.ts";
 
-export type FunctionName = "webhook" | "interruption" | "audit" | "listener" | "reconciler";
+export const FUNCTION_NAMES = ["webhook", "interruption", "audit", "listener", "reconciler"] as const;
+export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
-export const BUNDLE_HANDLER = "index.handler";
-
-const ROOT = fileURLToPath(new URL("..", import.meta.url));
-
-/** CommonJS dependencies load Node's own modules with `require`, which an ES module lacks. */
-const DEFINE_REQUIRE =
-  'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);';
-
-/** Writes one function's code into `directory`. It depends on no configuration and needs no node_modules. */
+/**
+ * Writes one function's code into `directory`. It depends on no configuration and needs no node_modules.
+ * The package has prebuilt.ts in place of this module.
+ */
 export function writeBundle(name: FunctionName, directory: string): void {
   rmSync(directory, { recursive: true, force: true });
-  buildSync({
-    absWorkingDir: ROOT,
-    entryPoints: { index: `./functions/${name}.ts` },
-    outdir: directory,
-    outExtension: { ".js": ".mjs" },
-    // What is imported late gets a file of its own, which a cold start neither reads nor parses.
-    splitting: true,
-    bundle: true,
-    platform: "node",
-    target: "node24",
-    format: "esm",
-    mainFields: ["module", "main"],
-    minify: true,
-    // Logs show errors and stack frames by name.
-    keepNames: true,
-    banner: { js: DEFINE_REQUIRE },
-  });
+  buildSync(bundleOptions(name, directory));
 }

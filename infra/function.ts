@@ -8,7 +8,7 @@ import * as logs from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { DEPLOYMENT_FILE, type Variable } from "../lib/aws/settings.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
-import { BUNDLE_HANDLER, type FunctionName, writeBundle } from "./bundle.ts";
+import { type FunctionName, writeBundle } from "./bundle.ts";
 import { joinVpc, useKey } from "./rights.ts";
 import type { Shipment } from "./shipment.ts";
 
@@ -50,7 +50,7 @@ export class RollcallFunction extends Construct {
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,
       code: this.code(name, shipped),
-      handler: BUNDLE_HANDLER,
+      handler: "index.handler",
       role: this.role,
       initialPolicy: [
         ...allow,

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { command, exitWith, repeated, wholeNumberUpTo } from "./program.ts";
 
 const MAX_SEED = 2 ** 32 - 1;
@@ -6,6 +6,23 @@ const MAX_PORT = 65_535;
 
 /** The commands that need no deployment. */
 export function addLocalCommands(program: Command): void {
+  command(
+    program,
+    "init",
+    "write rollcall.yaml and a CDK app into this folder",
+    "rollcall init --url https://github.com/acme --cluster ci",
+  )
+    .option("--url <url>", "the GitHub organisation, repository or enterprise")
+    .option("--cluster <name>", "an existing EKS cluster")
+    .addOption(
+      new Option("--source <source>", "how jobs are heard of (default: webhook)").choices([
+        "webhook",
+        "scale-set",
+      ]),
+    )
+    .option("--json", "print JSON")
+    .action(exitWith(async (options) => (await import("./init.ts")).run(options)));
+
   command(
     program,
     "validate",
@@ -43,6 +60,7 @@ export function addLocalCommands(program: Command): void {
   )
     .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
     .option("--cluster <key>", "the cluster to print for, when the pools use several")
+    .option("--json", "print JSON: a List, which kubectl also takes")
     .action(exitWith(async (file, options) => (await import("./manifests.ts")).run(file, options)));
 
   command(

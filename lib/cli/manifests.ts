@@ -2,9 +2,13 @@ import { quote } from "../config/mistakes.ts";
 import { UserError } from "../errors.ts";
 import { clustersInUse, manifests } from "../kubernetes/manifests.ts";
 import { readConfig } from "./config-input.ts";
+import { printableJson } from "./terminal.ts";
 import { printableYaml } from "./yaml.ts";
 
-export async function run(file: string, { cluster }: { cluster?: string } = {}): Promise<number> {
+export async function run(
+  file: string,
+  { cluster, json }: { cluster?: string; json?: boolean } = {},
+): Promise<number> {
   const config = await readConfig(file);
   const inUse = clustersInUse(config);
   const choice = `Choose one with --cluster: ${inUse.join(", ")}.`;
@@ -12,6 +16,8 @@ export async function run(file: string, { cluster }: { cluster?: string } = {}):
     throw new UserError(`The pools run in several clusters. ${choice}`);
   if (cluster !== undefined && !inUse.includes(cluster))
     throw new UserError(`No pool runs in the cluster ${quote(cluster)}. ${choice}`);
-  process.stdout.write(manifests(config, cluster).map(printableYaml).join("---\n"));
+  const items = manifests(config, cluster);
+  if (json) process.stdout.write(`${printableJson({ apiVersion: "v1", kind: "List", items })}\n`);
+  else process.stdout.write(items.map(printableYaml).join("---\n"));
   return 0;
 }

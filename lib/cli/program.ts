@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
 import { DURATION, toMillis } from "../config/millis.ts";
 import type { Millis } from "../core/time.ts";
 import { printableLines } from "./terminal.ts";
@@ -28,6 +29,7 @@ export function createProgram(): Command {
   return (
     new Command("rollcall")
       .description("Self-hosted GitHub Actions runners on EKS that stay up on spot instances")
+      .version(manifest.version)
       // A mistyped option's value may be a credential.
       .configureOutput({
         outputError: (text, write) =>

@@ -41,7 +41,7 @@ function objection(text: string): string | undefined {
   return rest.length > 0 ? `is a page of a repository. Use ${url.origin}/${owner}/${name}.` : undefined;
 }
 
-const scopeUrl = z.string().transform((text, context) => {
+export const scopeUrl = z.string().transform((text, context) => {
   const message = objection(text);
   if (message !== undefined) {
     context.addIssue({ code: "custom", message });
