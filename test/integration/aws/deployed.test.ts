@@ -12,8 +12,9 @@ import { type Kubelet, startKubelet } from "../support/kubelet.ts";
 import { until } from "../support/tools.ts";
 import { FUNCTIONS, functionOf } from "./support/cdk.ts";
 import { compare, grantsOf } from "./support/iam.ts";
-import { CLUSTER, type Installation, install } from "./support/installation.ts";
+import { type Installation, install } from "./support/installation.ts";
 import { REGION } from "./support/programs.ts";
+import { CLUSTER } from "./support/surroundings.ts";
 
 // One deployment, one story: each test starts where the last one ended, and the roles are judged on all of it.
 

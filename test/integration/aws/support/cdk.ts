@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { FunctionName } from "../../../../infra/bundle.ts";
+import { FUNCTION_NAMES, type FunctionName } from "../../../../infra/bundle.ts";
 import { run } from "../../support/tools.ts";
 import type { Keys } from "./token-verifier.ts";
 
 export const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
-export const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "listener", "reconciler"];
+export const FUNCTIONS: FunctionName[] = [...FUNCTION_NAMES];
 const ACCESS_ENTRY = "AWS::EKS::AccessEntry";
 
 // biome-ignore lint/suspicious/noExplicitAny: a template's properties are whatever CloudFormation allows.
@@ -61,7 +61,6 @@ export interface Deployment {
 export async function deploy(deployment: Deployment): Promise<Deployed> {
   const { env, directory, stack } = deployment;
   const assembly = join(directory, "cdk.out");
-  const templateFile = join(assembly, `${stack}.template.json`);
   const outputsFile = join(assembly, "outputs.json");
 
   await cdk(
@@ -73,13 +72,20 @@ export async function deploy(deployment: Deployment): Promise<Deployed> {
     "-c",
     `config=${join(directory, "rollcall.yaml")}`,
   );
-  const template: Template = JSON.parse(await readFile(templateFile, "utf8"));
-  await writeFile(templateFile, JSON.stringify(await forEmulator(template, deployment)));
+  const template = await adaptAssembly(deployment);
   await cdk(env, "bootstrap", "--app", assembly);
   await cdk(env, "deploy", "--app", assembly, "--require-approval", "never", "--outputs-file", outputsFile);
 
   const outputs = JSON.parse(await readFile(outputsFile, "utf8"))[stack];
   return { template, outputs, resolve: (expression) => outputs[outputFor(expression)] };
+}
+
+/** Changes the template in cdk.out to one that the emulator takes, and gives the original. */
+export async function adaptAssembly(deployment: Deployment): Promise<Template> {
+  const file = join(deployment.directory, "cdk.out", `${deployment.stack}.template.json`);
+  const template: Template = JSON.parse(await readFile(file, "utf8"));
+  await writeFile(file, JSON.stringify(await forEmulator(template, deployment)));
+  return template;
 }
 
 async function forEmulator(original: Template, { endpoint, keys }: Deployment): Promise<Template> {

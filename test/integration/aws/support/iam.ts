@@ -14,7 +14,7 @@ export function grantsOf({ template, resolve }: Deployed, name: FunctionName): P
 
   return ["AWS::IAM::Policy", "AWS::IAM::ManagedPolicy"]
     .flatMap((type) => resourcesOf(template, type))
-    .filter(({ Roles }) => Roles.some(({ Ref }) => Ref === role))
+    .filter(({ Roles }) => Roles?.some(({ Ref }) => Ref === role))
     .flatMap(({ PolicyDocument }) => PolicyDocument.Statement)
     .flatMap(({ Effect, Action, Resource, ...rest }) => {
       refuseUnread(`A statement of ${role}`, Effect === "Allow" ? rest : { [Effect]: true });
