@@ -90,9 +90,9 @@ export async function adaptAssembly(deployment: Deployment): Promise<Template> {
 
 async function forEmulator(original: Template, { endpoint, keys }: Deployment): Promise<Template> {
   const template = structuredClone(original);
-  // ministack rolls back a stack that has one. The token webhook reads them from the original.
+  // ministack rolls back a stack that has either. The token webhook reads access entries from the original.
   for (const [id, { Type }] of Object.entries(template.Resources)) {
-    if (Type === ACCESS_ENTRY) delete template.Resources[id];
+    if (Type === ACCESS_ENTRY || Type === "AWS::Logs::QueryDefinition") delete template.Resources[id];
   }
 
   const expressions = resourcesOf(template, "AWS::IAM::Policy")
