@@ -1,17 +1,22 @@
 import { CfnOutput, Stack, Tags } from "aws-cdk-lib";
-import type { Dashboard } from "aws-cdk-lib/aws-cloudwatch";
+import type { Dashboard, Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import { Rule } from "aws-cdk-lib/aws-events";
 import { type IRole, ManagedPolicy, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import { COORDINATES_DESCRIPTION } from "../lib/aws/settings.ts";
 import { parseConfig } from "../lib/config/load.ts";
 import type { ConfigInput } from "../lib/config/schema.ts";
 import { kubernetesGroup } from "../lib/kubernetes/manifests.ts";
 import type { Coordinates } from "../lib/operate/target.ts";
+import type { PoolMetric, TotalMetric } from "../lib/runtime.ts";
+import { type Alarms, createAlarms, createAlarmTopic } from "./alarms.ts";
 import { admitToClusters, clustersOf } from "./clusters.ts";
 import { createDashboard } from "./dashboard.ts";
 import { createFunctions, type Functions } from "./functions.ts";
+import { DeploymentMetrics } from "./metrics.ts";
 import { createPolicies } from "./policies.ts";
+import { saveQueries } from "./queries.ts";
 import { createStorage, type Storage } from "./storage.ts";
 import { deliverWakes, openToGitHub, runEachMinute, sendNotices } from "./triggers.ts";
 
@@ -20,6 +25,9 @@ export class Rollcall extends Construct {
   readonly storage: Storage;
   readonly functions: Functions;
   readonly dashboard: Dashboard;
+  /** By the names of their entries in the runbook. */
+  readonly alarms: Alarms;
+  readonly alarmTopic: ITopic;
   /** For those who run `status`, `why`, `report` and `doctor`. */
   readonly viewerPolicy: ManagedPolicy;
   /** For those who run any command. */
@@ -30,6 +38,7 @@ export class Rollcall extends Construct {
   readonly clusterCallers: IRole[];
   /** The group that an access entry must give for the RBAC of `rollcall manifests` to apply. */
   readonly kubernetesGroup: string;
+  private readonly metrics: DeploymentMetrics;
 
   /** `props` is what rollcall.yaml holds. A mistake in it throws `ConfigError`. */
   constructor(scope: Construct, id: string, props: ConfigInput) {
@@ -58,13 +67,18 @@ export class Rollcall extends Construct {
     this.viewerPolicy = policies.viewer;
     this.operatorPolicy = policies.operator;
 
-    this.dashboard = createDashboard(
-      this,
-      config.name,
-      this.functions,
-      this.storage,
-      this.webhookUrl !== undefined,
-    );
+    this.metrics = new DeploymentMetrics(config.name);
+    const watched = { metrics: this.metrics, storage: this.storage };
+    this.alarmTopic = createAlarmTopic(this, config.aws.alarms);
+    this.alarms = createAlarms(this, { ...watched, audit: audit.lambda }, this.alarmTopic, config.aws.alarms);
+    this.dashboard = createDashboard(this, {
+      ...watched,
+      functions: this.functions,
+      alarms: this.alarms,
+      hasUrl: this.webhookUrl !== undefined,
+      runbookUrl: config.aws.alarms.runbookUrl,
+    });
+    saveQueries(this, config.name, this.functions);
 
     const { table, queue, appSecret, webhookSecret } = this.storage;
     const coordinates: Coordinates = {
@@ -75,6 +89,7 @@ export class Rollcall extends Construct {
       appSecret: appSecret.secretArn,
       webhookSecret: webhookSecret?.secretArn,
       webhookUrl: this.webhookUrl,
+      rules: Object.fromEntries(rules.map((rule) => [rule.node.id, rule.ruleName])),
     };
     new CfnOutput(this, "Coordinates", {
       description: COORDINATES_DESCRIPTION,
@@ -88,5 +103,15 @@ export class Rollcall extends Construct {
       );
     }
     for (const [key, value] of Object.entries(tags)) Tags.of(this).add(key, value);
+  }
+
+  /** One pool's figure. By default, its maximum over 5 minutes. */
+  metricForPool(name: PoolMetric, pool: string, options?: MetricOptions): Metric {
+    return this.metrics.ofPool(name, pool, options);
+  }
+
+  /** A figure of the whole deployment. By default its sum over 5 minutes, or the minimum of `GitHubHeadroom`. */
+  metric(name: TotalMetric, options?: MetricOptions): Metric {
+    return this.metrics.total(name, options);
   }
 }

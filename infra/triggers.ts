@@ -15,6 +15,7 @@ import {
   STOPPED_STATES,
 } from "../lib/aws/instance-events.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
+import { SCHEDULE_RULE } from "../lib/operate/target.ts";
 
 /** None names an account or region, so forwarded events match too. */
 const NOTICES: Record<string, EventPattern> = {
@@ -54,7 +55,7 @@ export function sendNotices(scope: Construct, interruption: IFunction): void {
 
 export function runEachMinute(scope: Construct, functions: IFunction[]): void {
   const minute = Duration.minutes(1);
-  new Rule(scope, "EachMinute", {
+  new Rule(scope, SCHEDULE_RULE, {
     schedule: Schedule.rate(minute),
     targets: functions.map((each) => new LambdaFunction(each, { maxEventAge: minute })),
   });

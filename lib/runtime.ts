@@ -83,6 +83,8 @@ export interface ClusterAccess {
   server: string;
   tls?: Tls;
   token?: string;
+  /** As EKS describes the cluster. */
+  authenticationMode?: string;
   /** When to ask again. */
   expiresAt: Millis;
 }
@@ -110,22 +112,28 @@ export const POOL_METRICS = {
   BusyRunners: "Count",
   BelowMinimum: "Count",
   StandingFaults: "Count",
-  Interruptions: "Count",
   Paused: "Count",
 } as const;
 
 export type PoolMetric = keyof typeof POOL_METRICS;
 
-/** Summed over the pools, since each dimension is paid for: `Deployment`, and `Cause` where one is given. */
+/** For all the pools together, since each series is paid for. The one dimension is `Deployment`. */
 export const TOTAL_METRICS = {
-  InterruptionsByCause: "Count",
+  Interruptions: "Count",
   JobMinutesLost: "Count",
   Reruns: "Count",
+  HeldPools: "Count",
+  ChurningPools: "Count",
+  LockedOutPools: "Count",
+  GitHubHeadroom: "Percent",
 } as const;
 
 export type TotalMetric = keyof typeof TOTAL_METRICS;
 
 export interface Metrics {
   publish(pool: string, values: Partial<Record<PoolMetric, number>>): void;
+  /** Adds a pool's part to a total. The pool and the cause go only into the log. */
   count(pool: string, metric: TotalMetric, value: number, cause?: string): void;
+  /** Publishes a figure that belongs to no pool. */
+  gauge(metric: TotalMetric, value: number): void;
 }

@@ -39,6 +39,11 @@ export class EksClusters implements Clusters {
       cluster: name,
       now: this.clock.now(),
     });
-    return { server: cluster.endpoint, tls: { ca: Buffer.from(ca, "base64").toString() }, ...token };
+    return {
+      server: cluster.endpoint,
+      tls: { ca: Buffer.from(ca, "base64").toString() },
+      authenticationMode: cluster.accessConfig?.authenticationMode,
+      ...token,
+    };
   }
 }

@@ -1,10 +1,33 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../config/limits.ts";
-import { HOUR } from "../core/time.ts";
+import { DAY, HOUR } from "../core/time.ts";
+import { parseSince, type Since } from "../operate/report/since.ts";
 import { durationUpTo, exitWith, targeted, wholeNumberUpTo } from "./program.ts";
+
+function since(text: string): Since {
+  const parsed = parseSince(text);
+  if (parsed) return parsed;
+  throw new InvalidArgumentError(
+    "Use a duration such as 12h or 7d, or a date such as 2027-01-31 or 2027-01-31T09:00Z.",
+  );
+}
 
 /** The commands that work on a running deployment. */
 export function addOperatorCommands(program: Command): void {
+  targeted(
+    program,
+    "doctor",
+    "check each link from GitHub to a runner's pod, and say how to mend it",
+    "rollcall doctor --smoke",
+  )
+    .option("--smoke", "also start one real runner in each pool, and wait for it to come online")
+    .addOption(
+      new Option("--wait <duration>", "how long --smoke waits (default: the pool's startTimeout)").argParser(
+        durationUpTo("2h"),
+      ),
+    )
+    .action(exitWith(async (options) => (await import("./doctor.ts")).run(options)));
+
   targeted(
     program,
     "status",
@@ -13,6 +36,32 @@ export function addOperatorCommands(program: Command): void {
   )
     .option("--watch", "show it again every few seconds")
     .action(exitWith(async (options) => (await import("./status.ts")).run(options)));
+
+  targeted(
+    program,
+    "why",
+    "say why a job waits, or what became of a job or a runner",
+    "rollcall why https://github.com/acme/app/actions/runs/1234/job/5678",
+  )
+    .argument("<job-url|runner>", "the URL of a job or a run, or a runner's name")
+    .action(exitWith(async (subject, options) => (await import("./why.ts")).run(subject, options)));
+
+  targeted(
+    program,
+    "report",
+    "sum up jobs, waits, runner minutes and spot share",
+    "rollcall report --since 30d --by repository --csv",
+  )
+    .addOption(
+      new Option("--since <when>", "a duration or a date, in UTC unless it has a zone")
+        .argParser(since)
+        .default({ ago: 7 * DAY }, "7d"),
+    )
+    .addOption(
+      new Option("--by <what>", "only this grouping (default: both)").choices(["pool", "repository"]),
+    )
+    .addOption(new Option("--csv", "print CSV").conflicts("json"))
+    .action(exitWith(async (options) => (await import("./report.ts")).run(options)));
 
   targeted(program, "reset", "clear a pool's faults, which ends its pause", "rollcall reset linux")
     .argument("<pool>", "the pool's name")

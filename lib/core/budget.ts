@@ -57,7 +57,7 @@ const WRITES = 180;
 const HEADROOM = 6;
 const SHARE_RETRY = 10 * SECOND;
 /** The part of a primary limit that each priority leaves for those before it. */
-const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
+export const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
 
 /** Gives or refuses leave to each request in turn, and books those that may go. */
 export function admit(

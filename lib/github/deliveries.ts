@@ -22,6 +22,8 @@ export interface DeliveryAttempt {
   /** The same for every attempt at one event. */
   guid: string;
   at: Millis;
+  /** The receiver's answer, as GitHub recorded it. */
+  status: number;
   succeeded: boolean;
   event: string;
 }
@@ -42,6 +44,7 @@ export async function listDeliveries(
     id: BigInt(id),
     guid,
     at: Date.parse(delivered_at),
+    status: status_code,
     succeeded: status_code >= 200 && status_code < 300,
     event,
   }));

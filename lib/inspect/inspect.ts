@@ -1,6 +1,11 @@
 import * as z from "zod/mini";
 import type { Deployment } from "../core/pool.ts";
+import { checkCluster } from "./doctor/cluster.ts";
+import { checkPods } from "./doctor/pods.ts";
+import { checkNamespace } from "./doctor/rbac.ts";
+import { checkScope } from "./doctor/scope.ts";
 import type { Inspector } from "./inspector.ts";
+import { job } from "./job.ts";
 
 /** Pod templates can be large, and may hold what a viewer should not see. */
 function overview({
@@ -21,6 +26,11 @@ export type PoolOverview = Omit<Deployment["pools"][number], "template" | "fallb
 /** What the command line may ask the audit function, to see things as the functions do. None changes anything. */
 const INSPECTIONS = {
   overview,
+  job,
+  checkScope,
+  checkCluster,
+  checkNamespace,
+  checkPods,
 } satisfies Record<string, (inspector: Inspector, input: never) => unknown>;
 
 export type Inspection = keyof typeof INSPECTIONS;

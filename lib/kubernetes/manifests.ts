@@ -4,34 +4,10 @@ import type { Config } from "../config/schema.ts";
 import { caConfigMapName } from "../core/names.ts";
 import { makesJobPods } from "../core/pod-options.ts";
 import type { Pool } from "../core/pool.ts";
-import { accountOf, isOursToCreate } from "./accounts.ts";
+import { isOursToCreate } from "./accounts.ts";
+import { accountsOf, CLUSTER_RULES, hooksRules, namespaceRules } from "./rights.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
-
-function rule(resource: string, verbs: string[], apiGroup = ""): object {
-  return { apiGroups: [apiGroup], resources: [resource], verbs };
-}
-
-const NAMESPACE_RULES = [
-  rule("pods", ["create", "get", "list", "watch", "delete", "patch"]),
-  // A runner's Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
-  rule("secrets", ["create"]),
-  rule("configmaps", ["create", "get", "delete"]),
-];
-const CLUSTER_RULES = [rule("nodes", ["get", "list", "watch"])];
-
-/** What the hooks leave behind has no owner and random names, so it is deleted by its label. */
-const SWEEP_RULES = [rule("pods", ["deletecollection"]), rule("secrets", ["deletecollection"])];
-const SWEEP_JOBS_RULE = rule("jobs", ["deletecollection"], "batch");
-
-const MANAGE = ["get", "list", "create", "delete"];
-const HOOKS_RULES = [
-  rule("pods", MANAGE),
-  rule("pods/exec", ["get", "create"]),
-  rule("pods/log", ["get", "list", "watch"]),
-  rule("secrets", MANAGE),
-];
-const HOOKS_JOBS_RULE = rule("jobs", MANAGE, "batch");
 
 /** The group that a deployment's EKS access entries put its functions in. */
 export function kubernetesGroup(name: string): string {
@@ -60,17 +36,12 @@ export function manifests(config: Config, cluster = clustersInUse(config)[0]): o
 }
 
 function namespaceObjects(config: Config, namespace: string, pools: Pool[]): object[] {
-  const rules = [
-    ...NAMESPACE_RULES,
-    ...(pools.some(({ podOptions }) => makesJobPods(podOptions)) ? SWEEP_RULES : []),
-    ...(pools.some(runsStepsAsJobs) ? [SWEEP_JOBS_RULE] : []),
-  ];
   const accounts = pools.flatMap((pool) =>
     accountsOf(pool).filter((account) => isOursToCreate(account, pool.podOptions ?? {})),
   );
   return [
     { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
-    ...grantToRollcall(config, rules, namespace),
+    ...grantToRollcall(config, namespaceRules(pools), namespace),
     ...caConfigMap(config, namespace, pools),
     ...[...new Set(accounts)].map((name) => ({
       apiVersion: "v1",
@@ -79,15 +50,6 @@ function namespaceObjects(config: Config, namespace: string, pools: Pool[]): obj
     })),
     ...pools.flatMap((pool) => grantToHooks(config, pool)),
   ];
-}
-
-function runsStepsAsJobs({ podOptions }: Pool): boolean {
-  return podOptions?.containerMode === "kubernetes";
-}
-
-function accountsOf({ template, fallback, podOptions = {} }: Pool): string[] {
-  const templates = fallback ? [template, fallback.template] : [template];
-  return [...new Set(templates.flatMap(({ spec }) => accountOf(spec, podOptions) ?? []))];
 }
 
 function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, pools: Pool[]): object[] {
@@ -100,11 +62,7 @@ function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, 
 function grantToHooks(config: Config, pool: Pool): object[] {
   if (!makesJobPods(pool.podOptions)) return [];
   const { namespace } = pool.home;
-  const rules = [
-    ...HOOKS_RULES,
-    ...(runsStepsAsJobs(pool) ? [HOOKS_JOBS_RULE] : []),
-    ...(config.pools[pool.name]?.additionalRoleRules ?? []),
-  ];
+  const rules = [...hooksRules(pool), ...(config.pools[pool.name]?.additionalRoleRules ?? [])];
   const subjects = accountsOf(pool).map((name) => ({ kind: "ServiceAccount", name, namespace }));
   return grant(`${kubernetesGroup(config.name)}:${pool.name}`, subjects, rules, namespace);
 }

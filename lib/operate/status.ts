@@ -8,7 +8,7 @@ import { slots } from "../ledger/slots.ts";
 import type { Target } from "./target.ts";
 
 /** The audit wakes every pool each minute. */
-const STALE_AFTER = 3 * MINUTE;
+export const STALE_AFTER = 3 * MINUTE;
 
 export interface PoolStatus extends Partial<Tally> {
   name: string;

@@ -30,7 +30,11 @@ export interface Coordinates {
   appSecret: string;
   webhookSecret?: string;
   webhookUrl?: string;
+  /** The names of its EventBridge rules, by their ids in the construct. */
+  rules?: Record<string, string>;
 }
+
+export const SCHEDULE_RULE = "EachMinute";
 
 export type Place =
   ({ kind: "stack"; stack: string; region: string } & Coordinates) | { kind: "dev"; webhookUrl?: string };

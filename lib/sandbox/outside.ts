@@ -27,6 +27,7 @@ export function simulatedOutside({ timeline, githubs, clusters, secrets, store }
       access: async (key) => ({
         server: clusters.serverOf(key),
         token: clusters.named(key).token,
+        authenticationMode: clusters.named(key).access.authenticationMode,
         expiresAt: timeline.now() + ACCESS_LIFE,
       }),
     },

@@ -1,13 +1,17 @@
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
+import { Access, REVIEW_PATH } from "./access.ts";
 import { Listings, selection } from "./listings.ts";
+import { containerLog } from "./logs.ts";
 import type { Kind } from "./objects.ts";
-import { notFound, notPermitted, notSimulated, Refusal } from "./refusals.ts";
+import { notFound, notSimulated, Refusal } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";
 import { Watches } from "./watches.ts";
 import { type Call, create, patch, remove } from "./writes.ts";
 
 const PATH = /^\/api\/v1(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[a-z]+)(?:\/(?<name>[^/]+))?$/;
+
+const POD_LOG = /^\/api\/v1\/namespaces\/(?<namespace>[^/]+)\/pods\/(?<name>[^/]+)\/log$/;
 
 const JOBS = /^\/apis\/batch\/v1\/namespaces\/[^/]+\/jobs$/;
 
@@ -24,11 +28,13 @@ const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: st
 /** Authenticates, counts and routes requests. It knows nothing of kubelets. */
 export class ApiServer {
   readonly watches: Watches;
+  readonly access: Access;
   private readonly listings: Listings;
   private readonly outages = new Set<symbol>();
   private rotations = 0;
 
   constructor(private readonly state: ClusterState) {
+    this.access = new Access(state.options.namespaces);
     this.listings = new Listings(state);
     this.watches = new Watches(state, () => this.outages.size === 0);
   }
@@ -60,11 +66,18 @@ export class ApiServer {
   }
 
   private route({ method, url, headers, body }: HttpRequest): StreamedResponse {
-    if (headers.authorization !== `Bearer ${this.token}`)
+    if (headers.authorization !== `Bearer ${this.token}` || !this.access.hasEntry)
       throw new Refusal(401, "Unauthorized", "Unauthorized");
     const { pathname, searchParams: query } = new URL(url);
+    const review = method === "POST" && REVIEW_PATH.exec(pathname);
+    if (review) return json(201, this.access.review(review.groups?.namespace, body));
     // The simulated hooks make no Jobs, so there is never one to delete.
     if (method === "DELETE" && JOBS.test(pathname)) return json(200, { items: [] });
+    const logOf = method === "GET" && POD_LOG.exec(pathname)?.groups;
+    if (logOf) {
+      this.access.require("get", "pods/log", logOf.namespace);
+      return containerLog(this.state, logOf.namespace ?? "", logOf.name ?? "", query);
+    }
     const { namespace, resource = "", name } = PATH.exec(pathname)?.groups ?? {};
     const served = RESOURCES.get(resource);
     // Not a 404, which a client would take as proof that an object is gone.
@@ -74,10 +87,7 @@ export class ApiServer {
     ) {
       throw notSimulated(`${method} ${pathname}`);
     }
-    // Rights are granted within each namespace, so one that is missing answers 403 and never 404.
-    if (namespace && !this.state.options.namespaces.includes(namespace)) {
-      throw notPermitted(verbOf(method, name), resource, namespace);
-    }
+    this.access.require(verbOf(method, name), resource, namespace);
     const { kind } = served;
     const dryRun = query.get("dryRun") === "All";
     if (method !== "GET" && !dryRun) this.state.counters.writes += 1;

@@ -1,5 +1,6 @@
 import type { HttpRequest } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
+import type { Access } from "./access.ts";
 import { ApiServer } from "./api-server.ts";
 import { Fleet } from "./fleet.ts";
 import { addForeignPods } from "./foreign-pods.ts";
@@ -52,6 +53,11 @@ export class SandboxCluster {
   /** The one bearer token that is accepted. */
   get token(): string {
     return this.api.token;
+  }
+
+  /** Who is let in, and with which rights. */
+  get access(): Access {
+    return this.api.access;
   }
 
   rotateToken(): void {

@@ -1,0 +1,76 @@
+import { AuthorizationV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/AuthorizationV1Api.js";
+import { createConfiguration } from "@kubernetes/client-node/dist/gen/configuration.js";
+import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
+import * as z from "zod/mini";
+import type { Refusal } from "../../core/refusal.ts";
+import { type Call, KubernetesApi, obstruction } from "../../kubernetes/api.ts";
+import { messageOf, Obstructed } from "../../obstructed.ts";
+import type { ClusterAccess } from "../../runtime.ts";
+import type { Inspector } from "../inspector.ts";
+
+const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+
+export interface Right {
+  verb: string;
+  group: string;
+  /** Such as `pods` or `pods/log`. */
+  resource: string;
+  namespace?: string;
+  /** The service account that needs it. Rollcall itself when absent. */
+  account?: string;
+}
+
+/** Questions to an API server that store nothing. One that gets no usable answer throws `Obstructed`. */
+export class ApiServer {
+  private readonly api: KubernetesApi;
+  private readonly reviews: AuthorizationV1ApiRequestFactory;
+
+  static async of({ runtime }: Inspector, cluster: string): Promise<ApiServer> {
+    const access = await runtime.clusters.access(cluster).catch((error: unknown) => {
+      throw new Obstructed("cluster-unavailable", messageOf(error));
+    });
+    return new ApiServer(runtime, cluster, access);
+  }
+
+  private constructor(
+    { clock, transport }: Inspector["runtime"],
+    cluster: string,
+    readonly access: ClusterAccess,
+  ) {
+    this.api = new KubernetesApi({ clock, transport, clusters: { access: async () => access } }, cluster);
+    const baseServer = new ServerConfiguration(access.server, {});
+    this.reviews = new AuthorizationV1ApiRequestFactory(createConfiguration({ baseServer }));
+  }
+
+  async allows({ verb, group, resource: path, namespace = "", account }: Right): Promise<boolean> {
+    const [resource, subresource] = path.split("/");
+    const resourceAttributes = { verb, group, resource, subresource, namespace };
+    const unsent = { spec: {} };
+    const call: Call = account
+      ? {
+          route: () => this.reviews.createNamespacedLocalSubjectAccessReview(namespace, unsent),
+          body: { spec: { resourceAttributes, ...identityOf(namespace, account) } },
+        }
+      : {
+          route: () => this.reviews.createSelfSubjectAccessReview(unsent),
+          body: { spec: { resourceAttributes } },
+        };
+    const { value, refusal } = await this.api.send(call, reviewSchema);
+    if (refusal) throw obstruction(refusal);
+    return value.status.allowed;
+  }
+
+  /** Validation and admission, as for a real pod. Undefined if it would be created. */
+  async dryRunPod(namespace: string, body: object): Promise<Refusal | undefined> {
+    const route: Call["route"] = (api) =>
+      api.createNamespacedPod(namespace, {}, undefined, "All", "rollcall", "Strict");
+    return (await this.api.send({ route, body }, z.object({}))).refusal;
+  }
+}
+
+function identityOf(namespace: string, account: string): object {
+  return {
+    user: `system:serviceaccount:${namespace}:${account}`,
+    groups: ["system:serviceaccounts", `system:serviceaccounts:${namespace}`, "system:authenticated"],
+  };
+}

@@ -1,0 +1,108 @@
+import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import type { Millis } from "../core/time.ts";
+import {
+  CHECKS,
+  type Check,
+  type Finding,
+  namespaceSubject,
+  needs,
+  skipped,
+} from "../inspect/doctor/finding.ts";
+import type { PoolOverview } from "../inspect/inspect.ts";
+import { checkClusters, checkScopes } from "./doctor-links.ts";
+import { checkLabels, checkPool } from "./doctor-pools.ts";
+import { checkEventRules } from "./event-rules.ts";
+import { smokeTest } from "./smoke.ts";
+import { FROM_AFAR } from "./stack-target.ts";
+import { SCHEDULE_RULE, type Target } from "./target.ts";
+
+/** Without these no runner starts. */
+const LAUNCH_NEEDS: Check[] = [
+  "credentials",
+  "permissions",
+  "runner-group",
+  "cluster",
+  "authentication",
+  "rbac",
+  "pod",
+  "reconciler",
+  "scale-set",
+];
+
+export interface DoctorOptions {
+  smoke?: boolean;
+  /** For a smoke test's runner. Default: its pool's `startTimeout`. */
+  wait?: Millis;
+  progress?(text: string): void;
+  /** Default: one with the usual profile and region. */
+  eventBridge?: EventBridgeClient;
+}
+
+export interface Diagnosis {
+  /** No check failed. */
+  healthy: boolean;
+  findings: Finding[];
+}
+
+export async function diagnose(target: Target, options: DoctorOptions = {}): Promise<Diagnosis> {
+  const { progress = () => {} } = options;
+  const { pools, installation } = await target.inspect("overview");
+  const links = await Promise.all([
+    checkScopes(target, pools, progress),
+    checkClusters(target, pools, progress),
+    checkRules(target, options),
+  ]);
+  const findings = [...links.flat(), ...checkLabels(pools)];
+  const blocker = (pool: PoolOverview, checks: Check[]): Check | undefined =>
+    findings.find((each) => each.result === "failed" && checks.includes(each.check) && bearsOn(each, pool))
+      ?.check;
+
+  let waiting = false;
+  const onWait = (): void => {
+    if (!waiting) progress("Waiting for the functions' next pass, which can take a minute");
+    waiting = true;
+  };
+  const ofPools = await Promise.all(
+    pools.map((pool) => checkPool(target, pool, { installation, blocker, onWait })),
+  );
+  findings.push(...ofPools.flat());
+
+  if (options.smoke) {
+    const smoke = async (pool: PoolOverview): Promise<Finding> => {
+      const blocked = blocker(pool, LAUNCH_NEEDS);
+      const verdict = blocked
+        ? needs(blocked)
+        : await smokeTest(target, pool.name, options.wait ?? pool.startTimeout, progress);
+      return { check: "smoke", subject: pool.name, ...verdict };
+    };
+    // Each must clear its order before another's error ends the command.
+    const tests = pools.map(smoke);
+    await Promise.allSettled(tests);
+    findings.push(...(await Promise.all(tests)));
+  }
+  findings.sort((a, b) => CHECKS.indexOf(a.check) - CHECKS.indexOf(b.check));
+  return { healthy: findings.every(({ result }) => result !== "failed"), findings };
+}
+
+function bearsOn({ check, subject }: Finding, { name, home }: PoolOverview): boolean {
+  const subjects: Partial<Record<Check, string[]>> = {
+    credentials: [home.scope],
+    permissions: [home.scope],
+    "rate-limit": [home.scope],
+    cluster: [home.cluster],
+    authentication: [home.cluster],
+    rbac: [namespaceSubject(home)],
+    "event-rules": [SCHEDULE_RULE],
+  };
+  return (subjects[check] ?? [name]).includes(subject);
+}
+
+async function checkRules({ place }: Target, { eventBridge }: DoctorOptions): Promise<Finding[]> {
+  if (place.kind === "stack" && place.rules)
+    return checkEventRules(eventBridge ?? new EventBridgeClient(FROM_AFAR), place.rules, place.region);
+  const [subject, why] =
+    place.kind === "dev"
+      ? ["dev", "rollcall dev has no EventBridge rules."]
+      : [place.stack, "The stack does not name its rules. Deploy it with this release."];
+  return [{ check: "event-rules", subject, ...skipped(why) }];
+}
