@@ -4,7 +4,7 @@ import { parseObject } from "./http.ts";
 import { Tokens, tokenIn } from "./tokens.ts";
 import type { Site, World } from "./world.ts";
 
-export type Credential = "jwt" | "token" | "registration";
+export type Credential = "none" | "jwt" | "token" | "registration";
 
 const TOKEN_LIFE = HOUR;
 const LONGEST_JWT = 10 * MINUTE;
@@ -44,6 +44,7 @@ export class Auth {
 
   /** Why the header earns a 401, if it does. */
   objection(needed: Credential, authorization: string | undefined): string | undefined {
+    if (needed === "none") return undefined;
     if (needed === "registration") {
       return this.registrationTokens.accepts(tokenIn(authorization, "RemoteAuth"))
         ? undefined

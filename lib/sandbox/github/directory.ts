@@ -63,6 +63,10 @@ export class Directory {
     return [...this.owners.values()].find(({ installationId }) => installationId === id);
   }
 
+  renumberApp(appId: number): void {
+    for (const site of this.owners.values()) site.appId = appId;
+  }
+
   addOwner(organisation: string): Site {
     const installationId = this.first.installationId + this.owners.size;
     const site = this.owner(organisation) ?? {

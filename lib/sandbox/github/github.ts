@@ -2,18 +2,23 @@ import { scopeOf } from "../../core/scope.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StartRunner } from "../runner-process.ts";
 import { Api } from "./api.ts";
+import type { App } from "./app.ts";
 import { Auth } from "./auth.ts";
 import { DEFAULT_GROUP, type RunnerScope } from "./directory.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Jobs } from "./jobs.ts";
+import { Manifests } from "./manifests.ts";
+import { Pages } from "./pages.ts";
 import { SimulatedRunner } from "./process.ts";
 import { Registry } from "./registry.ts";
 import { Repositories } from "./repositories.ts";
 import { Reruns } from "./reruns.ts";
+import { appRoutes } from "./routes/app.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { runnerRoutes } from "./routes/runners.ts";
+import type { Job } from "./run.ts";
 import { ScaleSetControls } from "./scale-sets/controls.ts";
 import { Service } from "./scale-sets/service.ts";
 import { ScaleSets } from "./scale-sets/sets.ts";
@@ -51,6 +56,7 @@ export class SandboxGitHub {
   private readonly registry: Registry;
   private readonly rerunRules: Reruns;
   private readonly api: Api;
+  private readonly pages: Pages;
   private readonly firstScope: RunnerScope;
 
   constructor(options: GitHubOptions) {
@@ -66,7 +72,10 @@ export class SandboxGitHub {
     this.workflowJobs = new Jobs(world, this.repositories, this.dispatcher, this.webhooks);
     this.registry = new Registry(world, this.dispatcher, this.workflowJobs);
     this.rerunRules = new Reruns(world, this.workflowJobs);
+    const manifests = new Manifests(world, this.auth, this.webhooks);
+    this.pages = new Pages(world, manifests);
     const routes = [
+      ...appRoutes(world, this.webhooks, manifests),
       ...installationRoutes(world, this.auth, this.repositories),
       ...runnerRoutes(world, this.registry),
       ...jobRoutes(this.repositories, this.workflowJobs, this.rerunRules),
@@ -78,6 +87,11 @@ export class SandboxGitHub {
     this.scaleSets = new ScaleSetControls(sets, tokens, this.firstScope);
     this.api = new Api(world, this.auth, this.repositories, [...routes, ...signInRoutes(world, tokens)]);
     this.routes = routes.map(({ method, path }) => `${method} ${path}`);
+  }
+
+  /** Its permissions, events, webhook and installations, which a test may change as its owner would. */
+  get app(): App {
+    return this.world.app;
   }
 
   get origin(): string {
@@ -111,7 +125,8 @@ export class SandboxGitHub {
 
   /** A long poll may get a `HeldResponse`, which `serve` and `Calls` wait on. */
   handle(request: HttpRequest): HttpResponse {
-    return this.service.serves(request.url) ? this.service.handle(request) : this.api.handle(request);
+    if (this.service.serves(request.url)) return this.service.handle(request);
+    return (this.serves(request.url) ? undefined : this.pages.handle(request)) ?? this.api.handle(request);
   }
 
   readonly startRunner: StartRunner = (options) => new SimulatedRunner(this.world, this.registry, options);
@@ -199,6 +214,11 @@ export class SandboxGitHub {
   /** Every job queued so far, once each and oldest first. */
   get jobs(): readonly JobTruth[] {
     return this.workflowJobs.truths;
+  }
+
+  /** Every attempt of every job. */
+  get attempts(): readonly Job[] {
+    return this.workflowJobs.all;
   }
 
   /** The runners that GitHub lists now. */

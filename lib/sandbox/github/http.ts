@@ -4,7 +4,7 @@ import type { Permission } from "./types.ts";
 import type { Site } from "./world.ts";
 
 export interface Route {
-  method: "GET" | "POST" | "DELETE";
+  method: "GET" | "POST" | "PATCH" | "DELETE";
   /** As in GitHub's documentation. `{org}` is an owner. */
   path: string;
   credential: Credential;

@@ -86,7 +86,7 @@ export class Limits {
 
   /** Calls made as the App itself draw on none of the installation's allowances. */
   private resourceOf(route: Route): Resource | undefined {
-    if (route.credential === "jwt") return undefined;
+    if (route.credential === "jwt" || route.credential === "none") return undefined;
     return route.purpose === "register" ? this.world.quirks.registrationBucket : "core";
   }
 

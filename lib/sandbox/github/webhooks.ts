@@ -62,7 +62,9 @@ export class Webhooks {
   }
 
   private get silent(): boolean {
-    return this.world.conditions.has("outage") || this.world.conditions.strike("drop-webhooks");
+    const { app, conditions } = this.world;
+    if (!app.hook?.url || !app.grant.events.includes("workflow_job")) return true;
+    return conditions.has("outage") || conditions.strike("drop-webhooks");
   }
 
   private schedule(event: JobEvent, redelivery: boolean): void {

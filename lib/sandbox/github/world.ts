@@ -2,6 +2,7 @@ import { scopeOf } from "../../core/scope.ts";
 import type { Millis } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { Timeline } from "../timeline.ts";
+import { App } from "./app.ts";
 import { Conditions } from "./conditions.ts";
 import { Directory } from "./directory.ts";
 import {
@@ -41,6 +42,7 @@ export class World {
   readonly pickup: Millis;
   /** Ids count up from the starting time, so that a restarted sandbox repeats none that a ledger has kept. */
   readonly firstId: number;
+  readonly app = new App();
   readonly conditions = new Conditions();
   /** What the App has not been granted. */
   readonly withheld = new Set<Permission>();

@@ -6,12 +6,11 @@ import { notFound, paged, type Route, refusal, reply } from "../http.ts";
 import type { Repositories } from "../repositories.ts";
 import { ORGANISATION_ID, type Site, type World } from "../world.ts";
 
-function grant({ withheld }: World): object {
+function grant({ app, withheld }: World): object {
   const permissions = {
-    organization_self_hosted_runners: "write",
-    actions: withheld.has("actions-write") ? "read" : "write",
-    ...(!withheld.has("checks-read") && { checks: "read" }),
-    metadata: "read",
+    ...app.grant.permissions,
+    ...(withheld.has("actions-write") && { actions: "read" }),
+    ...(withheld.has("checks-read") && { checks: undefined }),
   };
   return { permissions, repository_selection: "all" };
 }
@@ -22,7 +21,7 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
     JSON.stringify({
       id: site.installationId,
       app_id: Number(site.appId),
-      app_slug: "rollcall",
+      app_slug: world.app.slug,
       // GitHub's description asks for an enterprise's fields here as well as a user's.
       account: {
         ...owner(site),
@@ -33,7 +32,7 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       },
       target_id: ORGANISATION_ID,
       target_type: "Organization",
-      events: ["workflow_job"],
+      events: world.app.grant.events,
       ...grant(world),
       single_file_name: null,
       suspended_by: null,
@@ -45,7 +44,7 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       html_url: `${site.web}/organizations/${site.organisation}/settings/installations/${site.installationId}`,
     });
   const found = (site: Site | undefined): HttpResponse =>
-    site ? reply(200, installation(site)) : notFound();
+    site && world.app.isInstalledIn(site.organisation) ? reply(200, installation(site)) : notFound();
   const owned = (url: URL, field: string | undefined, site: Site): HttpResponse =>
     paged(url, field, repositories.of(site), (each) => repositoryBody(each));
   return [
@@ -68,7 +67,7 @@ export function installationRoutes(world: World, auth: Auth, repositories: Repos
       purpose: "mint",
       answer: ({ params }) => {
         const site = directory.installation(Number(params.id));
-        if (!site) return notFound();
+        if (!site || !world.app.isInstalledIn(site.organisation)) return notFound();
         const { token, expiresAt } = auth.mint(site);
         return reply(201, JSON.stringify({ token, expires_at: stamp(expiresAt), ...grant(world) }));
       },
