@@ -10,6 +10,7 @@ import type { Source } from "./sources/source.ts";
 import { WebhookSource } from "./sources/webhook-source.ts";
 
 interface Scope {
+  github: GitHubClient;
   webhook: WebhookSource;
   scaleSet: ScaleSetSource;
 }
@@ -38,8 +39,18 @@ export class Connections {
     return source === "scale-set" ? this.scaleSets(scope) : this.scope(scope).webhook;
   }
 
+  github(scope: string): GitHubClient {
+    return this.scope(scope).github;
+  }
+
   scaleSets(scope: string): ScaleSetSource {
     return this.scope(scope).scaleSet;
+  }
+
+  /** The percentage left of the tightest of GitHub's limits that these clients have met. */
+  headroom(): number | undefined {
+    const shares = [...this.budgets.values()].flatMap((budget) => budget.headroom() ?? []);
+    return shares.length > 0 ? Math.min(...shares) : undefined;
   }
 
   private budget(limitsKey: string): SharedBudget {
@@ -54,6 +65,7 @@ export class Connections {
     const { runtime } = this;
     const github = new GitHubClient(runtime, url, (limitsKey) => this.budget(limitsKey));
     const scope = {
+      github,
       webhook: new WebhookSource(github, runtime.clock),
       scaleSet: new ScaleSetSource(github, runtime),
     };

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../config/limits.ts";
 import { DAY, HOUR } from "../core/time.ts";
 import { parseSince, type Since } from "../operate/report/since.ts";
-import { durationUpTo, exitWith, targeted, wholeNumberUpTo } from "./program.ts";
+import { durationUpTo, exitWith, MAX_PORT, targeted, wholeNumberUpTo } from "./program.ts";
 
 function since(text: string): Since {
   const parsed = parseSince(text);
@@ -14,6 +14,28 @@ function since(text: string): Since {
 
 /** The commands that work on a running deployment. */
 export function addOperatorCommands(program: Command): void {
+  targeted(
+    program,
+    "setup",
+    "create the GitHub App and store its key, or take an App or token of yours",
+    "rollcall setup",
+  )
+    .option("--app-id <id>", "an existing App's id")
+    .option("--app-key <file>", "its private key, or - for standard input")
+    .option("--token-file <file>", "a token in place of an App, or - for standard input")
+    .option("--scope <url>", "the host, owner, repository or enterprise that the credential is for")
+    .option("--replace", "replace the stored credential")
+    .option("--webhook-url <url>", "your own gateway or tunnel")
+    .option("--take-webhook", "point an existing App's webhook here, even if it goes elsewhere")
+    .option("--no-browser", "only print the addresses to open")
+    .option("--port <n>", "the loopback port of the page (default: a free one)", wholeNumberUpTo(MAX_PORT))
+    .addOption(
+      new Option("--wait <duration>", "how long to wait for each step in the browser")
+        .argParser(durationUpTo("1h"))
+        .default(HOUR / 4, "15m"),
+    )
+    .action(exitWith(async (options) => (await import("./setup.ts")).run(options)));
+
   targeted(
     program,
     "doctor",

@@ -1,40 +1,36 @@
-import { type AnyJobRef, type Job, type JobRef, refOf } from "./job.ts";
+import { type AnyJobRef, type JobRef, refOf } from "./job.ts";
+import type { LastLines } from "./last-lines.ts";
 import { lostMinutes } from "./losses.ts";
+import type { Capacity } from "./node-facts.ts";
 import type { Reason } from "./rerun.ts";
 import type { Ending, Runner, RunnerJob } from "./runner.ts";
-import type { Millis } from "./time.ts";
+import { DAY, type Millis } from "./time.ts";
 
-export interface RunnerRecord {
-  type: "runner";
+export const HISTORY_LIFE = 30 * DAY;
+
+/** What is worth keeping of a runner. */
+export interface Life {
   name: string;
-  at: Millis;
   launchedAt: Millis;
+  /** When its pod got a node. */
+  scheduledAt?: Millis;
   onlineAt?: Millis;
-  ending: Ending;
+  ending?: Ending;
   node?: string;
   instance?: string;
+  capacity?: Capacity;
   fallback?: boolean;
   /** Present when an interruption took its job. */
   lostMinutes?: number;
-  job?: AnyJobRef & Pick<RunnerJob, "name" | "queuedAt" | "startedAt"> & { conclusion?: string };
+  lastLines?: LastLines;
+  job?: AnyJobRef &
+    Pick<RunnerJob, "name" | "queuedAt" | "startedAt"> & { completedAt?: Millis; conclusion?: string };
 }
 
-export interface JobRecord
-  extends Pick<
-    Job,
-    | "id"
-    | "repository"
-    | "runId"
-    | "attempt"
-    | "name"
-    | "workflow"
-    | "queuedAt"
-    | "startedAt"
-    | "conclusion"
-    | "runner"
-  > {
-  type: "job";
+export interface RunnerRecord extends Life {
+  type: "runner";
   at: Millis;
+  ending: Ending;
 }
 
 export interface RerunRecord extends Omit<JobRef, "id"> {
@@ -45,52 +41,44 @@ export interface RerunRecord extends Omit<JobRef, "id"> {
   outcome: "requested" | Reason;
 }
 
-/** How a runner or a job ended, or what became of a lost job. */
-export type HistoryRecord = RunnerRecord | JobRecord | RerunRecord;
+/** How a runner and its job ended, or what became of a lost job. */
+export type HistoryRecord = RunnerRecord | RerunRecord;
 
-export function subjectOf(record: HistoryRecord): string | number {
-  if (record.type === "rerun") return `${record.runId}-${record.attempt}`;
-  return record.type === "job" ? record.id : record.name;
+/** A pool's history is found by its name, which must therefore outlive it. */
+export interface RemovedPool {
+  name: string;
+  at: Millis;
 }
 
-export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
-  const { name, launchedAt, job } = runner;
+export function subjectOf(record: HistoryRecord): string {
+  return record.type === "rerun" ? `${record.runId}-${record.attempt}` : record.name;
+}
+
+export function lifeOf(runner: Runner): Life {
+  const { name, launchedAt, ending, job } = runner;
   return {
-    type: "runner",
     name,
-    at: runner.endedAt ?? ending.at,
     launchedAt,
+    scheduledAt: runner.pod?.scheduledAt,
     onlineAt: runner.registration?.firstOnlineAt,
     ending,
     node: runner.pod?.node,
     instance: runner.node?.instance,
+    capacity: runner.node?.capacity,
     fallback: runner.fallback,
     lostMinutes: lostMinutes(runner),
+    lastLines: ending?.kind === "fault" ? runner.lastLines : undefined,
     job: job && {
       ...refOf(job),
       name: job.name,
       queuedAt: job.queuedAt,
       startedAt: job.startedAt,
+      completedAt: job.completed?.at,
       conclusion: job.completed?.conclusion,
     },
   };
 }
 
-export function jobRecord(job: Job): JobRecord {
-  const { id, repository, runId, attempt, name, workflow, queuedAt, startedAt, conclusion, runner } = job;
-  const at = job.completedAt ?? job.heardAt;
-  return {
-    type: "job",
-    at,
-    id,
-    repository,
-    runId,
-    attempt,
-    name,
-    workflow,
-    queuedAt,
-    startedAt,
-    conclusion,
-    runner,
-  };
+export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
+  return { ...lifeOf(runner), type: "runner", at: runner.endedAt ?? ending.at, ending };
 }

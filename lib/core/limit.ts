@@ -29,9 +29,12 @@ export function currentFaults(
   const faults = new Map(stored.map((fault) => [fault.runner, fault]));
   for (const runner of runners) {
     const fault = faultOf(runner);
-    if (fault && !faults.has(runner.name) && agenda.now - fault.at < window) {
-      faults.set(runner.name, fault);
-      agenda.add({ kind: "record-fault", fault });
+    const known = faults.get(runner.name);
+    const isNews = fault && (!known || (fault.lastLines && !known.lastLines));
+    if (isNews && agenda.now - fault.at < window) {
+      const recorded = { ...fault, ...known, lastLines: fault.lastLines };
+      faults.set(runner.name, recorded);
+      agenda.add({ kind: "record-fault", fault: recorded });
     } else if (!fault && faults.delete(runner.name)) {
       agenda.add({ kind: "forget-fault", runner: runner.name });
     }
@@ -58,6 +61,7 @@ function faultOf(runner: Runner): Fault | undefined {
     template,
     wasProven: isProven(runner),
     doubted: mayHideJob(runner) || undefined,
+    lastLines: runner.lastLines,
     ...where,
   };
 }

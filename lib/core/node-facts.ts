@@ -1,8 +1,12 @@
 import { conditionOf, type Node, timeOf } from "./kubernetes-objects.ts";
 import type { Millis } from "./time.ts";
 
+export type Capacity = "spot" | "on-demand";
+
 export interface NodeFacts {
   instance?: string;
+  /** Absent when its labels do not say. */
+  capacity?: Capacity;
   /** Karpenter starts no node for a pod that excludes nodes by name, so its nodes are avoided another way. */
   karpenter?: boolean;
   silentSince?: Millis;
@@ -24,6 +28,20 @@ const LEAVING_TAINTS = new Set([
 
 const REBALANCE_TAINT = "aws-node-termination-handler/rebalance-recommendation";
 
+/** The labels of Karpenter and Auto Mode, of managed node groups, and of Ocean. */
+const CAPACITY_LABELS = [
+  "karpenter.sh/capacity-type",
+  "eks.amazonaws.com/capacityType",
+  "spotinst.io/node-lifecycle",
+];
+const ON_DEMAND = /^(on[-_]demand|od|reserved)$/i;
+
+function capacityOf({ metadata: { labels } }: Node): Capacity | undefined {
+  const values = CAPACITY_LABELS.map((label) => labels?.[label] ?? "");
+  if (values.some((value) => /spot/i.test(value))) return "spot";
+  return values.some((value) => ON_DEMAND.test(value)) ? "on-demand" : undefined;
+}
+
 /** No node means that a read by name found it gone. */
 export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   if (!node) return { goneAt: seenAt, seenAt };
@@ -33,6 +51,7 @@ export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   const hinted = node.spec?.unschedulable || node.spec?.taints?.some(({ key }) => key === REBALANCE_TAINT);
   return {
     instance: /\/(i-[0-9a-f]+)$/.exec(node.spec?.providerID ?? "")?.[1],
+    capacity: capacityOf(node),
     karpenter: node.metadata.labels?.["karpenter.sh/nodepool"] ? true : undefined,
     silentSince: ready?.status === "Unknown" ? changedAt : undefined,
     leavingSince:

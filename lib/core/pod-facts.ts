@@ -18,12 +18,14 @@ export interface Stop {
   cause: FaultCause | UnclearCause;
   at: Millis;
   detail: string;
+  /** When it is not the runner's. */
+  container?: string;
 }
 
 export type Blame = { blame: "pool"; cause: FaultCause } | { blame: "outside"; cause: WaitCause };
 
 /** What keeps a container from starting. */
-export type Trouble = Blame & { detail: string; since: Millis };
+export type Trouble = Blame & { detail: string; since: Millis; container?: string };
 
 /** What one version of a pod says, small enough to keep after the pod is gone. */
 export interface PodFacts {
@@ -120,7 +122,7 @@ function failureAmong(statuses: ContainerStatus[], cause: FaultCause, undated: M
     const exit = state?.terminated;
     if (exit && (exit.exitCode !== 0 || exit.reason === "OOMKilled")) {
       const detail = brief(`${name}: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}`);
-      return { cause, at: timeOf(exit.finishedAt) ?? undated, detail };
+      return { cause, at: timeOf(exit.finishedAt) ?? undated, detail, container: name };
     }
   }
   return undefined;

@@ -33,7 +33,8 @@ export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trou
     ({ state }) => state?.terminated?.exitCode || state?.waiting?.reason === "CrashLoopBackOff",
   );
   if (!looping || runnerStarted) return undefined;
-  return { blame: "pool", cause: "sidecar-failed", detail: brief(`${looping.name} keeps exiting`), since };
+  const detail = brief(`${looping.name} keeps exiting`);
+  return { blame: "pool", cause: "sidecar-failed", detail, since, container: looping.name };
 }
 
 function blameFor(reason: string, message: string, podName: string): Blame | undefined {

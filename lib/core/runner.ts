@@ -1,6 +1,7 @@
 import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
 import type { AnyJobRef } from "./job.ts";
 import type { JobPods } from "./job-pods.ts";
+import type { LastLines } from "./last-lines.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import type { PodFacts, Stop } from "./pod-facts.ts";
 import type { Home } from "./pool.ts";
@@ -79,6 +80,7 @@ export interface Runner {
   removalRefusedAt?: Millis;
   /** Stored before the delete is sent: whatever happens to the pod from then on is our own doing. */
   podDeletedAt?: Millis;
+  lastLines?: LastLines;
 
   // Written by `observe`.
   pod?: PodFacts;

@@ -53,7 +53,7 @@ export interface ScaleSet {
 /** GitHub takes an assignment back after about five minutes. */
 const RECALL_AGE = 4 * MINUTE;
 const RECALL_PATIENCE = 2 * MINUTE;
-const MOST_ARRIVALS = 20;
+export const MOST_ARRIVALS = 20;
 
 export function queuedIn({ assigned, running }: Statistics): number {
   return Math.max(0, assigned - running);

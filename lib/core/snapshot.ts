@@ -1,5 +1,7 @@
 import type { FaultCause, WaitCause } from "./causes.ts";
+import type { Concerns } from "./concerns.ts";
 import type { Job } from "./job.ts";
+import type { LastLines } from "./last-lines.ts";
 import type { Loss } from "./losses.ts";
 import type { Notices } from "./notices.ts";
 import type { Orders } from "./orders.ts";
@@ -25,6 +27,7 @@ export interface Fault {
   node?: string;
   instance?: string;
   karpenter?: boolean;
+  lastLines?: LastLines;
 }
 
 /** A reason that something waits, for status, logs and alarms. */
@@ -72,6 +75,7 @@ export interface PoolState {
   listedHomes?: Home[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
+  concerns?: Concerns;
   orders?: Orders;
   tally?: Tally;
   interruptions?: Interruptions[];

@@ -6,6 +6,7 @@ import { checkNamespace } from "./doctor/rbac.ts";
 import { checkScope } from "./doctor/scope.ts";
 import type { Inspector } from "./inspector.ts";
 import { job } from "./job.ts";
+import { network } from "./network.ts";
 
 /** Pod templates can be large, and may hold what a viewer should not see. */
 function overview({
@@ -26,6 +27,7 @@ export type PoolOverview = Omit<Deployment["pools"][number], "template" | "fallb
 /** What the command line may ask the audit function, to see things as the functions do. None changes anything. */
 const INSPECTIONS = {
   overview,
+  network,
   job,
   checkScope,
   checkCluster,

@@ -90,6 +90,13 @@ export class KubernetesApi {
     };
   }
 
+  /** An answer in plain text, asked for once. A refusal throws `Obstructed` too. */
+  async text(call: Call, timeout: Millis): Promise<string> {
+    const { status, body } = await this.exchange({ ...call, accept: "*/*" }, timeout);
+    if (status < 300) return body;
+    throw obstruction({ status, ...(parseJson(body, statusSchema) ?? { message: `status ${status}` }) });
+  }
+
   /** A streamed answer. Its lines throw `Obstructed` if the connection breaks. */
   async open(call: Call, timeout: Millis): Promise<HttpStream> {
     const sentAt = this.runtime.clock.now();
@@ -105,8 +112,8 @@ export class KubernetesApi {
     return { status: stream.status, lines: lines(), close: () => stream.close() };
   }
 
-  private exchange(call: Call): Promise<HttpResponse> {
-    return this.carry(call, TIMEOUT, async (request, secrets) => {
+  private exchange(call: Call, timeout = TIMEOUT): Promise<HttpResponse> {
+    return this.carry(call, timeout, async (request, secrets) => {
       const response = await this.runtime.transport.send(request);
       return response.status < 300 ? response : { ...response, body: withoutSecrets(response.body, secrets) };
     });

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type Node, nodeSchema, objectSchema, type Pod, podSchema } from "../core/kubernetes-objects.ts";
 import { classifyRefusal } from "../core/refusal.ts";
-import { iso, type Millis } from "../core/time.ts";
+import { iso, type Millis, SECOND } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
 import { type Call, type KubernetesApi, obstruction } from "./api.ts";
 import { Collection, type ListOptions } from "./collection.ts";
@@ -9,6 +9,9 @@ import { Collection, type ListOptions } from "./collection.ts";
 const FIELD_MANAGER = "rollcall";
 /** The answer lists what was deleted. In this form it holds no Secret's data. */
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+/** A log comes from the kubelet, which may be slow, and the pod's deletion waits for it. */
+const LOG_TIMEOUT = SECOND;
+const MOST_LOG_BYTES = 64 * 1024;
 const anything = z.object({});
 /** The generated methods take their options by position. */
 const _ = undefined;
@@ -44,6 +47,12 @@ export class Cluster {
 
   readPod(namespace: string, name: string): Promise<Pod | undefined> {
     return this.unless("NotFound", { route: (api) => api.readNamespacedPod(name, namespace) }, podSchema);
+  }
+
+  readLog(namespace: string, name: string, container: string, lines: number): Promise<string> {
+    const route: Call["route"] = (api) =>
+      api.readNamespacedPodLog(name, namespace, container, _, _, MOST_LOG_BYTES, _, _, _, _, lines);
+    return this.api.text({ route }, LOG_TIMEOUT);
   }
 
   pods(namespace: string, selector: string): Collection<Pod> {

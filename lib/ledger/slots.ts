@@ -1,6 +1,6 @@
 import type { Budget } from "../core/budget.ts";
 import type { Cap } from "../core/cap.ts";
-import { type HistoryRecord, subjectOf } from "../core/history.ts";
+import { HISTORY_LIFE, type HistoryRecord, type RemovedPool, subjectOf } from "../core/history.ts";
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
 import type { Notices } from "../core/notices.ts";
@@ -45,7 +45,7 @@ export interface ListenerLease {
 
 export const POOLS_PARTITION = "pools";
 const SHARED_PARTITION = "shared";
-const HISTORY_LIFE = 30 * DAY;
+export const REMOVED_POOLS_PARTITION = "history#removed-pools";
 /** GitHub's limit on a workflow run. */
 const LONGEST_RUN = 35 * DAY;
 
@@ -104,6 +104,11 @@ export const slots = {
   budget: (limitsKey: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${limitsKey}` }),
   replay: (app: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${app}` }),
   sweep: (scope: string): Slot<SweepState> => ({ pk: SHARED_PARTITION, sk: `sweep#${scope}` }),
+  removedPool: (name: string): Slot<RemovedPool> => ({
+    pk: REMOVED_POOLS_PARTITION,
+    sk: name,
+    expiresAt: ({ at }) => at + HISTORY_LIFE,
+  }),
   history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
     pk: historyPartition(pool, record.at),
     sk: `${iso(record.at)}#${subjectOf(record)}`,

@@ -1,5 +1,4 @@
 import type { Priority } from "../core/budget.ts";
-import { jobRecord } from "../core/history.ts";
 import { type AnyJobRef, hasRestId, type Job, mergeJob } from "../core/job.ts";
 import { withJob, withoutJob } from "../core/observation.ts";
 import type { Stored } from "../ledger/ledger.ts";
@@ -56,12 +55,7 @@ export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Jo
 
 export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {
   const { ledger } = pass.services;
-  const { pool } = pass.owner;
-  if (row.status === "completed") {
-    const record = jobRecord(row);
-    await ledger.overwrite(slots.history(pool, record), record);
-  }
-  const slot = slots.job(pool, row.id);
+  const slot = slots.job(pass.owner.pool, row.id);
   keepRow(
     pass.partition.jobs,
     row.id,

@@ -31,6 +31,8 @@ export class Pass {
   /** Shared by the launches of one plan. */
   launching: { template?: string; anchorUid?: Promise<string>; refused?: boolean } = {};
   closed = false;
+  /** Why a pod's log could not be read, after which no other is tried. */
+  logFailure: string | undefined;
 
   constructor(
     readonly services: Services,

@@ -7,6 +7,7 @@ import { anchorName } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
+import { readLastLines } from "./last-lines.ts";
 import type { Pass, Row } from "./pass.ts";
 
 export async function deregister(pass: Pass, row: Row): Promise<void> {
@@ -22,8 +23,9 @@ export async function deregister(pass: Pass, row: Row): Promise<void> {
 }
 
 export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<void> {
+  const lastLines = await readLastLines(pass, seen);
   // Any news of the runner since the plan, a job above all, makes this write fail and stops the delete.
-  const row = await pass.decide(seen, { podDeletedAt: pass.now(), podLingeredAt: undefined });
+  const row = await pass.decide(seen, { podDeletedAt: pass.now(), podLingeredAt: undefined, lastLines });
   if (!row) return;
   const { name, home, pod } = row;
   const options = {
@@ -93,6 +95,7 @@ export async function closePool(pass: Pass): Promise<void> {
     pass.memory.vacated = true;
     return;
   }
+  await ledger.overwrite(slots.removedPool(pool), { name: pool, at: pass.now() });
   pass.closed = await ledger.remove(slots.state(pool), pass.lease.state);
   if (!pass.closed) return;
   await removeRemains(ledger, pool, pass.partition);

@@ -127,6 +127,7 @@ describe("a pool that leaves the configuration", () => {
     story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { launched: 3 } } });
     const { pods, secrets, configMaps } = story.cluster;
     expect([...pods, ...secrets, ...configMaps, ...story.github.registrations]).toEqual([]);
-    expect(story.ledger.items().filter(({ pk, sk }) => pk === "pool#linux" || sk === "linux")).toEqual([]);
+    const remains = story.ledger.items().filter(({ pk, sk }) => pk === "pool#linux" || sk === "linux");
+    expect(remains.map(({ pk }) => pk)).toEqual(["history#removed-pools"]);
   });
 });

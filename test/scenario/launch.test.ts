@@ -19,10 +19,11 @@ describe("an ordinary job", () => {
     const items = world.ledger.items();
     expect(items.filter(({ sk }) => /^(runner|job)#/.test(sk))).toEqual([]);
     const history = items.filter(({ pk }) => pk.startsWith("history#"));
-    expect(history.map(({ type }) => type).sort()).toEqual(["job", "job", "runner", "runner"]);
+    expect(history.map(({ type }) => type).sort()).toEqual(["runner", "runner"]);
     for (const { at, ttl } of history) expect(ttl).toBe(Math.ceil(at / 1000) + 30 * 86_400);
-    expect(history.find(({ type }) => type === "job")).toMatchObject({
+    expect(history[0].job).toMatchObject({
       conclusion: "success",
+      completedAt: expect.any(Number),
       startedAt: expect.any(Number),
     });
   });

@@ -1,0 +1,25 @@
+import { HISTORY_LIFE, type HistoryRecord, type RemovedPool } from "../core/history.ts";
+import { DAY, type Millis } from "../core/time.ts";
+import { decode, type Ledger } from "./ledger.ts";
+import { loadPoolEntries } from "./partition.ts";
+import { historyPartition, REMOVED_POOLS_PARTITION } from "./slots.ts";
+
+/** The start of each day, in UTC, from that of `from` to that of `to`. */
+export function daysBetween(from: Millis, to: Millis): Millis[] {
+  const first = Math.floor(from / DAY);
+  return Array.from({ length: Math.floor(to / DAY) - first + 1 }, (_, index) => (first + index) * DAY);
+}
+
+export async function loadHistory(ledger: Ledger, pool: string, day: Millis): Promise<HistoryRecord[]> {
+  return (await ledger.store.query(historyPartition(pool, day))).map((item) => decode<HistoryRecord>(item));
+}
+
+/** Every pool that may have runners or a history, those that were removed included. */
+export async function poolsWithHistory(ledger: Ledger, now: Millis): Promise<string[]> {
+  // In this order, since a pool that is being removed enters the second list before it leaves the first.
+  const present = await loadPoolEntries(ledger);
+  const removed = (await ledger.store.query(REMOVED_POOLS_PARTITION))
+    .map((item) => decode<RemovedPool>(item))
+    .filter(({ at }) => now - at < HISTORY_LIFE);
+  return [...new Set([...present, ...removed].map(({ name }) => name))];
+}

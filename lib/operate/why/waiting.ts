@@ -1,0 +1,94 @@
+import { type Matchable, matches, poolFor } from "../../core/matching.ts";
+import { usesScaleSet } from "../../core/pool.ts";
+import { isUnderWay } from "../../core/runner.ts";
+import { iso } from "../../core/time.ts";
+import { type Evidence, holdOf, type PoolView } from "./evidence.ts";
+import type { Cause, KnownJob } from "./finding.ts";
+import { atMaximum, obstruction, progressOf, slowdown, standstill } from "./pool-causes.ts";
+import { freeRunners, jobsAhead, scaleSetOf } from "./queue.ts";
+import { unmatched } from "./unmatched.ts";
+
+/** Why a queued job has no runner. */
+export function whyQueued(job: KnownJob, evidence: Evidence): Cause {
+  const { configured, now } = evidence;
+  const asked = job.labels && { ...job, labels: job.labels, isPublic: job.isPublic ?? false };
+  const candidates = evidence.pools.filter(({ config }) => config && (!asked || matches(config, asked)));
+  const pool =
+    candidates.find((each) => jobsAhead(job, each, now) !== undefined) ??
+    evidence.pool(asked && poolFor(configured, asked)?.name) ??
+    candidates[0];
+  if (pool) return { ...inPool(job, asked, pool, evidence), pool: pool.name };
+  return unmatched(asked ?? { ...job, labels: [], isPublic: false }, configured);
+}
+
+/** GitHub gives any job to any runner, so the oldest jobs are only supposed to get the readiest. */
+function inPool(job: KnownJob, asked: Matchable | undefined, pool: PoolView, evidence: Evidence): Cause {
+  const { now } = evidence;
+  const ahead = jobsAhead(job, pool, now);
+  const runner = ahead === undefined ? undefined : freeRunners(pool)[ahead];
+  const served = runner !== undefined && isUnderWay(runner) && !slowdown(pool);
+  const general =
+    standstill(pool) ??
+    droppedLabels(job, pool) ??
+    parked(job, pool, evidence) ??
+    (served ? undefined : overflowed(asked, pool, evidence)) ??
+    slowdown(pool);
+  if (general) return general;
+  if (runner) return progressOf(runner, pool, now);
+
+  const isSet = pool.config !== undefined && usesScaleSet(pool.config);
+  if (ahead === undefined) return (isSet && atMaximum(pool)) || notHeard(pool, isSet);
+  return (
+    atMaximum(pool) ??
+    obstruction(pool, now) ?? {
+      cause: "starting",
+      sentence: `Pool ${pool.name} has heard of it, and is about to launch a runner.`,
+    }
+  );
+}
+
+function notHeard({ name }: PoolView, isSet: boolean): Cause {
+  return {
+    cause: "not-heard",
+    sentence: isSet
+      ? `GitHub has not assigned it to the scale set of pool ${name}; if that lasts, check that the runner group admits its repository.`
+      : `It matches pool ${name}, but Rollcall has not heard that it is queued; the audit looks for such jobs, and rollcall doctor checks the webhook.`,
+  };
+}
+
+function droppedLabels({ labels = [] }: KnownJob, pool: PoolView): Cause | undefined {
+  const asked = labels.map((label) => label.toLowerCase());
+  const dropped = scaleSetOf(pool)?.missingLabels?.filter((label) => asked.includes(label.toLowerCase()));
+  if (!dropped?.length) return undefined;
+  return {
+    cause: "labels-dropped",
+    sentence: `GitHub did not give the scale set the labels ${dropped.join(", ")}: use runs-on: ${pool.name}.`,
+  };
+}
+
+function parked({ id, repository }: KnownJob, pool: PoolView, { now }: Evidence): Cause | undefined {
+  const until = id === undefined ? undefined : pool.rows.jobs.get(id)?.parked?.until;
+  if (until === undefined || until <= now) return undefined;
+  return {
+    cause: "parked",
+    sentence: `It is parked until ${iso(until)}, since GitHub gave it to none of the idle runners of pool ${pool.name}: check that the runner group admits ${repository}.`,
+  };
+}
+
+function overflowed(job: Matchable | undefined, pool: PoolView, evidence: Evidence): Cause | undefined {
+  const target = evidence.pool(pool.config?.overflowTo);
+  if (!holdOf(pool, "overflow") || !target?.config || (job && !matches(target.config, job))) return undefined;
+  const [runner] = freeRunners(target);
+  const there =
+    standstill(target) ??
+    slowdown(target) ??
+    (runner
+      ? progressOf(runner, target, evidence.now)
+      : (atMaximum(target) ?? obstruction(target, evidence.now)));
+  const rest = there ? `: ${there.sentence.replace(/^./, (first) => first.toLowerCase())}` : ".";
+  return {
+    ...there,
+    cause: "overflowed",
+    sentence: `Pool ${pool.name} cannot take it now, so it has overflowed to ${target.name}${rest}`,
+  };
+}
