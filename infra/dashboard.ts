@@ -1,130 +1,159 @@
-import { Duration } from "aws-cdk-lib";
+import { Duration, Stack } from "aws-cdk-lib";
 import {
+  AlarmStatusWidget,
   Dashboard,
   GraphWidget,
+  type HorizontalAnnotation,
   type IMetric,
-  MathExpression,
-  Metric,
+  type IWidget,
+  LogQueryWidget,
   Stats,
+  TextWidget,
 } from "aws-cdk-lib/aws-cloudwatch";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { METRIC_NAMESPACE, POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime.ts";
+import { POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime.ts";
+import type { Alarms } from "./alarms.ts";
+import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import type { Functions } from "./functions.ts";
+import type { DeploymentMetrics } from "./metrics.ts";
+import { logGroupsOf, type QueryName, queryText } from "./queries.ts";
 import type { Storage } from "./storage.ts";
 
-const PERIOD = Duration.minutes(1);
+const period = Duration.minutes(1);
 const POOLS_PER_GRAPH = 20;
-/** A dashboard is 24 units wide. */
-const GRAPH_WIDTH = 6;
+const FULL_WIDTH = 24;
+const HEIGHT = 6;
 
-const POOL_GRAPHS: Record<PoolMetric, { title: string; statistic: string }> = {
-  QueuedJobs: { title: "Queued jobs", statistic: Stats.MAXIMUM },
-  LongestWait: { title: "Longest wait", statistic: Stats.MAXIMUM },
-  IdleRunners: { title: "Idle runners", statistic: Stats.MAXIMUM },
-  BusyRunners: { title: "Busy runners", statistic: Stats.MAXIMUM },
-  BelowMinimum: { title: "Below minimum", statistic: Stats.MAXIMUM },
-  StandingFaults: { title: "Standing faults", statistic: Stats.MAXIMUM },
-  Interruptions: { title: "Interruptions", statistic: Stats.SUM },
-  Paused: { title: "Paused", statistic: Stats.MAXIMUM },
-};
+export interface Shown {
+  metrics: DeploymentMetrics;
+  functions: Functions;
+  storage: Storage;
+  alarms: Alarms;
+  hasUrl: boolean;
+  runbookUrl?: string;
+}
 
-export function createDashboard(
-  scope: Construct,
-  name: string,
-  { listener, ...functions }: Functions,
-  { queue, deadLetters }: Storage,
-  hasUrl: boolean,
-): Dashboard {
-  const perFunction = (metric: string, statistic: string): IMetric[] =>
-    Object.entries(functions).map(([label, { lambda }]) =>
-      lambda.metric(metric, { label, statistic, period: PERIOD }),
+/** A widget that has yet to learn its share of the row. */
+type Panel = (width: number) => IWidget;
+
+/** An account's dashboards share their names across regions. */
+function dashboardName({ region }: Stack, deployment: string): string {
+  return `${deployment}-${region}`;
+}
+
+export function dashboardUrl(stack: Stack, deployment: string): string {
+  const page = `dashboards/dashboard/${dashboardName(stack, deployment)}`;
+  return `https://console.aws.amazon.com/cloudwatch/home?region=${stack.region}#${page}`;
+}
+
+export function createDashboard(scope: Construct, shown: Shown): Dashboard {
+  const { metrics, functions, alarms } = shown;
+  const pools = (title: string, metric: PoolMetric, limit?: HorizontalAnnotation): Panel =>
+    graph(
+      `${title} (top ${POOLS_PER_GRAPH} pools)`,
+      POOL_METRICS[metric],
+      [metrics.highestPools(metric, POOLS_PER_GRAPH)],
+      limit,
     );
-  return new Dashboard(scope, "Dashboard", {
-    widgets: [
-      (Object.keys(POOL_METRICS) as PoolMetric[]).map((metric) => poolGraph(name, metric)),
-      totalGraphs(name),
+  const total = (name: TotalMetric, label: string): IMetric => metrics.total(name, { label, period });
+  const alarmAt = (name: AlarmName): HorizontalAnnotation => ({
+    value: alarms[name].toAnnotation().value,
+    label: "Alarm",
+  });
+  const table = (title: string, query: QueryName, logGroupNames = logGroupsOf(functions)): Panel => {
+    return (width) =>
+      new LogQueryWidget({ title, logGroupNames, queryString: queryText(query), width, height: HEIGHT });
+  };
+  const reconcilerLog = [functions.reconciler.lambda.logGroup.logGroupName];
+
+  const widgets = [
+    [new AlarmStatusWidget({ title: "Alarms", alarms: Object.values(alarms), width: FULL_WIDTH, height: 3 })],
+    ...section(
+      "Are jobs waiting?",
+      [pools("Queued jobs", "QueuedJobs"), pools("Longest wait", "LongestWait", alarmAt("job-waiting"))],
       [
-        graph("Invocations", "Count", perFunction("Invocations", Stats.SUM)),
-        graph("Function errors", "Count", perFunction("Errors", Stats.SUM)),
-        graph("Function throttles", "Count", perFunction("Throttles", Stats.SUM)),
-        graph("Longest invocation", "Milliseconds", perFunction("Duration", Stats.MAXIMUM)),
-        ...(functions.webhook && hasUrl
-          ? [
-              graph("Webhooks refused or failed", "Count", [
-                functions.webhook.lambda.metric("Url4xxCount", { label: "4xx", statistic: Stats.SUM }),
-                functions.webhook.lambda.metric("Url5xxCount", { label: "5xx", statistic: Stats.SUM }),
-              ]),
-            ]
-          : []),
-        graph("Oldest wake", "Seconds", [queue.metricApproximateAgeOfOldestMessage()]),
-        graph("Dead letters", "Count", [deadLetters.metricApproximateNumberOfMessagesVisible()]),
-        ...(listener ? listenerGraphs(listener.lambda) : []),
+        table("What held pools back", "holds", reconcilerLog),
+        table("Pools behind pool-held, churn and bad-credentials", "pools-in-alarm", reconcilerLog),
       ],
-    ],
-  });
-}
-
-/** A search finds the pools, so the dashboard is the same size however many there are. */
-function poolGraph(deployment: string, metric: PoolMetric): GraphWidget {
-  const { title, statistic } = POOL_GRAPHS[metric];
-  const highestPools = new MathExpression({
-    expression: `SORT(${search(deployment, metric, "Pool", statistic)}, MAX, DESC, ${POOLS_PER_GRAPH})`,
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudWatch fills this in.
-    label: "${PROP('Dim.Pool')}",
-    period: PERIOD,
-  });
-  return graph(`${title} (top ${POOLS_PER_GRAPH} pools)`, POOL_METRICS[metric], [highestPools]);
-}
-
-function totalGraphs(deployment: string): GraphWidget[] {
-  const total = (metricName: TotalMetric, label: string): IMetric =>
-    new Metric({
-      namespace: METRIC_NAMESPACE,
-      metricName,
-      dimensionsMap: { Deployment: deployment },
-      label,
-      statistic: Stats.SUM,
-      period: PERIOD,
-    });
-  const causes = new MathExpression({
-    expression: search(deployment, "InterruptionsByCause", "Cause", Stats.SUM),
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: CloudWatch fills this in.
-    label: "${PROP('Dim.Cause')}",
-    period: PERIOD,
-  });
-  return [
-    graph("Interruptions by cause", "Count", [causes]),
-    graph("Job minutes lost", "Minutes", [total("JobMinutesLost", "All pools")]),
-    graph("Re-runs", "Count", [total("Reruns", "All pools")]),
-  ];
-}
-
-/** Apart from the other functions, whose durations its quarter of an hour would flatten. */
-function listenerGraphs(listener: IFunction): GraphWidget[] {
-  const metric = (name: string, statistic: string): IMetric =>
-    listener.metric(name, { label: name, statistic, period: PERIOD });
-  return [
-    graph("Listener health", "Count", [
-      ...["Invocations", "Errors", "Throttles"].map((name) => metric(name, Stats.SUM)),
-      metric("ConcurrentExecutions", Stats.MAXIMUM),
+    ),
+    ...section("Is each pool at its minimum?", [
+      pools("Below minimum", "BelowMinimum"),
+      pools("Idle runners", "IdleRunners"),
+      pools("Busy runners", "BusyRunners"),
     ]),
-    graph("Listener's longest invocation", "Milliseconds", [metric("Duration", Stats.MAXIMUM)]),
+    ...section(
+      "Faults, which can pause a pool, and interruptions, which never do",
+      [
+        pools("Standing faults", "StandingFaults"),
+        graph("Interruptions", "Count", [total("Interruptions", "Runners"), total("Reruns", "Re-runs")]),
+        table("Interruptions by cause", "interruptions-by-cause", reconcilerLog),
+      ],
+      [
+        pools("Paused", "Paused"),
+        graph("Job minutes lost", "Minutes", [total("JobMinutesLost", "All pools")]),
+        graph("Pools in lasting trouble", "Count", [
+          total("HeldPools", "Held"),
+          total("ChurningPools", "Churning"),
+          total("LockedOutPools", "Bad credentials"),
+        ]),
+      ],
+    ),
+    ...section("How much of GitHub's rate limit is left?", [
+      graph("GitHub headroom", "Percent", [total("GitHubHeadroom", "Tightest limit")], alarmAt("rate-limit")),
+    ]),
+    ...section("Are the functions healthy?", ...healthRows(shown), [table("Errors", "errors")]),
+    ...section("What to do about an alarm"),
+    [new TextWidget({ markdown: runbookInShort(shown.runbookUrl), width: FULL_WIDTH, height: 10 })],
+  ];
+  const name = dashboardName(Stack.of(scope), metrics.deployment);
+  return new Dashboard(scope, "Dashboard", { dashboardName: name, widgets });
+}
+
+function healthRows({ functions: { listener, ...brief }, storage, hasUrl }: Shown): Panel[][] {
+  const perFunction = (metric: string, statistic: string): IMetric[] =>
+    Object.entries(brief).map(([label, { lambda }]) => lambda.metric(metric, { label, statistic, period }));
+  const url = hasUrl ? brief.webhook?.lambda : undefined;
+  return [
+    [
+      graph("Invocations", "Count", perFunction("Invocations", Stats.SUM)),
+      graph("Function errors", "Count", perFunction("Errors", Stats.SUM)),
+      graph("Function throttles", "Count", perFunction("Throttles", Stats.SUM)),
+      graph("Longest invocation", "Milliseconds", perFunction("Duration", Stats.MAXIMUM)),
+    ],
+    [
+      graph("Oldest wake", "Seconds", [storage.queue.metricApproximateAgeOfOldestMessage()]),
+      graph("Dead letters", "Count", [storage.deadLetters.metricApproximateNumberOfMessagesVisible()]),
+      ...(url ? [graph("Webhooks refused or failed", "Count", sums(url, "Url4xxCount", "Url5xxCount"))] : []),
+      // Apart from the other functions, whose durations its quarter of an hour would flatten.
+      ...(listener
+        ? [graph("Listener health", "Count", sums(listener.lambda, "Invocations", "Errors", "Throttles"))]
+        : []),
+    ],
   ];
 }
 
-/** One line for each value of the dimension. */
-function search(deployment: string, metric: PoolMetric | TotalMetric, by: string, statistic: string): string {
-  const terms = `{${METRIC_NAMESPACE},Deployment,${by}} Deployment="${deployment}" MetricName="${metric}"`;
-  return `SEARCH('${terms}', '${statistic}')`;
+function sums(lambda: IFunction, ...names: string[]): IMetric[] {
+  return names.map((name) => lambda.metric(name, { label: name, statistic: Stats.SUM, period }));
 }
 
-function graph(title: string, unit: string, left: IMetric[]): GraphWidget {
-  return new GraphWidget({
-    title,
-    left,
-    leftYAxis: { min: 0, label: unit, showUnits: false },
-    period: PERIOD,
-    width: GRAPH_WIDTH,
-  });
+function runbookInShort(runbookUrl: string | undefined): string {
+  const rows = (Object.keys(ADVICE) as AlarmName[]).map(
+    (name) => `${runbookUrl ? `[${name}](${runbookEntry(name, runbookUrl)})` : name} | ${ADVICE[name]}`,
+  );
+  return ["Alarm | What it means, and what to run", "---|---", ...rows].join("\n");
+}
+
+function section(heading: string, ...rows: Panel[][]): IWidget[][] {
+  return [
+    [new TextWidget({ markdown: `## ${heading}`, width: FULL_WIDTH, height: 1 })],
+    ...rows.map((row) => row.map((panel) => panel(FULL_WIDTH / row.length))),
+  ];
+}
+
+function graph(title: string, unit: string, left: IMetric[], limit?: HorizontalAnnotation): Panel {
+  const leftYAxis = { min: 0, label: unit, showUnits: false };
+  const leftAnnotations = limit && [limit];
+  return (width) =>
+    new GraphWidget({ title, left, leftYAxis, leftAnnotations, period, width, height: HEIGHT });
 }

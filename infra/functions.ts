@@ -75,7 +75,7 @@ export function createFunctions(scope: Construct, config: Config, storage: Stora
       memorySize: 512,
       ...SCHEDULED,
       ...callsClusters,
-      environment: app,
+      environment: { ...app, ROLLCALL_NAME: config.name },
       allow: [
         onTable("GetItem", "Query", "PutItem"),
         onQueue("SendMessage"),

@@ -19,6 +19,7 @@ export class RollcallStack extends Stack {
       QueueUrl: storage.queue.queueUrl,
       DeadLetterQueueUrl: storage.deadLetters.queueUrl,
       DashboardName: dashboard.dashboardName,
+      AlarmTopicArn: rollcall.alarmTopic.topicArn,
       ViewerPolicyArn: rollcall.viewerPolicy.managedPolicyArn,
       OperatorPolicyArn: rollcall.operatorPolicy.managedPolicyArn,
       ...(reachesElsewhere && {

@@ -6,6 +6,10 @@ export function powertoolsMetrics(deploymentName: string): Metrics {
   const metrics = new Powertools({ namespace: METRIC_NAMESPACE });
   // Powertools would add a `service` dimension, and the dashboard finds metrics by their exact dimensions.
   metrics.clearDefaultDimensions();
+  const gauge: Metrics["gauge"] = (metric, value) => {
+    metrics.addMetric(metric, TOTAL_METRICS[metric], value);
+    metrics.addDimension("Deployment", deploymentName).publishStoredMetrics();
+  };
   return {
     publish(pool, values) {
       for (const name of Object.keys(POOL_METRICS) as PoolMetric[]) {
@@ -16,10 +20,11 @@ export function powertoolsMetrics(deploymentName: string): Metrics {
       metrics.addDimension("Deployment", deploymentName).addDimension("Pool", pool).publishStoredMetrics();
     },
     count(pool, metric, value, cause) {
-      metrics.addMetric(metric, TOTAL_METRICS[metric], value).addDimension("Deployment", deploymentName);
-      if (cause !== undefined) metrics.addDimension("Cause", cause);
       // Metadata can be searched in the log, and makes no metric of its own.
-      metrics.addMetadata("Pool", pool).publishStoredMetrics();
+      metrics.addMetadata("Pool", pool);
+      if (cause !== undefined) metrics.addMetadata("Cause", cause);
+      gauge(metric, value);
     },
+    gauge,
   };
 }

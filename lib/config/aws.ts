@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { durationBetween } from "./duration.ts";
 import { isToken, textOrToken } from "./tokens.ts";
 import { numeric, section } from "./values.ts";
 
@@ -65,6 +66,27 @@ const tags = z.record(z.string(), z.string().max(256)).superRefine((given, conte
   }
 });
 
+const alarms = z.strictObject({
+  topicArn: textOrToken(
+    /^arn:aws[\w-]*:sns:[\w-]+:\d{12}:[\w-]{1,256}$/,
+    "must be a standard SNS topic's ARN.",
+  )
+    .optional()
+    .describe("An existing SNS topic in the stack's region. A new one if unset."),
+  email: textOrToken(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "must be one email address.")
+    .optional()
+    .describe("An address to subscribe to the topic. AWS asks it to confirm."),
+  jobWait: durationBetween("1m", "24h")
+    .default("15m")
+    .describe("How long a job may be queued before `job-waiting` fires."),
+  runbookUrl: textOrToken(
+    /^https?:\/\/[\w.~:/?&=%+@,-]{1,300}$/,
+    "must be a page's URL of up to 300 characters, with no # part, spaces or brackets.",
+  )
+    .optional()
+    .describe("Where your copy of the [runbook](runbook.md) is. Each alarm links to its entry there."),
+});
+
 const fields = z.strictObject({
   webhook: section(webhook)
     .prefault({})
@@ -72,6 +94,9 @@ const fields = z.strictObject({
   vpc: section(vpc)
     .optional()
     .describe("Puts the functions that call clusters [in a VPC](network.md#functions-in-a-vpc)."),
+  alarms: section(alarms)
+    .prefault({})
+    .describe("Where [alarms](monitoring.md#alarms) go, and what they say."),
   kmsKeyArn: textOrToken(
     /^arn:aws[\w-]*:kms:[\w-]+:\d{12}:key\/[\w-]+$/,
     "must be a KMS key's ARN, not its id or an alias.",

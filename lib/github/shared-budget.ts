@@ -35,6 +35,7 @@ export class SharedBudget {
   private booking = false;
   /** Stored with the next booking, so that a reply costs no write of its own. */
   private allowances: Allowances = {};
+  private lastSeen = EMPTY_BUDGET;
 
   constructor(
     private readonly ledger: Ledger,
@@ -61,6 +62,18 @@ export class SharedBudget {
     const detail = brief(`${request.route}: ${reply.status} ${reply.message}`);
     const budget = await this.update((known) => withPause(known, hit.until, detail, now));
     throw new Obstructed("github-rate-limited", detail, budget?.pause?.until);
+  }
+
+  /** The percentage left of the tightest limit, as of the last call. A pause leaves none. Undefined if GitHub names no limit. */
+  headroom(): number | undefined {
+    const now = this.runtime.clock.now();
+    const { pause, allowances } = this.lastSeen;
+    if (pause && now < pause.until) return 0;
+    const shares = Object.values(mergeAllowances(allowances, this.allowances)).flatMap((allowance) => {
+      if (!allowance) return [];
+      return now < allowance.resetAt ? (100 * allowance.remaining) / allowance.limit : 100;
+    });
+    return shares.length > 0 ? Math.min(...shares) : undefined;
   }
 
   /** All who apply during one write share the next. */
@@ -98,6 +111,10 @@ export class SharedBudget {
     const { clock, random } = this.runtime;
     const standBack = (conflicts: number): Promise<void> =>
       clock.sleep(random() * doubling(10, conflicts, 500));
-    return this.ledger.update(this.slot, (known = EMPTY_BUDGET) => change(known), undefined, standBack);
+    const remember = (known = EMPTY_BUDGET): Budget => {
+      this.lastSeen = change(known);
+      return this.lastSeen;
+    };
+    return this.ledger.update(this.slot, remember, undefined, standBack);
   }
 }

@@ -1,12 +1,22 @@
 import { inWords } from "../core/causes.ts";
+import { type Concern, concernsFrom, lasting } from "../core/concerns.ts";
 import type { Demand } from "../core/demand.ts";
 import type { Counts, Plan } from "../core/plan.ts";
+import { usesScaleSet } from "../core/pool.ts";
 import { type Ending, hadJob, isIdle, type Runner } from "../core/runner.ts";
 import { type Tally, withInterruption } from "../core/tally.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
+import type { TotalMetric } from "../runtime.ts";
 import type { Pass } from "./pass.ts";
 
 const FAULTS_TALLIED = 5;
+
+const CONCERN_METRICS: Record<Concern, TotalMetric> = {
+  churn: "ChurningPools",
+  credentials: "LockedOutPools",
+  held: "HeldPools",
+  full: "HeldPools",
+};
 
 export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
   if (ending.kind === "unsettled") return;
@@ -26,8 +36,7 @@ export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
   }
   if (ending.kind !== "interrupted") return;
   pass.memory.interruptions = withInterruption(pass.state.interruptions, ending.cause, pass.now());
-  metrics.publish(pool, { Interruptions: 1 });
-  metrics.count(pool, "InterruptionsByCause", 1, ending.cause);
+  metrics.count(pool, "Interruptions", 1, ending.cause);
 }
 
 /** Logs each hold as it appears and goes, and publishes the gauges once a minute. */
@@ -45,6 +54,9 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
 
   const now = pass.now();
   pass.memory.tally = tallyOf(pass, counts, demand);
+  const polled = pass.pool !== undefined && usesScaleSet(pass.pool);
+  const concerns = concernsFrom(holds, polled, state.concerns ?? {}, now);
+  pass.memory.concerns = concerns;
   if (!counts || !pass.pool || Math.floor(now / MINUTE) === Math.floor((state.reportedAt ?? 0) / MINUTE))
     return;
   pass.memory.reportedAt = now;
@@ -57,6 +69,8 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
     StandingFaults: counts.faults.length,
     Paused: Number(state.limit.pausedSince !== undefined),
   });
+  const raised = new Map(lasting(concerns, now).map((concern) => [CONCERN_METRICS[concern], concern]));
+  for (const [metric, concern] of raised) metrics.count(pool, metric, 1, concern);
 }
 
 function tallyOf(pass: Pass, counts: Counts | undefined, { queued, oldestQueuedAt }: Demand): Tally {

@@ -48,7 +48,7 @@ export interface MetricsLine {
 
 export interface TotalLine {
   at: Millis;
-  pool: string;
+  pool?: string;
   metric: TotalMetric;
   value: number;
   cause?: string;
@@ -112,6 +112,7 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
       publish: (pool, values) => parts.onMetrics({ at: timeline.now(), pool, values }),
       count: (pool, metric, value, cause) =>
         parts.onTotal({ at: timeline.now(), pool, metric, value, cause }),
+      gauge: (metric, value) => parts.onTotal({ at: timeline.now(), metric, value }),
     },
   };
 }

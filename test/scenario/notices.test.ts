@@ -68,7 +68,7 @@ describe("a busy runner", () => {
     expect(job.status).toBe("in_progress");
     await story.runFor("25m");
     expect(story.ending(pod)).toMatchObject({ kind: "interrupted", cause });
-    expect(story.totals.filter(({ metric }) => metric === "InterruptionsByCause")).toMatchObject([
+    expect(story.totals.filter(({ metric }) => metric === "Interruptions")).toMatchObject([
       { pool: "linux", value: 1, cause },
     ]);
     story.expectClean({ pools: { linux: { faults: 0, interruptions: 1 } } });

@@ -250,7 +250,7 @@ describe.each([
     await story.lose(job, "spot");
     await story.expectOneRerun(1);
     const { cause } = story.endings().find(({ kind }) => kind === "interrupted");
-    expect([story.total("InterruptionsByCause"), story.total("InterruptionsByCause", cause)]).toEqual([1, 1]);
+    expect([story.total("Interruptions"), story.total("Interruptions", cause)]).toEqual([1, 1]);
     expect(story.total("JobMinutesLost")).toBeCloseTo(2.2, 0);
     expect(story.total("Reruns")).toBe(1);
     expect(story.history("rerun")).toHaveLength(1);

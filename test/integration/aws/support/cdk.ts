@@ -95,6 +95,10 @@ async function forEmulator(original: Template, { endpoint, keys }: Deployment): 
     if (Type === ACCESS_ENTRY || Type === "AWS::Logs::QueryDefinition") delete template.Resources[id];
   }
 
+  // It also refuses an alarm on a query. The dashboard refers to each, so a plain one stands in.
+  for (const alarm of resourcesOf(template, "AWS::CloudWatch::Alarm").filter(({ Metrics }) => Metrics))
+    Object.assign(alarm, { Metrics: undefined, Namespace: "StandIn", MetricName: alarm.AlarmName });
+
   const expressions = resourcesOf(template, "AWS::IAM::Policy")
     .flatMap(({ PolicyDocument }) => PolicyDocument.Statement)
     .flatMap(({ Resource }) => Resource);
