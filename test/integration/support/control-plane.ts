@@ -7,6 +7,11 @@ import { condaTools, type Daemon, freePort, run, startDaemon } from "./tools.ts"
 
 const PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"];
 
+/** The directory that holds kubectl and the servers. */
+export function kubernetesPrograms(): Promise<string> {
+  return condaTools("kubernetes", PACKAGES);
+}
+
 export interface Identity {
   token: string;
   /** The path of a kubeconfig file. */
@@ -33,7 +38,7 @@ export interface ControlPlane {
 export async function startControlPlane(
   options: { tokenWebhookConfig?: string; apiServerFlags?: Record<string, string> } = {},
 ): Promise<ControlPlane> {
-  const bin = await condaTools("kubernetes", PACKAGES);
+  const bin = await kubernetesPrograms();
   const dir = await mkdtemp(join(tmpdir(), "rollcall-control-plane-"));
   const daemons: Daemon[] = [];
   let client: ApiClient | undefined;

@@ -69,7 +69,10 @@ export class Recorder {
     const { name, server, ca } = this.cluster;
     if (path !== `/clusters/${name}`) return jsonResponse(404, { __type: "ResourceNotFoundException" });
     const certificateAuthority = { data: Buffer.from(ca).toString("base64") };
-    return jsonResponse(200, { cluster: { name, status: "ACTIVE", endpoint: server, certificateAuthority } });
+    const accessConfig = { authenticationMode: "API" };
+    return jsonResponse(200, {
+      cluster: { name, status: "ACTIVE", endpoint: server, certificateAuthority, accessConfig },
+    });
   }
 }
 
