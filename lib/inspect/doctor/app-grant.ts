@@ -60,7 +60,7 @@ function judgeToken(session: Session): Verdict {
   const enough = TOKEN_SCOPES[github.scope.kind];
   const needed = needsOf(pools).permissions.map(permissionInWords);
   const fineGrained = needed.length > 0 ? `, or a fine-grained one with ${needed.join(", ")}` : "";
-  const fix = `Store a classic token with the scope ${enough[0]}${fineGrained}. See rollcall setup --help.`;
+  const fix = `Store a classic token with the scope ${enough[0]}${fineGrained}: rollcall setup --replace --token-file FILE`;
   const header = listing.headers["x-oauth-scopes"];
   const granted = header === undefined ? undefined : String(header).split(/,\s*/);
   if (granted && !enough.some((scope) => granted.includes(scope)))

@@ -17,7 +17,7 @@ import { checkWebhook } from "./webhook.ts";
 const inputSchema = z.object({ scope: z.string(), webhookUrl: z.optional(z.string()) });
 
 const STORE_CREDENTIAL =
-  "Install the App there, or store a credential that works: rollcall setup (see rollcall setup --help for an existing App or a token).";
+  "Run rollcall setup, which stores a credential and sees the App installed. Add --replace for a revoked one, and --scope for one that serves this scope alone.";
 
 /** A scope that has been signed in to. */
 export interface Session {

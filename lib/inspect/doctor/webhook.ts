@@ -8,7 +8,6 @@ import { type Finding, failed, needs, ok, skipped, type Verdict, warning } from 
 import type { Session } from "./scope.ts";
 
 const MOST_PAGES = 10;
-const REPAIR = "rollcall setup --webhook";
 
 const configSchema = z.object({ url: z.optional(z.string()) });
 
@@ -48,7 +47,7 @@ async function checkAddress(github: GitHubClient, expected: string | undefined):
   if (!url)
     return failed(
       "The App has no webhook.",
-      `Tick Active under Webhook in the App's settings, then run: ${REPAIR}`,
+      "Tick Active under Webhook in the App's settings, then run: rollcall setup --take-webhook",
     );
   // The rest of a URL may hold a password.
   const shown = `${url.origin}${url.pathname}`;
@@ -58,7 +57,10 @@ async function checkAddress(github: GitHubClient, expected: string | undefined):
     );
   return url.origin === URL.parse(expected)?.origin
     ? ok("The App's webhook points at this stack.")
-    : failed(`The App's webhook points at ${shown}, and this stack is at ${expected}`, REPAIR);
+    : failed(
+        `The App's webhook points at ${shown}, and this stack is at ${expected}`,
+        "rollcall setup --take-webhook",
+      );
 }
 
 /** Newest first, in whichever order GitHub lists them. Undefined if the newest are out of reach. */
@@ -103,7 +105,7 @@ function diagnose({ status }: DeliveryAttempt): { what: string; fix: string } {
   if (status === 401) {
     return {
       what: "got 401: the App and the stack have different webhook secrets",
-      fix: `Run ${REPAIR}, which gives both the same.`,
+      fix: "Run rollcall setup, which gives the App the stack's secret.",
     };
   }
   return {

@@ -1,0 +1,94 @@
+import { expect, it } from "vitest";
+import { parseConfig } from "../../../lib/config/load.ts";
+import { manifests } from "../../../lib/kubernetes/manifests.ts";
+import { checkClusters } from "../../../lib/operate/doctor-links.ts";
+import { Target } from "../../../lib/operate/target.ts";
+import { hostBackplane } from "../../../lib/sandbox/backplane.ts";
+import { complaints } from "../../support/doctor.ts";
+import { until } from "../support/tools.ts";
+import { BASE_CONFIG, enforceBaseline, PRIVILEGED, useRealCluster } from "./real-cluster.ts";
+import { startRollcall } from "./rollcall.ts";
+
+const real = useRealCluster(5);
+
+const HOOKS = { containerMode: "kubernetes-novolume" };
+
+async function startDoctor(options = {}) {
+  const rollcall = await startRollcall(real, options);
+  const target = new Target(hostBackplane(rollcall.host), { kind: "dev" });
+  const { pools } = await target.inspect("overview");
+  const examine = async () => ({ findings: await checkClusters(target, pools, () => {}) });
+  /** The API server reads RBAC from caches, so a change takes a moment. */
+  const untilComplaints = (...patterns) =>
+    until(`the complaints ${patterns}`, async () => {
+      const found = complaints(await examine());
+      return (
+        found.length === patterns.length &&
+        patterns.every((each, at) => each.test(found[at].message)) &&
+        found
+      );
+    });
+  return { ...rollcall, examine, untilComplaints };
+}
+
+it("passes with what rollcall manifests grants, and creates no pod", async () => {
+  const doctor = await startDoctor({
+    pool: { fallback: { template: { spec: { nodeSelector: { a: "b" } } } } },
+  });
+  const { findings } = await doctor.examine();
+  expect(findings.map(({ check, result }) => `${check} ${result}`)).toEqual([
+    "cluster ok",
+    "authentication ok",
+    "rbac ok",
+    "rbac ok",
+    "pod ok",
+  ]);
+  expect(await doctor.pods()).toEqual([]);
+});
+
+it("names each rule that is taken from the printed roles, the hooks' included", async () => {
+  const { namespace, untilComplaints } = await startDoctor({ pool: HOOKS });
+  const objects = manifests(parseConfig({ ...BASE_CONFIG, namespace, pools: { linux: HOOKS } }));
+  const apply = (...items) => real.plane.apply(JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+  await untilComplaints(/may not deletecollection pods/, /serviceaccount .* not found/);
+  await apply(...objects);
+  await untilComplaints();
+
+  for (const role of objects.filter(({ rules }) => rules)) {
+    for (const rule of role.rules) {
+      await apply({ ...role, rules: role.rules.filter((each) => each !== rule) });
+      const lost = rule.verbs.map((verb) => `${verb} ${rule.resources[0]}`).join(", ");
+      const [complaint] = await untilComplaints(
+        new RegExp(role.rules.length > 1 ? `may not ${lost}\\.$` : "none of"),
+      );
+      expect(complaint).toMatchObject({ check: "rbac", fix: expect.stringContaining("rollcall manifests") });
+    }
+    await apply(role);
+  }
+  await untilComplaints();
+});
+
+it("names a field that the API server does not know", async () => {
+  const doctor = await startDoctor({ spec: { securityContext: { runAsUsr: 1 } } });
+  expect(complaints(await doctor.examine())).toMatchObject([
+    { check: "pod", result: "failed", message: expect.stringMatching(/unknown field .*runAsUsr/) },
+  ]);
+});
+
+it("names a fallback that PodSecurity refuses", async () => {
+  const doctor = await startDoctor({ pool: { fallback: { template: { spec: PRIVILEGED } } } });
+  await enforceBaseline(real.plane, doctor.namespace);
+  expect(complaints(await doctor.examine())).toMatchObject([
+    {
+      message: expect.stringMatching(/fallback pod: .*violates PodSecurity/),
+      fix: expect.stringMatching(/fallback/),
+    },
+  ]);
+});
+
+it("skips the dry run where Rollcall has no rights", async () => {
+  const { namespace, untilComplaints, examine } = await startDoctor();
+  await real.plane.kubectl("delete", "rolebindings", "--all", "-n", namespace);
+  await untilComplaints(/none of the rights/);
+  expect((await examine()).findings.at(-1)).toMatchObject({ check: "pod", result: "skipped" });
+});
