@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import { command, exitWith, repeated, wholeNumberUpTo } from "./program.ts";
+import { command, exitWith, MAX_PORT, repeated, wholeNumberUpTo } from "./program.ts";
 
 const MAX_SEED = 2 ** 32 - 1;
-const MAX_PORT = 65_535;
 
 /** The commands that need no deployment. */
 export function addLocalCommands(program: Command): void {
@@ -67,10 +66,11 @@ export function addLocalCommands(program: Command): void {
     program,
     "simulate",
     "run a scenario on a simulated GitHub and cluster",
-    "rollcall simulate spot.yaml --seed 7",
+    "rollcall simulate spot.yaml --seed 7 --html spot.html",
   )
     .argument("<file>", "the scenario")
     .option("--json", "print JSON")
+    .option("--html <file>", "also write a page that charts the run")
     .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
     .action(exitWith(async (file, options) => (await import("./simulate.ts")).run(file, options)));
 

@@ -1,17 +1,71 @@
+import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { toMillis } from "../config/millis.ts";
+import { UserError } from "../errors.ts";
+import { messageOf } from "../obstructed.ts";
+import { renderPage } from "../sandbox/chart/page.ts";
+import { Recorder } from "../sandbox/chart/recorder.ts";
+import { reportProgress } from "../sandbox/scenario/progress.ts";
 import { expectationLines, resultLines } from "../sandbox/scenario/report.ts";
 import { parseScenario } from "../sandbox/scenario/scenario.ts";
 import { simulate } from "../sandbox/scenario/simulate.ts";
 import { inputName, readInput } from "./input.ts";
-import { printable, printableJson } from "./terminal.ts";
+import { progress, show } from "./output.ts";
+import { printable } from "./terminal.ts";
 
-export async function run(file: string, { json, seed }: { json?: boolean; seed: number }): Promise<number> {
+const CLEAR_LINE = "\r\u001b[K";
+
+export interface SimulateOptions {
+  json?: boolean;
+  html?: string;
+  seed: number;
+}
+
+export async function run(file: string, { json, html, seed }: SimulateOptions): Promise<number> {
   const scenario = parseScenario(await readInput(file), inputName(file));
-  const simulation = await simulate(scenario, seed);
-  const lines = [
-    `Simulated ${scenario.duration} with seed ${seed}.`,
-    ...resultLines(simulation),
-    ...expectationLines(Object.keys(scenario.expect).length, simulation.missed),
-  ];
-  process.stdout.write(`${json ? printableJson(simulation) : lines.map(printable).join("\n")}\n`);
+  const page =
+    html === undefined ? undefined : { path: writable(html, file), recorder: new Recorder(scenario) };
+  const simulation = await simulate(scenario, seed, (world) => {
+    page?.recorder.watch(world);
+    reportProgress(world.scheduler, toMillis(scenario.duration), overwriteLine);
+  }).finally(() => overwriteLine(""));
+
+  if (page) {
+    const title = printable(basename(inputName(file)));
+    const text = renderPage({ title, seed, scenario, simulation, recording: page.recorder.finish() });
+    writing(page.path, () => writeFileSync(page.path, text));
+  }
+  show(simulation, { json }, () =>
+    [
+      `Simulated ${scenario.duration} with seed ${seed}.`,
+      ...resultLines(simulation),
+      ...expectationLines(Object.keys(scenario.expect).length, simulation.missed),
+    ].map(printable),
+  );
+  if (page) progress(`The charts are in ${page.path}.`);
   return simulation.missed.length === 0 ? 0 : 1;
+}
+
+function overwriteLine(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`${CLEAR_LINE}${text}`);
+}
+
+/** Tried before the run, which may take minutes. */
+function writable(path: string, scenarioFile: string): string {
+  writing(path, () => closeSync(openSync(path, "a")));
+  const [page, scenario] = [path, scenarioFile].map((each) => statSync(each, { throwIfNoEntry: false }));
+  if (page?.ino === scenario?.ino && page?.dev === scenario?.dev)
+    throw new UserError(`${path} is the scenario itself. Give --html another file.`);
+  return path;
+}
+
+function writing(path: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    throw new UserError(
+      `Cannot write the page to ${path} (${messageOf(error)}). Give --html a file in a folder that you can write to.`,
+      { cause: error },
+    );
+  }
 }

@@ -1,5 +1,6 @@
+import { EventEmitter } from "node:events";
 import { type Millis, SECOND } from "../core/time.ts";
-import type { SandboxPod } from "./cluster/cluster.ts";
+import type { SandboxNode, SandboxPod } from "./cluster/cluster.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";
 import { isHit, poolOf, type Runners } from "./runners.ts";
@@ -10,11 +11,19 @@ class Stopwatch {
   #total: Millis = 0;
   #since: Millis | undefined;
 
-  constructor(private readonly timeline: Timeline) {}
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly onSet: () => void,
+  ) {}
 
   set(running: boolean): void {
     this.#total = this.#elapsed();
     this.#since = running ? this.timeline.now() : undefined;
+    this.onSet();
+  }
+
+  get running(): boolean {
+    return this.#since !== undefined;
   }
 
   get seconds(): number {
@@ -26,20 +35,43 @@ class Stopwatch {
   }
 }
 
+type Activity = "starting" | "idle" | "busy";
+
+/** How a pool stands. `belowMinimum` and `paused` are 1 while they are so, and otherwise 0. */
+export type Levels = Record<Activity | "minimum" | "belowMinimum" | "paused", number>;
+
 /** One pool's figures over time. */
-export class PoolMeter {
+export class PoolMeter extends EventEmitter<{ levels: [Levels]; hit: [] }> {
   launched = 0;
   peak = 0;
   readonly belowMinimum: Stopwatch;
   readonly paused: Stopwatch;
-  readonly #online = new Set<SandboxPod>();
+  readonly #runners: Record<Activity, Set<SandboxPod>> = {
+    starting: new Set(),
+    idle: new Set(),
+    busy: new Set(),
+  };
   readonly #standing = new Set<SandboxPod>();
+  readonly #hit = new WeakSet<SandboxPod>();
   #minimum = 0;
   #reachedMinimum = false;
 
   constructor(timeline: Timeline) {
-    this.belowMinimum = new Stopwatch(timeline);
-    this.paused = new Stopwatch(timeline);
+    super();
+    this.belowMinimum = new Stopwatch(timeline, () => this.emit("levels", this.levels));
+    this.paused = new Stopwatch(timeline, () => this.emit("levels", this.levels));
+  }
+
+  get levels(): Levels {
+    const { starting, idle, busy } = this.#runners;
+    return {
+      starting: starting.size,
+      idle: idle.size,
+      busy: busy.size,
+      minimum: this.#minimum,
+      belowMinimum: Number(this.belowMinimum.running),
+      paused: Number(this.paused.running),
+    };
   }
 
   setMinimum(minimum: number): void {
@@ -48,13 +80,22 @@ export class PoolMeter {
     this.read();
   }
 
-  note(pod: SandboxPod, { online, standing }: { online: boolean; standing: boolean }): void {
-    this.#online[online ? "add" : "delete"](pod);
+  note(pod: SandboxPod, { activity, standing }: { activity?: Activity; standing: boolean }): void {
+    for (const [name, pods] of Object.entries(this.#runners)) pods[name === activity ? "add" : "delete"](pod);
     this.#standing[standing ? "add" : "delete"](pod);
   }
 
+  /** Once for each runner. It goes by the last reading, since the hit may already have taken the pods off their node. */
+  noteHit(node: SandboxNode): void {
+    for (const pod of this.#standing) {
+      if (pod.node !== node || this.#hit.has(pod)) continue;
+      this.#hit.add(pod);
+      this.emit("hit");
+    }
+  }
+
   read(): void {
-    const enough = this.#online.size >= this.#minimum;
+    const enough = this.#runners.idle.size + this.#runners.busy.size >= this.#minimum;
     this.#reachedMinimum ||= enough;
     this.belowMinimum.set(this.#reachedMinimum && !enough);
     this.peak = Math.max(this.peak, this.#standing.size);
@@ -74,8 +115,10 @@ export class Meters {
   ) {
     github.onChange(({ runner }) => this.#touch(clusters.pod(runner.name)));
     clusters.onChange((change) => {
-      if (change.kind === "node-hit") for (const pod of change.node.pods) this.#touch(pod);
-      else this.#touch(change.pod);
+      if (change.kind === "node-hit") {
+        for (const meter of this.#pools.values()) meter.noteHit(change.node);
+        for (const pod of change.node.pods) this.#touch(pod);
+      } else this.#touch(change.pod);
       const meter = change.kind === "pod-created" && this.#meterOf(change.pod);
       if (meter) meter.launched++;
     });
@@ -101,9 +144,12 @@ export class Meters {
 
   #read(): void {
     for (const pod of this.#changed) {
+      const presence = this.runners.presence(pod);
+      const live = this.runners.isLive(pod);
+      const starting = live ? "starting" : undefined;
       this.#meterOf(pod)?.note(pod, {
-        online: this.runners.presence(pod) !== "offline",
-        standing: this.runners.isLive(pod) && !(pod.node && isHit(pod.node)),
+        activity: presence === "offline" ? starting : presence,
+        standing: live && !(pod.node && isHit(pod.node)),
       });
     }
     for (const pod of this.#changed) this.#meterOf(pod)?.read();

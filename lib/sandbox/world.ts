@@ -139,6 +139,10 @@ export class World {
     this.host.startSchedule();
   }
 
+  get meters(): Meters {
+    return this.#meters;
+  }
+
   clusterNamed(key: string): SandboxCluster {
     return this.clusters.named(key);
   }

@@ -18,7 +18,7 @@ const LONGEST_CANCELLING = 5 * MINUTE;
 /** Workflow runs and their jobs, from queued to completed. */
 export class Jobs {
   readonly truths: JobTruth[] = [];
-  private readonly all: Job[] = [];
+  readonly all: Job[] = [];
   private readonly followers = new Map<Job, LastAttempt>();
   private readonly runs: Run[] = [];
   private readonly listeners: ((job: Job) => void)[] = [];

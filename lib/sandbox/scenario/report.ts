@@ -24,10 +24,12 @@ export function expectationLines(total: number, missed: readonly Miss[]): string
   if (total === 0) return ["The scenario has no expectations."];
   return [
     `Met ${total - missed.length} of ${count(total, "expectation")}.`,
-    ...missed.map(
-      ({ path, expected, actual }) => `  MISSED ${path}: expected ${wanted(expected)}, got ${actual}`,
-    ),
+    ...missed.map((miss) => `  MISSED ${missInWords(miss)}`),
   ];
+}
+
+export function missInWords({ path, expected, actual }: Miss): string {
+  return `${path}: expected ${wanted(expected)}, got ${actual}`;
 }
 
 function poolLines(name: string, pool: PoolResult): string[] {
@@ -37,7 +39,7 @@ function poolLines(name: string, pool: PoolResult): string[] {
   ];
 }
 
-function errorLines({ invocations, logged, deadLetters, messages }: Result["errors"]): string[] {
+export function errorLines({ invocations, logged, deadLetters, messages }: Result["errors"]): string[] {
   if (invocations + logged + deadLetters === 0) return [];
   return [
     `Errors: ${count(invocations, "failed invocation")}, ${logged} logged, ${count(deadLetters, "dead letter")}`,

@@ -1,15 +1,35 @@
+import { inForce } from "../../core/schedule.ts";
+import { MINUTE } from "../../core/time.ts";
 import type { Result } from "../result.ts";
-import { createWorld } from "../world.ts";
+import { createWorld, type World } from "../world.ts";
 import { type Miss, missedExpectations } from "./expectations.ts";
 import type { Scenario } from "./scenario.ts";
 
 export type Simulation = Result & { missed: Miss[] };
 
-export async function simulate(scenario: Scenario, seed: number): Promise<Simulation> {
+/** `watch` is given the world before time starts. It must only read, or the seed's result changes. */
+export async function simulate(
+  scenario: Scenario,
+  seed: number,
+  watch?: (world: World) => void,
+): Promise<Simulation> {
   const world = createWorld({ config: scenario.config, world: scenario.world, seed });
   world.addConfiguredRunnerGroups();
+  followSchedules(world);
+  watch?.(world);
   world.schedule(scenario.events);
   await world.runFor(scenario.duration);
   const result = world.result();
   return { ...result, missed: missedExpectations(scenario.expect, result) };
+}
+
+/** A pool is measured against the minimum in force, which a schedule changes only on the minute. */
+function followSchedules({ host, meters, scheduler }: World): void {
+  const scheduled = host.deployment.pools.filter(({ schedules }) => schedules?.length);
+  const follow = () => {
+    for (const pool of scheduled)
+      meters.pool(pool.name).setMinimum(inForce(pool, scheduler.now()).minRunners);
+    scheduler.after(MINUTE, follow);
+  };
+  follow();
 }

@@ -1,0 +1,134 @@
+import { span } from "../../core/span.ts";
+import { SECOND } from "../../core/time.ts";
+import type { PoolResult } from "../result.ts";
+import { count, errorLines, expectationLines, missInWords } from "../scenario/report.ts";
+import type { Scenario } from "../scenario/scenario.ts";
+import type { Simulation } from "../scenario/simulate.ts";
+import { figure, html, Markup } from "./markup.ts";
+import { timeAxis } from "./plots.ts";
+import { lengthOf, poolChart, queuePlot } from "./pool-chart.ts";
+import type { PoolRecording, Recording } from "./recorder.ts";
+import { sum } from "./series.ts";
+import { STYLE } from "./style.ts";
+
+/** Past this many pools the rest are folded, and those in trouble come first. */
+const OPEN_POOLS = 4;
+
+export interface Page {
+  title: string;
+  seed: number;
+  scenario: Scenario;
+  simulation: Simulation;
+  recording: Recording;
+}
+
+type PoolStory = { pool: PoolRecording; result: PoolResult };
+
+/** One file with no script, which fetches nothing. */
+export function renderPage({ title, seed, scenario, simulation, recording }: Page): string {
+  const { frame, unmatched } = recording;
+  const stories = recording.pools.flatMap((pool) => {
+    const result = simulation.pools[pool.name];
+    return result ? { pool, result } : [];
+  });
+  if (stories.length > OPEN_POOLS) stories.sort(worstFirst);
+  const column = frame.duration / frame.columns;
+  return html`<!doctype html>
+    <html lang="en">
+    <head>
+    <meta charset="utf-8">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+    <title>${title} · Rollcall simulation</title>
+    <style>${new Markup(STYLE)}</style>
+    </head>
+    <body>
+    <header><div><h1>${title}</h1>
+    <p>${scenario.duration} of Rollcall on a simulated GitHub and cluster · seed ${seed}</p></div>
+    ${verdict(scenario, simulation)}</header>
+    ${problems(simulation)}
+    ${headlines(simulation, recording)}
+    ${
+      unmatched &&
+      html`<details open><summary><h2>Jobs that match no pool</h2></summary>
+      <div class="chart">${queuePlot(frame, unmatched)}${timeAxis(frame)}</div></details>`
+    }
+    ${stories.map(
+      ({ pool, result }, index) =>
+        html`<details${index < OPEN_POOLS && " open"}><summary><h2>${pool.name}</h2> <span>${poolSummary({ pool, result })}</span></summary>
+        ${poolChart(frame, pool, result)}</details>`,
+    )}
+    <footer>Each step is ${column < SECOND ? `${figure(column)} ms` : span(column)}: the longest queue in it, and the mean number of runners.
+    Faults and pauses are Rollcall's own judgement; the rest is read from the simulated GitHub and cluster.</footer>
+    </body>
+    </html>
+  `.text;
+}
+
+function worstFirst({ result: a }: PoolStory, { result: b }: PoolStory): number {
+  return (
+    b.pausedSeconds - a.pausedSeconds ||
+    b.faults - a.faults ||
+    b.secondsBelowMin - a.secondsBelowMin ||
+    b.launched - a.launched
+  );
+}
+
+function verdict({ expect }: Scenario, { missed }: Simulation): Markup {
+  const total = Object.keys(expect).length;
+  const [words] = expectationLines(total, missed);
+  const kind = missed.length > 0 ? "missed" : "met";
+  return html`<p class="verdict ${total > 0 && kind}">${words}</p>`;
+}
+
+function problems({ missed, errors }: Simulation): Markup | false {
+  const lines = [...missed.map((miss) => `Missed ${missInWords(miss)}`), ...errorLines(errors)];
+  return lines.length > 0 && html`<ul class="problems">${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
+}
+
+function headlines(
+  { jobs, pools, killedBusy, leaked, foreignTouched }: Simulation,
+  recording: Recording,
+): Markup {
+  const total = (name: "interruptions" | "faults") => sum(Object.values(pools).map((pool) => pool[name]));
+  const rest = (["failed", "cancelled", "unfinished"] as const).flatMap((how) =>
+    jobs[how] > 0 ? `${figure(jobs[how])} ${how}` : [],
+  );
+  const hit = sum(recording.pools.map(({ interruptions }) => sum(interruptions)));
+  const paused = Object.values(pools).filter(({ pausedSeconds }) => pausedSeconds > 0).length;
+  const tiles = [
+    [
+      "Jobs succeeded",
+      `${figure(jobs.succeeded)} of ${figure(jobs.queued)}`,
+      rest.join(", ") || "none failed",
+    ],
+    ["Median wait", span(jobs.waitP50 * SECOND), `${span(jobs.waitMax * SECOND)} at most`],
+    [
+      "Runners interrupted",
+      figure(total("interruptions")),
+      `of ${figure(hit)} hit; ${count(jobs.reruns, "re-run")}`,
+    ],
+    ["Faults", figure(total("faults")), `${count(paused, "pool")} paused`],
+    [
+      "Busy runners killed",
+      figure(killedBusy),
+      `${leaked} leaked, ${count(foreignTouched, "foreign write")}`,
+    ],
+  ];
+  return html`<dl>${tiles.map(([name, value, note]) => html`<div><dt>${name}</dt><dd>${value}<small>${note}</small></dd></div>`)}</dl>`;
+}
+
+function poolSummary({ pool, result }: PoolStory): string {
+  return [
+    `${figure(result.launched)} launched`,
+    `${figure(result.peak)} at the peak`,
+    `${figure(Math.max(...pool.queued.peak))} queued at most`,
+    result.interruptions > 0 && `${figure(result.interruptions)} interrupted`,
+    result.faults > 0 && count(result.faults, "fault"),
+    result.secondsBelowMin > 0 && `below minimum for ${lengthOf(result.secondsBelowMin)}`,
+    result.pausedSeconds > 0 && `paused for ${lengthOf(result.pausedSeconds)}`,
+    result.paused && "still paused",
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}

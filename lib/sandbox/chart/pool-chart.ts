@@ -1,0 +1,64 @@
+import { span } from "../../core/span.ts";
+import { SECOND } from "../../core/time.ts";
+import type { PoolResult } from "../result.ts";
+import { figure, html, type Markup } from "./markup.ts";
+import { band, marks, plot, timeAxis } from "./plots.ts";
+import type { PoolRecording } from "./recorder.ts";
+import type { Frame, Series } from "./series.ts";
+
+/** A pool's plots and lanes, on one time axis. */
+export function poolChart(frame: Frame, pool: PoolRecording, result: PoolResult): Markup {
+  return html`<div class="chart">
+    ${queuePlot(frame, pool.queued)}
+    ${runnerPlot(frame, pool, result)}
+    ${band(frame, "Below minimum", lengthOf(result.secondsBelowMin), "short", pool.belowMinimum.peak)}
+    ${marks(frame, "Interruptions", "hit", pool.interruptions)}
+    ${[...pool.conditions].map(([name, { peak }]) => band(frame, name, "", "condition", peak))}
+    ${marks(frame, "Faults", "fault", pool.faults)}
+    ${band(frame, "Paused", lengthOf(result.pausedSeconds), "paused", pool.paused.peak)}
+    ${timeAxis(frame)}
+  </div>`;
+}
+
+export function queuePlot(frame: Frame, { peak }: Series): Markup {
+  const most = `${figure(Math.max(...peak))} at most`;
+  return plot(
+    frame,
+    html`<strong>Queued jobs</strong><small>${most}</small>`,
+    `Queued jobs over time: ${most}`,
+    [{ kind: "queued", values: peak }],
+  );
+}
+
+/** Online runners are at the bottom, so that they are read against the minimum. */
+function runnerPlot(
+  frame: Frame,
+  { busy, idle, starting, minimum }: PoolRecording,
+  { peak }: PoolResult,
+): Markup {
+  const online = stacked(busy.mean, idle.mean);
+  const keys = ["starting", "idle", "busy", "minimum"].map(
+    (kind) => html`<small><i class="${kind}"></i>${kind}</small>`,
+  );
+  return plot(
+    frame,
+    html`<strong>Runners</strong>${keys}`,
+    `Runners over time: ${figure(peak)} at the peak`,
+    [
+      { kind: "starting", values: stacked(online, starting.mean) },
+      { kind: "idle", values: online },
+      { kind: "busy", values: busy.mean },
+      { kind: "halo", values: minimum.peak, line: true },
+      { kind: "minimum", values: minimum.peak, line: true },
+    ],
+  );
+}
+
+function stacked(below: readonly number[], above: readonly number[]): number[] {
+  return below.map((value, column) => value + (above[column] ?? 0));
+}
+
+export function lengthOf(seconds: number): string {
+  if (seconds === 0) return "never";
+  return seconds < 1 ? "under 1s" : span(seconds * SECOND);
+}
