@@ -1,10 +1,9 @@
 import { once } from "node:events";
-import { MIB, readTextFile } from "../config/file.ts";
 import type { Config } from "../config/schema.ts";
 import { iso } from "../core/time.ts";
 import { UserError } from "../errors.ts";
-import { parseCredential } from "../github/credentials.ts";
 import { messageOf } from "../obstructed.ts";
+import type { KeptSecrets } from "../sandbox/backplane.ts";
 import type { Backend, BackendParts } from "../sandbox/dev/backend.ts";
 import { ControlPort } from "../sandbox/dev/control.ts";
 import { releaseLeases } from "../sandbox/dev/leases.ts";
@@ -15,16 +14,14 @@ import { startDynalite } from "../sandbox/dynalite.ts";
 import type { LogLine } from "../sandbox/host-runtime.ts";
 import { serve } from "../sandbox/serve.ts";
 import { readConfig } from "./config-input.ts";
+import { type CredentialFlags, credentialIn } from "./credential-flags.ts";
 import { printable } from "./terminal.ts";
 
-export interface DevOptions {
+export interface DevOptions extends CredentialFlags {
   host: string;
   port: number;
   state: string;
   kubeconfig?: string;
-  appId?: string;
-  appKey?: string;
-  tokenFile?: string;
 }
 
 function say(line: string): void {
@@ -51,7 +48,11 @@ export async function run(file: string, options: DevOptions): Promise<number> {
       throw new UserError(`Cannot listen (${messageOf(error)}). Choose another place with --port or --host.`);
     });
     const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-    control.announce(options.state, { origin: server.origin, webhookUrl: `${server.origin}${WEBHOOK_PATH}` });
+    control.announce(options.state, {
+      origin: server.origin,
+      webhookUrl: `${server.origin}${WEBHOOK_PATH}`,
+      simulated: !options.kubeconfig,
+    });
     greet(config, options, state, server.origin);
     backend.host.on("log", (line) => say(logText(line)));
     void backend.host.audit();
@@ -78,47 +79,39 @@ async function backendFor(options: DevOptions): Promise<(parts: BackendParts, st
     }
     return simulatedBackend;
   }
-  const { read, complaint } = credentialIn(options);
-  const credential = read();
-  try {
-    parseCredential(credential, "the file");
-  } catch {
-    throw new UserError(complaint);
-  }
-  const appSecret = (): string => JSON.stringify(read());
+  const flagged = await credentialIn(options);
   const { realBackend } = await import("../sandbox/dev/real-backend.ts");
-  return (parts, { deploymentId }) => realBackend(parts, { deploymentId, kubeconfig, appSecret });
+  return (parts, { deploymentId, secrets }) =>
+    realBackend(parts, {
+      deploymentId,
+      kubeconfig,
+      secrets: flagged ? withFlags(secrets, flagged) : secrets,
+    });
 }
 
-/** The error for a missing file would quote its path, so a secret given in place of one is caught first. */
-function credentialIn({ appId, appKey, tokenFile }: DevOptions): { read(): object; complaint: string } {
-  if (tokenFile !== undefined) {
-    if (appId ?? appKey) throw new UserError("Give --token-file, or --app-id and --app-key, but not both.");
-    if (/^(gh[a-z]_\w{30,}|github_pat_\w{30,}|[0-9a-f]{40})$/.test(tokenFile))
-      throw new UserError("--token-file takes the path of a file, not the token.");
-    return {
-      read: () => ({ token: readTextFile(tokenFile, MIB) }),
-      complaint: `${tokenFile} must hold a token and nothing else.`,
-    };
-  }
-  if (!appId || !appKey) {
-    throw new UserError(
-      "With --kubeconfig, runners register with the configuration's GitHub. Give its App with --app-id and --app-key, or a token with --token-file.",
-    );
-  }
-  if (appKey.includes("PRIVATE KEY"))
-    throw new UserError("--app-key takes the path of the .pem file, not the key.");
+/** The files are read whenever a token is due, so a replaced key is picked up. */
+function withFlags(stored: KeptSecrets, credential: () => object): KeptSecrets {
   return {
-    read: () => ({ appId, privateKey: readTextFile(appKey, MIB) }),
-    complaint: `${appKey} is not a private key, or --app-id is no id. Give the .pem file that GitHub made for the App.`,
+    read: (name) => (name === "app" ? JSON.stringify(credential()) : stored.read(name)),
+    write() {
+      throw new Error("its credential comes from its flags. Start it without them to use rollcall setup.");
+    },
   };
 }
 
-function greet(config: Config, { kubeconfig }: DevOptions, state: DevState, origin: string): void {
+function greet(
+  config: Config,
+  { kubeconfig, appId, tokenFile }: DevOptions,
+  state: DevState,
+  origin: string,
+): void {
   say(`Webhook URL: ${origin}${WEBHOOK_PATH}`);
   say(`Webhook secret: in ${state.webhookSecretPath}`);
-  if (kubeconfig) say(`Runners start in the current context of ${kubeconfig}, for ${config.github.url}.`);
-  else {
+  if (kubeconfig) {
+    say(`Runners start in the current context of ${kubeconfig}, for ${config.github.url}.`);
+    if (!(appId ?? tokenFile ?? state.secrets.read("app")))
+      say("It has no credential for GitHub yet. In another terminal, run: rollcall setup --dev");
+  } else {
     const jobs = { count: 3, labels: Object.keys(config.pools).slice(0, 1), runs: "20s" };
     say("GitHub and the cluster are simulated. To queue some jobs:");
     say(`  curl ${origin}${SANDBOX_PATH} -d '${JSON.stringify({ jobs })}'`);

@@ -5,6 +5,7 @@ import type { Millis } from "../core/time.ts";
 import { printableLines } from "./terminal.ts";
 
 const USAGE_EXIT = 2;
+export const MAX_PORT = 65_535;
 
 export function wholeNumberUpTo(most: number): (text: string) => number {
   return (text) => {

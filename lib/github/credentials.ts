@@ -34,10 +34,15 @@ export function credentialFor(
   const secret = parseJson(text, secretSchema);
   if (!secret) throw unusable(`the App's secret ${FORMAT}`);
 
-  const [match] = Object.entries(secret.scopes ?? {})
-    .map(([key, entry]) => ({ prefix: prefixOf(key), entry }))
-    .filter(({ prefix }) => prefix !== undefined && `${scope.url.toLowerCase()}/`.startsWith(`${prefix}/`))
-    .sort((a, b) => (b.prefix?.length ?? 0) - (a.prefix?.length ?? 0));
+  const entries = Object.entries(secret.scopes ?? {}).map(([key, entry]) => ({
+    prefix: prefixOf(key),
+    entry,
+  }));
+  const longest = longestPrefix(
+    entries.flatMap(({ prefix }) => prefix ?? []),
+    scope,
+  );
+  const match = longest === undefined ? undefined : entries.find(({ prefix }) => prefix === longest);
   if (!match && scope.origin !== deployment.origin) {
     throw unusable(`the App's secret has none for ${scope.origin}. Add an entry under scopes`);
   }
@@ -50,7 +55,14 @@ export function credentialFor(
   return credential.kind === "app" && !namesOwner ? { ...credential, installationId: undefined } : credential;
 }
 
-function prefixOf(key: string): string | undefined {
+export function longestPrefix(prefixes: readonly string[], { url }: Scope): string | undefined {
+  return prefixes
+    .filter((prefix) => `${url.toLowerCase()}/`.startsWith(`${prefix}/`))
+    .sort((a, b) => b.length - a.length)[0];
+}
+
+/** A key of `scopes`, in the form in which it is compared. */
+export function prefixOf(key: string): string | undefined {
   const url = URL.parse(key.includes("://") ? key : `https://${key}`);
   return url ? `${url.origin}${url.pathname}`.replace(/\/$/, "").toLowerCase() : undefined;
 }

@@ -20,7 +20,7 @@ export interface Reply {
 export type Parameters = Record<string, unknown> & { headers?: Record<string, string> };
 
 /** Resolves with any status. Throws `Obstructed` when there is no answer. */
-export type Send = (route: string, parameters: Parameters, bearer: string) => Promise<Reply>;
+export type Send = (route: string, parameters: Parameters, bearer: string | undefined) => Promise<Reply>;
 
 export function apiUrlOf(scope: string): string {
   const { hostname, origin } = new URL(scope);
@@ -35,7 +35,7 @@ export function createSend(scope: string, transport: Transport): Send {
   return async (route, parameters, bearer) => {
     const headers = {
       accept: "application/vnd.github+json",
-      authorization: `Bearer ${bearer}`,
+      ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }),
       "user-agent": "rollcall",
       "x-github-api-version": "2022-11-28",
       ...parameters.headers,
@@ -46,7 +46,7 @@ export function createSend(scope: string, transport: Transport): Send {
         message: "",
       };
     } catch (error) {
-      const message = withoutSecrets(messageOf(error), [headers.authorization.split(" ")[1]]);
+      const message = withoutSecrets(messageOf(error), [headers.authorization?.split(" ")[1]]);
       if (error instanceof RequestError && error.response) return { ...error.response, message };
       throw new Obstructed("github-unavailable", message);
     }

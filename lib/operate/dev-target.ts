@@ -21,7 +21,12 @@ export const CALLS = [
   "who",
 ] as const;
 
-const controlSchema = z.object({ origin: z.url(), token: z.string(), webhookUrl: z.string() });
+const controlSchema = z.object({
+  origin: z.url(),
+  token: z.string(),
+  webhookUrl: z.string(),
+  simulated: z.boolean(),
+});
 const answerSchema = z.object({ value: z.optional(z.unknown()) });
 
 export type Control = z.infer<typeof controlSchema>;
@@ -52,5 +57,9 @@ export function devTarget(directory: string): Target {
     };
   // The server runs the same calls on its own backplane.
   const backplane = Object.fromEntries(CALLS.map((call) => [call, remote(call)])) as unknown as Backplane;
-  return new Target(backplane, { kind: "dev", webhookUrl: control.webhookUrl }, { now: Date.now, sleep });
+  return new Target(
+    backplane,
+    { kind: "dev", webhookUrl: control.webhookUrl, simulated: control.simulated },
+    { now: Date.now, sleep },
+  );
 }

@@ -37,7 +37,8 @@ export interface Coordinates {
 export const SCHEDULE_RULE = "EachMinute";
 
 export type Place =
-  ({ kind: "stack"; stack: string; region: string } & Coordinates) | { kind: "dev"; webhookUrl?: string };
+  | ({ kind: "stack"; stack: string; region: string } & Coordinates)
+  | { kind: "dev"; webhookUrl?: string; simulated?: boolean };
 
 /** A deployment, as the commands see it: a stack, `rollcall dev`, or the sandbox. */
 export class Target {

@@ -3,7 +3,7 @@ import { apiUrlOf } from "../../github/http.ts";
 import { kubeconfigClusters } from "../../kubernetes/kubeconfig.ts";
 import type { Secrets } from "../../runtime.ts";
 import { NodeTransport } from "../../transport.ts";
-import { hostBackplane } from "../backplane.ts";
+import { hostBackplane, type KeptSecrets } from "../backplane.ts";
 import { NO_LATENCY } from "../calls.ts";
 import { HANDLERS } from "../handlers.ts";
 import { Host } from "../host.ts";
@@ -14,8 +14,7 @@ import type { Backend, BackendParts } from "./backend.ts";
 export interface RealParts {
   deploymentId: string;
   kubeconfig: string;
-  /** Read whenever a token is due, so a replaced key is picked up. */
-  appSecret(): string;
+  secrets: KeptSecrets;
 }
 
 /** Here there is no secret to edit, and a flag would show the password in the list of processes. */
@@ -25,7 +24,7 @@ function proxySecret(environment: NodeJS.ProcessEnv): Secrets {
 }
 
 /** The kubeconfig's cluster and the configuration's GitHub. */
-export function realBackend({ config, store, webhookSecret }: BackendParts, real: RealParts): Backend {
+export function realBackend({ config, store }: BackendParts, real: RealParts): Backend {
   const loop = new RealTime();
   const deployment = { id: real.deploymentId, installation: real.deploymentId, ...resolveDeployment(config) };
   const transport = new NodeTransport(Date, { ...deployment, secrets: proxySecret(process.env) });
@@ -38,7 +37,7 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
     latency: NO_LATENCY,
     outside: {
       store,
-      secrets: { read: async (name) => (name === "app" ? real.appSecret() : webhookSecret) },
+      secrets: { read: async (name) => real.secrets.read(name) },
       clusters: kubeconfigClusters(real.kubeconfig, loop),
       route: (request) => ({
         service: request.url.startsWith(github) || request.url.includes("/_apis/") ? "github" : "kubernetes",
@@ -50,12 +49,7 @@ export function realBackend({ config, store, webhookSecret }: BackendParts, real
   host.startSchedule();
   return {
     host,
-    backplane: hostBackplane(host, store, {
-      read: (name) => (name === "app" ? real.appSecret() : webhookSecret),
-      write() {
-        throw new Error("its credential comes from its flags");
-      },
-    }),
+    backplane: hostBackplane(host, store, real.secrets),
     async stop() {
       loop.stop();
       transport.close();

@@ -1,9 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { APP_SECRET_PLACEHOLDER } from "../../aws/settings.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { UserError } from "../../errors.ts";
 import { messageOf } from "../../obstructed.ts";
+import type { KeptSecrets } from "../backplane.ts";
+
+const SECRET_FILES = { app: "app-secret.json", webhook: "webhook-secret" };
 
 export interface DevState {
   ledgerPath: string;
@@ -11,6 +15,24 @@ export interface DevState {
   deploymentId: string;
   webhookSecretPath: string;
   webhookSecret: string;
+  /** What `rollcall setup` stores. */
+  secrets: KeptSecrets;
+}
+
+function secretsIn(directory: string): KeptSecrets {
+  return {
+    read(name) {
+      const path = join(directory, SECRET_FILES[name]);
+      const text = existsSync(path) ? readTextFile(path, MIB).trim() : "";
+      return text === "" || text === APP_SECRET_PLACEHOLDER ? undefined : text;
+    },
+    write(name, value) {
+      const path = join(directory, SECRET_FILES[name]);
+      // A write that fails halfway must not cost the key that was there.
+      writeFileSync(`${path}.new`, `${value}\n`, { mode: 0o600 });
+      renameSync(`${path}.new`, path);
+    },
+  };
 }
 
 /** What survives a restart. The sandbox has a ledger of its own, whose runners exist nowhere else. */
@@ -26,8 +48,9 @@ export function openState(directory: string, mode: "sandbox" | "cluster"): DevSt
     return {
       ledgerPath: join(directory, `${mode}-ledger`),
       deploymentId: `dev/${kept("id", randomBytes(8).toString("hex"))}`,
-      webhookSecretPath: join(directory, "webhook-secret"),
-      webhookSecret: kept("webhook-secret", randomBytes(32).toString("hex")),
+      webhookSecretPath: join(directory, SECRET_FILES.webhook),
+      webhookSecret: kept(SECRET_FILES.webhook, randomBytes(32).toString("hex")),
+      secrets: secretsIn(directory),
     };
   } catch (error) {
     throw new UserError(

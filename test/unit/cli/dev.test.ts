@@ -109,8 +109,8 @@ describe("rollcall dev", () => {
     expect(await shift("next").begin()).toBe(true);
   });
 
-  it("asks for the App when given a cluster", async () => {
-    const server = dev(1, "--kubeconfig", join(directory, "config"));
+  it("asks for the App's key when given its id", async () => {
+    const server = dev(1, "--kubeconfig", join(directory, "config"), "--app-id", "1");
     expect(await server.exited).toBe(1);
     expect(server.output()).toContain("--app-id and --app-key");
   });
