@@ -119,7 +119,7 @@ export function progressOf(runner: Runner, pool: PoolView, now: Millis): Cause {
   }
   if (registration?.firstOnlineAt !== undefined)
     return say("starting", "was online, and GitHub now shows it offline");
-  let stage = "its pod is being created";
+  let stage = `its pod has yet to be ${launch.stage === "planned" ? "created" : "seen on a node"}`;
   if (pod?.startedAt !== undefined) stage = "its container runs, and is connecting to GitHub";
   else if (pod?.node !== undefined) stage = `its pod is on ${pod.node}, and its container has yet to start`;
   return say("starting", `is starting, ${age} after its launch: ${stage}`);

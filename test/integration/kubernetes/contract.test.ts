@@ -19,6 +19,19 @@ describe("a real API server", () => {
   const real = useRealCluster(50);
   contract(() => realSubject(real));
 
+  it("lets Rollcall ask for a pod's log, which is empty while it has no node", async () => {
+    const { cluster, namespace } = await realSubject(real);
+    const spec = { nodeSelector: { owner: "nobody" }, containers: [RUNNER] };
+    await cluster.createPod(namespace, "quiet", {
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { name: "quiet" },
+      spec,
+    });
+    expect(await cluster.readLog(namespace, "quiet", "runner", 10)).toBe("");
+    await expect(cluster.readLog(namespace, "quiet", "other", 10)).rejects.toThrow(/other is not valid/);
+  });
+
   it("refuses a watch of Secrets, and of the pods of every namespace", async () => {
     const { open, namespace } = await realSubject(real);
     for (const path of [`/api/v1/namespaces/${namespace}/secrets`, "/api/v1/pods"]) {

@@ -32,6 +32,7 @@ it("cannot read a Secret, and outside its namespaces can only read nodes", () =>
   const rights = (kind) =>
     objects.find((object) => object.kind === kind).rules.map((rule) => `${rule.resources}: ${rule.verbs}`);
   expect(rights("Role").filter((right) => right.includes("secrets"))).toEqual(["secrets: create"]);
+  expect(rights("Role").filter((right) => right.includes("/"))).toEqual(["pods/log: get"]);
   expect(rights("ClusterRole")).toEqual(["nodes: get,list,watch"]);
   expect(rights("Role").filter((right) => right.includes("watch"))).toEqual([
     expect.stringMatching(/^pods:/),
