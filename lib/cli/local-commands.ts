@@ -88,14 +88,14 @@ export function addLocalCommands(program: Command): void {
     program,
     "dev",
     "run the handlers as a local server, on the sandbox or on any cluster",
-    "rollcall dev --kubeconfig ~/.kube/config --app-id 123456 --app-key app.pem",
+    "rollcall dev --kubeconfig ~/.kube/config",
   )
     .argument("[file]", "the configuration", "rollcall.yaml")
     .option("--kubeconfig <file>", "use its current context, and the configuration's GitHub")
     .option("--app-id <id>", "the GitHub App's id, with --kubeconfig")
     .option("--app-key <file>", "the GitHub App's private key, with --kubeconfig")
     .option("--token-file <file>", "a GitHub token in place of the App, with --kubeconfig")
-    .option("--state <directory>", "where the ledger and the webhook secret are kept", ".rollcall")
+    .option("--state <directory>", "where the ledger and the secrets are kept", ".rollcall")
     .option("--host <address>", "the address to listen on", (text) => text || "127.0.0.1", "127.0.0.1")
     .option("--port <n>", "the port to listen on; 0 takes a free one", wholeNumberUpTo(MAX_PORT), 8787)
     .action(exitWith(async (file, options) => (await import("./dev.ts")).run(file, options)));

@@ -2,6 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { diagnose } from "../../../lib/operate/doctor.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { operate } from "../../support/operator.ts";
+import { setUpIn } from "../../support/setup.ts";
 import { jobEvent, signed } from "../../support/webhooks.ts";
 import { isUnpublished } from "./omissions.ts";
 import { recordedWorld } from "./traffic.ts";
@@ -72,6 +73,7 @@ async function inScope(world, url, runnerGroup) {
 }
 
 const STORIES = {
+  "setup creates an App": (world) => setUpIn(world, { replace: true }),
   "doctor examines the App": (world) => operate(world, diagnose),
   "a repository has runners": (world) => inScope(world, "https://github.com/acme/app"),
   "an enterprise has runners": (world) => inScope(world, "https://github.com/enterprises/acme", "Default"),
