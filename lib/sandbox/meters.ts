@@ -37,8 +37,8 @@ class Stopwatch {
 
 type Activity = "starting" | "idle" | "busy";
 
-/** How a pool stands. `belowMinimum` and `paused` are 1 while they are so, and otherwise 0. */
-export type Levels = Record<Activity | "minimum" | "belowMinimum" | "paused", number>;
+/** How a pool stands. The last three are 1 while they are so; `filling` is until it first has its minimum. */
+export type Levels = Record<Activity | "minimum" | "filling" | "belowMinimum" | "paused", number>;
 
 /** One pool's figures over time. */
 export class PoolMeter extends EventEmitter<{ levels: [Levels]; hit: [] }> {
@@ -69,6 +69,7 @@ export class PoolMeter extends EventEmitter<{ levels: [Levels]; hit: [] }> {
       idle: idle.size,
       busy: busy.size,
       minimum: this.#minimum,
+      filling: Number(!this.#reachedMinimum),
       belowMinimum: Number(this.belowMinimum.running),
       paused: Number(this.paused.running),
     };

@@ -119,6 +119,13 @@ describe("the page", () => {
     expect([SECOND, 7 * DAY, 30 * DAY].map((length) => timeTicks(length).length)).toEqual([2, 8, 7]);
   });
 
+  it("says so when a pool never reaches its minimum, and only then", async () => {
+    const fields = { config: linux({ minRunners: 1 }), duration: "2m" };
+    const events = [{ at: "0s", break: { pool: "linux", how: "unschedulable" } }];
+    expect(renderPage((await record({ ...fields, events })).page)).toContain("minimum not reached");
+    expect(renderPage((await record(fields)).page)).not.toContain("not reached");
+  });
+
   it("keeps a user's text as text, and fetches and runs nothing", async () => {
     const { page } = await record({ config: linux(), duration: "1s", expect: { "jobs.queued": 1 } });
     const text = `"><script>alert('&')</script>`;

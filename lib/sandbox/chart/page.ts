@@ -1,13 +1,14 @@
 import { span } from "../../core/span.ts";
 import { SECOND } from "../../core/time.ts";
+import { html, Markup } from "../../markup.ts";
 import type { PoolResult } from "../result.ts";
 import { count, errorLines, expectationLines, missInWords } from "../scenario/report.ts";
 import type { Scenario } from "../scenario/scenario.ts";
 import type { Simulation } from "../scenario/simulate.ts";
-import { figure, html, Markup } from "./markup.ts";
 import { timeAxis } from "./plots.ts";
-import { lengthOf, poolChart, queuePlot } from "./pool-chart.ts";
+import { isUnfilled, lengthOf, poolChart, queuePlot } from "./pool-chart.ts";
 import type { PoolRecording, Recording } from "./recorder.ts";
+import { figure } from "./scales.ts";
 import { sum } from "./series.ts";
 import { STYLE } from "./style.ts";
 
@@ -44,18 +45,19 @@ export function renderPage({ title, seed, scenario, simulation, recording }: Pag
     </head>
     <body>
     <header><div><h1>${title}</h1>
-    <p>${scenario.duration} of Rollcall on a simulated GitHub and cluster · seed ${seed}</p></div>
+    <p>${scenario.duration} of Rollcall on a simulated GitHub and cluster · seed ${String(seed)}</p></div>
     ${verdict(scenario, simulation)}</header>
     ${problems(simulation)}
     ${headlines(simulation, recording)}
     ${
-      unmatched &&
-      html`<details open><summary><h2>Jobs that match no pool</h2></summary>
+      !unmatched
+        ? ""
+        : html`<details open><summary><h2>Jobs that match no pool</h2></summary>
       <div class="chart">${queuePlot(frame, unmatched)}${timeAxis(frame)}</div></details>`
     }
     ${stories.map(
       ({ pool, result }, index) =>
-        html`<details${index < OPEN_POOLS && " open"}><summary><h2>${pool.name}</h2> <span>${poolSummary({ pool, result })}</span></summary>
+        html`<details${index < OPEN_POOLS ? " open" : ""}><summary><h2>${pool.name}</h2> <span>${poolSummary({ pool, result })}</span></summary>
         ${poolChart(frame, pool, result)}</details>`,
     )}
     <footer>Each step is ${column < SECOND ? `${figure(column)} ms` : span(column)}: the longest queue in it, and the mean number of runners.
@@ -65,10 +67,12 @@ export function renderPage({ title, seed, scenario, simulation, recording }: Pag
   `.text;
 }
 
-function worstFirst({ result: a }: PoolStory, { result: b }: PoolStory): number {
+function worstFirst(one: PoolStory, other: PoolStory): number {
+  const [a, b] = [one.result, other.result];
   return (
     b.pausedSeconds - a.pausedSeconds ||
     b.faults - a.faults ||
+    Number(isUnfilled(other.pool)) - Number(isUnfilled(one.pool)) ||
     b.secondsBelowMin - a.secondsBelowMin ||
     b.launched - a.launched
   );
@@ -76,14 +80,15 @@ function worstFirst({ result: a }: PoolStory, { result: b }: PoolStory): number 
 
 function verdict({ expect }: Scenario, { missed }: Simulation): Markup {
   const total = Object.keys(expect).length;
-  const [words] = expectationLines(total, missed);
+  const [words = ""] = expectationLines(total, missed);
   const kind = missed.length > 0 ? "missed" : "met";
-  return html`<p class="verdict ${total > 0 && kind}">${words}</p>`;
+  return html`<p class="verdict ${total > 0 ? kind : ""}">${words}</p>`;
 }
 
-function problems({ missed, errors }: Simulation): Markup | false {
+function problems({ missed, errors }: Simulation): Markup {
   const lines = [...missed.map((miss) => `Missed ${missInWords(miss)}`), ...errorLines(errors)];
-  return lines.length > 0 && html`<ul class="problems">${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
+  if (lines.length === 0) return html``;
+  return html`<ul class="problems">${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
 }
 
 function headlines(
@@ -96,7 +101,7 @@ function headlines(
   );
   const hit = sum(recording.pools.map(({ interruptions }) => sum(interruptions)));
   const paused = Object.values(pools).filter(({ pausedSeconds }) => pausedSeconds > 0).length;
-  const tiles = [
+  const tiles: [name: string, value: string, note: string][] = [
     [
       "Jobs succeeded",
       `${figure(jobs.succeeded)} of ${figure(jobs.queued)}`,
@@ -108,7 +113,7 @@ function headlines(
       figure(total("interruptions")),
       `of ${figure(hit)} hit; ${count(jobs.reruns, "re-run")}`,
     ],
-    ["Faults", figure(total("faults")), `${count(paused, "pool")} paused`],
+    ["Faults", figure(total("faults")), paused > 0 ? `a pause in ${count(paused, "pool")}` : "no pause"],
     [
       "Busy runners killed",
       figure(killedBusy),
@@ -126,6 +131,7 @@ function poolSummary({ pool, result }: PoolStory): string {
     result.interruptions > 0 && `${figure(result.interruptions)} interrupted`,
     result.faults > 0 && count(result.faults, "fault"),
     result.secondsBelowMin > 0 && `below minimum for ${lengthOf(result.secondsBelowMin)}`,
+    isUnfilled(pool) && "minimum not reached",
     result.pausedSeconds > 0 && `paused for ${lengthOf(result.pausedSeconds)}`,
     result.paused && "still paused",
   ]

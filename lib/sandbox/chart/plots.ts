@@ -1,6 +1,6 @@
 import { span } from "../../core/span.ts";
-import { figure, html, type Markup } from "./markup.ts";
-import { axisTop, timeTicks } from "./scales.ts";
+import { html, type Markup } from "../../markup.ts";
+import { axisTop, figure, timeTicks } from "./scales.ts";
 import { type Frame, sum } from "./series.ts";
 
 /** Steps of a plot's own vertical scale. Shapes are stretched to the page, and text is kept out of them. */
@@ -23,9 +23,10 @@ export function plot(frame: Frame, label: Markup, description: string, layers: r
     const heights = values.map((value) => Math.ceil(Number(((HEIGHT * value) / top).toFixed(6))));
     return shape(kind, heights, line);
   });
+  const grid = `M0 0H${frame.columns}M0 ${HEIGHT / 2}H${frame.columns}`;
   const axis = [top, top / 2, 0].map((value) => html`<span>${figure(value)}</span>`);
   return html`<div class="label">${label}</div><div class="axis">${axis}</div>
-    ${canvas(frame, "plot", description, html`<path class="grid" d="M0 0H${frame.columns}M0 ${HEIGHT / 2}H${frame.columns}"/>${shapes}`)}`;
+    ${canvas(frame, "plot", description, html`<path class="grid" d="${grid}"/>${shapes}`)}`;
 }
 
 /** A bar wherever something was so, however briefly. */
@@ -49,7 +50,8 @@ export function marks(frame: Frame, label: string, symbol: string, counts: reado
     else if (count > 0) groups.push({ column, count });
   });
   const symbols = groups.map(
-    ({ column, count }) => html`<b style="left:${percent(column / frame.columns)}">${count > 1 && count}</b>`,
+    ({ column, count }) =>
+      html`<b style="left:${percent(column / frame.columns)}">${count > 1 ? String(count) : ""}</b>`,
   );
   return html`${laneLabel(label, figure(sum(counts)))}<div class="lane marks ${symbol}">${symbols}</div>`;
 }
@@ -69,7 +71,8 @@ function canvas({ columns, duration }: Frame, kind: string, description: string,
   const grid = timeTicks(duration).map(
     (at) => `M${Number(((columns * at) / duration).toFixed(1))} 0V${HEIGHT}`,
   );
-  return html`<svg class="${kind}" viewBox="0 0 ${columns} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="${description}"><path class="grid" d="${grid}"/>${content}</svg>`;
+  const box = `0 0 ${columns} ${HEIGHT}`;
+  return html`<svg class="${kind}" viewBox="${box}" preserveAspectRatio="none" role="img" aria-label="${description}"><path class="grid" d="${grid.join("")}"/>${content}</svg>`;
 }
 
 /** Steps from left to right, in which a level stretch is one command. */
@@ -80,7 +83,8 @@ function shape(kind: string, heights: readonly number[], line = false): Markup {
     column === 0 || height === heights[column - 1] ? [] : `H${column}V${HEIGHT - height}`,
   );
   const closing = line ? "" : `V${HEIGHT}H0Z`;
-  return html`<path class="${kind}" d="M0 ${HEIGHT - first}${steps}H${heights.length}${closing}"/>`;
+  const path = `M0 ${HEIGHT - first}${steps.join("")}H${heights.length}${closing}`;
+  return html`<path class="${kind}" d="${path}"/>`;
 }
 
 function percent(share: number): string {

@@ -1,9 +1,10 @@
 import { span } from "../../core/span.ts";
 import { SECOND } from "../../core/time.ts";
+import { html, type Markup } from "../../markup.ts";
 import type { PoolResult } from "../result.ts";
-import { figure, html, type Markup } from "./markup.ts";
 import { band, marks, plot, timeAxis } from "./plots.ts";
 import type { PoolRecording } from "./recorder.ts";
+import { figure } from "./scales.ts";
 import type { Frame, Series } from "./series.ts";
 
 /** A pool's plots and lanes, on one time axis. */
@@ -11,7 +12,7 @@ export function poolChart(frame: Frame, pool: PoolRecording, result: PoolResult)
   return html`<div class="chart">
     ${queuePlot(frame, pool.queued)}
     ${runnerPlot(frame, pool, result)}
-    ${band(frame, "Below minimum", lengthOf(result.secondsBelowMin), "short", pool.belowMinimum.peak)}
+    ${minimumBand(frame, pool, result)}
     ${marks(frame, "Interruptions", "hit", pool.interruptions)}
     ${[...pool.conditions].map(([name, { peak }]) => band(frame, name, "", "condition", peak))}
     ${marks(frame, "Faults", "fault", pool.faults)}
@@ -52,6 +53,18 @@ function runnerPlot(
       { kind: "minimum", values: minimum.peak, line: true },
     ],
   );
+}
+
+/** The result counts no shortfall while a pool first fills, which must not hide one that never does. */
+function minimumBand(frame: Frame, pool: PoolRecording, { secondsBelowMin }: PoolResult): Markup {
+  const { belowMinimum, filling } = pool;
+  return isUnfilled(pool)
+    ? band(frame, "Below minimum", "not reached", "short", stacked(belowMinimum.peak, filling.peak))
+    : band(frame, "Below minimum", lengthOf(secondsBelowMin), "short", belowMinimum.peak);
+}
+
+export function isUnfilled({ filling }: PoolRecording): boolean {
+  return filling.peak.at(-1) === 1;
 }
 
 function stacked(below: readonly number[], above: readonly number[]): number[] {

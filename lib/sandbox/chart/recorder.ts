@@ -102,6 +102,7 @@ function byLevel<T>(make: (name: keyof Levels) => T): Record<keyof Levels, T> {
     idle: make("idle"),
     busy: make("busy"),
     minimum: make("minimum"),
+    filling: make("filling"),
     belowMinimum: make("belowMinimum"),
     paused: make("paused"),
   };

@@ -19,3 +19,7 @@ export function axisTop(most: number): number {
   const tops = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((each) => each * magnitude);
   return tops.find((top) => top >= most && top % 2 === 0) ?? most;
 }
+
+export function figure(amount: number): string {
+  return amount.toLocaleString("en-US", { maximumFractionDigits: 1 });
+}

@@ -21,14 +21,14 @@ header { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; justify-
 .verdict.missed { color: var(--bad) }
 .met::before { content: "✓ " }
 .missed::before { content: "✗ " }
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)); gap: 10px; margin: 16px 0 10px }
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(190px, 1fr)); gap: 10px; margin: 16px 0 10px }
 dl div, details, .problems { padding: 10px 16px; border: 1px solid var(--rule); border-radius: 8px; background: var(--card) }
 dd { font-size: 22px; font-weight: 600 }
 dd small { display: block; font-weight: 400 }
 .problems { margin: 16px 0 0; padding-left: 32px; border: 1.5px solid var(--bad) }
 details { margin-bottom: 10px; overflow-x: auto }
 summary { cursor: pointer }
-.chart { display: grid; grid-template-columns: 130px 56px 1fr; row-gap: 6px; min-width: 760px; padding: 18px 20px 0 0 }
+.chart { display: grid; grid-template-columns: 144px 56px 1fr; row-gap: 6px; min-width: 760px; padding: 18px 20px 0 0 }
 .label strong, .label > small { display: block }
 .label.wide { grid-column: span 2; display: flex; justify-content: space-between; align-items: center;
   padding-right: 8px; font-size: 13px; white-space: nowrap }
