@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { get } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { renderSetup } from "../../lib/cli/setup.ts";
 import { sandboxCredentials } from "../../lib/sandbox/credentials.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
@@ -20,12 +20,14 @@ function deployed(pools = { linux: {} }, more = {}) {
   return world;
 }
 
-/** It starts too soon to have been found by a search, so its webhook was accepted. */
+/** A search would find the job too, so its webhook is seen to be accepted. */
 async function expectPromptJob(world, options = {}) {
   await world.runFor("2m");
+  const post = vi.spyOn(world.host, "postWebhook");
   const [job] = world.githubs.queueJobs({ count: 1, labels: ["linux"], runs: 1000, ...options });
   await world.runFor("40s");
   expect(job.conclusion).toBe("success");
+  expect(post.mock.settledResults[0].value.status).toBe(202);
 }
 
 describe("creating an App", () => {

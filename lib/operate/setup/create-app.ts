@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { ownerOf } from "../../core/scope.ts";
 import { UserError } from "../../errors.ts";
 import { needsOf } from "../../github/permissions.ts";
 import { messageOf } from "../../obstructed.ts";
@@ -25,7 +26,7 @@ export async function createApp(setup: Setup): Promise<Entry> {
   await proveWritable(target, webhookUrl !== undefined);
   await github.reach();
 
-  const name = `${place.kind === "stack" ? place.name : "rollcall-dev"}-${scope.name.replace(/\/.*/, "")}`;
+  const name = `${place.kind === "stack" ? place.name : "rollcall-dev"}-${ownerOf(scope.name)}`;
   const { entry } = await throughBrowser(
     { name: name.slice(0, LONGEST_APP_NAME), scope, needs: needsOf(pools), webhookUrl },
     { ...request, invite: (url) => surroundings.invite("To create the GitHub App", url) },
@@ -35,13 +36,13 @@ export async function createApp(setup: Setup): Promise<Entry> {
           `${messageOf(error)}\nIf the App is in your settings on GitHub, generate a key for it there, and run rollcall setup with --app-id and --app-key.`,
         );
       });
-      return { entry: await keep(setup, app), next: installUrlOf(app) };
+      return { entry: await keep(setup, app, webhookUrl !== undefined), next: installUrlOf(app) };
     },
   );
   return entry;
 }
 
-async function keep(setup: Setup, app: CreatedApp): Promise<Entry> {
+async function keep(setup: Setup, app: CreatedApp, hasWebhook: boolean): Promise<Entry> {
   const { target, surroundings } = setup;
   const entry = { appId: app.id, privateKey: app.pem };
   const { isFirst } = await store(setup, entry).catch((error: unknown) => {
@@ -51,7 +52,7 @@ async function keep(setup: Setup, app: CreatedApp): Promise<Entry> {
   });
   surroundings.progress(`Created the App ${app.name}, and stored its key.`);
   // Otherwise other webhooks sign with the stored secret, and this App is given that one.
-  if (isFirst && app.webhook_secret && hasWebhook(setup)) {
+  if (isFirst && app.webhook_secret && hasWebhook) {
     await target.backplane.writeSecret("webhook", app.webhook_secret).catch((error: unknown) => {
       throw new UserError(
         `The App's key is stored, but not its webhook secret: ${messageOf(error)}\nRun rollcall setup again to finish.`,
@@ -59,10 +60,6 @@ async function keep(setup: Setup, app: CreatedApp): Promise<Entry> {
     });
   }
   return entry;
-}
-
-function hasWebhook({ plan }: Setup): boolean {
-  return needsOf(poolsIn(plan, ownersScopes(plan))).events.length > 0;
 }
 
 /** Saves the key, and says how to go on. */

@@ -92,20 +92,21 @@ export class GitHubCalls {
   }
 
   private async call(route: string, parameters: Parameters, as: AppKey | string | undefined): Promise<Reply> {
-    for (let attempt = 1; ; attempt++) {
+    let cause = "";
+    for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      if (attempt > 1) await this.clock.sleep(RETRY_PACE);
       const bearer = typeof as === "object" ? appJwt(as, this.clock.now()) : as;
       const reply = await this.send(route, parameters, bearer).catch(messageOf);
-      if (typeof reply !== "string" && reply.status < 500 && !reply.headers["retry-after"]) return reply;
-      if (attempt === ATTEMPTS || (typeof reply !== "string" && reply.status < 500)) {
-        // A manifest's code is in the URL, and is as good as the key.
-        const cause =
-          typeof reply === "string" ? reply.replace(/app-manifests\/[^/]+/, "app-manifests/…") : reply.status;
-        throw new GitHubUnavailable(
-          `${this.origin} did not answer as expected (${cause}). Check your network, HTTPS_PROXY and NO_PROXY, and try again.`,
-        );
-      }
-      await this.clock.sleep(RETRY_PACE);
+      // A manifest's code is in the URL, and is as good as the key.
+      if (typeof reply === "string") cause = reply.replace(/(?<=app-manifests\/)[^/]+/, "CODE");
+      else if (reply.status >= 500) cause = `status ${reply.status}`;
+      else if (!reply.headers["retry-after"]) return reply;
+      else
+        throw new GitHubUnavailable(`${this.origin} limits the rate of calls. Try again in a few minutes.`);
     }
+    throw new GitHubUnavailable(
+      `${this.origin} did not answer (${cause}). Check your network, HTTPS_PROXY and NO_PROXY, and try again.`,
+    );
   }
 
   private read<T>(reply: Reply, schema: z.ZodMiniType<T>, refused: string, advice = ""): T {

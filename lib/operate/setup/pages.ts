@@ -1,4 +1,4 @@
-import type { Scope } from "../../core/scope.ts";
+import { ownerOf, type Scope } from "../../core/scope.ts";
 import { type Needs, permissionInWords } from "../../github/permissions.ts";
 import { html, Markup } from "../../markup.ts";
 
@@ -42,7 +42,7 @@ function manifestOf({ name, scope, needs, webhookUrl }: Proposal, redirectUrl: s
 
 export function proposalPage(proposal: Proposal, redirectUrl: string, state: string): string {
   const { scope, needs, webhookUrl } = proposal;
-  const owner = scope.name.replace(/\/.*/, "");
+  const owner = ownerOf(scope.name);
   const form = `settings/apps/new?state=${state}`;
   const row = (what: string, reason: string): Markup => html`<tr><th>${what}</th><td>${reason}</td></tr>`;
   // A repository's URL does not say whether its owner is an organisation.

@@ -54,6 +54,11 @@ export function poolsIn({ pools }: Plan, scopes: readonly Scope[]): PoolOverview
   return pools.filter(({ home }) => scopes.some(({ url }) => url === home.scope));
 }
 
+/** The URLs of the scopes that still need a credential, when this one works only in `served`. */
+export function remainingAfter({ scopes, uncovered }: Plan, served: readonly Scope[]): string[] {
+  return [...scopes.filter((scope) => !served.includes(scope)).map(({ url }) => url), ...uncovered];
+}
+
 /** A new App is private, so only its owner can install it. */
 export function ownersScopes({ scopes }: Plan): Scope[] {
   return scopes.filter((scope) => ownerUrlOf(scope) === ownerUrlOf(scopes[0]));

@@ -7,7 +7,7 @@ import { AppSecret } from "./app-secret.ts";
 import type { Setup, SetupRequest, SetupResult, Surroundings } from "./context.ts";
 import { createApp } from "./create-app.ts";
 import { GitHubCalls } from "./github-calls.ts";
-import { ownersScopes, planFor, poolsIn, webhookUrlFor } from "./plan.ts";
+import { ownersScopes, planFor, poolsIn, remainingAfter, webhookUrlFor } from "./plan.ts";
 import { occupied, store, webhookSecretOf } from "./store.ts";
 import { finishApp } from "./with-app.ts";
 
@@ -104,9 +104,6 @@ async function withToken(setup: Setup, token: string, origin: Origin): Promise<S
       ? { kind: "by-hand", url, scopes: [...new Set(hooked.map(({ home }) => home.scope))] }
       : { kind: "unneeded" },
     problems: [],
-    remaining: [
-      ...plan.scopes.filter((scope) => !served.includes(scope)).map((scope) => scope.url),
-      ...plan.uncovered,
-    ],
+    remaining: remainingAfter(plan, served),
   };
 }

@@ -3,7 +3,7 @@ import type { AppKey } from "../../github/app-key.ts";
 import type { Setup, SetupResult, WebhookState } from "./context.ts";
 import type { App } from "./github-calls.ts";
 import { awaitInstallation, installUrlOf, shortfalls } from "./installation.ts";
-import { ownersScopes, poolsIn, webhookUrlFor } from "./plan.ts";
+import { ownersScopes, poolsIn, remainingAfter, webhookUrlFor } from "./plan.ts";
 import { webhookSecretOf } from "./store.ts";
 
 /** Connects a stored App's webhook, and sees it installed. */
@@ -44,10 +44,7 @@ export async function finishApp(
     scopes,
     webhook,
     problems: [...problems, ...webhookProblems(webhook)],
-    remaining: [
-      ...plan.scopes.filter((scope) => !served.includes(scope)).map((scope) => scope.url),
-      ...plan.uncovered,
-    ],
+    remaining: remainingAfter(plan, served),
   };
 }
 
