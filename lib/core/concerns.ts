@@ -30,6 +30,8 @@ function concernOf({ code }: Hold, polled: boolean): Concern | undefined {
   if (code === "churn") return "churn";
   if (code === "github-credentials") return "credentials";
   if (code === "at-maximum" && polled) return "full";
+  // It may be the poll that is refused, and then no wait shows.
+  if (code === "github-rate-limited" && polled) return "held";
   return NO_CONCERN.has(code) ? undefined : "held";
 }
 

@@ -31,20 +31,20 @@ it("publishes each pool's metrics under exactly the dimensions that the dashboar
   expect(others).toEqual([]);
 });
 
-it("counts totals by deployment and cause, and names the pool without making it a dimension", () => {
+it("counts totals by deployment, and names the pool and the cause without making them dimensions", () => {
   const lines = linesWrittenBy(() => {
     const metrics = powertoolsMetrics("rollcall");
-    metrics.count("linux", "InterruptionsByCause", 1, "evicted");
+    metrics.count("linux", "Interruptions", 1, "evicted");
     metrics.count("gpu", "JobMinutesLost", 2.5);
     metrics.publish("linux", { Paused: 0 });
   });
   expect(lines).toMatchObject([
-    { Deployment: "rollcall", Pool: "linux", Cause: "evicted", InterruptionsByCause: 1 },
+    { Deployment: "rollcall", Pool: "linux", Cause: "evicted", Interruptions: 1 },
     { Deployment: "rollcall", Pool: "gpu", JobMinutesLost: 2.5 },
     { Pool: "linux", Paused: 0 },
   ]);
   expect(lines.flatMap((line) => line._aws.CloudWatchMetrics)).toMatchObject([
-    { Dimensions: [["Deployment", "Cause"]], Metrics: [{ Name: "InterruptionsByCause", Unit: "Count" }] },
+    { Dimensions: [["Deployment"]], Metrics: [{ Name: "Interruptions", Unit: "Count" }] },
     { Dimensions: [["Deployment"]], Metrics: [{ Name: "JobMinutesLost" }] },
     { Dimensions: [["Deployment", "Pool"]], Metrics: [{ Name: "Paused" }] },
   ]);

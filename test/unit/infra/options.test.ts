@@ -127,6 +127,21 @@ describe("a stack with every option on", () => {
     expect(uses("Webhook").sort()).toEqual([...common, "secretsmanager kms:Decrypt"].sort());
   });
 
+  it("lets people use the key only through the services that their commands call", () => {
+    const [viewer, operator] = all(template, "IAM::ManagedPolicy").map(({ PolicyDocument }) =>
+      PolicyDocument.Statement.filter(({ Resource }) => Resource === aws.kmsKeyArn).map(
+        ({ Action, Condition }) =>
+          `${words(Condition.StringEquals["kms:ViaService"]).split(".")[0]} ${Action}`,
+      ),
+    );
+    expect(viewer).toEqual(["dynamodb kms:Decrypt"]);
+    expect(operator).toEqual([
+      ...viewer,
+      "sqs kms:Decrypt,kms:GenerateDataKey",
+      "secretsmanager kms:Decrypt,kms:GenerateDataKey",
+    ]);
+  });
+
   it("lets the listener read the secret that has the proxy's credentials", () => {
     expect(statements(template, "Listener", "secretsmanager")).toHaveLength(1);
   });

@@ -9,7 +9,7 @@ import { Rollcall } from "../../../infra/rollcall.ts";
 import { RollcallStack } from "../../../infra/stack.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { resolveDeployment } from "../../../lib/config/resolve.ts";
-import { POOL_METRICS } from "../../../lib/runtime.ts";
+import { spelled } from "../../support/cloudwatch.ts";
 
 const input = {
   name: "builds",
@@ -42,14 +42,6 @@ const lambda = (name: string) => resource("Lambda::Function", name);
 const arnOf = ({ id }: { id: string }) => ({ "Fn::GetAtt": [id, "Arn"] });
 const codeOf = (name: string) => join(outdir, lambda(name).Metadata["aws:asset:path"]);
 
-/** A template's value as text, with each reference as `<Name>`. */
-function spelled(value: string | Record<string, never>): string {
-  if (typeof value === "string") return value;
-  const [separator, parts] = value["Fn::Join"] ?? [];
-  if (parts) return (parts as string[]).map(spelled).join(separator);
-  return `<${String(value.Ref ?? value["Fn::GetAtt"]?.[0]).replace(/^Rollcall|[0-9A-F]{8}$/g, "")}>`;
-}
-
 describe("permissions", () => {
   const facts = ["dynamodb:GetItem <Ledger>", "dynamodb:PutItem <Ledger>", "sqs:SendMessage <Wakes>"];
   const listener = [
@@ -80,6 +72,43 @@ describe("permissions", () => {
     expect(Object.keys(role.Properties)).toEqual(["AssumeRolePolicyDocument"]);
     expect(lambda(name).Properties.Role).toEqual(arnOf(role));
     template.resourceCountIs("AWS::IAM::Policy", FUNCTIONS.length);
+  });
+
+  const rules = "SpotWarning RebalanceHint StateChange ReservationWarning Maintenance ScaleIn EachMinute";
+  const viewer = [
+    "cloudformation:DescribeStacks <AWS::StackId>",
+    "dynamodb:GetItem <Ledger>",
+    "dynamodb:Query <Ledger>",
+    "lambda:InvokeFunction <AuditFunction>",
+    ...rules
+      .split(" ")
+      .flatMap((rule) => [`events:DescribeRule <${rule}>`, `events:ListTargetsByRule <${rule}>`]),
+  ];
+  const operator = [
+    ...viewer,
+    'dynamodb:PutItem <Ledger> {"ForAllValues:StringLike":{"dynamodb:LeadingKeys":["pool#*"]}}',
+    "sqs:SendMessage <Wakes>",
+    ...["App", "Webhook"].flatMap((secret) =>
+      ["Get", "Put"].map((verb) => `secretsmanager:${verb}SecretValue <${secret}Secret>`),
+    ),
+  ];
+
+  it.each([
+    ["ViewerPolicy", viewer],
+    ["OperatorPolicy", operator],
+  ])("in %s are what the commands use and no more", (name, expected) => {
+    const { id, Properties } = resource("IAM::ManagedPolicy", name);
+    const granted = Properties.PolicyDocument.Statement.flatMap(({ Action, Resource, Condition }) =>
+      [Action]
+        .flat()
+        .flatMap((action) =>
+          [Resource]
+            .flat()
+            .map((each) => [action, spelled(each), JSON.stringify(Condition)].join(" ").trim()),
+        ),
+    );
+    expect(granted.sort()).toEqual(expected.toSorted());
+    template.hasOutput(`${name}Arn`, { Value: { Ref: id } });
   });
 
   it("on the cluster go to the audit, the listener and the reconciler alone, through the group", () => {
@@ -270,47 +299,11 @@ describe("a stack of 200 pools", () => {
     );
   });
 
-  it("has a small template that names no pool", () => {
+  it("has a template that names no pool, far inside CloudFormation's 500 resources and 1 MB", () => {
     const text = JSON.stringify(template.toJSON());
     expect(text).not.toContain("pool-1");
-    expect(text.length).toBeLessThan(51_200);
-  });
-
-  function graphs() {
-    const body = spelled(resource("CloudWatch::Dashboard", "Dashboard").Properties.DashboardBody);
-    return Object.fromEntries(
-      JSON.parse(body).widgets.map(({ properties }) => [properties.title, properties.metrics]),
-    );
-  }
-
-  it("graphs the totals under the dimensions that they are published with", () => {
-    const sum = expect.objectContaining({ stat: "Sum" });
-    const expression = `SEARCH('{Rollcall,Deployment,Cause} Deployment="builds" MetricName="InterruptionsByCause"', 'Sum')`;
-    expect(graphs()).toMatchObject({
-      "Interruptions by cause": [[{ expression }]],
-      "Job minutes lost": [["Rollcall", "JobMinutesLost", "Deployment", "builds", sum]],
-      "Re-runs": [["Rollcall", "Reruns", "Deployment", "builds", sum]],
-    });
-  });
-
-  it("graphs the listener apart from the short-lived functions", () => {
-    expect(graphs()["Listener health"].map(([, metric, , name]) => `${name} ${metric}`)).toEqual(
-      ["Invocations", "Errors", "Throttles", "ConcurrentExecutions"].map(
-        (each) => `<ListenerFunction> ${each}`,
-      ),
-    );
-    expect(graphs()["Longest invocation"].flat()).not.toContain("<ListenerFunction>");
-  });
-
-  it("graphs every pool metric of this deployment, and the dead letters", () => {
-    const graphed = Object.values(graphs()).flat(2);
-    const searches = graphed.flatMap((part) => part.expression ?? []).filter((each) => each.includes("Pool"));
-    expect(searches).toEqual(
-      Object.keys(POOL_METRICS).map((metric) =>
-        expect.stringContaining(`'{Rollcall,Deployment,Pool} Deployment="builds" MetricName="${metric}"'`),
-      ),
-    );
-    expect(graphed).toContain("<DeadLetters>");
+    expect(text.length).toBeLessThan(100_000);
+    expect(Object.keys(template.toJSON().Resources).length).toBeLessThan(100);
   });
 });
 
