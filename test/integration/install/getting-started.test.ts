@@ -4,7 +4,8 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import { playBrowser, SETUP_URL } from "../../support/setup-browser.ts";
-import { adaptAssembly, ROOT } from "../aws/support/cdk.ts";
+import { adaptAssembly, type Deployed, ROOT, readDeployed } from "../aws/support/cdk.ts";
+import { compare, grantsOf } from "../aws/support/iam.ts";
 import { codeUnder, STRICT_BASH } from "../aws/support/manual.ts";
 import { startSurroundings } from "../aws/support/surroundings.ts";
 import { kubernetesPrograms } from "../support/control-plane.ts";
@@ -23,6 +24,7 @@ const endings: (() => unknown)[] = [];
 const defer = (step) => endings.unshift(step);
 let site: Awaited<ReturnType<typeof startSurroundings>>;
 let shell: { cwd: string; env: NodeJS.ProcessEnv };
+let deployed: Deployed;
 let job: ReturnType<typeof site.github.queueJobs>[number];
 
 const commandsOf = (heading) => codeUnder(PAGE, heading).replace("https://github.com/acme", site.url);
@@ -88,13 +90,19 @@ describe("following the getting-started page", { timeout: 2 * PATIENCE }, () => 
     // The app is synthesised first, so that its template can be fitted to the emulator.
     await run("npx", ["cdk", "synth", "--quiet"], shell);
     const { env, keys, recorderOrigin: endpoint } = site;
-    site.tokens.adoptAccessEntries(
-      await adaptAssembly({ env, directory: shell.cwd, stack: STACK, endpoint, keys }),
-    );
-    const fitted = { ...shell.env, CDK_APP: "cdk.out", CDK_REQUIRE_APPROVAL: "never" };
+    const template = await adaptAssembly({ env, directory: shell.cwd, stack: STACK, endpoint, keys });
+    site.tokens.adoptAccessEntries(template);
+    const outputs = join(site.home, "outputs.json");
+    const fitted = {
+      ...shell.env,
+      CDK_APP: "cdk.out",
+      CDK_REQUIRE_APPROVAL: "never",
+      CDK_OUTPUTS_FILE: outputs,
+    };
     await follow("Bootstrap", fitted);
     defer(() => site.aws("cloudformation", "delete-stack", "--stack-name", STACK));
     await follow(DEPLOY, fitted);
+    deployed = await readDeployed(template, outputs, STACK);
     expect(await rollcall("status")).toHaveProperty("pools");
   });
 
@@ -161,4 +169,12 @@ describe("the installed command, on that stack", { timeout: 2 * PATIENCE }, () =
     expect(site.github.registrations).toEqual([]);
     await until("the pods to go", async () => (await pods()) === "");
   });
+
+  it.each(["audit", "reconciler"] as const)(
+    "needed nothing of the %s function that its role lacks",
+    (name) => {
+      expect(site.recorder.callsOf(name)).not.toEqual([]);
+      expect(compare(grantsOf(deployed, name), site.recorder.callsOf(name)).denied).toEqual([]);
+    },
+  );
 });

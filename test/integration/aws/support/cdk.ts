@@ -76,6 +76,14 @@ export async function deploy(deployment: Deployment): Promise<Deployed> {
   await cdk(env, "bootstrap", "--app", assembly);
   await cdk(env, "deploy", "--app", assembly, "--require-approval", "never", "--outputs-file", outputsFile);
 
+  return readDeployed(template, outputsFile, stack);
+}
+
+export async function readDeployed(
+  template: Template,
+  outputsFile: string,
+  stack: string,
+): Promise<Deployed> {
   const outputs = JSON.parse(await readFile(outputsFile, "utf8"))[stack];
   return { template, outputs, resolve: (expression) => outputs[outputFor(expression)] };
 }
