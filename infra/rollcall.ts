@@ -89,6 +89,7 @@ export class Rollcall extends Construct {
       appSecret: appSecret.secretArn,
       webhookSecret: webhookSecret?.secretArn,
       webhookUrl: this.webhookUrl,
+      supplied: (["tableName", "appSecretArn", "webhookSecretArn"] as const).filter((key) => config.aws[key]),
       rules: Object.fromEntries(rules.map((rule) => [rule.node.id, rule.ruleName])),
     };
     new CfnOutput(this, "Coordinates", {

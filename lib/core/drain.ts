@@ -30,7 +30,7 @@ export function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agend
       "uninstalled",
       `${uninstall.by} uninstalled Rollcall at ${iso(uninstall.at)}. Running jobs finish, and no runner is launched.`,
     );
-    if (isVacated(snapshot) && !state.vacated) agenda.add({ kind: "close-pool" });
+    if (isVacated(snapshot) && state.vacatedFor !== uninstall.at) agenda.add({ kind: "close-pool" });
   } else if (isVacated(snapshot) && runners.length + jobs.length + losses.length === 0) {
     agenda.add({ kind: "close-pool" });
     return;

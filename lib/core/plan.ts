@@ -42,7 +42,7 @@ export interface Plan {
   deadline: Millis | undefined;
   holds: Hold[];
   /** The planner's memory, to be stored for the next plan. */
-  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacated">;
+  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacatedFor">;
   /** The jobs that it hands to the pool which takes its overflow. */
   spill?: Spill;
   counts?: Counts;
@@ -196,7 +196,6 @@ function run(
       configuredAt: agenda.now,
       stretch: stretched,
       capacity,
-      vacated: undefined,
     },
     spill,
     counts: {
@@ -216,9 +215,9 @@ function run(
 }
 
 function runDown(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
-  const { limit, settings, configuredAt, vacated } = snapshot.state;
+  const { limit, settings, configuredAt, vacatedFor } = snapshot.state;
   drain(live, snapshot, agenda);
   return {
-    memory: { limit, settings, configuredAt, vacated: (vacated && isVacated(snapshot)) || undefined },
+    memory: { limit, settings, configuredAt, vacatedFor: isVacated(snapshot) ? vacatedFor : undefined },
   };
 }

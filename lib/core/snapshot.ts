@@ -79,8 +79,8 @@ export interface PoolState {
   orders?: Orders;
   tally?: Tally;
   interruptions?: Interruptions[];
-  /** It is uninstalled, and nothing of it is left in a cluster or at GitHub. */
-  vacated?: boolean;
+  /** The time of the order to uninstall, once nothing of the pool is left in a cluster or at GitHub. */
+  vacatedFor?: Millis;
   stretch?: Stretch;
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */
   capacity?: { most: number; until: Millis };

@@ -11,6 +11,8 @@ export interface StandingFault {
 /** A pool as its last pass left it, so that `status` need not read its runners. */
 export interface Tally {
   at: Millis;
+  /** When the smoke order that this pass obeyed was given. */
+  smokeAt?: Millis;
   /** The bounds in force. */
   minRunners?: number;
   maxRunners?: number;

@@ -39,7 +39,7 @@ export async function smokeTest(
       const partition = await loadPartition(ledger, pool);
       const fresh = [...partition.runners.values()].filter(({ name }) => !settled.has(name));
       const waited = clock.now() - signed.at;
-      const passed = partition.state?.tally?.at !== before.state?.tally?.at;
+      const passed = (partition.state?.tally?.smokeAt ?? 0) >= signed.at;
       const verdict =
         judgeRunners(fresh, waited) ??
         (passed && fresh.every(({ ending }) => ending)

@@ -28,6 +28,7 @@ const coordinatesSchema = z.object({
   appSecret: z.string(),
   webhookSecret: z.optional(z.string()),
   webhookUrl: z.optional(z.string()),
+  supplied: z.optional(z.array(z.string())),
   rules: z.optional(z.record(z.string(), z.string())),
 });
 

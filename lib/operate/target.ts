@@ -30,6 +30,8 @@ export interface Coordinates {
   appSecret: string;
   webhookSecret?: string;
   webhookUrl?: string;
+  /** The keys under `aws` by which the user gave it a table or a secret. */
+  supplied?: string[];
   /** The names of its EventBridge rules, by their ids in the construct. */
   rules?: Record<string, string>;
 }

@@ -33,7 +33,7 @@ export async function uninstall(
   await Promise.all(pools.map((pool) => order(target, pool, { uninstall: { ...signed, installation } })));
 
   for (let said = ""; ; await target.clock.sleep(POLL)) {
-    const waiting = (await Promise.all(pools.map((pool) => outstanding(target, pool)))).flat();
+    const waiting = (await Promise.all(pools.map((pool) => outstanding(target, pool, signed.at)))).flat();
     if (waiting.length === 0 || target.clock.now() >= signed.at + patience)
       return { drained: waiting.length === 0, waiting, remains: remainsOf(target) };
     if (waiting.join(" ") !== said) progress(waiting.join(" "));
@@ -48,9 +48,9 @@ export async function reinstall(target: Target): Promise<string[]> {
   return pools;
 }
 
-async function outstanding({ ledger }: Target, pool: string): Promise<string[]> {
+async function outstanding({ ledger }: Target, pool: string, orderedAt: Millis): Promise<string[]> {
   const { state, runners, scaleSets } = await loadPartition(ledger, pool);
-  if (state?.vacated) return [];
+  if ((state?.vacatedFor ?? 0) >= orderedAt) return [];
   const left = [...runners.values()].filter((runner) => !isCleanedUp(runner));
   const busy = left.filter((runner) => hadJob(runner) && !runner.ending).length;
   const things = [
@@ -67,7 +67,10 @@ async function outstanding({ ledger }: Target, pool: string): Promise<string[]> 
 function remainsOf({ place }: Target): Remnant[] {
   const outside = [
     { what: "The GitHub App or token", removal: "Delete it in GitHub's developer settings" },
-    { what: "Any scale set that was adopted", removal: "GitHub deletes it after 7 days with no session" },
+    {
+      what: "Any scale set that was adopted, or is in use",
+      removal: "GitHub deletes it after 7 days with no session",
+    },
     {
       what: "The namespaces and RBAC",
       removal: "rollcall manifests | kubectl delete -f -   (this deletes all else in those namespaces)",
@@ -75,20 +78,21 @@ function remainsOf({ place }: Target): Remnant[] {
   ];
   if (place.kind === "dev")
     return [...outside, { what: "The state directory", removal: "Stop rollcall dev, and delete it" }];
+  const unlessSupplied = (key: string, removal: string): string =>
+    place.supplied?.includes(key) ? `Yours, given as aws.${key}. It may be in use elsewhere` : removal;
   const aws = `aws --region ${place.region}`;
+  const secret = (what: string, key: string, arn: string | undefined): Remnant[] =>
+    arn
+      ? [{ what, removal: unlessSupplied(key, `${aws} secretsmanager delete-secret --secret-id ${arn}`) }]
+      : [];
   return [
     { what: `The stack ${place.stack}`, removal: "cdk destroy, which keeps the table and the secrets" },
-    { what: "The table", removal: `${aws} dynamodb delete-table --table-name ${place.table}` },
-    ...[place.appSecret, place.webhookSecret].flatMap((arn, index) =>
-      arn
-        ? [
-            {
-              what: index === 0 ? "The App's secret" : "The webhook secret",
-              removal: `${aws} secretsmanager delete-secret --secret-id ${arn}`,
-            },
-          ]
-        : [],
-    ),
+    {
+      what: "The table",
+      removal: unlessSupplied("tableName", `${aws} dynamodb delete-table --table-name ${place.table}`),
+    },
+    ...secret("The App's secret", "appSecretArn", place.appSecret),
+    ...secret("The webhook secret", "webhookSecretArn", place.webhookSecret),
     ...outside,
   ];
 }

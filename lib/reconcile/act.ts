@@ -6,12 +6,13 @@ import type { Fault } from "../core/snapshot.ts";
 import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
+import { dropScaleSet } from "./drop-scale-set.ts";
 import { readPod, readRegistration, shield } from "./inspect.ts";
 import { readJobPods, sweepJobPods } from "./job-pods.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import type { Pass, Row } from "./pass.ts";
-import { closePool, deletePod, deregister, dropScaleSet, forgetRunner } from "./removal.ts";
+import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 

@@ -1,8 +1,7 @@
 import type { Deletion } from "../core/agenda.ts";
 import { runnerRecord } from "../core/history.ts";
 import { withRegistration } from "../core/observation.ts";
-import { isMissing, unless } from "../github/actions-service.ts";
-import { SetSession } from "../github/set-session.ts";
+
 import { anchorName } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
@@ -49,28 +48,6 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
   if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
 }
 
-/** A set that was adopted, or that someone else now polls, is only let go of. */
-export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
-  const { ledger, connections, runtime } = pass.services;
-  const { pool } = pass.owner;
-  const set = pass.partition.scaleSets.get(scope);
-  if (set?.origin === "created" && set.id !== undefined) {
-    await pass.lease.cover();
-    const { sets } = connections.scaleSets(scope);
-    const isFree = await SetSession.take(sets.service, set.id, set.session?.id, "rollcall").catch(
-      unless(isMissing),
-    );
-    await pass.lease.cover();
-    if (isFree) await sets.remove(set.id);
-    const message = isFree
-      ? "Deleted the pool's scale set"
-      : "Left the pool's scale set, which is gone or in other hands";
-    runtime.log.info(message, { pool, scope });
-  }
-  await ledger.remove(slots.scaleSet(pool, scope));
-  pass.partition.scaleSets.delete(scope);
-}
-
 /** The entry goes last, since it keeps the audit waking the pool until all else is gone. */
 export async function removeRemains(ledger: Ledger, pool: string, { instances }: Partition): Promise<void> {
   for (const instance of instances.keys()) await ledger.remove(slots.notices(pool, instance));
@@ -91,8 +68,9 @@ export async function closePool(pass: Pass): Promise<void> {
   }
 
   // The order to stay uninstalled is in the pool's state.
-  if (pass.state.orders?.uninstall) {
-    pass.memory.vacated = true;
+  const { uninstall } = pass.state.orders ?? {};
+  if (uninstall) {
+    pass.memory.vacatedFor = uninstall.at;
     return;
   }
   await ledger.overwrite(slots.removedPool(pool), { name: pool, at: pass.now() });

@@ -6,7 +6,7 @@ import { readStatus } from "../../lib/operate/status.ts";
 import { reinstall, uninstall } from "../../lib/operate/uninstall.ts";
 import { allDone, running, SOURCES } from "../support/fleet.ts";
 import { operate } from "../support/operator.ts";
-import { Story } from "../support/story.ts";
+import { isCall, Story } from "../support/story.ts";
 
 const statusOf = async (story) => (await operate(story, readStatus)).pools[0];
 const textOf = async (story) => renderStatus(await operate(story, readStatus)).join("\n");
@@ -111,6 +111,32 @@ describe("an override", () => {
 });
 
 describe("an uninstall", () => {
+  it.each([/^POST .*runnerscalesets\?/, /^POST .*\/sessions\?/])(
+    "deletes a set though it comes during %s",
+    async (call) => {
+      const story = new Story({ linux: { source: "scale-set" } });
+      let stalled = false;
+      story.host.calls.interfere = (each, invocation) => {
+        if (stalled || invocation.function !== "listener" || !isCall(each, call)) return undefined;
+        stalled = true;
+        return { kind: "stall", when: "after", duration: 5000 };
+      };
+      await story.until(() => stalled);
+      const result = await operate(story, (target) => uninstall(target, HOUR, () => {}));
+      expect([result.drained, story.github.scaleSets.list()]).toEqual([true, []]);
+    },
+  );
+
+  it("does not take an earlier one's end for its own", async () => {
+    const story = new Story({ linux: { minRunners: 2 } });
+    await story.warm();
+    await operate(story, (target) => uninstall(target, HOUR, () => {}));
+    await operate(story, reinstall);
+    await operate(story, (target) => uninstall(target, HOUR, () => {}));
+    await story.runFor("10s");
+    expect(story.cluster.pods).toEqual([]);
+  });
+
   it("says what it waits for when it runs out of time, and does not bind a new stack on the same table", async () => {
     const story = new Story({ linux: { minRunners: 1 } });
     await story.warm();

@@ -233,3 +233,14 @@ describe("a runner's name", () => {
     await expect(ask(story, "someone-elses")).rejects.toThrow(/not the name of one of this deployment's/);
   });
 });
+
+it("does not pass off a scale set's running job as its queued sibling when GitHub cannot be asked", async () => {
+  const story = new Story({ linux: { source: "scale-set", maxRunners: 1 } });
+  story.github.impose("drop-webhooks");
+  const jobs = story.queue({ count: 2, oneRun: true, runs: "10m" });
+  await story.runFor("2m");
+  story.github.impose("rate-limited");
+  const { sentence, notes } = await causeOf(story, urlOf(jobs.find(({ status }) => status === "queued")));
+  expect(sentence).toMatch(/^This may be about another job of the same run/);
+  expect(notes.join()).toContain("at maxRunners (1)");
+});

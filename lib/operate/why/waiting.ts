@@ -32,11 +32,17 @@ function inPool(job: KnownJob, asked: Matchable | undefined, pool: PoolView, evi
     droppedLabels(job, pool) ??
     parked(job, pool, evidence) ??
     (served ? undefined : overflowed(asked, pool, evidence)) ??
+    (isAllBusy(pool) ? atMaximum(pool) : undefined) ??
     slowdown(pool);
   if (general) return general;
-  if (runner) return progressOf(runner, pool, now);
-
   const isSet = pool.config !== undefined && usesScaleSet(pool.config);
+  if (runner) {
+    const progress = progressOf(runner, pool, now);
+    const caveat =
+      " Its scale set is also full, so if the run has more jobs than fit, this one may be waiting for room.";
+    return isSet && atMaximum(pool) ? { ...progress, sentence: progress.sentence + caveat } : progress;
+  }
+
   if (ahead === undefined) return (isSet && atMaximum(pool)) || notHeard(pool, isSet);
   return (
     atMaximum(pool) ??
@@ -45,6 +51,10 @@ function inPool(job: KnownJob, asked: Matchable | undefined, pool: PoolView, evi
       sentence: `Pool ${pool.name} has heard of it, and is about to launch a runner.`,
     }
   );
+}
+
+function isAllBusy({ status: { busy = 0, maxRunners = Infinity } }: PoolView): boolean {
+  return busy >= maxRunners;
 }
 
 function notHeard({ name }: PoolView, isSet: boolean): Cause {

@@ -49,7 +49,14 @@ async function ofAddress(address: JobAddress, answer: JobAnswer, evidence: Evide
   const jobs: KnownJob[] = answer.kind === "found" ? answer.jobs : await jobsInLedger(address, evidence);
   if (jobs.length > 0) {
     const unfinished = jobs.filter(({ status }) => status !== "completed");
-    return Promise.all((unfinished.length > 0 ? unfinished : jobs).map((job) => ofJob(job, evidence)));
+    const findings = await Promise.all(
+      (unfinished.length > 0 ? unfinished : jobs).map((job) => ofJob(job, evidence)),
+    );
+    return findings.map((finding) =>
+      address.jobId === undefined || finding.job?.id === address.jobId
+        ? finding
+        : ofItsRun(finding, evidence),
+    );
   }
   if (answer.kind === "found") {
     const sentence =
@@ -58,6 +65,13 @@ async function ofAddress(address: JobAddress, answer: JobAnswer, evidence: Evide
   }
   const sentence = "Rollcall has not heard of it, and GitHub did not say what it is.";
   return only({ cause: "unknown", sentence }, evidence.pools.flatMap(holdsOf));
+}
+
+/** Without GitHub, a scale set's job is known only by its run. */
+function ofItsRun(finding: Finding, evidence: Evidence): Finding {
+  const pool = evidence.pool(finding.pool);
+  const sentence = `This may be about another job of the same run. ${finding.sentence}`;
+  return { ...finding, sentence, notes: pool ? holdsOf(pool) : finding.notes };
 }
 
 function holdsOf({ name, status }: PoolView): string[] {
