@@ -130,7 +130,7 @@ function frozenCopy(value: unknown): unknown {
   return Object.freeze(Object.fromEntries(attributes.map(([name, each]) => [name, frozenCopy(each)])));
 }
 
-function sizeOfAttributes(map: object): number {
+export function sizeOfAttributes(map: object): number {
   return Object.entries(map).reduce((sum, [name, value]) => sum + Buffer.byteLength(name) + sizeOf(value), 0);
 }
 
