@@ -1,0 +1,15 @@
+// A function's process: it loads the bundle, and runs each invocation that its parent sends.
+import { randomUUID } from "node:crypto";
+import { pathToFileURL } from "node:url";
+
+process.on("disconnect", () => process.exit());
+const { handler } = await import(pathToFileURL("index.mjs").href);
+
+process.on("message", ({ id, event, timeout }) => {
+  const endsAt = Date.now() + timeout;
+  handler(event, { awsRequestId: randomUUID(), getRemainingTimeInMillis: () => endsAt - Date.now() }).then(
+    (value) => process.send({ id, value }),
+    (error) => process.send({ id, error: String(error) }),
+  );
+});
+process.send({ loaded: true });

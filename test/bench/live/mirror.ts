@@ -1,0 +1,65 @@
+import { HOUR, type Millis, SECOND } from "../../../lib/core/time.ts";
+import type { Metadata, Pod, Secret } from "../../../lib/sandbox/cluster/objects.ts";
+import { NodeTransport } from "../../../lib/transport.ts";
+import type { ControlPlane } from "../../integration/support/control-plane.ts";
+import { ApiClient } from "../../integration/support/control-plane-client.ts";
+
+/** One kind of object, in every namespace, as a watch shows it. Keys are `namespace/name`. */
+export class Watched<T extends { metadata: Metadata }> {
+  readonly present = new Map<string, T>();
+  /** When each was first seen. It stays after the object has gone. */
+  readonly appearedAt = new Map<string, Millis>();
+  /** Set if the watch ends or breaks. */
+  failure: unknown;
+  private readonly transport = new NodeTransport();
+
+  constructor(plane: ControlPlane, resource: string) {
+    this.follow(plane, resource).catch((error: unknown) => {
+      this.failure = error;
+    });
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+
+  private async follow({ server, ca, admin }: ControlPlane, resource: string): Promise<never> {
+    const { lines } = await this.transport.open({
+      method: "GET",
+      url: `${server}/api/v1/${resource}?watch=true&resourceVersion=0&timeoutSeconds=${HOUR / SECOND}`,
+      headers: { authorization: `Bearer ${admin.token}` },
+      tls: { ca },
+      timeout: HOUR,
+    });
+    for await (const line of lines) {
+      const { type, object }: { type: string; object: T } = JSON.parse(line);
+      if (!["ADDED", "MODIFIED", "DELETED"].includes(type)) throw new Error(`Watching ${resource}: ${line}`);
+      const key = `${object.metadata.namespace}/${object.metadata.name}`;
+      if (type === "DELETED") this.present.delete(key);
+      else this.present.set(key, object);
+      if (!this.appearedAt.has(key)) this.appearedAt.set(key, Date.now());
+    }
+    throw new Error(`The watch of ${resource} has ended`);
+  }
+}
+
+/** Answers the stand-in kubelet's reads from the watches: its polling would otherwise keep the API server busy. */
+export class MirrorClient extends ApiClient {
+  constructor(
+    { server, ca, admin }: ControlPlane,
+    private readonly pods: Watched<Pod>,
+    private readonly secrets: Watched<Secret>,
+  ) {
+    super({ server, ca, token: admin.token });
+  }
+
+  override async list<T>(path: string): Promise<T[]> {
+    if (!path.startsWith("/api/v1/pods?")) return super.list(path);
+    return [...this.pods.present.values()].filter(({ spec }) => spec.nodeName) as T[];
+  }
+
+  override async find<T>(path: string): Promise<T | undefined> {
+    const [, namespace, name] = /^\/api\/v1\/namespaces\/(.+)\/secrets\/(.+)$/.exec(path) ?? [];
+    return name ? (this.secrets.present.get(`${namespace}/${name}`) as T | undefined) : super.find(path);
+  }
+}

@@ -1,0 +1,152 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { SQSBatchResponse } from "aws-lambda";
+import { FUNCTION_NAMES, type FunctionName, writeBundle } from "../../../infra/bundle.ts";
+import { DEPLOYMENT_FILE, type Variable } from "../../../lib/aws/settings.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
+import type { Config } from "../../../lib/config/schema.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { kubernetesGroup, manifests } from "../../../lib/kubernetes/manifests.ts";
+import { functionUrlEvent, scheduledEvent } from "../../../lib/sandbox/events.ts";
+import { RealTime } from "../../../lib/sandbox/real-time.ts";
+import { serve } from "../../../lib/sandbox/serve.ts";
+import { lambdaPrograms, REGION, sealedEnvironment } from "../../integration/aws/support/programs.ts";
+import { until } from "../../integration/support/tools.ts";
+import { StandInAws } from "./aws.ts";
+import { WarmFunction } from "./lambda.ts";
+import { CLUSTER, DEPLOYMENT, type Site } from "./site.ts";
+import { type Contender, LABEL, type Subject, TEMPLATE } from "./subject.ts";
+import type { Table } from "./table.ts";
+
+const NAMESPACE = "runners";
+/** As in infra/functions.ts. */
+const SIZES: Record<FunctionName, { timeout: Millis; megabytes: number }> = {
+  webhook: { timeout: 10 * SECOND, megabytes: 512 },
+  interruption: { timeout: 30 * SECOND, megabytes: 256 },
+  audit: { timeout: 55 * SECOND, megabytes: 512 },
+  listener: { timeout: 15 * MINUTE, megabytes: 256 },
+  reconciler: { timeout: 2 * MINUTE, megabytes: 512 },
+};
+
+export interface Rollcall extends Subject {
+  table: Table;
+  /** Each line that a function has printed. */
+  log: { from: FunctionName; line: string }[];
+  /** In bytes. */
+  peakRss(name: FunctionName): number;
+  /** Hands an EventBridge event to the interruption function, and waits for it to return. */
+  putEvent(event: object): Promise<void>;
+  /** Runs the minute's schedule out of turn, and waits for the audit. */
+  tick(): Promise<void>;
+}
+
+/** The deployed bundles. `pool` has more keys for the pool's configuration. */
+export function rollcall(source: "webhook" | "scale-set", pool: object = {}): Contender<Rollcall> {
+  return {
+    name: `Rollcall by ${source.replace("-", " ")}`,
+    async start(site, bounds) {
+      const config = parseConfig({
+        name: DEPLOYMENT,
+        github: { url: site.url },
+        cluster: CLUSTER,
+        namespace: NAMESPACE,
+        pools: { [LABEL]: { source, template: TEMPLATE, ...bounds, ...pool } },
+      });
+      await site.plane.apply(JSON.stringify({ apiVersion: "v1", kind: "List", items: manifests(config) }));
+      const started = await deploy(site, config, source === "webhook");
+      await until("the namespace's service account", () =>
+        site.plane.admin.client.find(`/api/v1/namespaces/${NAMESPACE}/serviceaccounts/default`),
+      );
+      await started.tick();
+      if (source === "scale-set") await site.until("the listener to poll", () => site.heldPolls() > 0);
+      return started;
+    },
+  };
+}
+
+async function deploy(site: Site, config: Config, byWebhook: boolean): Promise<Rollcall> {
+  const timeline = new RealTime();
+  const log: Rollcall["log"] = [];
+  const failures: unknown[] = [];
+  const fail = (error: unknown): void => void failures.push(error);
+  const aws = new StandInAws(site.plane, timeline, (wakes) => {
+    functions.reconciler.invoke<SQSBatchResponse>(wakes).then(({ batchItemFailures }) => {
+      if (batchItemFailures.length === 0) return;
+      fail(new Error(`A pass failed: ${log.findLast(({ line }) => line.includes('"ERROR"'))?.line}`));
+    }, fail);
+  });
+  const served = await serve((request) => aws.handle(request));
+  site.defer(served.close);
+
+  const node = join(await lambdaPrograms(), "node");
+  const env = { ...sealedEnvironment({ home: site.directory, endpoint: served.origin }), ...variables() };
+  const start = (name: FunctionName): WarmFunction => {
+    const directory = join(site.directory, name);
+    writeBundle(name, directory);
+    writeFileSync(join(directory, DEPLOYMENT_FILE), JSON.stringify(resolveDeployment(config)));
+    const onLine = (line: string): void => void log.push({ from: name, line });
+    const started = new WarmFunction({ ...SIZES[name], node, directory, env, onLine });
+    site.defer(() => started.stop());
+    return started;
+  };
+  const functions = Object.fromEntries(FUNCTION_NAMES.map((name) => [name, start(name)])) as Record<
+    FunctionName,
+    WarmFunction
+  >;
+  const all = Object.values(functions);
+  const stop = async (): Promise<void> => {
+    timeline.stop();
+    await Promise.all(all.map((each) => each.stop()));
+  };
+  site.defer(stop);
+  const check = (): void => {
+    const failure = all.find((each) => each.failure)?.failure ?? failures[0];
+    if (failure) throw failure;
+  };
+  site.guard(check);
+  await Promise.all(all.map(({ loaded }) => loaded));
+  check();
+
+  if (byWebhook) {
+    site.sendWebhooksTo(async (delivery) => {
+      const event = functionUrlEvent(delivery, Date.now());
+      return (await functions.webhook.invoke<{ statusCode: number }>(event)).statusCode;
+    });
+  }
+  const tick = (): Promise<void> => {
+    functions.listener.invoke(scheduledEvent(Date.now())).catch(fail);
+    return functions.audit.invoke(scheduledEvent(Date.now()));
+  };
+  const everyMinute = (): void => {
+    timeline.after(MINUTE, () => {
+      tick().catch(fail);
+      everyMinute();
+    });
+  };
+  everyMinute();
+  return {
+    label: LABEL,
+    namespace: NAMESPACE,
+    group: kubernetesGroup(DEPLOYMENT),
+    table: aws.table,
+    log,
+    peakRss: (name) => functions[name].peakRss(),
+    putEvent: (event) => functions.interruption.invoke(event),
+    tick,
+    stop,
+  };
+}
+
+function variables(): Partial<Record<Variable, string>> {
+  const account = "000000000000";
+  return {
+    ROLLCALL_NAME: DEPLOYMENT,
+    ROLLCALL_DEPLOYMENT_ID: `${account}/${REGION}/${DEPLOYMENT}`,
+    ROLLCALL_INSTALLATION: "bench",
+    ROLLCALL_TABLE: "ledger",
+    ROLLCALL_QUEUE_URL: `https://sqs.invalid/${account}/wakes`,
+    ROLLCALL_WEBHOOK_SECRET_ARN: "webhook",
+    ROLLCALL_APP_SECRET_ARN: "app",
+  };
+}
