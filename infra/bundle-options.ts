@@ -1,9 +1,27 @@
+import { builtinModules } from "node:module";
 import { fileURLToPath } from "node:url";
 import type { BuildOptions } from "esbuild";
 
 /** CommonJS dependencies load Node's own modules with `require`, which an ES module lacks. */
 const DEFINE_REQUIRE =
   'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);';
+
+function inline(code: string): string {
+  return `data:text/javascript,${code}`;
+}
+
+/** An `import` of one of Node's modules runs all its lazy getters: that of node:http loads the whole of undici. */
+const LAZY_BUILTINS = Object.fromEntries(
+  builtinModules.map((name) => [
+    `node:${name}`,
+    inline(`module.exports=process.getBuiltinModule("${name}")`),
+  ]),
+);
+
+/** The Kubernetes client only builds our requests. What it would send them with is a fifth of a bundle. */
+const NO_NODE_FETCH = {
+  "node-fetch": inline('export default()=>{throw new Error("node-fetch is not bundled: use the transport")}'),
+};
 
 /** For code that must start quickly: the functions, and the command. */
 export const QUICK_START: BuildOptions = {
@@ -15,6 +33,7 @@ export const QUICK_START: BuildOptions = {
   platform: "node",
   format: "esm",
   mainFields: ["module", "main"],
+  alias: LAZY_BUILTINS,
   minify: true,
   // Logs show errors and stack frames by name.
   keepNames: true,
@@ -22,5 +41,11 @@ export const QUICK_START: BuildOptions = {
 };
 
 export function bundleOptions(name: string, outdir: string): BuildOptions {
-  return { ...QUICK_START, entryPoints: { index: `./functions/${name}.ts` }, outdir, target: "node24" };
+  return {
+    ...QUICK_START,
+    entryPoints: { index: `./functions/${name}.ts` },
+    outdir,
+    target: "node24",
+    alias: { ...LAZY_BUILTINS, ...NO_NODE_FETCH },
+  };
 }
