@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { parseConfigText } from "../../../lib/config/load.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
+import type { RunnerRecord } from "../../../lib/core/history.ts";
+import type { Job } from "../../../lib/core/job.ts";
+import { runnerName } from "../../../lib/core/names.ts";
+import type { Deployment } from "../../../lib/core/pool.ts";
+import { DAY, MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { decode, Ledger } from "../../../lib/ledger/ledger.ts";
+import { loadPartition } from "../../../lib/ledger/partition.ts";
+import { slots } from "../../../lib/ledger/slots.ts";
+import { randomStreams } from "../../../lib/sandbox/random.ts";
+import { createWorld, DEPLOYMENT_ID } from "../../../lib/sandbox/world.ts";
+import { Table } from "../live/table.ts";
+import { configuration, poolNames } from "./inputs.ts";
+
+const REPOSITORIES = 200;
+const HISTORY_SPAN = 29 * DAY;
+
+export interface Size {
+  pools: number;
+  runners: number;
+  jobs: number;
+}
+
+export interface Fleet {
+  table: Table;
+  deployment: Deployment;
+  queued: Job;
+  /** The runner that a search of the history comes to last. */
+  oldest: string;
+}
+
+/** What the real handlers leave in the ledger, by now, of one finished, one running and one queued job. */
+export async function specimens() {
+  const config = { pools: { linux: { maxRunners: 1 } } };
+  const world = createWorld({ config, start: Date.now() - 12 * MINUTE });
+  world.schedule([
+    { at: "0s", jobs: { labels: ["linux"], runs: "1m" } },
+    { at: "9m", jobs: { count: 2, labels: ["linux"], runs: "1h" } },
+  ]);
+  await world.runFor("12m");
+  const { state, runners, jobs } = await loadPartition(new Ledger(world.ledger, Math.random), "linux");
+  const [runner] = runners.values();
+  const [running, queued] = ["running", "queued"].map((as) =>
+    [...jobs.values()].find(({ status }) => status === as),
+  );
+  const past = world.ledger.items().find(({ pk }) => pk.startsWith("history#linux"));
+  assert(state?.tally && runner?.job && running && queued && past, "The sandbox left no specimens");
+  return { state, tally: state.tally, runner, running, queued, record: decode<RunnerRecord>(past) };
+}
+
+/** Copies of the specimens: busy runners with their jobs, and a history, shared evenly among the pools. */
+export async function fleetOf(
+  { state, tally, runner, running, queued, record }: Awaited<ReturnType<typeof specimens>>,
+  size: Size,
+): Promise<Fleet> {
+  const table = new Table();
+  const random = randomStreams(1)();
+  const ledger = new Ledger(table.store, random);
+  const pools = poolNames(size.pools);
+  const poolOf = (index: number): string => String(pools[index % pools.length]);
+  const busy = size.runners / size.pools;
+  for (const name of pools) {
+    await ledger.overwrite(slots.pool(name), { name, homes: [runner.home] });
+    await ledger.overwrite(slots.state(name), { ...state, tally: { ...tally, busy, wanted: busy } });
+  }
+  for (let id = 1; id <= size.runners; id++) {
+    const name = runnerName(DEPLOYMENT_ID, poolOf(id), random);
+    const job = runner.job && { ...runner.job, id, attempt: 1 };
+    await ledger.overwrite(slots.runner(poolOf(id), name), { ...runner, name, job });
+    await ledger.overwrite(slots.job(poolOf(id), id), { ...running, id, runner: name });
+  }
+  const waiting = { ...queued, id: size.runners + 1, labels: [poolOf(0)] };
+  await ledger.overwrite(slots.job(poolOf(0), waiting.id), waiting);
+
+  let oldest = "";
+  for (let index = 0; index < size.jobs; index++) {
+    oldest = runnerName(DEPLOYMENT_ID, poolOf(index), random);
+    const copy = earlier(record, Math.round((HISTORY_SPAN * index) / size.jobs));
+    const job = copy.job && { ...copy.job, repository: `acme/app-${index % REPOSITORIES}` };
+    const past = { ...copy, name: oldest, job };
+    await ledger.overwrite(slots.history(poolOf(index), past), past);
+  }
+  const resolved = resolveDeployment(parseConfigText(configuration(size.pools), "rollcall.yaml"));
+  const deployment = { ...resolved, id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID };
+  return { table, deployment, queued: waiting, oldest };
+}
+
+function earlier(record: RunnerRecord, by: Millis): RunnerRecord {
+  return JSON.parse(JSON.stringify(record, (key, value) => (/^at$|At$/.test(key) ? value - by : value)));
+}

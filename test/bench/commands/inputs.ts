@@ -1,0 +1,89 @@
+import { stringify } from "yaml";
+
+export const GITHUB_URL = "https://github.com/acme";
+
+export function poolNames(count: number): string[] {
+  return Array.from({ length: count }, (_, index) => `team-${index}`);
+}
+
+/** A runner on spot nodes of its team's own, with a cache and a sidecar. No two are the same. */
+function template(name: string, index: number): object {
+  const cache = { name: "cache", mountPath: "/home/runner/.cache" };
+  return {
+    metadata: { labels: { team: name }, annotations: { "example.com/cost-centre": `cc-${index}` } },
+    spec: {
+      nodeSelector: {
+        "karpenter.sh/capacity-type": "spot",
+        "kubernetes.io/arch": index % 3 ? "amd64" : "arm64",
+      },
+      tolerations: [{ key: "team", operator: "Equal", value: name, effect: "NoSchedule" }],
+      containers: [
+        {
+          name: "runner",
+          image: `registry.example.com/${name}/runner:2.${index}.0`,
+          command: ["/home/runner/run.sh"],
+          env: ["TEAM", "CACHE_BUCKET", "REGISTRY"].map((key) => ({ name: key, value: `${name}-${key}` })),
+          resources: { requests: { cpu: `${1 + (index % 8)}`, memory: "4Gi" }, limits: { memory: "8Gi" } },
+          volumeMounts: [cache],
+        },
+        { name: "cache", image: "registry.example.com/cache:1.4", volumeMounts: [cache] },
+      ],
+      volumes: [{ name: "cache", emptyDir: { sizeLimit: "10Gi" } }],
+    },
+  };
+}
+
+function yaml(value: unknown): string {
+  return stringify(value, { aliasDuplicateObjects: false });
+}
+
+export function configuration(pools: number): string {
+  const pool = (name: string, index: number) => [
+    name,
+    { minRunners: index % 3, maxRunners: 2000, template: template(name, index) },
+  ];
+  return yaml({
+    github: { url: GITHUB_URL },
+    cluster: "ci",
+    pools: Object.fromEntries(poolNames(pools).map(pool)),
+  });
+}
+
+/** As kubectl prints them. */
+export function arcSets(count: number): string {
+  const items = poolNames(count).map((name, index) => ({
+    apiVersion: "actions.github.com/v1alpha1",
+    kind: "AutoscalingRunnerSet",
+    metadata: { name, namespace: "arc-runners" },
+    spec: {
+      githubConfigUrl: GITHUB_URL,
+      githubConfigSecret: "github",
+      runnerScaleSetName: name,
+      minRunners: index % 3,
+      maxRunners: 50,
+      template: template(name, index),
+    },
+  }));
+  return yaml({ apiVersion: "v1", kind: "List", items });
+}
+
+/** Jobs for two pools in up to 100 waves, with a spot reclaim at every fifth, and half an hour to finish. */
+export function scenario(hours: number, jobs: number): string {
+  const waves = Math.min(100, jobs / 5);
+  const gap = Math.floor(((hours - 0.5) * 3600) / waves);
+  const repeat = (every: number) => ({ at: `${gap}s`, every: `${every * gap}s`, until: `${waves * gap}s` });
+  const wave = (pool: string, share: number, runs: string) => ({
+    ...repeat(1),
+    jobs: { count: (share * jobs) / waves / 5, labels: [pool], runs },
+  });
+  return yaml({
+    config: { pools: { linux: { minRunners: 5, maxRunners: 100 }, large: { maxRunners: 20 } } },
+    duration: `${hours}h`,
+    events: [
+      wave("linux", 4, "4m"),
+      wave("large", 1, "11m"),
+      { ...repeat(5), interrupt: { pool: "linux", how: "spot", count: 2 } },
+    ],
+    expect: { "jobs.queued": jobs, "jobs.unfinished": 0, leaked: 0 },
+  });
+}
