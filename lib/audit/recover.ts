@@ -3,8 +3,9 @@ import { awaitsProofSince } from "../core/clean-up.ts";
 import { isKnownJobless } from "../core/deadlines.ts";
 import type { JobSighting } from "../core/job.ts";
 import type { Home } from "../core/pool.ts";
+import { coveredRuns } from "../core/run-cover.ts";
 import { isInScope, ownerOf, type Whereabouts } from "../core/scope.ts";
-import type { Millis } from "../core/time.ts";
+import { MINUTE, type Millis } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
 import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
@@ -13,6 +14,9 @@ import { Obstructed } from "../obstructed.ts";
 import { settleAll } from "../settle.ts";
 import type { Recovery } from "../sources/source.ts";
 import type { Audit } from "./context.ts";
+
+/** The rows were read when the audit began, and an event takes a moment. */
+const EVENT_LAG = MINUTE;
 
 /** Has each scope's source look for what the ledger has missed, and tells the pools that wait on that. */
 export async function recoverAll(audit: Audit, homes: readonly Home[]): Promise<void> {
@@ -80,6 +84,7 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
   const recorder = new JobRecorder(ledger, runtime.deployment);
   const limit = pLimit(LEDGER_WIDTH);
   const toWake = new Set<string>();
+  let unheard = false;
   return {
     ledger,
     clock: runtime.clock,
@@ -88,6 +93,8 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
     busyRepositories: new Set(
       rows.filter((row) => isInScope(row, scope)).map(({ repository }) => repository),
     ),
+    coveredRuns: coveredRuns(rows, runners, runtime.clock.now()),
+    foundUnheard: () => unheard,
     proofWantedSince: wanted.length > 0 ? Math.min(...wanted) : undefined,
     claimDeliveries(app) {
       const first = !claimed.has(app);
@@ -99,8 +106,12 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
       const enterprise = enterprises.get(owner(sighting));
       const job = { ...(enterprise && { enterprise }), ...sighting };
       if (provenance.via === "read" && isOver(job)) return;
+      const overdue =
+        job.status === "queued" && !openJobs.has(job.id) && provenance.at - job.createdAt > EVENT_LAG;
       if (job.status !== "completed") openJobs.add(job.id);
-      for (const pool of await limit(() => recorder.recordJob(job, provenance))) toWake.add(pool);
+      const pools = await limit(() => recorder.recordJob(job, provenance));
+      unheard ||= overdue && provenance.via === "read" && pools.length > 0;
+      for (const pool of pools) toWake.add(pool);
     },
     async attempt(what, work) {
       try {

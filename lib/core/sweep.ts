@@ -23,6 +23,8 @@ export interface SweepState {
   listing?: { startedAt: Millis; page?: number };
   round?: Round;
   lastRoundAt?: Millis;
+  /** When a sweep last found a queued job that no event had told of. */
+  unheardAt?: Millis;
   /** When the last two whole rounds began, the earlier first. */
   wholeRounds: Millis[];
 }
@@ -30,6 +32,7 @@ export interface SweepState {
 /** Audits are a minute apart, so this comes to every fourth. */
 const SWEEP_PERIOD = 210 * SECOND;
 const ROUND_PERIOD = 30 * MINUTE;
+const WARY_FOR = 30 * MINUTE;
 const ACTIVE_FOR = 3 * DAY;
 const ACTIVE_PER_AUDIT = 100;
 const MOST_ACTIVE = 4 * ACTIVE_PER_AUDIT;
@@ -77,9 +80,22 @@ export function dueRound(
   proofWantedSince: Millis | undefined,
   now: Millis,
 ): Round | undefined {
-  const wanted = proofWantedSince !== undefined && now >= proofWantedSince + MINUTE;
+  const wanted = isProofDue(proofWantedSince, now);
   const overdue = state.lastRoundAt === undefined || now - state.lastRoundAt >= ROUND_PERIOD;
   return state.round ?? (wanted || overdue ? { startedAt: now, page: 1, done: 0 } : undefined);
+}
+
+function isProofDue(proofWantedSince: Millis | undefined, now: Millis): boolean {
+  return proofWantedSince !== undefined && now >= proofWantedSince + MINUTE;
+}
+
+/** Every open run is read while webhooks are known to go missing, or a runner waits for proof that it has no job. */
+export function readsEveryRun(
+  { unheardAt }: SweepState,
+  proofWantedSince: Millis | undefined,
+  now: Millis,
+): boolean {
+  return now - (unheardAt ?? -Infinity) < WARY_FOR || isProofDue(proofWantedSince, now);
 }
 
 export function withRoundEnded(state: SweepState, { startedAt, partial }: Round): SweepState {

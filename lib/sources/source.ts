@@ -24,6 +24,10 @@ export interface Recovery {
   hasTime(): boolean;
   /** The repositories that the ledger has jobs of. */
   busyRepositories: ReadonlySet<string>;
+  /** The open runs that the ledger can be trusted to know whole. */
+  coveredRuns: ReadonlySet<number>;
+  /** Whether this audit has found a queued job that nothing had told of. */
+  foundUnheard(): boolean;
   /** The earliest time from which some runner waits to be shown to have no job. */
   proofWantedSince: Millis | undefined;
   /** True for only the first scope of an audit that asks, of those that share the App. */

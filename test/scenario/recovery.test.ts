@@ -191,3 +191,45 @@ describe("what GitHub keeps failing to show", () => {
     expect(world.github.registrations.map(({ id }) => id)).toEqual(stuck);
   });
 });
+
+describe("a sweep with many runs open", () => {
+  const JOBS_OF_A_RUN = /\/actions\/runs\/\d+\/jobs/;
+
+  async function busy() {
+    const world = createWorld({ config });
+    await world.runFor("1m");
+    const jobs = world.github.queueJobs({ ...job, count: 10, runs: 60 * MINUTE });
+    await world.runFor("1m");
+    const unheard = (options) => {
+      const lift = world.github.impose("drop-webhooks");
+      world.github.queueJobs({ ...job, ...options });
+      lift();
+    };
+    return { world, jobs, unheard };
+  }
+
+  it("reads the jobs of a run that it knows once, after ten minutes of silence", async () => {
+    const { world } = await busy();
+    const urls = recordCalls(world);
+    const reads = () => urls.filter((url) => JOBS_OF_A_RUN.test(url)).length;
+    await world.runFor("8m");
+    expect(reads()).toBe(0);
+    await world.runFor("15m");
+    expect(reads()).toBe(10);
+  });
+
+  it("finds an unheard job of a known run within 15 minutes", async () => {
+    const { world, jobs, unheard } = await busy();
+    unheard({ runId: jobs[0].run.id });
+    expect(await timeToPods(world, 11, 20 * MINUTE)).toBeLessThan(15 * MINUTE);
+  });
+
+  it("finds an unheard run within 5 minutes, and from then on reads every run", async () => {
+    const { world, jobs, unheard } = await busy();
+    await world.runFor("14m");
+    unheard({});
+    expect(await timeToPods(world, 11)).toBeLessThan(5 * MINUTE);
+    unheard({ runId: jobs[0].run.id });
+    expect(await timeToPods(world, 12)).toBeLessThan(5 * MINUTE);
+  });
+});

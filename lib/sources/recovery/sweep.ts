@@ -2,6 +2,7 @@ import {
   dueListing,
   dueRepositories,
   dueRound,
+  readsEveryRun,
   runningJobsKnownAt,
   type SweepState,
   withActivity,
@@ -28,8 +29,9 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
   const slot = slots.sweep(scope.url);
   const stored = await ledger.read(slot);
   const now = clock.now();
-  const visits = new Visits(github, recovery);
   let state: SweepState = stored ?? { active: [], wholeRounds: [] };
+  const thorough = readsEveryRun(state, recovery.proofWantedSince, now);
+  const visits = new Visits(github, recovery, thorough ? new Set() : recovery.coveredRuns);
   const noteActive = (names: Iterable<string>): void => {
     state = {
       ...state,
@@ -95,6 +97,7 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
     [...visits.done].filter(([, visit]) => visit.outcome === "read" && visit.hadRuns).map(([name]) => name),
   );
   const active = state.active.map((each) => withVisit(each, visits.done.get(each.name)?.outcome, now));
+  if (recovery.foundUnheard()) state = { ...state, unheardAt: now };
   // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
   await ledger.update(slot, () => ({ ...state, active }), stored ?? "absent");
   return runningJobsKnownAt(state);

@@ -29,6 +29,8 @@ export class Visits {
   constructor(
     private readonly github: GitHubClient,
     private readonly recovery: Recovery,
+    /** Runs whose jobs are not read. */
+    private readonly skipped: ReadonlySet<number>,
   ) {}
 
   /** One repository's trouble does not stop the others, but is thrown at the end. `done` has those that were tried. */
@@ -59,6 +61,7 @@ export class Visits {
     const queued = await listRuns(this.github, name, "queued", priority);
     if (!goesOn()) return undefined;
     const running = await listRuns(this.github, name, "in_progress", priority);
+    const open = new Set([...running, ...queued].map(({ id }) => id));
     const runs = new Map([...this.sample(running), ...this.sample(queued)].map((run) => [run.id, run]));
 
     let [read, failed] = [0, false];
@@ -74,8 +77,9 @@ export class Visits {
     if (read < runs.size && runs.size <= MANY_RUNS) return undefined;
     return {
       outcome: "read",
-      hadRuns: runs.size > 0,
-      whole: read === runs.size && running.length <= MOST_RUNS,
+      hadRuns: open.size > 0,
+      whole:
+        read === runs.size && running.length <= MOST_RUNS && ![...open].some((id) => this.skipped.has(id)),
     };
   }
 
@@ -87,6 +91,9 @@ export class Visits {
 
   /** In a new order each time, so that every run has its turn. */
   private sample(runs: readonly Run[]): Run[] {
-    return shuffled(runs, this.recovery.random).slice(0, MOST_RUNS);
+    return shuffled(
+      runs.filter(({ id }) => !this.skipped.has(id)),
+      this.recovery.random,
+    ).slice(0, MOST_RUNS);
   }
 }

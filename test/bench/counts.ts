@@ -1,0 +1,160 @@
+import { MINUTE } from "../../lib/core/time.ts";
+import { listenerTime, MONTH, standingCharges, synthesise, usage } from "./counts/bill.ts";
+import { Sums } from "./counts/meter.ts";
+import { jobsPerMinuteFor, type Run, runWorkload } from "./counts/workload.ts";
+import { atMost, type BenchOptions, type Measure, type Suite } from "./measure.ts";
+
+const USUAL_JOB = 3 * MINUTE;
+/** GitHub's limit on registrations would not keep 2,000 runners busy with shorter jobs. */
+const LONG_JOB = 10 * MINUTE;
+/** Rows stay for five minutes after their jobs. */
+const WARM_UP = 6 * MINUTE;
+const RUNNERS_IN_EACH_POOL = 4;
+/** Half of what DynamoDB allows a partition each second. */
+const HALF_A_PARTITION = { reads: 1500, writes: 500 };
+
+/** What can be counted: the handlers run on the sandbox's virtual clock, and every call is metered. */
+export const measure: Suite = async (options) => [
+  ...(await githubRequests(options)),
+  ...(await growthInRunners(options)),
+  ...(await growthInPools(options)),
+  ...(await bills(options)),
+];
+
+async function githubRequests({ quick, progress }: BenchOptions): Promise<Measure[]> {
+  progress("Counting GitHub requests");
+  const workload = {
+    pools: 1,
+    jobsPerMinute: 1000 / 60,
+    warmUp: WARM_UP,
+    measured: (quick ? 12 : 120) * MINUTE,
+  };
+  const perJob = async (settings: object): Promise<number> => {
+    const { githubRequests, jobs } = await runWorkload({ ...workload, medianJob: USUAL_JOB, ...settings });
+    return githubRequests / jobs;
+  };
+  const name = (how: string): string => `GitHub requests per job at 1,000 an hour, ${how}`;
+  const byWebhook = atMost(name("by webhook"), await perJob({}), "requests", 2);
+  if (quick) return [byWebhook];
+  return [
+    byWebhook,
+    atMost(
+      name("by webhook, with long jobs"),
+      await perJob({ medianJob: LONG_JOB, measured: 60 * MINUTE }),
+      "requests",
+    ),
+    atMost(name("by scale set"), await perJob({ source: "scale-set", measured: 60 * MINUTE }), "requests"),
+  ];
+}
+
+async function growthInRunners({ quick, progress }: BenchOptions): Promise<Measure[]> {
+  const [few, many] = quick ? [10, 50] : [200, 2000];
+  progress(`Growing a pool from ${few} to ${many} runners`);
+  const run = (runners: number, minutes: number): Promise<Run> =>
+    runWorkload({
+      pools: 1,
+      medianJob: LONG_JOB,
+      jobsPerMinute: jobsPerMinuteFor(runners, LONG_JOB),
+      warmUp: WARM_UP,
+      measured: minutes * MINUTE,
+    });
+  return growth(
+    await run(few, quick ? 16 : 32),
+    await run(many, quick ? 4 : 8),
+    `${few} runners`,
+    `${many} runners`,
+    quick,
+  );
+}
+
+async function growthInPools({ quick, progress }: BenchOptions): Promise<Measure[]> {
+  const [few, many] = quick ? [2, 10] : [10, 100];
+  progress(`Growing from ${few} to ${many} pools`);
+  const run = (pools: number, minutes: number): Promise<Run> =>
+    runWorkload({
+      pools,
+      medianJob: USUAL_JOB,
+      jobsPerMinute: jobsPerMinuteFor(pools * RUNNERS_IN_EACH_POOL, USUAL_JOB),
+      warmUp: WARM_UP,
+      measured: minutes * MINUTE,
+    });
+  return growth(
+    await run(few, quick ? 8 : 32),
+    await run(many, quick ? 2 : 8),
+    `${few} pools`,
+    `${many} pools`,
+    quick,
+  );
+}
+
+/** The target is for the full sizes. */
+function growth(small: Run, large: Run, from: string, to: string, quick: boolean): Measure[] {
+  const doubling = (what: string, unit: string, amount: (run: Run) => number): Measure[] => {
+    const [before, after] = [small, large].map((run) => amount(run) / run.jobs);
+    return [
+      atMost(`${what} per job, ${from}`, before, unit),
+      atMost(`${what} per job, ${to}`, after, unit, quick ? undefined : 2 * before),
+    ];
+  };
+  return [
+    ...doubling("Processor time", "ms", ({ cpuSeconds }) => 1000 * cpuSeconds),
+    ...doubling("Reconciler time", "ms", ({ meter }) => 1000 * (meter.seconds.get("reconciler") ?? 0)),
+    ...doubling("DynamoDB read units", "units", ({ meter }) => meter.reads.total),
+    ...doubling("DynamoDB write units", "units", ({ meter }) => meter.writes.total),
+    atMost(
+      `Busiest second of any partition, reads, ${to}`,
+      large.meter.readRates.most,
+      "units/s",
+      HALF_A_PARTITION.reads,
+    ),
+    atMost(
+      `Busiest second of any partition, writes, ${to}`,
+      large.meter.writeRates.most,
+      "units/s",
+      HALF_A_PARTITION.writes,
+    ),
+  ];
+}
+
+async function bills({ quick, progress }: BenchOptions): Promise<Measure[]> {
+  progress("Counting the bill");
+  const resources = synthesise(3);
+  const quiet = {
+    pools: 3,
+    medianJob: USUAL_JOB,
+    jobsPerMinute: 0,
+    warmUp: WARM_UP,
+    measured: (quick ? 15 : 120) * MINUTE,
+  };
+  const periods = MONTH / quiet.measured;
+
+  const idle = await runWorkload(quiet);
+  const idleBill = standingCharges(idle, resources);
+  for (const [service, dollars] of usage(idle, resources)) idleBill.add(service, dollars * periods);
+  idleBill.add("Lambda", listenerTime(idle, resources) * periods);
+
+  const polling = await runWorkload({ ...quiet, source: "scale-set" });
+  const listener =
+    listenerTime(polling, resources) +
+    Math.max(0, usage(polling, resources).total - usage(idle, resources).total);
+
+  const busy = await runWorkload({
+    ...quiet,
+    pools: 1,
+    jobsPerMinute: jobsPerMinuteFor(200, USUAL_JOB),
+    measured: (quick ? 2 : 32) * MINUTE,
+  });
+  const jobsBill = new Sums(
+    [...usage(busy, resources)].map(([service, dollars]) => [service, (dollars * 100_000) / busy.jobs]),
+  );
+
+  const itemised = (name: string, bill: Sums, unit: string, target: number): Measure[] => [
+    atMost(name, bill.total, unit, target),
+    ...[...bill].map(([service, dollars]) => atMost(`${name}: ${service}`, dollars, unit)),
+  ];
+  return [
+    ...itemised("Bill for 3 idle pools", idleBill, "$/month", 15),
+    atMost("Bill for the listener, always running", listener * periods, "$/month", 9),
+    ...itemised("Bill for 100,000 jobs at 200 runners", jobsBill, "$", 10),
+  ];
+}
