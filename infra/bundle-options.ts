@@ -34,9 +34,9 @@ export const QUICK_START: BuildOptions = {
   format: "esm",
   mainFields: ["module", "main"],
   alias: LAZY_BUILTINS,
-  minify: true,
-  // Logs show errors and stack frames by name.
-  keepNames: true,
+  // Names stay, since logs show errors and stack frames by them. `keepNames` would cost a call for each closure.
+  minifyWhitespace: true,
+  minifySyntax: true,
   banner: { js: DEFINE_REQUIRE },
 };
 
