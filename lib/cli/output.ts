@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import Table from "cli-table3";
+import widthOf from "fast-string-width";
 import { printable, printableJson } from "./terminal.ts";
 
 export type Colour = "red" | "yellow" | "green" | "bold" | "dim";
@@ -19,36 +19,24 @@ export function progress(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-const BORDERS = [
-  "top",
-  "top-mid",
-  "top-left",
-  "top-right",
-  "bottom",
-  "bottom-mid",
-  "bottom-left",
-  "bottom-right",
-  "left",
-  "left-mid",
-  "mid",
-  "mid-mid",
-  "right",
-  "right-mid",
-];
-
 /** Columns of numbers are aligned to the right. */
 export function table(head: string[], rows: (string | number)[][]): string[] {
-  const layout = new Table({
-    head: head.map((title) => paint("bold", title)),
-    chars: { ...Object.fromEntries(BORDERS.map((part) => [part, ""])), middle: "  " },
-    style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
-    colAligns: head.map((_, column) =>
-      rows.some((row) => typeof row[column] === "number") ? "right" : "left",
-    ),
-  });
-  layout.push(...rows.map((row) => row.map((cell) => printable(String(cell)))));
-  return layout
-    .toString()
-    .split("\n")
-    .map((line) => line.trimEnd());
+  const lines = [
+    head.map((title) => paint("bold", title)),
+    ...rows.map((row) => row.map((cell) => printable(String(cell)))),
+  ];
+  const columns = head.map((_, column) => ({
+    width: lines.reduce((widest, line) => Math.max(widest, widthOf(line[column] ?? "")), 0),
+    isNumeric: rows.some((row) => typeof row[column] === "number"),
+  }));
+  return lines.map((line) =>
+    columns
+      .map(({ width, isNumeric }, column) => {
+        const cell = line[column] ?? "";
+        const padding = " ".repeat(width - widthOf(cell));
+        return isNumeric ? padding + cell : cell + padding;
+      })
+      .join("  ")
+      .trimEnd(),
+  );
 }

@@ -18,7 +18,7 @@ const TARGETS = { start: 300, status: 1000, simulate: 60 * SECOND, test: 120 };
 
 const FULL = {
   rounds: 5,
-  pools: [1, 200],
+  pools: [1, 20, 200],
   fleets: [
     { pools: 1, runners: 10, jobs: 100 },
     { pools: 1, runners: 2000, jobs: 100_000 },

@@ -12,9 +12,9 @@ import { slots } from "../../../lib/ledger/slots.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import { createWorld, DEPLOYMENT_ID } from "../../../lib/sandbox/world.ts";
 import { Table } from "../live/table.ts";
-import { configuration, poolNames } from "./inputs.ts";
+import { configuration, MAX_RUNNERS, poolNames } from "./inputs.ts";
 
-const REPOSITORIES = 200;
+const REPOSITORIES = 5000;
 const HISTORY_SPAN = 29 * DAY;
 
 export interface Size {
@@ -63,7 +63,11 @@ export async function fleetOf(
   const busy = size.runners / size.pools;
   for (const name of pools) {
     await ledger.overwrite(slots.pool(name), { name, homes: [runner.home] });
-    await ledger.overwrite(slots.state(name), { ...state, tally: { ...tally, busy, wanted: busy } });
+    await ledger.overwrite(slots.state(name), {
+      ...state,
+      holds: [],
+      tally: { ...tally, maxRunners: MAX_RUNNERS, busy, wanted: busy },
+    });
   }
   for (let id = 1; id <= size.runners; id++) {
     const name = runnerName(DEPLOYMENT_ID, poolOf(id), random);

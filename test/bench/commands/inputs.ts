@@ -1,6 +1,7 @@
 import { stringify } from "yaml";
 
-export const GITHUB_URL = "https://github.com/acme";
+const GITHUB_URL = "https://github.com/acme";
+export const MAX_RUNNERS = 2000;
 
 export function poolNames(count: number): string[] {
   return Array.from({ length: count }, (_, index) => `team-${index}`);
@@ -40,7 +41,7 @@ function yaml(value: unknown): string {
 export function configuration(pools: number): string {
   const pool = (name: string, index: number) => [
     name,
-    { minRunners: index % 3, maxRunners: 2000, template: template(name, index) },
+    { minRunners: index % 3, maxRunners: MAX_RUNNERS, template: template(name, index) },
   ];
   return yaml({
     github: { url: GITHUB_URL },
