@@ -11,7 +11,7 @@ import {
 } from "../core/budget.ts";
 import { brief } from "../core/text.ts";
 import { doubling } from "../core/time.ts";
-import type { Ledger, Slot } from "../ledger/ledger.ts";
+import type { Ledger, Slot, Stored } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
@@ -36,6 +36,8 @@ export class SharedBudget {
   /** Stored with the next booking, so that a reply costs no write of its own. */
   private allowances: Allowances = {};
   private lastSeen = EMPTY_BUDGET;
+  /** Saves the read before a booking, unless another invocation has booked since. */
+  private lastStored: Stored<Budget> | undefined;
 
   constructor(
     private readonly ledger: Ledger,
@@ -107,7 +109,7 @@ export class SharedBudget {
   }
 
   /** Every invocation writes this one item, so those that collide wait by lot, longer each time. */
-  private update(change: (budget: Budget) => Budget): Promise<Budget | undefined> {
+  private async update(change: (budget: Budget) => Budget): Promise<Budget | undefined> {
     const { clock, random } = this.runtime;
     const standBack = (conflicts: number): Promise<void> =>
       clock.sleep(random() * doubling(10, conflicts, 500));
@@ -115,6 +117,7 @@ export class SharedBudget {
       this.lastSeen = change(known);
       return this.lastSeen;
     };
-    return this.ledger.update(this.slot, remember, undefined, standBack);
+    this.lastStored = await this.ledger.update(this.slot, remember, this.lastStored, standBack);
+    return this.lastStored;
   }
 }

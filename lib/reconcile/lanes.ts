@@ -1,18 +1,23 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Lane, Obstacle, PoolState } from "../core/snapshot.ts";
-import { doubling, MINUTE, SECOND } from "../core/time.ts";
+import { doubling, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
 
 const WIDTH: Record<Lane, number> = {
   "pod-creation": 16,
-  registration: 16,
+  registration: 20,
   cluster: 16,
   github: 8,
   routine: 4,
   reruns: 4,
   sweep: 8,
 };
+/**
+ * A launch and the listener's first sight of it are four writes to the pool's partition, where DynamoDB allows
+ * 1,000 a second. At this pace registration also keeps up, so no Secret is late.
+ */
+const BETWEEN_PODS: Millis = SECOND / 80;
 /** An obstacle that nothing has met again for this long is in nobody's way. */
 const FORGOTTEN_AFTER = 2 * MINUTE;
 
@@ -20,6 +25,7 @@ const FORGOTTEN_AFTER = 2 * MINUTE;
 export class Lanes {
   readonly obstacles: PoolState["obstacles"] = {};
   private readonly limits = new Map<Lane, LimitFunction>();
+  private nextPodAt: Millis = -Infinity;
 
   constructor(
     known: PoolState["obstacles"],
@@ -36,10 +42,14 @@ export class Lanes {
     const limit = this.limits.get(lane) ?? pLimit(this.obstacles[lane] ? 1 : WIDTH[lane]);
     this.limits.set(lane, limit);
     return limit(async () => {
+      const paced = lane === "pod-creation";
+      const wait = paced ? this.nextPodAt - this.clock.now() : 0;
+      if (wait > 0) await this.clock.sleep(Math.ceil(wait));
       const before = this.obstacles[lane];
       if (!this.hasTime() || (before && before.retryAt > this.clock.now())) return undefined;
       try {
         const result = await work();
+        if (paced && result) this.nextPodAt = Math.max(this.nextPodAt, this.clock.now()) + BETWEEN_PODS;
         if (before && this.obstacles[lane] === before) {
           delete this.obstacles[lane];
           limit.concurrency = WIDTH[lane];

@@ -122,7 +122,9 @@ export async function register(pass: Pass, pool: Pool, row: Row): Promise<void> 
   const delivered = await pass.lanes.run("registration", async () => {
     const registration = await deliverConfig(pass, pool, row, pod.uid);
     const secretAt = pass.now();
-    return pass.note(row, (runner) =>
+    // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
+    const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
+    return pass.note(latest ?? row, (runner) =>
       runner.launch.stage === "created"
         ? withRegistration(
             { ...runner, launch: { ...launch, stage: "launched", secretAt } },

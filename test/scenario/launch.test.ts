@@ -141,3 +141,17 @@ describe("the failure limit", () => {
     });
   });
 });
+
+describe("a burst", () => {
+  it("gets about 80 pods a second, which the pool's partition can take", async () => {
+    const world = createWorld({ config: { pools: { linux: { minRunners: 150 } } } });
+    const createdAt: number[] = [];
+    world.cluster.onChange(({ kind }) => kind === "pod-created" && createdAt.push(world.scheduler.now()));
+    await world.runFor("65s");
+
+    expect(createdAt).toHaveLength(150);
+    const inFirstSecond = createdAt.filter((at) => at - createdAt[0] < 1000).length;
+    expect(inFirstSecond).toBeGreaterThan(70);
+    expect(inFirstSecond).toBeLessThanOrEqual(100);
+  });
+});
