@@ -1,0 +1,41 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Millis, SECOND } from "../../../lib/core/time.ts";
+import type { Site } from "../live/site.ts";
+import { launches, type Subject } from "../live/subject.ts";
+
+const JOB_LENGTH: Millis = 200;
+/** From the last trace of one job to the next. It outlasts the pace of Rollcall's passes and of its polls. */
+const QUIET: Millis = 0.75 * SECOND;
+
+export interface Lives {
+  /** For each job, from its queueing until one more runner was startable. */
+  waits: Millis[];
+  /** The subject's, such as `create pods`. */
+  writes: string[];
+}
+
+/** Runs jobs one after another, each until its runner has gone and the pool is back at `spares` runners. */
+export async function singleJobs(site: Site, subject: Subject, jobs: number, spares = 0): Promise<Lives> {
+  await atRest(site, subject, spares);
+  const earlierWrites = (await site.writes.by(subject.group)).length;
+  const waits: Millis[] = [];
+  while (waits.length < jobs) {
+    const next = launches(site, subject).length;
+    const [job] = site.github.queueJobs({ count: 1, labels: [subject.label], runs: JOB_LENGTH });
+    const startableAt = await site.until("a runner", () => launches(site, subject)[next]?.startableAt);
+    waits.push(startableAt - job.queuedAt);
+    const conclusion = await site.until("the job to end", () => job.conclusion);
+    if (conclusion !== "success") throw new Error(`A job ended as ${conclusion}`);
+    await atRest(site, subject, spares);
+  }
+  return { waits, writes: (await site.writes.by(subject.group)).slice(earlierWrites) };
+}
+
+async function atRest(site: Site, { namespace }: Subject, spares: number): Promise<void> {
+  await site.until(`exactly ${spares} runners, all idle`, () => {
+    const pods = [...site.pods.present.keys()].filter((key) => key.startsWith(`${namespace}/`));
+    const idle = site.github.registrations.filter(({ online, busy }) => online && !busy);
+    return pods.length === spares && idle.length === spares;
+  });
+  await sleep(QUIET);
+}
