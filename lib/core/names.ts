@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Deployment, Pool } from "./pool.ts";
 
 export const DEPLOYMENT_LABEL = "rollcall/deployment";
@@ -14,7 +14,7 @@ export const SHIELD_ANNOTATION = "rollcall/shielded";
 const RUNNER_NAME = /^[a-z0-9-]{1,29}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
 
 function digest(text: string, length: number): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, length);
+  return hash("sha256", text).slice(0, length);
 }
 
 function slug(name: string): string {

@@ -66,6 +66,8 @@ export class GitHubClient {
   private readonly pagesRead = new QuickLru<string, { etag: string; page: Page<unknown> }>({
     maxSize: MOST_PAGES_KEPT,
   });
+  /** Parsing a key, and its first use, cost more than a signature does. */
+  private parsed: { secret: string | undefined; credential: Credential } | undefined;
   /** As the App itself, or with the secret's token. */
   private readonly signIn: Cached<Access>;
   /** As the App's installation, or with the secret's token. */
@@ -160,7 +162,9 @@ export class GitHubClient {
     const secret = await secrets.read("app").catch((error: unknown) => {
       throw new Obstructed("github-credentials", `the App's secret cannot be read: ${messageOf(error)}`);
     });
-    const credential = credentialFor(secret, this.scope, deployment);
+    if (!this.parsed || this.parsed.secret !== secret)
+      this.parsed = { secret, credential: credentialFor(secret, this.scope, deployment) };
+    const { credential } = this.parsed;
     return {
       credential,
       bearer: credential.kind === "app" ? appJwt(credential, clock.now()) : credential.token,

@@ -1,12 +1,21 @@
-import { request } from "@octokit/request";
-import { RequestError } from "@octokit/request-error";
+import { endpoint } from "@octokit/endpoint";
+import { JSONParse, JSONStringify } from "json-with-bigint";
+import * as z from "zod/mini";
 import { withoutSecrets } from "../core/text.ts";
 import { SECOND } from "../core/time.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
-import type { Transport } from "../runtime.ts";
+import type { HttpRequest, HttpResponse, Transport } from "../runtime.ts";
 
 const TIMEOUT = 10 * SECOND;
 const MOST_REDIRECTS = 3;
+/** 2^53 has 16 digits. */
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+
+const errorSchema = z.object({
+  message: z.string(),
+  errors: z.catch(z.optional(z.array(z.unknown())), undefined),
+  documentation_url: z.nullish(z.string()),
+});
 
 export interface Reply {
   status: number;
@@ -29,9 +38,9 @@ export function apiUrlOf(scope: string): string {
     : `${origin}/api/v3`;
 }
 
+/** Octokit builds each request. Its own way to send one goes through `Response`, which is slow to load and to read. */
 export function createSend(scope: string, transport: Transport): Send {
   const baseUrl = apiUrlOf(scope);
-  const options = { fetch: fetchOver(transport) };
   return async (route, parameters, bearer) => {
     const headers = {
       accept: "application/vnd.github+json",
@@ -40,37 +49,56 @@ export function createSend(scope: string, transport: Transport): Send {
       "x-github-api-version": "2022-11-28",
       ...parameters.headers,
     };
+    const safe = (text: string): string => withoutSecrets(text, [headers.authorization?.split(" ")[1]]);
     try {
-      return {
-        ...(await request(route, { ...parameters, baseUrl, headers, request: options })),
-        message: "",
-      };
+      const response = await follow(transport, requestFor(route, { ...parameters, baseUrl, headers }));
+      const { status } = response;
+      const data = dataIn(response);
+      return { status, headers: response.headers, data, message: status < 400 ? "" : safe(wordsOf(data)) };
     } catch (error) {
-      const message = withoutSecrets(messageOf(error), [headers.authorization?.split(" ")[1]]);
-      if (error instanceof RequestError && error.response) return { ...error.response, message };
-      throw new Obstructed("github-unavailable", message);
+      throw new Obstructed("github-unavailable", safe(messageOf(error)));
     }
   };
 }
 
-interface FetchOptions {
-  method: string;
-  headers: Record<string, string>;
-  body?: string;
+function requestFor(route: string, parameters: Parameters): HttpRequest {
+  const { method, url, headers, body } = endpoint(route, parameters);
+  return {
+    method,
+    url,
+    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)])),
+    body: typeof body === "object" ? JSON.stringify(body) : body,
+    timeout: TIMEOUT,
+  };
 }
 
 /** A renamed repository redirects. The token follows only within GitHub's own origin. */
-function fetchOver(transport: Transport): (url: string, options: FetchOptions) => Promise<Response> {
-  return async (first, { method, headers, body }) => {
-    let url = new URL(first);
-    for (let redirects = 0; ; redirects++) {
-      const response = await transport.send({ method, url: url.href, headers, body, timeout: TIMEOUT });
-      const { location } = response.headers;
-      const next = [301, 302, 307].includes(response.status) && location ? new URL(location, url) : undefined;
-      if (next?.origin !== url.origin || redirects === MOST_REDIRECTS) {
-        return new Response(response.body || null, { status: response.status, headers: response.headers });
-      }
-      url = next;
-    }
-  };
+async function follow(transport: Transport, request: HttpRequest): Promise<HttpResponse> {
+  let url = new URL(request.url);
+  for (let redirects = 0; ; redirects++) {
+    const response = await transport.send({ ...request, url: url.href });
+    const { location } = response.headers;
+    const next = [301, 302, 307].includes(response.status) && location ? new URL(location, url) : undefined;
+    if (next?.origin !== url.origin || redirects === MOST_REDIRECTS) return response;
+    url = next;
+  }
+}
+
+/** The text itself unless it is JSON: a proxy's error page, say. */
+function dataIn({ headers, body }: HttpResponse): unknown {
+  if (!body || !/^application\/json\b/i.test(headers["content-type"] ?? "")) return body;
+  try {
+    // The parser that keeps every digit takes several times as long.
+    return LONG_NUMBER.test(body) ? JSONParse(body) : JSON.parse(body);
+  } catch {
+    return body;
+  }
+}
+
+function wordsOf(data: unknown): string {
+  if (typeof data === "string") return data;
+  const { message, errors, documentation_url } = errorSchema.safeParse(data).data ?? {};
+  if (message === undefined) return `Unknown error: ${JSONStringify(data)}`;
+  const details = errors ? `: ${errors.map((error) => JSONStringify(error)).join(", ")}` : "";
+  return `${message}${details}${documentation_url ? ` - ${documentation_url}` : ""}`;
 }

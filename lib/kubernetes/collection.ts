@@ -29,6 +29,7 @@ export interface Watch<T> {
   close(): void;
 }
 
+const pageSchema = z.object({ continue: z.optional(z.string()), resourceVersion: z.string() });
 const eventSchema = z.object({ type: z.string(), object: z.unknown() });
 const versionSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
 
@@ -41,8 +42,7 @@ export class Collection<T> {
   ) {}
 
   async list(): Promise<{ items: T[]; version: string }> {
-    const metadata = z.object({ continue: z.optional(z.string()), resourceVersion: z.string() });
-    const schema = z.object({ items: z.array(this.item), metadata });
+    const schema = z.object({ items: z.array(this.item), metadata: pageSchema });
     const items: T[] = [];
     for (let token: string | undefined; ; ) {
       const { value, refusal } = await this.api.send(

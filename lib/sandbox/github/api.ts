@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { Auth } from "./auth.ts";
 import { empty, notFound, outage, parseObject, type Route, refusal } from "./http.ts";
@@ -69,7 +69,7 @@ export class Api {
 }
 
 function conditional(request: HttpRequest, response: HttpResponse): HttpResponse {
-  const tag = `"${createHash("sha1").update(response.body).digest("hex")}"`;
+  const tag = `"${hash("sha1", response.body)}"`;
   const answer = request.headers["if-none-match"]?.includes(tag) ? empty(304) : response;
   answer.headers.etag = `W/${tag}`;
   return answer;
