@@ -12,6 +12,7 @@ const TIME_TO_FINISH = 20 * SECOND;
 /** The schedule's event starts an audit. The command line's asks for an inspection, whose code is loaded only then. */
 export function createAuditHandler(
   runtime: AuditRuntime & Pick<Runtime, "metrics">,
+  loadInspection = () => import("../inspect/inspect.ts"),
 ): Handler<object, unknown> {
   const ledger = new Ledger(runtime.store, runtime.random);
   const connections = new Connections(runtime, ledger);
@@ -25,6 +26,6 @@ export function createAuditHandler(
       return auditAll(new Audit(runtime, ledger, connections, hasTime)).finally(publishHeadroom);
     // With connections of its own, it sees a credential that was stored a moment ago.
     const inspector = { runtime, ledger, connections: new Connections(runtime, ledger), hasTime };
-    return (await import("../inspect/inspect.ts")).inspect(inspector, event);
+    return (await loadInspection()).inspect(inspector, event);
   });
 }

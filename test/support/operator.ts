@@ -1,5 +1,3 @@
-// Loaded now, since virtual time would run out while the audit function waited for the import.
-import "../../lib/inspect/inspect.ts";
 import { Target } from "../../lib/operate/target.ts";
 import { hostBackplane } from "../../lib/sandbox/backplane.ts";
 
