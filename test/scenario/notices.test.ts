@@ -135,7 +135,6 @@ describe("a storm", () => {
       story.expectClean({ pools: { linux: { faults: 0, pausedSeconds: 0, idle: 100 } } });
       expect(story.result().errors).toMatchObject({ invocations: 0, deadLetters: 0 });
     },
-    90_000,
   );
 
   it.each([true, false])("does not keep a broken pool from pausing (listener: %s)", async (listener) => {

@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { generate } from "selfsigned";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MINUTE } from "../../lib/core/time.ts";
 import type { HttpRequest } from "../../lib/runtime.ts";
 import { NodeTransport } from "../../lib/transport.ts";
@@ -212,10 +212,15 @@ describe("a stream", () => {
   });
 
   it("throws at the deadline, however lively it is", async () => {
-    const { stream, response } = await opened({ timeout: 500 });
-    const drip = setInterval(() => response.write("line\n"), 5);
-    response.on("close", () => clearInterval(drip));
-    await expect(all(stream.lines)).rejects.toMatchObject({ code: "ETIMEDOUT" });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { response, next } = await opened({ timeout: 500 });
+    for (let line = 0; line < 5; line++) {
+      response.write("line\n");
+      expect(await next()).toBe("line");
+      vi.advanceTimersByTime(100);
+    }
+    await expect(next()).rejects.toMatchObject({ code: "ETIMEDOUT" });
   });
 
   it("is refused when no headers come in time", async () => {

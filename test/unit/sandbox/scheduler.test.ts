@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import { Scheduler } from "../../../lib/sandbox/scheduler.ts";
 
@@ -52,7 +52,10 @@ describe("the scheduler", () => {
   });
 
   it("lets real timers fire first when it is paced", async () => {
-    const scheduler = new Scheduler({ start: 0, speed: 1000 });
+    // On a busy machine it could fall behind, and then it rightly waits for nothing.
+    const stopped = vi.spyOn(performance, "now").mockReturnValue(0);
+    onTestFinished(() => stopped.mockRestore());
+    const scheduler = new Scheduler({ start: 0, speed: 10_000 });
     const ran = [];
     scheduler.after(1, () => void setTimeout(1).then(() => ran.push("real")));
     scheduler.after(300_000, () => ran.push("virtual"));
