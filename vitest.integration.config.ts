@@ -4,6 +4,7 @@ import base from "./vitest.config.ts";
 export default defineConfig({
   test: {
     env: base.test?.env,
+    globalSetup: base.test?.globalSetup,
     include: ["test/integration/**/*.test.ts"],
     // Most files start servers of their own.
     maxWorkers: 2,

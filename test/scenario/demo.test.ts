@@ -1,11 +1,12 @@
 import { describe, expect, it } from "vitest";
-import { DEMO_EVENTS, runDemo } from "../../lib/sandbox/demo/demo.ts";
+import { MemoryStore } from "../../lib/ledger/memory-store.ts";
+import { DEMO_EVENTS, playDemo, runDemo } from "../../lib/sandbox/demo/demo.ts";
 import { verdicts } from "../../lib/sandbox/demo/verdicts.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
 
-async function demo(events) {
+async function demo(events, run = runDemo) {
   const lines = [];
-  const passed = await runDemo({ print: (line) => lines.push(line), events });
+  const passed = await run({ print: (line) => lines.push(line), events });
   return { passed, output: lines.join("\n") };
 }
 
@@ -18,7 +19,8 @@ describe("the demo", () => {
   });
 
   it("fails when the image is never mended", async () => {
-    const { passed, output } = await demo(DEMO_EVENTS.map((event) => ({ ...event, for: undefined })));
+    const lasting = DEMO_EVENTS.map((event) => ({ ...event, for: undefined }));
+    const { passed, output } = await demo(lasting, (options) => playDemo(new MemoryStore(), options));
     expect(output).toContain("FAILED every job was served");
     expect(output).toContain("FAILED the pool ended at its minimum");
     expect(passed).toBe(false);

@@ -1,13 +1,11 @@
-import { generateKeyPairSync } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
+import { sandboxCredentials } from "../../lib/sandbox/credentials.ts";
 import { Story, waitOf } from "../support/story.ts";
 
-const { publicKey, privateKey } = generateKeyPairSync("rsa", {
-  modulusLength: 2048,
-  publicKeyEncoding: { type: "spki", format: "pem" },
-  privateKeyEncoding: { type: "pkcs1", format: "pem" },
-});
+const next = sandboxCredentials(1);
+const { publicKey } = next.github.app;
+const { privateKey } = JSON.parse(next.secrets.app);
 
 /** Every function has a warm container that holds the old credentials. */
 async function afterOneJob() {

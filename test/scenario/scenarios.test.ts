@@ -1,10 +1,10 @@
-import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseScenario } from "../../lib/sandbox/scenario/scenario.ts";
 import { simulate } from "../../lib/sandbox/scenario/simulate.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
+import { rollcall } from "../support/command.ts";
 
 const DIRECTORY = "test/fixtures/scenarios";
 const load = (name) => parseScenario(readFileSync(join(DIRECTORY, name), "utf8"), join(DIRECTORY, name));
@@ -92,20 +92,16 @@ describe("rollcall simulate", () => {
     duration: 5m
     events: [{ at: 0s, jobs: { count: 2, labels: [linux], runs: 1m } }]
     expect: { jobs.succeeded: ${succeeded} }`;
-  const rollcall = (input, ...flags) =>
-    spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", "simulate", "-", ...flags], {
-      input,
-      encoding: "utf8",
-    });
+  const run = (input, ...flags) => rollcall(["simulate", "-", ...flags], input);
 
   it("prints the same JSON in any process, whatever key it made", async () => {
-    const { status, stdout } = rollcall(scenario(2), "--json", "--seed", "5");
+    const { status, stdout } = run(scenario(2), "--json", "--seed", "5");
     expect(status).toBe(0);
     expect(JSON.parse(stdout)).toEqual(await simulate(parseScenario(scenario(2), "s.yaml"), 5));
   });
 
   it("exits 1 and names a missed expectation", () => {
-    const { status, stdout } = rollcall(scenario(3));
+    const { status, stdout } = run(scenario(3));
     expect(stdout).toContain("MISSED jobs.succeeded: expected 3, got 2");
     expect(status).toBe(1);
   });

@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -14,6 +13,7 @@ import { brief } from "../../lib/core/text.ts";
 import { sandboxCredentials } from "../../lib/sandbox/credentials.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
+import { rollcall } from "../support/command.ts";
 import { jobEvent, signed } from "../support/webhooks.ts";
 
 /** This many characters in a row of a secret, or of its base64, are a leak. */
@@ -329,11 +329,7 @@ describe("no secret leaks", () => {
   it("from the command line, when the key is given in place of its file", () => {
     const key = keyIn(sandboxCredentials().secrets.app);
     const options = ["--kubeconfig", "absent", "--app-id", "1", "--app-key", key];
-    const { stdout, stderr, status } = spawnSync(
-      process.execPath,
-      ["--import", "tsx", "lib/cli/main.ts", "dev", ...options],
-      { encoding: "utf8" },
-    );
+    const { stdout, stderr, status } = rollcall(["dev", ...options]);
     expect(leaksAmong([[pemBody(key), "App key"]], { "the output": [stdout, stderr] })).toEqual([]);
     expect([status, stderr]).toEqual([1, expect.stringContaining("path of the .pem file")]);
   });

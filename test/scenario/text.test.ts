@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { startDynalite } from "../../lib/sandbox/dynalite.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
+import { rollcall } from "../support/command.ts";
 
 const UNSAFE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/u;
 const QUOTES = `"double" 'single' \`tick\` $(id) \\ <b>&amp; {org} %s #x :y`;
@@ -126,9 +126,8 @@ describe("the command line", () => {
   const config = (pools) => ({ github: { url: "https://github.com/acme" }, cluster: "ci", pools });
   const expectPrintable = (output) => expect(output.replaceAll("\n", "")).not.toMatch(UNSAFE);
 
-  function rollcall(input, ...args) {
-    const options = { input: JSON.stringify(input), encoding: "utf8" };
-    const run = spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", ...args], options);
+  function runOn(input, ...args) {
+    const run = rollcall(args, JSON.stringify(input));
     expectPrintable(run.stdout + run.stderr);
     return run;
   }
@@ -136,14 +135,14 @@ describe("the command line", () => {
   it("prints odd pools, labels and annotations so that they read back the same", () => {
     const annotations = Object.fromEntries([...NAMES.keys()].map((name, index) => [`note-${index}`, name]));
     const pools = { ...oddPools, labelled: { labels: LABELS, template: { metadata: { annotations } } } };
-    expect(JSON.parse(rollcall(config(pools), "validate", "-", "--json").stdout).pools).toMatchObject(pools);
+    expect(JSON.parse(runOn(config(pools), "validate", "-", "--json").stdout).pools).toMatchObject(pools);
   });
 
   it("gives each name that no pool may have one short line", () => {
     const names = [...NAMES.keys()].filter(
       (name) => !["__proto__", "constructor", LIKE_BASE64].includes(name),
     );
-    const { stderr, status } = rollcall(
+    const { stderr, status } = runOn(
       config(Object.fromEntries(names.map((name) => [name, {}]))),
       "validate",
       "-",
@@ -160,7 +159,7 @@ describe("the command line", () => {
       duration: "3m",
       events: [{ at: "0s", jobs: { labels: ["constructor"], runs: "10s" } }],
     };
-    expect(rollcall(scenario, "simulate", "-").stdout).toMatch(/Pool constructor: .* 1 launched/);
+    expect(runOn(scenario, "simulate", "-").stdout).toMatch(/Pool constructor: .* 1 launched/);
   });
 
   it("explains a pod whose name and last words hold them all", () => {
@@ -172,6 +171,6 @@ describe("the command line", () => {
         containerStatuses: [{ name: "runner", state: { terminated: { exitCode: 1, message: text } } }],
       },
     };
-    expect(rollcall(pod, "explain", "-").stdout.trimEnd().split("\n")).toHaveLength(2);
+    expect(runOn(pod, "explain", "-").stdout.trimEnd().split("\n")).toHaveLength(2);
   });
 });

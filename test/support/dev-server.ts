@@ -1,18 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { vi } from "vitest";
+import { inject, vi } from "vitest";
 
 /** Runs `rollcall dev` on a free port, as a user would. */
 export function spawnDev(...args) {
-  const child = spawn(process.execPath, [
-    "--import",
-    "tsx",
-    "lib/cli/main.ts",
-    "dev",
-    "--port",
-    "0",
-    ...args,
-  ]);
+  const child = spawn(process.execPath, [inject("command"), "dev", "--port", "0", ...args]);
   const exited = once(child, "close").then(([code]) => code);
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {

@@ -1,4 +1,5 @@
 import { toMillis } from "../../config/millis.ts";
+import type { Store } from "../../ledger/store.ts";
 import { startDynalite } from "../dynalite.ts";
 import type { EventInput } from "../scenario/event-schema.ts";
 import { resultLines } from "../scenario/report.ts";
@@ -27,25 +28,32 @@ export interface DemoOptions {
 }
 
 /** Resolves with whether every check held. */
-export async function runDemo({ print, speed, events = DEMO_EVENTS }: DemoOptions): Promise<boolean> {
+export async function runDemo(options: DemoOptions): Promise<boolean> {
   const dynalite = await startDynalite();
   try {
-    const config = { pools: { [POOL]: { minRunners: MIN_RUNNERS, maxRunners: MAX_RUNNERS } } };
-    const world = createWorld({ config, store: dynalite.store, speed });
-    print("Rollcall's real handlers on an embedded DynamoDB, with GitHub and the cluster simulated.");
-    print(
-      `Pool ${POOL} keeps ${MIN_RUNNERS} idle runners and may grow to ${MAX_RUNNERS}. The clock runs fast.`,
-    );
-    print("");
-    narrate(world, POOL, print);
-    world.schedule(events);
-    await world.runFor(toMillis(DURATION));
-
-    const checks = verdicts(world, POOL, MIN_RUNNERS);
-    const checkLines = checks.map(({ held, claim }) => `${held ? "ok    " : "FAILED"} ${claim}`);
-    for (const line of ["", ...resultLines(world.result()), "", ...checkLines]) print(line);
-    return checks.every(({ held }) => held);
+    options.print("Rollcall's real handlers on an embedded DynamoDB, with GitHub and the cluster simulated.");
+    return await playDemo(dynalite.store, options);
   } finally {
     await dynalite.stop();
   }
+}
+
+export async function playDemo(
+  store: Store,
+  { print, speed, events = DEMO_EVENTS }: DemoOptions,
+): Promise<boolean> {
+  const config = { pools: { [POOL]: { minRunners: MIN_RUNNERS, maxRunners: MAX_RUNNERS } } };
+  const world = createWorld({ config, store, speed });
+  print(
+    `Pool ${POOL} keeps ${MIN_RUNNERS} idle runners and may grow to ${MAX_RUNNERS}. The clock runs fast.`,
+  );
+  print("");
+  narrate(world, POOL, print);
+  world.schedule(events);
+  await world.runFor(toMillis(DURATION));
+
+  const checks = verdicts(world, POOL, MIN_RUNNERS);
+  const checkLines = checks.map(({ held, claim }) => `${held ? "ok    " : "FAILED"} ${claim}`);
+  for (const line of ["", ...resultLines(world.result()), "", ...checkLines]) print(line);
+  return checks.every(({ held }) => held);
 }

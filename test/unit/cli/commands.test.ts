@@ -1,14 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { loadConfig, parseConfigText } from "../../../lib/config/load.ts";
 import { manifests } from "../../../lib/kubernetes/manifests.ts";
+import { rollcall } from "../../support/command.ts";
 
 const HEAD = "github: { url: https://github.com/acme }\ncluster: ci\npools:\n";
-const rollcall = (args, input = "") =>
-  spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", ...args], { input, encoding: "utf8" });
 
-describe("rollcall", { timeout: 60_000 }, () => {
+describe("rollcall", () => {
   it("validate prints a valid configuration, with warnings on standard error", () => {
     const text = `${HEAD}  a: { labels: ["on"] }\n  b: { labels: ["on", "0440"] }\n`;
     const { status, stdout, stderr } = rollcall(["validate", "-"], text);

@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { explain } from "../../../lib/cli/explain.ts";
+import { rollcall } from "../../support/command.ts";
 import { podFixture, trace } from "../../support/traces.ts";
 
 const verdicts = Object.entries(JSON.parse(podFixture("verdicts.json")));
@@ -142,15 +142,11 @@ describe("files as people save them", () => {
 });
 
 describe("the command", () => {
-  const rollcall = (input, ...args) =>
-    spawnSync(process.execPath, ["--import", "tsx", "lib/cli/main.ts", "explain", "-", ...args], {
-      input,
-      encoding: "utf8",
-    });
+  const run = (input, ...args) => rollcall(["explain", "-", ...args], input);
 
   it("reads a kubectl List with a byte order mark from standard input", () => {
     const list = { kind: "List", items: [trace("preempted").at(-1)] };
-    const { stdout, status } = rollcall(
+    const { stdout, status } = run(
       `\uFEFF${JSON.stringify(list, null, 2).replaceAll("\n", "\r\n")}`,
       "--json",
     );
@@ -159,7 +155,7 @@ describe("the command", () => {
   });
 
   it("says what it wanted when given something else", () => {
-    const { stderr, status } = rollcall('{"kind":"Node","metadata":{"name":"a"}}');
+    const { stderr, status } = run('{"kind":"Node","metadata":{"name":"a"}}');
     expect(status).toBe(1);
     expect(stderr).toContain("is not a pod");
   });

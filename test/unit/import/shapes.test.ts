@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, it, vi } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { run } from "../../../lib/cli/import.ts";
+import { rollcall as spawnRollcall } from "../../support/command.ts";
 import { fixture, imported, refusal, runnerOf } from "./importing.ts";
 
 const STOCK = "ghcr.io/actions/actions-runner:latest";
@@ -187,11 +187,7 @@ describe("the command", () => {
 
   it("takes standard input and every flag", () => {
     const flags = `- --json --name linux --url ${url} --namespace ci --cluster eks --set minRunners=1 --set maxRunners=2`;
-    const { stdout } = spawnSync(
-      process.execPath,
-      ["--import", "tsx", "lib/cli/main.ts", "import", ...flags.split(" ")],
-      { input: fixture("chart-defaults.yaml").text, encoding: "utf8" },
-    );
+    const { stdout } = spawnRollcall(["import", ...flags.split(" ")], fixture("chart-defaults.yaml").text);
     expect(JSON.parse(stdout)).toMatchObject({
       cluster: "eks",
       github: { url },
