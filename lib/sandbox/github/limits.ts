@@ -2,9 +2,11 @@ import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import type { HttpResponse } from "../../runtime.ts";
 import { type Route, refusal } from "./http.ts";
 import type { Repositories } from "./repositories.ts";
+import type { Quirks } from "./types.ts";
 import type { Site, World } from "./world.ts";
 
-export const registrationAllowance = (): Allowance => new Allowance(5 * MINUTE, () => 1500);
+export const registrationAllowance = (quirks: Quirks): Allowance =>
+  new Allowance(5 * MINUTE, () => quirks.registrationsInFiveMinutes);
 
 const READ_POINTS = 1;
 const WRITE_POINTS = 5;
@@ -35,7 +37,7 @@ type Resource = "core" | "actions_runner_registration";
 export class Limits {
   private readonly primary: Record<Resource, Allowance>;
   private readonly points = new Map<Route, Allowance>();
-  private readonly registrations = [registrationAllowance()];
+  private readonly registrations: Allowance[];
   /** A primary limit asks for a wait on its own resource, a secondary one on everything. */
   private readonly waits = new Map<Resource | "everything", { from: Millis; until: Millis }>();
 
@@ -48,6 +50,7 @@ export class Limits {
       core: new Allowance(HOUR, () => installationLimit(repositories.of(site).length)),
       actions_runner_registration: new Allowance(HOUR, () => 10_000),
     };
+    this.registrations = [registrationAllowance(world.quirks)];
     if (world.quirks.registrationCreatesContent) {
       this.registrations.push(new Allowance(MINUTE, () => 80), new Allowance(HOUR, () => 500));
     }

@@ -41,6 +41,8 @@ export interface Quirks extends ScaleSetQuirks {
   registrationCreatesContent: boolean;
   /** The secondary limit of each endpoint, which GitHub may change without notice. */
   pointsPerMinute: number;
+  /** The limit on registrations, by REST and by scale set. */
+  registrationsInFiveMinutes: number;
   /** What `lose-webhooks` records. 0 is a timeout, which a listing of failures misses. */
   lostWebhookStatus: 502 | 0;
 }
@@ -55,6 +57,7 @@ export const DEFAULT_QUIRKS: Quirks = {
   annotatesShutdown: true,
   registrationCreatesContent: false,
   pointsPerMinute: 900,
+  registrationsInFiveMinutes: 1500,
   lostWebhookStatus: 502,
 };
 

@@ -18,7 +18,7 @@ export class StandInAws {
   private readonly due: Wakes["Records"] = [];
 
   constructor(
-    private readonly plane: ControlPlane,
+    private readonly plane: Pick<ControlPlane, "server" | "ca">,
     private readonly timeline: Timeline,
     private readonly consume: (wakes: Wakes) => void,
   ) {}

@@ -22,7 +22,9 @@ export interface DistantGitHub {
 }
 
 /** The simulated GitHub, on loopback and in real time. Whatever goes to it or comes from it takes half a round trip. */
-export async function serveDistantGitHub(times: RunnerTimes): Promise<DistantGitHub> {
+export async function serveDistantGitHub(
+  times: RunnerTimes & Pick<GitHubOptions, "quirks">,
+): Promise<DistantGitHub> {
   const timeline = new RealTime();
   const held = new Set<HeldResponse>();
   let receive: ((delivery: Delivery) => Promise<number>) | undefined;

@@ -19,7 +19,7 @@ import { CLUSTER, DEPLOYMENT, type Site } from "./site.ts";
 import { type Contender, LABEL, type Subject, TEMPLATE } from "./subject.ts";
 import type { Table } from "./table.ts";
 
-const NAMESPACE = "runners";
+export const NAMESPACE = "runners";
 /** As in infra/functions.ts. */
 const SIZES: Record<FunctionName, { timeout: Millis; megabytes: number }> = {
   webhook: { timeout: 10 * SECOND, megabytes: 512 },
@@ -65,7 +65,12 @@ export function rollcall(source: "webhook" | "scale-set", pool: object = {}): Co
   };
 }
 
-async function deploy(site: Site, config: Config, byWebhook: boolean): Promise<Rollcall> {
+/** What the functions need of their surroundings. */
+export interface Ground extends Pick<Site, "directory" | "defer" | "guard" | "sendWebhooksTo"> {
+  plane: Pick<Site["plane"], "server" | "ca">;
+}
+
+export async function deploy(site: Ground, config: Config, byWebhook: boolean): Promise<Rollcall> {
   const timeline = new RealTime();
   const log: Rollcall["log"] = [];
   const failures: unknown[] = [];

@@ -40,7 +40,11 @@ export interface Site extends Omit<DistantGitHub, "close"> {
 }
 
 /** Gives `work` servers of its own, and leaves nothing of them or of its subjects behind. */
-export async function withSite<T>(times: RunnerTimes, work: (site: Site) => Promise<T>): Promise<T> {
+export function withSite<T>(times: RunnerTimes, work: (site: Site) => Promise<T>): Promise<T> {
+  return withDeferred(async (defer) => work(await startSite(times, defer)));
+}
+
+export async function withDeferred<T>(work: (defer: Defer) => Promise<T>): Promise<T> {
   const steps: (() => unknown)[] = [];
   const unwind = async (): Promise<void> => {
     const step = steps.pop();
@@ -52,7 +56,7 @@ export async function withSite<T>(times: RunnerTimes, work: (site: Site) => Prom
     }
   };
   try {
-    return await work(await startSite(times, (step) => steps.push(step)));
+    return await work((step) => steps.push(step));
   } finally {
     await unwind();
   }
@@ -91,6 +95,12 @@ async function startSite(times: RunnerTimes, defer: Defer): Promise<Site> {
     writes,
     directory,
     defer,
+    ...guardedWaits(checks),
+  };
+}
+
+export function guardedWaits(checks: (() => void)[] = []): Pick<Site, "guard" | "until"> {
+  return {
     guard: (check) => void checks.push(check),
     async until(what, probe, limit = 90_000) {
       for (const deadline = Date.now() + limit; Date.now() < deadline; await sleep(POLL_INTERVAL)) {

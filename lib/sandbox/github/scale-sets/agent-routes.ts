@@ -27,7 +27,7 @@ export function agentRoutes(
   registry: Registry,
   ofSet: OfSet,
 ): ServiceRoute[] {
-  const allowance = registrationAllowance();
+  const allowance = registrationAllowance(quirks);
   let bannedUntil = -Infinity;
 
   function charge(): boolean {
