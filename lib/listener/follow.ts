@@ -21,7 +21,8 @@ export async function follow<T>(
   signal: AbortSignal,
   listed?: Listed<T>,
 ): Promise<void> {
-  if (listed) sink.replace(listed.items, true);
+  // The listing is emptied, since this call and its caller would otherwise hold every object until they end.
+  if (listed) sink.replace(listed.items.splice(0), true);
   let version = listed?.version;
   let first = !listed;
   let failures = 0;
