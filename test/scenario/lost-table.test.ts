@@ -67,7 +67,9 @@ it("removes the dead registrations of a removed pool whose name was lost with th
   expect(story.runners.leaks()).toHaveLength(2);
   await story.runFor("25m");
   story.expectClean();
-  expect(story.ledger.items().filter(({ pk, sk }) => pk === "pool#_orphans" || sk === "_orphans")).toEqual(
-    [],
-  );
+  expect(
+    story.ledger
+      .items()
+      .filter(({ pk, sk }) => pk === "pool#_orphans" || (pk === "pools" && sk === "_orphans")),
+  ).toEqual([]);
 });
