@@ -4,7 +4,7 @@ import { parseJson } from "../json.ts";
 import { Obstructed } from "../obstructed.ts";
 import { type Call, type KubernetesApi, obstruction } from "./api.ts";
 
-/** A page is parsed whole before its unread fields are dropped, and a node alone can be 15 kB. */
+/** A page is parsed whole before its unread fields are dropped, and a node alone can be 20 kB. */
 const PAGE_SIZE = 100;
 /** Short, so that a connection which has died without a word is soon replaced. */
 const WATCH_SECONDS = 120;

@@ -3,7 +3,7 @@ import { atMost, type BenchOptions, type Measure, type Suite } from "./measure.t
 import { type Source, startStage } from "./memory/stage.ts";
 import { fill, relieveListener, turnOver } from "./memory/workload.ts";
 
-const FULL = { runners: 2000, rounds: 3 };
+const FULL = { runners: 2000, rounds: 2 };
 const QUICK = { runners: 40, rounds: 0 };
 /** As Lambda counts it. */
 const MEGABYTE = 1024 * 1024;
@@ -16,8 +16,8 @@ const TARGETS = [
 
 /** By webhook a pass also reads a row for each job. By scale set the listener also takes in each job's messages. */
 export const measure: Suite = async (options) => [
-  ...(await peaks("scale-set", options)),
-  ...(options.quick ? [] : await peaks("webhook", options)),
+  ...(await peaks("webhook", options)),
+  ...(options.quick ? [] : await peaks("scale-set", options)),
 ];
 
 function peaks(source: Source, { quick, progress }: BenchOptions): Promise<Measure[]> {

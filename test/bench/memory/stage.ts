@@ -42,7 +42,7 @@ export async function startStage(defer: Defer, source: Source): Promise<Stage> {
     startRunner: github.startRunner,
     // The workload drains nodes, which the listener sees for itself.
     emit: () => {},
-    podStart: SECOND / 2,
+    podStart: 1.5 * SECOND,
     podsPerNode: PODS_PER_NODE,
   });
   const { server, sent, check, close } = await serveCluster(cluster);
