@@ -1,5 +1,6 @@
 import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
 import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/github.ts";
+import type { KubeletNode } from "../integration/support/kubelet.ts";
 import { tally } from "../peers/tally.ts";
 import { arc } from "./live/arc.ts";
 import { type Rollcall, rollcall } from "./live/rollcall.ts";
@@ -17,7 +18,6 @@ const TIMES = { pickup: 0 };
 const POINTS_PER_REGISTRATION = 5;
 /** Half of what DynamoDB allows one partition in a second. */
 const PARTITION_TARGETS = { write: 500, read: 1500 };
-const TOUCH = "patch pods";
 
 interface Figures extends BurstTimes {
   name: string;
@@ -26,13 +26,22 @@ interface Figures extends BurstTimes {
 
 export const measure: Suite = async (options) => {
   const size = options.quick ? QUICK : FULL;
-  const ours = (source: "scale-set" | "webhook") =>
+  const ours = (source: "scale-set" | "webhook", singles: number) =>
     trial(options, rollcall(source), {}, async (site, subject, name) => ({
-      ...(await singlesThenBurst(site, subject, name, size)),
+      ...(await singlesThenBurst(site, subject, name, { ...size, singles })),
       units: partitionUnits(name, subject),
     }));
-  const bySet = await ours("scale-set");
-  const byWebhook = options.quick ? undefined : await ours("webhook");
+  const bySet = await ours("scale-set", size.singles);
+  // On sites of their own, or the single jobs would spend the burst's allowance of registrations.
+  const byWebhook = options.quick
+    ? undefined
+    : {
+        ...(await ours("webhook", 0)),
+        lives: await trial(options, rollcall("webhook"), {}, async (site, subject) => {
+          await warmUp(site, subject);
+          return singleJobs(site, subject, size.singles);
+        }),
+      };
   const [standard, tuned] = options.arc ? [arc(options.arc, "defaults"), arc(options.arc, "tuned")] : [];
   const byArc = standard && (await trial(options, standard, {}, (...on) => singlesThenBurst(...on, size)));
   const byTunedArc =
@@ -90,15 +99,20 @@ function trial<Started extends Subject, Result>(
   return withSite(TIMES, async (site) => work(site, await start(site, bounds), name));
 }
 
-/** One job that is not counted warms the subject up. */
+/** Adds a node, and runs one job on it that is not counted. */
+async function warmUp(site: Site, subject: Subject): Promise<KubeletNode> {
+  const [node] = await addRunnerNodes(site, 1);
+  await singleJobs(site, subject, 1);
+  return node;
+}
+
 async function singlesThenBurst(
   site: Site,
   subject: Subject,
   name: string,
   size: { singles: number; burst: number },
 ): Promise<Figures> {
-  const [node] = await addRunnerNodes(site, 1);
-  await singleJobs(site, subject, 1);
+  const node = await warmUp(site, subject);
   const lives = size.singles > 0 ? await singleJobs(site, subject, size.singles) : undefined;
   await site.plane.kubectl("cordon", node.name);
   return { name, lives, ...(await burst(site, subject, size.burst)) };
@@ -125,14 +139,19 @@ function oneJob(name: string, { waits }: Lives, target?: Millis): Measure {
   return atMost(`One job, queued to startable, median, ${name}`, median(waits), "ms", target);
 }
 
-function writesPerJob(name: string, { waits, writes }: Lives, target?: number): Measure {
-  return atMost(`Kubernetes writes per job, ${name}`, writes.length / waits.length, "writes", target);
+function writesPerJob(name: string, { waits, writes, touches }: Lives, target?: number): Measure {
+  return atMost(
+    `Kubernetes writes per job, ${name}`,
+    (writes.length - touches) / waits.length,
+    "writes",
+    target,
+  );
 }
 
-function ourWrites(name: string, { waits, writes }: Lives): Measure[] {
-  const touches = writes.filter((write) => write === TOUCH).length;
+function ourWrites(name: string, lives: Lives): Measure[] {
+  const { touches, waits } = lives;
   return [
-    writesPerJob(name, { waits, writes: writes.filter((write) => write !== TOUCH) }, 4),
+    writesPerJob(name, lives, 4),
     atMost(`Kubernetes writes per job for a late Secret, ${name}`, touches / waits.length, "writes", 1),
   ];
 }

@@ -9,6 +9,8 @@ export class Watched<T extends { metadata: Metadata }> {
   readonly present = new Map<string, T>();
   /** When each was first seen. It stays after the object has gone. */
   readonly appearedAt = new Map<string, Millis>();
+  /** As each was last seen, those that have gone included. */
+  readonly latest = new Map<string, T>();
   /** Set if the watch ends or breaks. */
   failure: unknown;
   private readonly transport = new NodeTransport();
@@ -35,6 +37,7 @@ export class Watched<T extends { metadata: Metadata }> {
       const { type, object }: { type: string; object: T } = JSON.parse(line);
       if (!["ADDED", "MODIFIED", "DELETED"].includes(type)) throw new Error(`Watching ${resource}: ${line}`);
       const key = `${object.metadata.namespace}/${object.metadata.name}`;
+      this.latest.set(key, object);
       if (type === "DELETED") this.present.delete(key);
       else this.present.set(key, object);
       if (!this.appearedAt.has(key)) this.appearedAt.set(key, Date.now());

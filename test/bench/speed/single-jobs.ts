@@ -3,6 +3,7 @@ import { type Millis, SECOND } from "../../../lib/core/time.ts";
 import type { Site } from "../live/site.ts";
 import { launches, type Subject } from "../live/subject.ts";
 
+const TOUCHED = "rollcall/secret-created";
 const JOB_LENGTH: Millis = 200;
 /** From the last trace of one job to the next. It outlasts the pace of Rollcall's passes and of its polls. */
 const QUIET: Millis = 0.75 * SECOND;
@@ -12,12 +13,17 @@ export interface Lives {
   waits: Millis[];
   /** The subject's, such as `create pods`. */
   writes: string[];
+  /** How many of those were for a late Secret. The audit log cannot tell them from other patches. */
+  touches: number;
 }
 
 /** Runs jobs one after another, each until its runner has gone and the pool is back at `spares` runners. */
 export async function singleJobs(site: Site, subject: Subject, jobs: number, spares = 0): Promise<Lives> {
   await atRest(site, subject, spares);
   const earlierWrites = (await site.writes.by(subject.group)).length;
+  const touched = (): number =>
+    [...site.pods.latest.values()].filter(({ metadata }) => metadata.annotations?.[TOUCHED]).length;
+  const earlierTouches = touched();
   const waits: Millis[] = [];
   while (waits.length < jobs) {
     const next = launches(site, subject).length;
@@ -28,7 +34,11 @@ export async function singleJobs(site: Site, subject: Subject, jobs: number, spa
     if (conclusion !== "success") throw new Error(`A job ended as ${conclusion}`);
     await atRest(site, subject, spares);
   }
-  return { waits, writes: (await site.writes.by(subject.group)).slice(earlierWrites) };
+  return {
+    waits,
+    writes: (await site.writes.by(subject.group)).slice(earlierWrites),
+    touches: touched() - earlierTouches,
+  };
 }
 
 async function atRest(site: Site, { namespace }: Subject, spares: number): Promise<void> {
