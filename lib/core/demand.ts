@@ -28,8 +28,7 @@ export interface Demand {
   stalled: ReadonlySet<string>;
   /** No runner could be registered, so none is launched. */
   barred?: boolean;
-  /** Every job that was running at this time is recorded on its runner. */
-  runningJobsKnownAt?: Millis;
+
   /** The source's own work. */
   chores: Pick<Agenda, "actions" | "holds" | "deadline">;
 }

@@ -20,7 +20,7 @@ import { earmark, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import type { StandingFault } from "./tally.ts";
-import { latest, MINUTE, type Millis } from "./time.ts";
+import { MINUTE, type Millis } from "./time.ts";
 import { stretch } from "./utilisation.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
@@ -51,13 +51,13 @@ export interface Plan {
 /** `pool` is undefined when this function's configuration lacks it. A runner gets at most one step a plan. */
 export function plan(
   pool: Pool | undefined,
-  stored: Snapshot,
+  snapshot: Snapshot,
   demand: Demand,
   allowance: number | undefined,
   now: Millis,
 ): Plan {
   const agenda = new Agenda(now);
-  const snapshot = withJobsKnown(stored, demand);
+
   const runners = snapshot.runners.map((runner) => judge(runner, snapshot, agenda));
   const live = runners.filter(
     (runner, index) => runner === snapshot.runners[index] && !runner.ending && !runner.retirement,
@@ -85,12 +85,6 @@ export function plan(
   const said = new Set(agenda.holds.map(({ code }) => code));
   const holds = [...agenda.holds, ...demand.chores.holds.filter(({ code }) => !said.has(code))];
   return { actions, deadline: agenda.deadline, holds, ...decided };
-}
-
-function withJobsKnown(snapshot: Snapshot, { runningJobsKnownAt: at }: Demand): Snapshot {
-  if (at === undefined) return snapshot;
-  const runningJobsKnownAt = latest(at, snapshot.surroundings.runningJobsKnownAt);
-  return { ...snapshot, surroundings: { ...snapshot.surroundings, runningJobsKnownAt } };
 }
 
 /** Brings the runner's ending up to date, or else takes the next step in seeing it off. */

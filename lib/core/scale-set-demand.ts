@@ -2,7 +2,7 @@ import { Agenda } from "./agenda.ts";
 import { type Demand, idlersOf, NO_DEMAND, STALL } from "./demand.ts";
 import { runsOutAt } from "./outages.ts";
 import type { Pool } from "./pool.ts";
-import { hadJob, hasOpenJob, isOver, type Runner } from "./runner.ts";
+import { hadJob, hasOpenJob, type Runner } from "./runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
@@ -45,7 +45,7 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
     reruns: Math.min(queued, reruns),
     oldestQueuedAt: queued > 0 ? report.waiting[0]?.queuedAt : undefined,
     stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),
-    runningJobsKnownAt: accountsForAll(report, pool, snapshot.runners) ? report.at : undefined,
+
     chores: agenda,
   };
 }
@@ -101,17 +101,6 @@ function stalledBeside(report: Report, { runners, surroundings }: Snapshot, agen
     ({ since }) => runsOutAt(Math.max(since, oldest.queuedAt), STALL, outages) <= report.at,
   );
   return new Set(stalled.map(({ runner }) => runner.name));
-}
-
-/** If each running job is known to be on a live runner, then no other runner has one. */
-function accountsForAll(report: Report, pool: Pool, runners: readonly Runner[]): boolean {
-  const known = runners.filter(
-    (runner) => hasOpenJob(runner) && !isOver(runner) && busySince(runner) <= report.at,
-  );
-  return (
-    known.length >= report.running &&
-    runners.every(({ home }) => home.source === "scale-set" && home.scope === pool.home.scope)
-  );
 }
 
 /** A set goes once its pool has left it and no runner of it lives. */

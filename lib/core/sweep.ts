@@ -85,7 +85,8 @@ export function dueRound(
   return state.round ?? (wanted || overdue ? { startedAt: now, page: 1, done: 0 } : undefined);
 }
 
-function isProofDue(proofWantedSince: Millis | undefined, now: Millis): boolean {
+/** Most runners that wait for proof exit by themselves within the minute. */
+export function isProofDue(proofWantedSince: Millis | undefined, now: Millis): boolean {
   return proofWantedSince !== undefined && now >= proofWantedSince + MINUTE;
 }
 

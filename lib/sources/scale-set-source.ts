@@ -2,7 +2,8 @@ import type { Priority } from "../core/budget.ts";
 import type { Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { demandFromStatistics } from "../core/scale-set-demand.ts";
-import { MINUTE, type Millis } from "../core/time.ts";
+import { isProofDue } from "../core/sweep.ts";
+import type { Millis } from "../core/time.ts";
 import { ActionsService } from "../github/actions-service.ts";
 import type { GitHubClient } from "../github/client.ts";
 import { ScaleSets } from "../github/scale-sets.ts";
@@ -11,9 +12,6 @@ import type { Runtime } from "../runtime.ts";
 import { sweep } from "./recovery/sweep.ts";
 import { RestSource } from "./rest-source.ts";
 import type { Recovery, Registration, Source } from "./source.ts";
-
-/** The statistics nearly always show sooner than this that a runner has no job. */
-const PROOF_PATIENCE = 5 * MINUTE;
 
 /** Demand from the statistics that the listener stores, and just-in-time runners from the Actions service. */
 export class ScaleSetSource extends RestSource implements Source {
@@ -49,7 +47,7 @@ export class ScaleSetSource extends RestSource implements Source {
 
   /** No job is lost here, so repositories are swept only for a runner that waits to be shown to have none. */
   async recover(recovery: Recovery): Promise<Millis | undefined> {
-    const { proofWantedSince = Infinity } = recovery;
-    return this.clock.now() - proofWantedSince >= PROOF_PATIENCE ? sweep(this.github, recovery) : undefined;
+    // The statistics cannot show that: a runner that GitHub let go of in the middle of its job may not be in them.
+    return isProofDue(recovery.proofWantedSince, this.clock.now()) ? sweep(this.github, recovery) : undefined;
   }
 }

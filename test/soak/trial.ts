@@ -43,6 +43,8 @@ export class Trial extends EventEmitter<TrialEvents> {
   /** The instances whose warning is the only evidence of why their runners exited. */
   readonly lateWarnings = new Map<string, { at: Millis; runners: string[] }>();
   readonly scripts = new Map<JobTruth, JobOptions>();
+  /** The scale sets whose items went with the table. */
+  readonly forgottenSets = new Set<string>();
   readonly foreignNames = new Set<string>();
   private readonly hinderedUntil = new Map<Hindrance, Millis>();
 

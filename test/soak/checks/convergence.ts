@@ -8,7 +8,7 @@ import type { Check } from "./names.ts";
 type Finding = [Check, subject: string, detail: string];
 
 /** Everything that keeps the world from being at rest, the cheapest to find first. */
-export function* unrest({ world }: Trial): Generator<Finding> {
+export function* unrest({ world, forgottenSets }: Trial): Generator<Finding> {
   const { github, cluster, runners, ledger, host } = world;
   for (const { id, status, queuedAt, labels } of github.jobs) {
     if (status !== "completed")
@@ -36,7 +36,11 @@ export function* unrest({ world }: Trial): Generator<Finding> {
   }
 
   for (const { name } of github.scaleSets.list()) {
-    if (!host.deployment.pools.some((pool) => pool.name === name && usesScaleSet(pool)))
+    // Allowance: that a set is ours to delete is known only to the table, if its pool leaves it. GitHub deletes it in a week.
+    if (
+      !forgottenSets.has(name) &&
+      !host.deployment.pools.some((pool) => pool.name === name && usesScaleSet(pool))
+    )
       yield ["rule 8: leak", name, "its scale set is left"];
   }
 

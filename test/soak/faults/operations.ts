@@ -88,6 +88,9 @@ export function restoreTableAfter(trial: Trial, age: Millis): void {
 function replaceTable(trial: Trial, how: "lost" | "restored", items: Item[]): void {
   trial.fire(`table ${how}`, `${items.length} items remain`);
   trial.world.ledger.replaceAll(items);
+  for (const { name, id } of trial.world.github.scaleSets.list())
+    if (!items.some((item) => item.sk.startsWith("scale-set#") && item.id === id))
+      trial.forgottenSets.add(name);
   trial.hinder("running", MINUTE);
   trial.emit("table-replaced");
 }
