@@ -36,8 +36,8 @@ export interface Budget {
   pause?: { until: Millis; detail: string; strikes: number };
   allowances: Allowances;
   spent: Record<string, Spending[]>;
-  /** Pools that were refused a registration, and when. */
-  waiting: { pool: string; at: Millis }[];
+  /** Pools that were refused a registration, and until when each keeps its share. */
+  waiting: { pool: string; until: Millis }[];
 }
 
 export interface Denial {
@@ -56,6 +56,8 @@ const WRITES = 180;
 /** Registrations that a pool in a burst leaves for the others. */
 const HEADROOM = 6;
 const SHARE_RETRY = 10 * SECOND;
+/** A pool that is being served at last keeps its share, or the others would race it for the rest. */
+const STILL_DRAWING = 5 * SECOND;
 /** The part of a primary limit that each priority leaves for those before it. */
 export const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
 
@@ -71,7 +73,7 @@ export function admit(
   const budget: Budget = {
     ...known,
     spent: Object.fromEntries(recent.filter(([, spendings]) => spendings.length > 0)),
-    waiting: known.waiting.filter(({ at }) => now - at < WINDOW + SHARE_RETRY),
+    waiting: known.waiting.filter(({ until }) => now < until),
   };
 
   const denials = requests.map((request) => {
@@ -80,7 +82,9 @@ export function admit(
       paused(budget, now) ?? overPrimary(budget, request, now) ?? overSecondary(budget, request, now);
     if (pool !== undefined) {
       const others = budget.waiting.filter((waiter) => waiter.pool !== pool);
-      budget.waiting = denial ? [...others, { pool, at: now }] : others;
+      const waits = denial !== undefined || others.length < budget.waiting.length;
+      const until = now + (denial ? WINDOW + SHARE_RETRY : STILL_DRAWING);
+      budget.waiting = waits ? [...others, { pool, until }] : others;
     }
     if (!denial) budget.spent[route] = withCall(budget.spent[route] ?? [], pool, now);
     return denial;
