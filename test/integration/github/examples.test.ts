@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { sign } from "@octokit/webhooks-methods";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { resolvePools } from "../../../lib/config/resolve.ts";
+import { resolveDeployment } from "../../../lib/config/resolve.ts";
 import { createWebhookHandler } from "../../../lib/handlers/webhook.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import { published } from "./published.ts";
@@ -58,7 +58,7 @@ describe.each(ENCODINGS)("GitHub's example payloads as $type", ({ type, encode, 
     const store = new MemoryStore();
     const wakes = [];
     const handler = createWebhookHandler({
-      deployment: { id: "test", pools: resolvePools(config) },
+      deployment: { id: "test", ...resolveDeployment(config) },
       clock: { now: () => NOW, sleep: async () => {} },
       random: () => 0.5,
       store,

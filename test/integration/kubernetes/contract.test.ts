@@ -200,7 +200,8 @@ function contract(start: () => Promise<Subject>) {
       const { nodeName } = (await runningPod("a")).spec;
 
       const node = await cluster.readNode(nodeName);
-      expect(nodeFacts(node, 0)).toEqual({ instance: expect.stringMatching(/^i-[0-9a-f]{17}$/), seenAt: 0 });
+      const { capacity: _, ...facts } = nodeFacts(node, 0);
+      expect(facts).toEqual({ instance: expect.stringMatching(/^i-[0-9a-f]{17}$/), seenAt: 0 });
       expect((await cluster.listNodes()).map(({ metadata }) => metadata.uid)).toContain(node.metadata.uid);
       expect(await cluster.readNode("missing")).toBeUndefined();
     });
