@@ -3,7 +3,7 @@ import type { JobRef } from "./job.ts";
 import type { Outage } from "./outages.ts";
 import type { Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { HOUR, MINUTE, type Millis } from "./time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A job that an interruption took, until it has been decided whether to run it again. */
 export interface Loss {
@@ -18,6 +18,7 @@ export interface Loss {
 }
 
 const RERUN_REMEMBERED = HOUR;
+const AUDIT_MISSED = 90 * SECOND;
 const AFTERMATH = ["instance-stopped", "node-leaving", "node-gone", "vanished"];
 const OWN_DOING = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
 
@@ -33,10 +34,11 @@ export function isLossUnread(runner: Runner): boolean {
   return runner.job?.completed?.hearsay === true && lostItsJob(runner);
 }
 
-/** With the API server away, a job can run out of memory and its emptied node be scaled away, and leave the same signs. */
-function endedUnseen({ ending, pod }: Runner, outages: readonly Outage[]): boolean {
+/** While no audit can look or record, a job can run out of memory and its emptied node be scaled away, and leave the same signs. */
+function endedUnseen({ ending, pod, job, podGoneAt = 0 }: Runner, outages: readonly Outage[]): boolean {
   if (ending?.kind !== "interrupted" || !AFTERMATH.includes(ending.cause) || pod?.stop || pod?.disruption)
     return false;
+  if (job?.completed && podGoneAt - job.completed.at > AUDIT_MISSED) return true;
   return outages.some(
     ({ system, from, to }) => system === "cluster" && from < ending.at && ending.at < to + 2 * MINUTE,
   );

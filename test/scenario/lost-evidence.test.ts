@@ -31,6 +31,20 @@ it("does not re-run a job that ran out of memory unseen, and whose node was then
   story.expectClean({ jobs: { failed: 1, reruns: 0 } });
 });
 
+it("does not re-run such a job when it was the ledger that the audits could not reach", async () => {
+  const story = new Story({ linux: { rerunInterrupted: true } }, { world: { listener: false } });
+  await story.pastAudit();
+  const { pod } = await story.working({ runs: "3m", ends: "oom" });
+  await story.runFor("2m");
+  story.host.calls.interfere = ({ service }) =>
+    service === "store" ? { when: "before", kind: "fail" } : undefined;
+  await story.runFor("6m");
+  story.host.calls.interfere = undefined;
+  await story.runFor("10m");
+  expect(story.ending(pod).kind).toBe("interrupted");
+  story.expectClean({ jobs: { failed: 1, reruns: 0 } });
+});
+
 it("does not take an earlier job's end for that of a runner launched again from a restored table", async () => {
   const story = new Story({ linux: { minRunners: 1, maxRunners: 1 } });
   let copy = [];

@@ -1,6 +1,6 @@
 import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
 import type { Runner } from "../../../lib/core/runner.ts";
-import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 
@@ -17,6 +17,14 @@ export function watchCap(trial: Trial): void {
   let blindUntil: Millis = 0;
   trial.on("table-replaced", () => {
     blindUntil = trial.now + RELEARNING;
+  });
+
+  // Allowance: a holder that stalls past its lease launches what it had been granted, and a later pass retires the spares.
+  trial.on("stall", (invocation, duration) => {
+    if (invocation.function !== "reconciler") return;
+    trial.after(duration, () => {
+      blindUntil = Math.max(blindUntil, trial.now + 5 * SECOND);
+    });
   });
 
   trial.on("runner", (pool, runner) => {
