@@ -40,7 +40,7 @@ it("does not re-run such a job when it was the ledger that the audits could not 
     service === "store" ? { when: "before", kind: "fail" } : undefined;
   await story.runFor("6m");
   story.host.calls.interfere = undefined;
-  await story.runFor("10m");
+  await story.runFor("30m");
   expect(story.ending(pod).kind).toBe("interrupted");
   story.expectClean({ jobs: { failed: 1, reruns: 0 } });
 });
