@@ -31,13 +31,14 @@ it("does not re-run a job that ran out of memory unseen, and whose node was then
   story.expectClean({ jobs: { failed: 1, reruns: 0 } });
 });
 
-it("does not re-run such a job when it was the ledger that the audits could not reach", async () => {
+it("does not re-run a job that passed its storage limit while the ledger was down, and whose node then went", async () => {
   const story = new Story({ linux: { rerunInterrupted: true } }, { world: { listener: false } });
   await story.pastAudit();
-  const { pod } = await story.working({ runs: "3m", ends: "oom" });
+  const { pod } = await story.working({ runs: "10m" });
   await story.runFor("2m");
   story.host.calls.interfere = ({ service }) =>
     service === "store" ? { when: "before", kind: "fail" } : undefined;
+  story.cluster.interrupt(pod.name, "own-storage-limit");
   await story.runFor("6m");
   story.host.calls.interfere = undefined;
   await story.runFor("30m");
