@@ -57,3 +57,6 @@ export function runnerGroupOf({ home, runnerGroup }: Pool): string | undefined {
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
+
+/** Of the runner group that every scope has. */
+export const DEFAULT_GROUP_ID = 1;

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { Obstructed } from "../obstructed.ts";
-import { type ActionsService, isMissing, readAnswer, unless } from "./actions-service.ts";
+import { type ActionsService, isMissing, Refused, readAnswer, unless } from "./actions-service.ts";
 
 export const SETS = "_apis/runtime/runnerscalesets";
 const AGENTS = "_apis/distributedtask/pools/0/agents";
@@ -85,11 +85,14 @@ export class ScaleSets {
 
   /** False if the runner is busy. */
   async deregister(id: number): Promise<boolean> {
-    const answer = await this.service
-      .call({ method: "DELETE", path: `${AGENTS}/${id}` })
-      .catch((error: unknown) => unless((refused) => refused.is("AgentNotFoundException"))(error) ?? "")
-      .catch(unless((refused) => refused.is("JobStillRunningException")));
-    return answer !== undefined;
+    try {
+      await this.service.call({ method: "DELETE", path: `${AGENTS}/${id}` });
+      return true;
+    } catch (error) {
+      if (error instanceof Refused && error.is("AgentNotFoundException")) return true;
+      if (error instanceof Refused && error.is("JobStillRunningException")) return false;
+      throw error;
+    }
   }
 
   private async list<T>(path: string, query: Record<string, string>, item: z.ZodMiniType<T>): Promise<T[]> {

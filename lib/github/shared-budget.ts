@@ -10,8 +10,7 @@ import {
   withPause,
 } from "../core/budget.ts";
 import { brief } from "../core/text.ts";
-import { doubling } from "../core/time.ts";
-import type { Ledger, Slot, Stored } from "../ledger/ledger.ts";
+import { type Ledger, type Slot, type Stored, standBack } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
@@ -108,16 +107,12 @@ export class SharedBudget {
     return denials;
   }
 
-  /** Every invocation writes this one item, so those that collide wait by lot, longer each time. */
   private async update(change: (budget: Budget) => Budget): Promise<Budget | undefined> {
-    const { clock, random } = this.runtime;
-    const standBack = (conflicts: number): Promise<void> =>
-      clock.sleep(random() * doubling(10, conflicts, 500));
     const remember = (known = EMPTY_BUDGET): Budget => {
       this.lastSeen = change(known);
       return this.lastSeen;
     };
-    this.lastStored = await this.ledger.update(this.slot, remember, this.lastStored, standBack);
+    this.lastStored = await this.ledger.update(this.slot, remember, this.lastStored, standBack(this.runtime));
     return this.lastStored;
   }
 }

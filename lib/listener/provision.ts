@@ -1,13 +1,11 @@
 import { deploymentTag } from "../core/names.ts";
 import type { Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
-import { runnerGroupOf } from "../core/scope.ts";
+import { DEFAULT_GROUP_ID, runnerGroupOf } from "../core/scope.ts";
 import { unless } from "../github/actions-service.ts";
 import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
 
 import { Barrier } from "./set-trouble.ts";
-
-const DEFAULT_GROUP = 1;
 
 export type Identity = Pick<ScaleSet, "origin" | "id">;
 
@@ -35,7 +33,7 @@ export async function provision(
   intend: (identity: Identity) => Promise<void>,
 ): Promise<Provisioned> {
   const group = runnerGroupOf(pool);
-  const groupId = group === undefined ? DEFAULT_GROUP : await sets.groupId(group);
+  const groupId = group === undefined ? DEFAULT_GROUP_ID : await sets.groupId(group);
   const plain: SetSpec = { name: pool.name, groupId, labels: pool.labels };
   const marked: SetSpec = { ...plain, labels: [...pool.labels, markOf(deploymentId)] };
 

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Priority } from "../core/budget.ts";
 import { type Demand, demandFromJobs } from "../core/demand.ts";
 import type { Pool } from "../core/pool.ts";
-import { runnerGroupOf } from "../core/scope.ts";
+import { DEFAULT_GROUP_ID, runnerGroupOf } from "../core/scope.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
 import { read } from "../github/client.ts";
@@ -11,8 +11,6 @@ import { replay } from "./recovery/replay.ts";
 import { sweep } from "./recovery/sweep.ts";
 import { RestSource } from "./rest-source.ts";
 import type { Recovery, Source } from "./source.ts";
-
-const DEFAULT_GROUP = 1;
 
 const jitSchema = z.object({ runner: z.object({ id: z.number() }), encoded_jit_config: z.string() });
 
@@ -30,7 +28,7 @@ export class WebhookSource extends RestSource implements Source {
         ...this.github.path,
         name,
         labels: pool.labels,
-        runner_group_id: group === undefined ? DEFAULT_GROUP : (await this.group(group)).id,
+        runner_group_id: group === undefined ? DEFAULT_GROUP_ID : (await this.group(group)).id,
       },
       { priority: "launch", account: "registration", pool: pool.name, expect: [409] },
     );
