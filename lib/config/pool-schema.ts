@@ -84,6 +84,7 @@ export const poolFields = z.strictObject({
     .optional()
     .describe("This pool's proxy, or `false` for none. The top-level `proxy` if unset."),
   ca: poolCa.optional().describe("Certificates that its pods trust, in place of the top-level `caBundle`."),
+  disruptionBudget: flag.default(true).describe("Whether a drain waits for the pool's running jobs."),
   rerunInterrupted: rerunInterrupted
     .default(false)
     .describe("Whether jobs lost to interruptions are [re-run](#re-runs): `true`, `false`, or a mapping."),

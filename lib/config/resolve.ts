@@ -49,6 +49,7 @@ export function resolvePools(config: Config): Pool[] {
     overflowTo: pool.overflowTo,
     template: pool.template,
     podOptions: podOptionsOf(name, pool, config),
+    ...(pool.disruptionBudget && { disruptionBudget: config.name }),
     ...(pool.rerunInterrupted !== false && { rerun: rerunPolicy(pool.rerunInterrupted) }),
     ...(pool.fallback !== undefined && {
       fallback: {

@@ -1,13 +1,8 @@
+import type { Avoidance } from "./avoidance.ts";
 import type { AnyJobRef, Job, JobRef } from "./job.ts";
 import type { Runner } from "./runner.ts";
 import type { Fault, Hold, Lane } from "./snapshot.ts";
 import type { Millis } from "./time.ts";
-
-/** Where a new pod must not go: these nodes, and the nodes of these runners. */
-export interface Avoidance {
-  nodes: string[];
-  runners: string[];
-}
 
 export interface Placement {
   avoid: Avoidance;

@@ -1,15 +1,14 @@
-import type { Agenda, Avoidance } from "./agenda.ts";
+import type { Agenda } from "./agenda.ts";
+import type { Avoidance } from "./avoidance.ts";
 import type { Pace } from "./limit.ts";
-import { isHinted, warningFor } from "./notices.ts";
 import type { Pool } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { Earmarks } from "./shield.ts";
 import type { Census } from "./sizing.ts";
-import { type Fault, noticesFor, type Obstacle, type Snapshot } from "./snapshot.ts";
-import { MINUTE, type Millis } from "./time.ts";
+import type { Obstacle, Snapshot } from "./snapshot.ts";
+import { MINUTE } from "./time.ts";
 
 const HINT_IMMUNITY = 30 * MINUTE;
-const MOST_AVOIDED = 200;
 /** A larger burst is launched over several plans, between which the ledger is read again. */
 const LAUNCHES_PER_PLAN = 500;
 
@@ -72,35 +71,6 @@ export function grow(
     });
   }
   return launches;
-}
-
-/** The nodes that are going or have timed a runner out, unless avoiding them has just left a pod with none. */
-export function avoidance(
-  runners: readonly Runner[],
-  faults: readonly Fault[],
-  snapshot: Snapshot,
-  now: Millis,
-): Avoidance {
-  if (runners.some(({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes")) {
-    return { nodes: [], runners: [] };
-  }
-  // Runners that have ended count too: their going is what leaves room on the node.
-  const atRisk = runners.filter((runner) => {
-    const notices = noticesFor(snapshot, runner);
-    const going = warningFor(runner, notices, now) !== undefined || isHinted(runner, notices, now);
-    return going && notices?.stopped === undefined && runner.node?.goneAt === undefined;
-  });
-  const suspects = [
-    ...faults.filter(({ cause }) => cause === "start-timeout"),
-    ...atRisk.map(({ name, pod, node }) => ({ runner: name, node: pod?.node, karpenter: node?.karpenter })),
-  ];
-  return {
-    nodes: [...new Set(suspects.flatMap(({ node, karpenter }) => (node && !karpenter ? [node] : [])))].slice(
-      0,
-      MOST_AVOIDED,
-    ),
-    runners: suspects.flatMap(({ runner, karpenter }) => (karpenter ? [runner] : [])).slice(0, MOST_AVOIDED),
-  };
 }
 
 /** Runners that we have let go and GitHub has not. One may still take a job, so its deregistration is tried first. */

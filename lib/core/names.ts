@@ -4,6 +4,8 @@ import type { Deployment, Pool } from "./pool.ts";
 export const DEPLOYMENT_LABEL = "rollcall/deployment";
 export const POOL_LABEL = "rollcall/pool";
 export const RUNNER_LABEL = "rollcall/runner";
+/** What the disruption budget selects. */
+export const BUSY_LABEL = "rollcall/busy";
 /** The runner's hooks put it, with the runner's name, on all that they create. */
 export const JOB_POD_LABEL = "runner-pod";
 export const MODE_ANNOTATION = "rollcall/container-mode";

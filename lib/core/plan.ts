@@ -1,11 +1,12 @@
 import { type Action, Agenda, LANES } from "./agenda.ts";
+import { avoidance } from "./avoidance.ts";
 import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
 import { tendLive } from "./deadlines.ts";
 import type { Demand } from "./demand.ts";
 import { drain, isVacated } from "./drain.ts";
 import { isFallingBack } from "./fallback.ts";
-import { avoidance, awaitingRemoval, grow } from "./growth.ts";
+import { awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
 import { instancesOf, tendJobPods } from "./job-pods.ts";
 import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";

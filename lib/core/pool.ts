@@ -54,6 +54,8 @@ export interface Pool {
   /** Has a container named `runner`, with an image and a command. */
   template: PodTemplate;
   podOptions?: PodOptions;
+  /** The value of the label by which the disruption budget selects its busy pods. A drain does not wait when absent. */
+  disruptionBudget?: string;
   /** No job is re-run when absent. */
   rerun?: RerunPolicy;
   fallback?: Fallback;

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Avoidance } from "../core/agenda.ts";
+import type { Avoidance } from "../core/avoidance.ts";
 import { RUNNER_LABEL } from "../core/names.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -20,6 +20,7 @@ describe("a pool", () => {
       home: { cluster: "ci", namespace: "rollcall-runners", scope: "https://github.com/acme" },
       minRunners: 0,
       allowPublicRepositories: false,
+      disruptionBudget: "rollcall",
       failureLimit: 5,
       failureWindow: 900_000,
       idleGrace: 120_000,
