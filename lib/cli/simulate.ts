@@ -1,6 +1,7 @@
 import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { toMillis } from "../config/millis.ts";
+import { iso } from "../core/time.ts";
 import { UserError } from "../errors.ts";
 import { messageOf } from "../obstructed.ts";
 import { renderPage } from "../sandbox/chart/page.ts";
@@ -9,6 +10,7 @@ import { reportProgress } from "../sandbox/scenario/progress.ts";
 import { expectationLines, resultLines } from "../sandbox/scenario/report.ts";
 import { parseScenario } from "../sandbox/scenario/scenario.ts";
 import { simulate } from "../sandbox/scenario/simulate.ts";
+import { replayLines } from "../sandbox/scenario/traffic/replay.ts";
 import { inputName, readInput } from "./input.ts";
 import { progress, show } from "./output.ts";
 import { printable } from "./terminal.ts";
@@ -35,9 +37,11 @@ export async function run(file: string, { json, html, seed }: SimulateOptions): 
     const text = renderPage({ title, seed, scenario, simulation, recording: page.recorder.finish() });
     writing(page.path, () => writeFileSync(page.path, text));
   }
+  const from = scenario.start === undefined ? "" : ` from ${iso(scenario.start)}`;
   show(simulation, { json }, () =>
     [
-      `Simulated ${scenario.duration} with seed ${seed}.`,
+      `Simulated ${scenario.duration}${from} with seed ${seed}.`,
+      ...(simulation.traffic ? replayLines(simulation.traffic) : []),
       ...resultLines(simulation),
       ...expectationLines(Object.keys(scenario.expect).length, simulation.missed),
     ].map(printable),

@@ -30,7 +30,7 @@ import { type SandboxConfig, sandboxConfig, type WorldSettings, worldSettings } 
 import { scheduleEvent } from "./scenario/timing.ts";
 import { Scheduler } from "./scheduler.ts";
 
-/** Every world starts at the same instant, so that a seed's output never changes. */
+/** A fixed instant, so that a seed's output never changes. */
 export const START: Millis = Date.UTC(2027, 0, 4, 9);
 export const DEPLOYMENT_ID = "sandbox";
 

@@ -1,4 +1,7 @@
+import { type Millis, SECOND } from "../../core/time.ts";
 import { GITHUB_CONDITIONS, type GitHubCondition } from "./types.ts";
+
+const TOLD_LATE_BY = 90 * SECOND;
 
 /** What is wrong with GitHub at the moment. */
 export class Conditions {
@@ -15,6 +18,11 @@ export class Conditions {
     if (!this.has(condition)) return false;
     this.strikes.set(condition, (this.strikes.get(condition) ?? 0) + 1);
     return true;
+  }
+
+  /** How long GitHub takes to tell of a job that starts or ends now. */
+  lateness(): Millis {
+    return this.strike("late-webhooks") ? TOLD_LATE_BY : 0;
   }
 
   impose(condition: GitHubCondition): () => void {

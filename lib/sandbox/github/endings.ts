@@ -1,12 +1,17 @@
-import type { Conclusion, Quirks } from "./types.ts";
+import type { Conclusion, JobScript, Quirks } from "./types.ts";
 
 export type Cancellation =
   { kind: "person" } | { kind: "superseded" } | { kind: "fail-fast"; failed: string } | { kind: "timeout" };
 
-export type Ending = Cancellation | { kind: "success" | "failure" | "signalled" | "vanished" | "untaken" };
+/** An ending named for a conclusion is the one that the job's script gives it. */
+export type Ending = Cancellation | { kind: Conclusion | "signalled" | "vanished" | "untaken" };
 
 /** What a runner adds whenever a step is cut short. */
 export const CUT_SHORT = "The operation was canceled.";
+
+export function scriptedEnding({ ends }: JobScript): Ending {
+  return { kind: ends === "failure" || ends === "cancelled" ? ends : "success" };
+}
 
 export function conclusionOf({ kind }: Ending, quirks: Quirks): Conclusion {
   if (kind === "success" || kind === "failure") return kind;
@@ -21,6 +26,8 @@ export function annotationsOf(ending: Ending, quirks: Quirks): string[] {
       return [];
     case "failure":
       return ["Process completed with exit code 1."];
+    case "cancelled":
+      return [...annotationsOf({ kind: "person" }, quirks), CUT_SHORT];
     case "signalled":
       return quirks.annotatesShutdown
         ? [

@@ -11,6 +11,7 @@ import { Manifests } from "./manifests.ts";
 import { Pages } from "./pages.ts";
 import { SimulatedRunner } from "./process.ts";
 import { Registry } from "./registry.ts";
+import { Replay } from "./replay.ts";
 import { Repositories } from "./repositories.ts";
 import { Reruns } from "./reruns.ts";
 import { appRoutes } from "./routes/app.ts";
@@ -30,6 +31,7 @@ import type {
   JobOptions,
   JobTruth,
   Permission,
+  RecordedJob,
   RegistrationTruth,
   RerunTruth,
   RunnerChange,
@@ -133,9 +135,18 @@ export class SandboxGitHub {
 
   /** The jobs returned stay up to date, through re-runs too. */
   queueJobs(options: JobOptions): readonly JobTruth[] {
-    const { kind, name } = this.firstScope.address;
-    const repository = options.repository ?? (kind === "repository" && !options.public ? name : undefined);
+    const repository = options.repository ?? (options.public ? undefined : this.ownRepository);
     return this.workflowJobs.queue({ ...options, repository });
+  }
+
+  /** Times are counted from now. `isHosted` is asked about each job as it is queued. */
+  replay(jobs: readonly RecordedJob[], isHosted: (job: RecordedJob) => boolean): void {
+    new Replay(this.world, this.workflowJobs, this.ownRepository, isHosted).begin(jobs);
+  }
+
+  private get ownRepository(): string | undefined {
+    const { kind, name } = this.firstScope.address;
+    return kind === "repository" ? name : undefined;
   }
 
   /** As a person does or, with `superseded`, as a newer run in its concurrency group does. */
@@ -216,9 +227,9 @@ export class SandboxGitHub {
     return this.workflowJobs.truths;
   }
 
-  /** Every attempt of every job. */
+  /** Every attempt of every job that is for a self-hosted runner. */
   get attempts(): readonly Job[] {
-    return this.workflowJobs.all;
+    return this.workflowJobs.all.filter(({ script }) => !script.hosted);
   }
 
   /** The runners that GitHub lists now. */

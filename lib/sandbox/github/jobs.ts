@@ -1,11 +1,17 @@
 import { DAY, MINUTE, type Millis } from "../../core/time.ts";
-import type { RunnerGroup } from "./directory.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { annotationsOf, type Cancellation, CUT_SHORT, conclusionOf, type Ending } from "./endings.ts";
+import {
+  annotationsOf,
+  type Cancellation,
+  CUT_SHORT,
+  conclusionOf,
+  type Ending,
+  scriptedEnding,
+} from "./endings.ts";
 import { LastAttempt } from "./job-truth.ts";
-import type { Repositories, Repository } from "./repositories.ts";
+import type { Repositories } from "./repositories.ts";
 import { type Job, latestJobs, type Run, runConclusion, runStatus } from "./run.ts";
-import type { JobOptions, JobStatus, JobTruth } from "./types.ts";
+import type { JobOptions, JobScript, JobStatus, JobTruth, RunOptions } from "./types.ts";
 import type { Webhooks } from "./webhooks.ts";
 import type { World } from "./world.ts";
 
@@ -14,14 +20,20 @@ const RUN_IDS = 10 ** 12;
 const LONGEST_QUEUED = DAY;
 /** How long GitHub waits for a runner to confirm a cancellation. */
 const LONGEST_CANCELLING = 5 * MINUTE;
+const HOSTED_GROUP = { id: 0, name: "GitHub Actions" };
+const FIRST_HOSTED_ID = 1_000_000_001;
 
 /** Workflow runs and their jobs, from queued to completed. */
 export class Jobs {
   readonly truths: JobTruth[] = [];
   readonly all: Job[] = [];
-  private readonly followers = new Map<Job, LastAttempt>();
+  private readonly lastAttempts = new Map<Job, LastAttempt>();
+  /** Jobs that a re-run will repeat once the job that they need has ended. */
+  private readonly toRepeat = new Map<JobScript, Job>();
   private readonly runs: Run[] = [];
   private readonly listeners: ((job: Job) => void)[] = [];
+  private readonly endListeners: ((job: Job) => void)[] = [];
+  private hostedRunners = 0;
   /** Cancels what would happen to a job if it neither started nor ended. */
   private readonly pending = new Map<Job, (() => void)[]>();
 
@@ -35,6 +47,15 @@ export class Jobs {
   /** The listener runs just after each change of a job's status. */
   onMove(listener: (job: Job) => void): void {
     this.listeners.push(listener);
+  }
+
+  /** The listener runs when a job ends as its script says, in time to keep its run open. */
+  onRanToEnd(listener: (job: Job) => void): void {
+    this.endListeners.push(listener);
+  }
+
+  get runCount(): number {
+    return this.runs.length;
   }
 
   job(id: number): Job | undefined {
@@ -52,22 +73,27 @@ export class Jobs {
   }
 
   queue(script: JobOptions): JobTruth[] {
-    const name = script.repository ?? (script.public ? "public-app" : "app");
     let run = script.runId === undefined ? undefined : this.requireRun(script.runId);
     if (run && runStatus(run) === "completed") throw new Error(`Workflow run ${run.id} has ended`);
-    const repository = run?.repository ?? this.repositories.push(name, script.public);
     const together = run !== undefined || script.oneRun || script.failFast;
     return Array.from({ length: script.count }, () => {
-      if (!run || !together) run = this.openRun(repository, script);
-      const job = this.add(run, script, 0);
-      const truth = new LastAttempt(job);
-      this.truths.push(truth);
-      this.followers.set(job, truth);
-      return truth;
+      if (!run || !together) run = this.openRun(script);
+      return this.queueIn(run, script);
     });
   }
 
-  start(job: Job, runner: { id: number; name: string; group: RunnerGroup }, abandon: Job["abandon"]): void {
+  queueIn(run: Run, script: JobScript): JobTruth {
+    const earlier = this.toRepeat.get(script);
+    this.toRepeat.delete(script);
+    run.repository.openRuns.add(run);
+    return this.follow(this.add(run, script, earlier ? earlier.reruns + 1 : 0), earlier);
+  }
+
+  start(
+    job: Job,
+    runner: { id: number; name: string; group: Job["runnerGroup"] },
+    abandon: Job["abandon"],
+  ): void {
     this.leaveQueue(job);
     job.startedAt = this.world.timeline.now();
     job.runnerId = runner.id;
@@ -94,37 +120,46 @@ export class Jobs {
         this.cancel(sibling, { kind: "fail-fast", failed: job.name });
       }
     }
-    if (runStatus(run) !== "completed") return;
-    run.conclusion = runConclusion(run);
-    run.repository.openRuns.delete(run);
+    if (!cancellation && ending.kind === scriptedEnding(job.script).kind) {
+      for (const listener of this.endListeners) listener(job);
+    }
+    this.closeIfDone(run);
   }
 
   cancelRun(run: Run, cancellation: Cancellation): void {
     if (runStatus(run) === "completed") throw new Error(`Workflow run ${run.id} has ended`);
+    const isCutShort = run.upcoming.size > 0;
+    for (const callOff of run.upcoming) callOff();
+    run.upcoming.clear();
     for (const job of latestJobs(run)) this.cancel(job, cancellation);
+    if (isCutShort && this.closeIfDone(run)) run.conclusion = "cancelled";
   }
 
-  /** Every job gets a new id. Those not chosen keep their result, and are announced as completed again. */
+  /**
+   * Every job gets a new id. Those that need a chosen one wait for it again. The rest of those not chosen keep
+   * their result, and are announced as completed again.
+   */
   nextAttempt(run: Run, chosen: ReadonlySet<Job>): void {
     const previous = latestJobs(run);
     run.attempt++;
     run.updatedAt = this.world.timeline.now();
     run.tally.completed = 0;
     run.repository.openRuns.add(run);
+    const repeated = new Set([...chosen].map(({ script }) => script));
     for (const old of previous) {
-      const job = chosen.has(old)
-        ? this.add(run, old.script, old.reruns + 1)
-        : this.enter({ ...old, cancellation: undefined });
-      const truth = this.followers.get(old);
-      if (truth) {
-        truth.job = job;
-        this.followers.set(job, truth);
-      }
+      const { script } = old;
+      if (script.needs && repeated.has(script.needs)) {
+        repeated.add(script);
+        this.toRepeat.set(script, old);
+      } else if (chosen.has(old)) this.follow(this.add(run, script, old.reruns + 1), old);
+      else this.follow(this.enter({ ...old, cancellation: undefined }), old);
     }
   }
 
-  private openRun(repository: Repository, script: JobOptions): Run {
+  openRun(script: RunOptions, upcoming: Run["upcoming"] = new Set()): Run {
     const now = this.world.timeline.now();
+    const name = script.repository ?? (script.public ? "public-app" : "app");
+    const repository = this.repositories.push(name, script.public);
     const workflow = this.repositories.workflow(repository, script.workflow ?? "CI");
     const run: Run = {
       id: this.world.firstId + RUN_IDS + this.runs.length,
@@ -132,19 +167,38 @@ export class Jobs {
       repository,
       workflow,
       branch: script.branch ?? "main",
+      event: script.event ?? "push",
       createdAt: now,
       updatedAt: now,
       attempt: 1,
       jobs: [],
       tally: { queued: 0, waiting: 0, in_progress: 0, completed: 0 },
+      upcoming,
       conclusion: "success",
     };
-    for (const list of [this.runs, repository.runs, workflow.runs]) list.push(run);
-    repository.openRuns.add(run);
+    const ofBranch = workflow.runsByBranch.get(run.branch) ?? [];
+    workflow.runsByBranch.set(run.branch, ofBranch);
+    for (const list of [this.runs, repository.runs, workflow.runs, ofBranch]) list.push(run);
     return run;
   }
 
-  private add(run: Run, script: JobOptions, reruns: number): Job {
+  private closeIfDone(run: Run): boolean {
+    if (runStatus(run) !== "completed") return false;
+    run.conclusion = runConclusion(run);
+    run.repository.openRuns.delete(run);
+    return true;
+  }
+
+  private follow(job: Job, earlier: Job | undefined): JobTruth {
+    const known = earlier && this.lastAttempts.get(earlier);
+    const truth = known ?? new LastAttempt(job);
+    if (!known) this.truths.push(truth);
+    truth.job = job;
+    this.lastAttempts.set(job, truth);
+    return truth;
+  }
+
+  private add(run: Run, script: JobScript, reruns: number): Job {
     const job = this.enter({
       run,
       reruns,
@@ -157,7 +211,8 @@ export class Jobs {
       annotations: [],
     });
     if (script.cancelAfter !== undefined) this.cancelAfter(job, script.cancelAfter, { kind: "person" });
-    if (script.approveAfter === undefined) this.release(job);
+    if (script.hosted) this.runHosted(job);
+    else if (script.approveAfter === undefined) this.release(job);
     else this.awaitApproval(job, script.approveAfter);
     return job;
   }
@@ -181,6 +236,13 @@ export class Jobs {
       job.abandon?.(cancellation);
       this.unlessMoved(job, LONGEST_CANCELLING, () => this.complete(job, cancellation));
     } else this.complete(job, cancellation);
+  }
+
+  private runHosted(job: Job): void {
+    const id = FIRST_HOSTED_ID + this.hostedRunners++;
+    const runner = { id, name: `GitHub Actions ${id}`, group: HOSTED_GROUP };
+    this.start(job, runner, (ending) => this.unlessMoved(job, 0, () => this.complete(job, ending)));
+    this.unlessMoved(job, job.script.runs, () => this.complete(job, scriptedEnding(job.script)));
   }
 
   private awaitApproval(job: Job, delay: Millis): void {

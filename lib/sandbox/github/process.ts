@@ -1,6 +1,6 @@
 import { type Millis, SECOND } from "../../core/time.ts";
 import type { RunnerExit, RunnerOptions, RunnerProcess } from "../runner-process.ts";
-import type { Ending } from "./endings.ts";
+import { type Ending, scriptedEnding } from "./endings.ts";
 import { runnerIdOf } from "./jit-config.ts";
 import type { Holder, Registration, Registry } from "./registry.ts";
 import type { Job } from "./run.ts";
@@ -101,13 +101,12 @@ export class SimulatedRunner implements RunnerProcess, Holder {
   }
 
   private finish(runner: Registration, job: Job): void {
-    const { ends } = job.script;
-    if (ends === "oom") {
+    if (job.script.ends === "oom") {
       this.kill();
       this.options.onExit(OUT_OF_MEMORY);
       return;
     }
-    this.report(runner, job, { kind: ends === "failure" ? "failure" : "success" });
+    this.report(runner, job, scriptedEnding(job.script));
   }
 
   private report(runner: Registration, job: Job, ending: Ending): void {

@@ -8,6 +8,7 @@ export interface Workflow {
   readonly path: string;
   /** Oldest first. */
   readonly runs: Run[];
+  readonly runsByBranch: Map<string, Run[]>;
 }
 
 export interface Repository {
@@ -21,6 +22,8 @@ export interface Repository {
   readonly openRuns: Set<Run>;
   readonly workflows: Map<string, Workflow>;
 }
+
+export const REPOSITORY_NAME = /^([\w-]+\/)?[\w.-]{1,100}$/;
 
 const FIRST_ID = 700_000_001;
 const FIRST_WORKFLOW_ID = 1001;
@@ -61,7 +64,13 @@ export class Repositories {
   /** Created on first use. */
   workflow({ workflows }: Repository, name: string): Workflow {
     const path = `.github/workflows/${name.toLowerCase().replace(/\W+/g, "-")}.yml`;
-    const workflow = workflows.get(name) ?? { id: this.nextWorkflowId++, name, path, runs: [] };
+    const workflow = workflows.get(name) ?? {
+      id: this.nextWorkflowId++,
+      name,
+      path,
+      runs: [],
+      runsByBranch: new Map(),
+    };
     workflows.set(name, workflow);
     return workflow;
   }
@@ -77,8 +86,9 @@ export class Repositories {
   }
 
   private create(given: string, isPublic: boolean): Repository {
-    const [fullName, owner, name] = /^([\w-]+)\/([\w.-]{1,100})$/.exec(this.fullName(given)) ?? [];
-    if (!fullName || !owner || !name) {
+    const fullName = this.fullName(given);
+    const [owner, name] = fullName.split("/");
+    if (!REPOSITORY_NAME.test(fullName) || !owner || !name) {
       throw new Error(
         `${JSON.stringify(given)} is no repository name: use 1 to 100 of A-Z, a-z, 0-9, _, . and -`,
       );

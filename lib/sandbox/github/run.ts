@@ -2,7 +2,7 @@ import type { Millis } from "../../core/time.ts";
 import type { RunnerGroup } from "./directory.ts";
 import type { Cancellation, Ending } from "./endings.ts";
 import type { Repository, Workflow } from "./repositories.ts";
-import type { Conclusion, JobOptions, JobStatus, JobTruth } from "./types.ts";
+import type { Conclusion, JobScript, JobStatus, JobTruth } from "./types.ts";
 
 export interface Run {
   readonly id: number;
@@ -10,6 +10,7 @@ export interface Run {
   readonly repository: Repository;
   readonly workflow: Workflow;
   readonly branch: string;
+  readonly event: string;
   readonly createdAt: Millis;
   updatedAt: Millis;
   attempt: number;
@@ -17,6 +18,8 @@ export interface Run {
   readonly jobs: Job[];
   /** How many jobs of the latest attempt have each status. */
   readonly tally: Record<JobStatus, number>;
+  /** Jobs that are due and that GitHub does not show yet, as the functions that call them off. */
+  readonly upcoming: Set<() => void>;
   conclusion: Conclusion;
 }
 
@@ -25,7 +28,7 @@ export interface Job extends JobTruth {
   readonly run: Run;
   readonly attempt: number;
   readonly name: string;
-  readonly script: JobOptions;
+  readonly script: JobScript;
   readonly createdAt: Millis;
   status: JobStatus;
   queuedAt: Millis;
@@ -36,17 +39,18 @@ export interface Job extends JobTruth {
   scaleSetId?: number;
   runnerId?: number;
   runnerName?: string;
-  runnerGroup?: RunnerGroup;
+  runnerGroup?: Pick<RunnerGroup, "id" | "name">;
   readonly annotations: string[];
   cancellation?: Cancellation;
   /** Tells its runner, if that still lives, to stop. */
   abandon?: (ending: Ending) => void;
 }
 
-export function runStatus({ tally }: Run): JobStatus {
+export function runStatus({ tally, upcoming }: Run): JobStatus {
   if (tally.in_progress > 0) return "in_progress";
   if (tally.queued > 0) return "queued";
-  return tally.waiting > 0 ? "waiting" : "completed";
+  if (tally.waiting > 0) return "waiting";
+  return upcoming.size > 0 ? "in_progress" : "completed";
 }
 
 export function latestJobs(run: Run): Job[] {

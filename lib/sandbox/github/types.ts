@@ -70,12 +70,14 @@ export const GITHUB_CONDITIONS = [
   "rate-limited",
   "drop-idle-runners",
   "hide-busy",
+  "late-webhooks",
 ] as const;
 
 export type GitHubCondition = (typeof GITHUB_CONDITIONS)[number];
 
-export interface JobOptions {
-  count: number;
+/** What a job does, on every attempt. */
+export interface JobScript {
+  name?: string;
   labels: readonly string[];
   /** How long each job takes. */
   runs: Millis;
@@ -83,25 +85,48 @@ export interface JobOptions {
   cancelAfter?: Millis;
   /** The job goes queued, waiting, and after this long queued again. */
   approveAfter?: Millis;
-  /** On every attempt. With `hang` the job succeeds and its runner never exits. */
-  ends?: "oom" | "failure" | "hang";
+  /** With `hang` the job succeeds and its runner never exits. */
+  ends?: "oom" | "failure" | "cancelled" | "hang";
   /** Cancels the job once it has run for this long. */
   timeout?: Millis;
-  oneRun?: boolean;
   /** The jobs are a matrix in one run: the first to fail cancels the others. */
   failFast?: boolean;
-  /** Adds the jobs to a run that is still going. */
-  runId?: number;
+  /** Matches by label, but is never given to any runner. */
+  unroutable?: boolean;
+  /** Runs at once, on one of GitHub's own runners. */
+  hosted?: boolean;
+  /** A re-run of that job takes this one with it. */
+  needs?: JobScript;
+}
+
+export interface RunOptions {
   /** `owner/name`, or a name within the first organisation. Created on first use. */
   repository?: string;
   /** Whether a repository created by this call is public. */
   public?: boolean;
-  name?: string;
   /** Its file is named after it: `Nightly build` is in `nightly-build.yml`. */
   workflow?: string;
   branch?: string;
-  /** Matches by label, but is never given to any runner. */
-  unroutable?: boolean;
+  /** What triggered it. Default: `push`. */
+  event?: string;
+}
+
+export interface JobOptions extends JobScript, RunOptions {
+  count: number;
+  oneRun?: boolean;
+  /** Adds the jobs to a run that is still going. */
+  runId?: number;
+}
+
+/** Jobs are of one run if they share this object. */
+export type RecordedRun = Pick<RunOptions, "repository" | "workflow" | "event">;
+
+export interface RecordedJob extends Pick<JobScript, "name" | "labels" | "runs"> {
+  run: RecordedRun;
+  /** From the start of the replay or, with `after`, from that job's end. */
+  queued: Millis;
+  after?: RecordedJob;
+  conclusion: Conclusion;
 }
 
 export interface RunnerGroupOptions {

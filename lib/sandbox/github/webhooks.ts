@@ -71,7 +71,10 @@ export class Webhooks {
     if (this.silent) return;
     const { conditions, timeline, quirks } = this.world;
     const lost = conditions.strike("lose-webhooks");
-    timeline.after(conditions.strike("shuffle-webhooks") ? this.world.between(0, MINUTE) : 0, () => {
+    const startsOrEnds = event.action === "in_progress" || event.action === "completed";
+    const late = startsOrEnds && !redelivery ? conditions.lateness() : 0;
+    const shuffled = conditions.strike("shuffle-webhooks") ? this.world.between(0, MINUTE) : 0;
+    timeline.after(late + shuffled, () => {
       if (conditions.has("outage")) return;
       if (lost) this.record(event, redelivery, quirks.lostWebhookStatus, 0);
       else this.send(event, redelivery);

@@ -9,31 +9,50 @@ import { toMillis } from "../../config/millis.ts";
 import { valueOrThrow } from "../../config/mistakes.ts";
 import type { Config } from "../../config/schema.ts";
 import { isMapping, section } from "../../config/values.ts";
+import type { Millis } from "../../core/time.ts";
 import { eventSchema, type ScenarioEvent } from "./event-schema.ts";
 import { type Expectations, expectationsSchema } from "./expectations.ts";
-import { SCENARIO_LIMITS } from "./limits.ts";
+import { SCENARIO_LIMITS, TRAFFIC_LIMITS } from "./limits.ts";
 import { STAND_INS, sandboxConfig, type WorldSettings, worldSettings } from "./settings.ts";
+import { start } from "./start.ts";
 import { occurrences } from "./timing.ts";
+import { parseTraffic, type Traffic } from "./traffic/traffic.ts";
 
 export interface Scenario {
   config: Config;
+  start?: Millis;
+  traffic?: Traffic;
   duration: string;
   world: WorldSettings;
   events: ScenarioEvent[];
   expect: Expectations;
 }
 
-/** Throws `ConfigError` with every mistake. A configuration given by its path is looked for beside `file`. */
+/** Throws `ConfigError` with every mistake. The files that it names are looked for beside `file`. */
 export function parseScenario(text: string, file: string): Scenario {
-  // Which pools may be named depends on the configuration, so that is looked at first.
-  const { config } = valueOrThrow(parseDocument(text, file, z.object({ config: z.unknown().optional() })));
-  if (typeof config !== "string") {
-    return valueOrThrow(parseDocument(text, file, scenarioSchema(sandboxConfig, config)));
-  }
-  const path = isAbsolute(config) ? config : join(dirname(file), config);
-  const loaded = valueOrThrow(parseDocument(readTextFile(path, LIMITS.fileBytes), path, sandboxConfig));
-  const fromPath = z.string().transform(() => loaded);
-  return valueOrThrow(parseDocument(text, file, scenarioSchema(fromPath, loaded)));
+  // Which pools may be named depends on the configuration, and the limit on jobs on the traffic, so they come first.
+  const named = z.object({ config: z.unknown().optional(), traffic: z.unknown().optional() });
+  const { config, traffic } = valueOrThrow(parseDocument(text, file, named));
+  const beside = (path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
+  const loaded = typeof config === "string" ? readConfig(beside(config)) : undefined;
+  const recorded = typeof traffic === "string" && traffic !== "" ? readTraffic(beside(traffic)) : undefined;
+  const schema = scenarioSchema(loaded ? pathOf(loaded) : sandboxConfig, loaded ?? config, recorded);
+  return valueOrThrow(parseDocument(text, file, schema));
+}
+
+function readConfig(path: string): Config {
+  return valueOrThrow(parseDocument(readTextFile(path, LIMITS.fileBytes), path, sandboxConfig));
+}
+
+function readTraffic(path: string): Traffic {
+  return parseTraffic(readTextFile(path, TRAFFIC_LIMITS.fileBytes), path);
+}
+
+function pathOf<Content>(content: Content): z.ZodType<Content> {
+  return z
+    .string()
+    .min(1)
+    .transform(() => content);
 }
 
 function poolNames(config: unknown): string[] {
@@ -49,10 +68,12 @@ function clusterNames(config: unknown): string[] {
   return [...new Set([cluster, ...named])].filter((name) => typeof name === "string");
 }
 
-function scenarioSchema(config: z.ZodType<Config>, written: unknown): z.ZodType<Scenario> {
+function scenarioSchema(config: z.ZodType<Config>, written: unknown, traffic?: Traffic): z.ZodType<Scenario> {
   const pools = poolNames(written);
   const fields = z.strictObject({
     config,
+    start: start.optional(),
+    traffic: pathOf(traffic).optional(),
     duration: durationBetween("1s", SCENARIO_LIMITS.duration),
     world: worldSettings,
     events: z.array(eventSchema(pools, clusterNames(written))).default([]),
@@ -69,16 +90,16 @@ function checkListener({ config: { pools }, world }: Scenario, context: z.Refine
   context.addIssue({ code: "custom", path: ["world", "listener"], message });
 }
 
-function checkTotals({ events, duration }: Scenario, context: z.RefinementCtx): void {
-  const limit = (what: string, most: number, each: (event: ScenarioEvent) => number) => {
+function checkTotals({ events, duration, traffic }: Scenario, context: z.RefinementCtx): void {
+  const limit = (what: string, most: number, each: (event: ScenarioEvent) => number, replayed = 0) => {
     const total = events.reduce(
       (sum, event) => sum + occurrences(event, toMillis(duration)) * each(event),
-      0,
+      replayed,
     );
-    const message = `with repeats, these come to ${total} ${what}. The limit is ${most}.`;
+    const message = `with repeats${replayed > 0 ? " and the traffic" : ""}, these come to ${total} ${what}. The limit is ${most}.`;
     if (total > most) context.addIssue({ code: "custom", path: ["events"], message });
   };
   limit("events", SCENARIO_LIMITS.events, () => 1);
-  limit("jobs", SCENARIO_LIMITS.jobs, ({ jobs }) => jobs?.count ?? 0);
+  limit("jobs", SCENARIO_LIMITS.jobs, ({ jobs }) => jobs?.count ?? 0, traffic?.jobs.length);
   limit("foreign runners", SCENARIO_LIMITS.foreignRunners, ({ foreign }) => foreign?.count ?? 0);
 }

@@ -4,8 +4,9 @@ import type { Result } from "../result.ts";
 import { createWorld, type World } from "../world.ts";
 import { type Miss, missedExpectations } from "./expectations.ts";
 import type { Scenario } from "./scenario.ts";
+import { type Replayed, replay } from "./traffic/replay.ts";
 
-export type Simulation = Result & { missed: Miss[] };
+export type Simulation = Result & { traffic?: Replayed; missed: Miss[] };
 
 /** `watch` is given the world before time starts. It must only read, or the seed's result changes. */
 export async function simulate(
@@ -13,14 +14,19 @@ export async function simulate(
   seed: number,
   watch?: (world: World) => void,
 ): Promise<Simulation> {
-  const world = createWorld({ config: scenario.config, world: scenario.world, seed });
+  const world = createWorld({ config: scenario.config, world: scenario.world, start: scenario.start, seed });
   world.addConfiguredRunnerGroups();
   followSchedules(world);
   watch?.(world);
   world.schedule(scenario.events);
+  const replayed = scenario.traffic && replay(world, scenario.traffic);
   await world.runFor(scenario.duration);
   const result = world.result();
-  return { ...result, missed: missedExpectations(scenario.expect, result) };
+  return {
+    ...result,
+    ...(replayed && { traffic: replayed() }),
+    missed: missedExpectations(scenario.expect, result),
+  };
 }
 
 /** A pool is measured against the minimum in force, which a schedule changes only on the minute. */

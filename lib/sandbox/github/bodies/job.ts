@@ -49,7 +49,7 @@ export function runBody(run: Run): string {
     display_title: run.workflow.name,
     run_number: run.number,
     run_attempt: run.attempt,
-    event: "push",
+    event: run.event,
     status,
     conclusion: status === "completed" ? run.conclusion : null,
     head_branch: run.branch,

@@ -51,7 +51,9 @@ export function jobRoutes(repositories: Repositories, jobs: Jobs, reruns: Reruns
       const workflow = [...repository.workflows.values()].find(
         ({ id, path }) => String(id) === params.id || basename(path) === params.id,
       );
-      return workflow ? runsPage(url, workflow.runs) : notFound();
+      if (!workflow) return notFound();
+      const branch = url.searchParams.get("branch");
+      return runsPage(url, branch === null ? workflow.runs : (workflow.runsByBranch.get(branch) ?? []));
     }),
     runRoute("GET", "", (run) => reply(200, runBody(run))),
     runRoute("GET", "/jobs", (run, { url }) =>

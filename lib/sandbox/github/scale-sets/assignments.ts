@@ -139,7 +139,8 @@ export class Assignments {
     ticket.cancelStep?.();
     this.stopAdvertising(ticket);
     if (job.conclusion) {
-      set?.queue.push(this.items.completed(ticket, job.conclusion));
+      const item = this.items.completed(ticket, job.conclusion);
+      if (set) this.tell(job, set.untold.ends, () => set.queue.push(item));
       this.release(ticket);
       this.tickets.delete(job);
       if (set) this.fill(set);
@@ -149,12 +150,27 @@ export class Assignments {
   private started(ticket: Ticket, set: ScaleSet): void {
     const { quirks, timeline } = this.world;
     set.running.add(ticket.job);
-    if (quirks.lateJobStarted) set.queue.pushLate(this.items.started(ticket));
-    else set.queue.push(this.items.started(ticket));
+    const item = this.items.started(ticket);
+    this.tell(ticket.job, set.untold.starts, () =>
+      quirks.lateJobStarted ? set.queue.pushLate(item) : set.queue.push(item),
+    );
     if (!quirks.earlyJobCompleted || this.starts++ % EARLY_COMPLETION_EVERY !== 0) return;
     ticket.cancelStep = timeline.after(ticket.job.script.runs / 2, () =>
       set.queue.push(this.items.completed(ticket, "success")),
     );
+  }
+
+  private tell(job: Job, untold: Set<Job>, send: () => void): void {
+    const lateness = this.world.conditions.lateness();
+    if (lateness === 0) {
+      send();
+      return;
+    }
+    untold.add(job);
+    this.world.timeline.after(lateness, () => {
+      untold.delete(job);
+      send();
+    });
   }
 
   private release(ticket: Ticket): void {

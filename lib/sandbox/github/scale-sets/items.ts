@@ -52,7 +52,8 @@ export class Items {
 
   private common(messageType: string, { job, requestId, requeues, assignedAt }: Ticket): object {
     const { quirks } = this.world;
-    const { repository, workflow, branch } = job.run;
+    const { repository, workflow, branch, event, number } = job.run;
+    const ref = event === "pull_request" ? `pull/${number}/merge` : `heads/${branch}`;
     const { site } = repository;
     return {
       messageType,
@@ -61,9 +62,9 @@ export class Items {
       ownerName: site.organisation,
       repositoryName: repository.name,
       workflowRunId: job.run.id,
-      jobWorkflowRef: `${site.organisation}/${repository.name}/${workflow.path}@refs/heads/${branch}`,
+      jobWorkflowRef: `${site.organisation}/${repository.name}/${workflow.path}@refs/${ref}`,
       jobDisplayName: job.name,
-      eventName: "push",
+      eventName: event,
       requestLabels: job.labels,
       queueTime: iso(job.queuedAt),
       scaleSetAssignTime: assignedAt === undefined ? NEVER : iso(assignedAt),

@@ -29,6 +29,8 @@ export class ScaleSet {
   /** Waiting and running. */
   readonly assigned = new Set<Job>();
   readonly running = new Set<Job>();
+  /** Jobs whose start or end the set has yet to be told of. Its statistics do not give that away. */
+  readonly untold = { starts: new Set<Job>(), ends: new Set<Job>() };
   readonly runners = new Set<RegistrationTruth>();
   private readonly busy = new Set<RegistrationTruth>();
   private readonly idle = new Set<RegistrationTruth>();
@@ -44,14 +46,18 @@ export class ScaleSet {
   }
 
   get statistics(): Statistics {
+    const { starts, ends } = this.untold;
+    const seemWaiting = [...starts].filter((job) => this.running.has(job)).length;
+    const seemRunning = [...ends].filter((job) => job.startedAt !== undefined && !starts.has(job)).length;
+    const seemIdle = Math.min(seemWaiting, this.busy.size);
     return {
       totalAvailableJobs: this.available.size,
       totalAcquiredJobs: this.acquired.size,
-      totalAssignedJobs: this.assigned.size,
-      totalRunningJobs: this.running.size,
+      totalAssignedJobs: this.assigned.size + ends.size,
+      totalRunningJobs: this.running.size - seemWaiting + seemRunning,
       totalRegisteredRunners: this.runners.size,
-      totalBusyRunners: this.busy.size,
-      totalIdleRunners: this.idle.size,
+      totalBusyRunners: this.busy.size - seemIdle,
+      totalIdleRunners: this.idle.size + seemIdle,
     };
   }
 
