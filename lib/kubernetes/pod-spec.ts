@@ -42,6 +42,8 @@ function registration(secretName: string): Addition {
       },
       // Without it, a runner that GitHub finds too old exits 0 like any other.
       { name: "ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE", value: "1" },
+      // Without it, run.sh keeps SIGTERM from the runner, which is then killed with no word to GitHub.
+      { name: "RUNNER_MANUALLY_TRAP_SIG", value: "1" },
     ],
   };
 }

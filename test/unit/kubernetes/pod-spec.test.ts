@@ -23,6 +23,15 @@ function podOf(pool, top = {}) {
   return { spec, runner: named("runner"), dind: named("dind"), pool: resolved };
 }
 
+it("has run.sh pass SIGTERM on to the runner, unless the template says otherwise", () => {
+  const values = (runner) =>
+    podOf({ template: withRunner(runner) })
+      .runner.env.filter(({ name }) => name === "RUNNER_MANUALLY_TRAP_SIG")
+      .map(({ value }) => value);
+  expect(values({ image: "own:1" })).toEqual(["1"]);
+  expect(values({ env: [{ name: "RUNNER_MANUALLY_TRAP_SIG", value: "" }] })).toEqual([""]);
+});
+
 describe("dind", () => {
   it("starts before the template's init containers, with the pool's changes", () => {
     const { spec, dind } = podOf({
