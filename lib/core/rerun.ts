@@ -12,12 +12,20 @@ export interface WorkflowRun {
   branch?: string;
 }
 
+/** `stopped` is a step that began, and was cancelled or never reported its end. */
+export type StepOutcome = "failed" | "stopped" | "other";
+
 /** A job that did not pass, with GitHub's annotations on it. */
 export interface Casualty {
   id: number;
   cancelled: boolean;
   completedAt?: Millis;
+  /** Of every level. */
   annotations: string;
+  /** Without the warnings and notices, which a job that passes has too. */
+  errors: string;
+  /** In order. Empty when GitHub shows none. */
+  steps: StepOutcome[];
 }
 
 /** What every pool knows of one attempt at a run. */
@@ -60,9 +68,11 @@ const OTHER_POOLS_LAG = 5 * MINUTE;
 const LOST_RUNNER = /shutdown signal|lost communication/i;
 const CUT_SHORT = /operation was cancell?ed/i;
 /** A step that the signal itself stopped exits with one of these three. */
-const STEP_FAILED = /exit code (?!130\b|137\b|143\b)/i;
-const CANCELLED_ON_PURPOSE = /cancell?ed by|higher priority/i;
-const FAIL_FAST = /because/i;
+const SIGNAL_EXIT = /exit code (130|137|143)\b/i;
+const OWN_EXIT = /exit code (?!130\b|137\b|143\b)/i;
+// A job's steps write annotations too, so a common word proves nothing.
+const CANCELLED_ON_PURPOSE = /(run|job|workflow) was cancell?ed by|higher priority waiting request/i;
+const FAIL_FAST = /was cancell?ed because/i;
 const TIMED_OUT = /exceeded the maximum execution time/i;
 
 /** What the run itself rules out, before its jobs are read. */
@@ -79,11 +89,24 @@ export function objectionTo(
     : undefined;
 }
 
+/**
+ * Whether it had failed already, and the runner was lost during its closing steps. A step with `continue-on-error`
+ * leaves its error behind but concludes as a success, so the steps count for more than the errors.
+ */
+function failedByItself({ errors, steps }: Casualty): boolean {
+  if (steps.length === 0) return OWN_EXIT.test(errors);
+  const failures = steps.filter((step) => step === "failed").length;
+  if (failures !== 1) return failures > 1;
+  // The one failure may be the step that was running when the runner was lost.
+  if (SIGNAL_EXIT.test(errors)) return false;
+  return OWN_EXIT.test(errors) || steps.includes("stopped", steps.indexOf("failed"));
+}
+
 /** GitHub does not always annotate the signal. A step that was cut short, with no other reason given, says the same. */
-function lostItsRunner({ annotations }: Casualty): boolean {
-  // It had failed already, and the runner was lost during its closing steps.
-  if (STEP_FAILED.test(annotations) || TIMED_OUT.test(annotations)) return false;
-  return LOST_RUNNER.test(annotations) || (CUT_SHORT.test(annotations) && !FAIL_FAST.test(annotations));
+function lostItsRunner(job: Casualty): boolean {
+  const { annotations, errors } = job;
+  if (failedByItself(job) || TIMED_OUT.test(annotations)) return false;
+  return LOST_RUNNER.test(errors) || (CUT_SHORT.test(errors) && !FAIL_FAST.test(annotations));
 }
 
 /** A job counts as lost only if both the ledger and GitHub say so, or the ledger saw its job pod go. */

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { JobRef } from "../core/job.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
-import type { Casualty, WorkflowRun } from "../core/rerun.ts";
+import type { Casualty, StepOutcome, WorkflowRun } from "../core/rerun.ts";
 import { Obstructed } from "../obstructed.ts";
 import { settleAll } from "../settle.ts";
 import { type GitHubClient, read } from "./client.ts";
@@ -11,6 +11,7 @@ import { ownerAndRepo } from "./scope-routes.ts";
 
 const UPKEEP = { priority: "upkeep" } as const;
 const PASSED = ["success", "skipped", "neutral"];
+const HARMLESS_LEVELS = ["notice", "warning"];
 
 const text = z.nullish(z.string());
 const runSchema = z.object({
@@ -24,16 +25,30 @@ const runSchema = z.object({
   head_branch: text,
 });
 const runsSchema = z.object({ workflow_runs: z.array(z.object({ id: z.int() })) });
+const stepSchema = z.object({ status: text, conclusion: text });
 const jobsSchema = z.object({
-  jobs: z.array(z.object({ id: z.int(), conclusion: text, completed_at: text, check_run_url: z.string() })),
+  jobs: z.array(
+    z.object({
+      id: z.int(),
+      conclusion: text,
+      completed_at: text,
+      check_run_url: z.string(),
+      steps: z.nullish(z.array(stepSchema)),
+    }),
+  ),
 });
-const annotationsSchema = z.array(z.object({ message: text }));
+const annotationsSchema = z.array(z.object({ message: text, annotation_level: text }));
 
 export type RerunAnswer = { kind: "accepted" | "not-yet" } | { kind: "refused"; detail: string };
 
 function requirePermission({ message }: Reply, permission: string): void {
   if (NOT_PERMITTED.test(message))
     throw new Obstructed("github-refused", `give the App the permission ${permission}`);
+}
+
+function outcomeOf({ status, conclusion }: z.infer<typeof stepSchema>): StepOutcome {
+  if (conclusion === "failure") return "failed";
+  return conclusion === "cancelled" || status === "in_progress" ? "stopped" : "other";
 }
 
 /** The calls that a re-run takes. Each is about the run attempt of the job that it is given. */
@@ -81,11 +96,12 @@ export class Runs {
     });
     const reads = jobs
       .filter(({ conclusion }) => !PASSED.includes(conclusion ?? ""))
-      .map(async ({ id, conclusion, completed_at, check_run_url }) => ({
+      .map(async ({ id, conclusion, completed_at, check_run_url, steps }) => ({
         id,
         cancelled: conclusion === "cancelled",
         completedAt: timeOf(completed_at),
-        annotations: await this.annotations(repository, check_run_url),
+        steps: (steps ?? []).map(outcomeOf),
+        ...(await this.annotations(repository, check_run_url)),
       }));
     await settleAll(reads);
     return Promise.all(reads);
@@ -112,8 +128,11 @@ export class Runs {
       : { kind: "refused", detail: reply.message };
   }
 
-  private async annotations(repository: string, checkRunUrl: string): Promise<string> {
-    const messages = await this.github.pages({
+  private async annotations(
+    repository: string,
+    checkRunUrl: string,
+  ): Promise<Pick<Casualty, "annotations" | "errors">> {
+    const all = await this.github.pages({
       route: "GET /repos/{owner}/{repo}/check-runs/{check_run_id}/annotations",
       parameters: { ...ownerAndRepo(repository), check_run_id: checkRunUrl.split("/").at(-1) },
       items: (reply) => {
@@ -123,6 +142,8 @@ export class Runs {
       expect: [403, ...GONE],
       ...UPKEEP,
     });
-    return messages.map(({ message }) => message).join("\n");
+    const joined = (some: typeof all): string => some.map(({ message }) => message).join("\n");
+    const errors = all.filter(({ annotation_level }) => !HARMLESS_LEVELS.includes(annotation_level ?? ""));
+    return { annotations: joined(all), errors: joined(errors) };
   }
 }

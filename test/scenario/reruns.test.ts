@@ -84,6 +84,31 @@ describe.each([
       await story.expectOneRerun(1);
     });
 
+    it.each([
+      [
+        "a Docker pull was retried",
+        { warnings: ["Docker pull failed with exit code 1, back off 4 seconds before retry."] },
+      ],
+      [
+        "a step with continue-on-error failed",
+        { annotations: ["Process completed with exit code 2."], steps: ["success", "cancelled"] },
+      ],
+    ])("though %s", async (_, earlier) => {
+      const story = begin();
+      const [job] = await story.running();
+      Object.assign(job.run.jobs[0], structuredClone(earlier));
+      await story.lose(job);
+      await story.expectOneRerun(1);
+    });
+
+    it("unless an action had failed before, with no exit code", async () => {
+      const story = begin();
+      const [job] = await story.running();
+      Object.assign(job.run.jobs[0], { annotations: ["3 tests failed"], steps: ["failure", "cancelled"] });
+      await story.lose(job);
+      await story.expectNoRerun();
+    });
+
     it("with another that was lost seven minutes later, once their run has ended", async () => {
       const story = begin();
       const [first, second] = await story.running({ count: 3, runs: "12m" });

@@ -41,6 +41,10 @@ export interface Job extends JobTruth {
   runnerName?: string;
   runnerGroup?: Pick<RunnerGroup, "id" | "name">;
   readonly annotations: string[];
+  /** Annotations of the level `warning`. */
+  warnings?: string[];
+  /** How each of its steps concluded. */
+  steps?: Conclusion[];
   cancellation?: Cancellation;
   /** Tells its runner, if that still lives, to stop. */
   abandon?: (ending: Ending) => void;

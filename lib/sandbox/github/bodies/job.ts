@@ -29,7 +29,12 @@ export function jobFields(job: Job, status: JobStatus = job.status): object {
     runner_name: started?.runnerName ?? null,
     runner_group_id: started?.runnerGroup?.id ?? null,
     runner_group_name: started?.runnerGroup?.name ?? null,
-    steps: [],
+    steps: (ended?.steps ?? []).map((conclusion, at) => ({
+      name: `Step ${at + 1}`,
+      number: at + 1,
+      status: "completed",
+      conclusion,
+    })),
     url: `${api}/actions/jobs/${job.id}`,
     run_url: `${api}/actions/runs/${run.id}`,
     check_run_url: `${api}/check-runs/${job.id}`,
@@ -69,7 +74,7 @@ export function runBody(run: Run): string {
   return withRaw(fields, { repository, head_repository: repository });
 }
 
-export function annotationBody({ run }: Job, message: string): object {
+export function annotationBody({ run }: Job, message: string, level = "failure"): object {
   return {
     path: ".github",
     blob_href: `${addresses(run).web}/blob/${headSha(run)}/.github`,
@@ -77,7 +82,7 @@ export function annotationBody({ run }: Job, message: string): object {
     end_line: 1,
     start_column: null,
     end_column: null,
-    annotation_level: "failure",
+    annotation_level: level,
     title: "",
     message,
     raw_details: "",

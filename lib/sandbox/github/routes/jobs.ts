@@ -68,7 +68,13 @@ export function jobRoutes(repositories: Repositories, jobs: Jobs, reruns: Reruns
     jobRoute("POST", "/actions/jobs/{id}/rerun", (job) => grantedUnless(reruns.oneJob(job))),
     {
       ...jobRoute("GET", "/check-runs/{id}/annotations", (job) =>
-        reply(200, JSON.stringify(job.annotations.map((message) => annotationBody(job, message)))),
+        reply(
+          200,
+          JSON.stringify([
+            ...(job.warnings ?? []).map((message) => annotationBody(job, message, "warning")),
+            ...job.annotations.map((message) => annotationBody(job, message)),
+          ]),
+        ),
       ),
       needs: "checks-read",
     },
