@@ -16,6 +16,8 @@ const NAMESPACE_RULES = [
   rule("pods", ["create", "get", "list", "watch", "delete", "patch"]),
   // For the last lines of a runner that failed before it had a job.
   rule("pods/log", ["get"]),
+  // Only its Events say whether a node is on its way for a pod.
+  rule("events", ["list"]),
   // A runner's Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
   rule("secrets", ["create"]),
   rule("configmaps", ["create", "get", "delete"]),
