@@ -67,10 +67,21 @@ export const nodeSchema = z.object({
   status: z.nullish(z.object({ conditions })),
 });
 
+export const eventSchema = z.object({
+  metadata,
+  type: text,
+  reason: text,
+  message: text,
+  lastTimestamp: text,
+  eventTime: text,
+  series: z.nullish(z.object({ lastObservedTime: text })),
+});
+
 export const objectSchema = z.object({ metadata: z.object({ uid: z.string() }) });
 
 export type Pod = z.infer<typeof podSchema>;
 export type Node = z.infer<typeof nodeSchema>;
+export type KubernetesEvent = z.infer<typeof eventSchema>;
 export type ContainerStatus = z.infer<typeof containerStatus>;
 export type Condition = NonNullable<z.infer<typeof conditions>>[number];
 

@@ -3,6 +3,7 @@ import type { AnyJobRef } from "./job.ts";
 import type { JobPods } from "./job-pods.ts";
 import type { LastLines } from "./last-lines.ts";
 import type { NodeFacts } from "./node-facts.ts";
+import type { PodEvents } from "./pod-events.ts";
 import type { PodFacts, Stop } from "./pod-facts.ts";
 import type { Home } from "./pool.ts";
 import { MINUTE, type Millis } from "./time.ts";
@@ -91,6 +92,8 @@ export interface Runner {
   podLingeredAt?: Millis;
   /** When something outside the pool stopped holding the pod back. */
   releasedAt?: Millis;
+  /** Read only when the pod is late. */
+  events?: PodEvents;
   node?: NodeFacts;
   jobPods?: JobPods;
   registration?: RegistrationFacts;

@@ -1,5 +1,5 @@
 import { instancesOf, withJobNode, withJobPod, withoutJobPod } from "../core/job-pods.ts";
-import type { Pod } from "../core/kubernetes-objects.ts";
+import type { KubernetesEvent, Pod } from "../core/kubernetes-objects.ts";
 import type { NodeFacts } from "../core/node-facts.ts";
 import {
   type RegistrationSighting,
@@ -8,6 +8,7 @@ import {
   withPodRead,
   withRegistration,
 } from "../core/observation.ts";
+import { withEvents } from "../core/pod-events.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Runner } from "../core/runner.ts";
 import { latest, type Millis } from "../core/time.ts";
@@ -19,6 +20,7 @@ import { linkInstance } from "./record-notice.ts";
 export type Sighting = { at: Millis } & (
   | { of: "listed-pod"; pod: Pod }
   | { of: "pod"; pod: Pod | undefined }
+  | { of: "events"; events: KubernetesEvent[] | undefined }
   | { of: "node"; node: NodeFacts }
   | { of: "job-pod"; pod: Pod }
   | { of: "missing-job-pod"; name: string }
@@ -63,6 +65,8 @@ export function withSighting(runner: Runner, sighting: Sighting): Runner {
       return withPod(runner, podFacts(sighting.pod, at), at);
     case "pod":
       return withPodRead(runner, sighting.pod && podFacts(sighting.pod, at), at);
+    case "events":
+      return { ...runner, events: withEvents(runner.events, sighting.events, at) };
     case "node":
       return withNode(runner, sighting.node);
     case "job-pod":

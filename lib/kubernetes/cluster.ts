@@ -1,7 +1,16 @@
 import * as z from "zod/mini";
-import { type Node, nodeSchema, objectSchema, type Pod, podSchema } from "../core/kubernetes-objects.ts";
+import {
+  eventSchema,
+  type KubernetesEvent,
+  type Node,
+  nodeSchema,
+  objectSchema,
+  type Pod,
+  podSchema,
+} from "../core/kubernetes-objects.ts";
 import { classifyRefusal } from "../core/refusal.ts";
 import { iso, type Millis, SECOND } from "../core/time.ts";
+import { parseJson } from "../json.ts";
 import { Obstructed } from "../obstructed.ts";
 import { type Call, type KubernetesApi, obstruction } from "./api.ts";
 import { Collection, type ListOptions } from "./collection.ts";
@@ -12,6 +21,9 @@ const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.
 /** A log comes from the kubelet, which may be slow, and the pod's deletion waits for it. */
 const LOG_TIMEOUT = SECOND;
 const MOST_LOG_BYTES = 64 * 1024;
+/** Nothing depends on Events, and the pool's pass waits for them. */
+const EVENTS_TIMEOUT = 3 * SECOND;
+const eventsSchema = z.object({ items: z.array(eventSchema) });
 const anything = z.object({});
 /** The generated methods take their options by position. */
 const _ = undefined;
@@ -53,6 +65,15 @@ export class Cluster {
     const route: Call["route"] = (api) =>
       api.readNamespacedPodLog(name, namespace, container, _, _, MOST_LOG_BYTES, _, _, _, _, lines);
     return this.api.text({ route }, LOG_TIMEOUT);
+  }
+
+  /** A pod has few, since their recorders count repeats in place. */
+  async listEvents(namespace: string, name: string, uid: string): Promise<KubernetesEvent[]> {
+    const selector = `involvedObject.name=${name},involvedObject.uid=${uid}`;
+    const route: Call["route"] = (api) => api.listNamespacedEvent(namespace, _, _, _, selector);
+    const list = parseJson(await this.api.text({ route }, EVENTS_TIMEOUT), eventsSchema);
+    if (!list) throw new Obstructed("cluster-unavailable", "its answer could not be read");
+    return list.items;
   }
 
   pods(namespace: string, selector: string): Collection<Pod> {
