@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Deployment } from "../core/pool.ts";
 import { checkCluster } from "./doctor/cluster.ts";
+import { checkDisruptionBudget } from "./doctor/disruption-budget.ts";
 import { checkPods } from "./doctor/pods.ts";
 import { checkNamespace } from "./doctor/rbac.ts";
 import { checkScope } from "./doctor/scope.ts";
@@ -33,6 +34,7 @@ const INSPECTIONS = {
   checkCluster,
   checkNamespace,
   checkPods,
+  checkDisruptionBudget,
 } satisfies Record<string, (inspector: Inspector, input: never) => unknown>;
 
 export type Inspection = keyof typeof INSPECTIONS;

@@ -5,7 +5,8 @@ import { caConfigMapName } from "../core/names.ts";
 import { makesJobPods } from "../core/pod-options.ts";
 import type { Pool } from "../core/pool.ts";
 import { isOursToCreate } from "./accounts.ts";
-import { accountsOf, CLUSTER_RULES, hooksRules, namespaceRules } from "./rights.ts";
+import { budgetFor } from "./disruption-budget.ts";
+import { accountsOf, BUDGET_RULE, CLUSTER_RULES, hooksRules, namespaceRules } from "./rights.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
@@ -39,9 +40,11 @@ function namespaceObjects(config: Config, namespace: string, pools: Pool[]): obj
   const accounts = pools.flatMap((pool) =>
     accountsOf(pool).filter((account) => isOursToCreate(account, pool.podOptions ?? {})),
   );
+  const budget = budgetFor(pools);
   return [
     { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
-    ...grantToRollcall(config, namespaceRules(pools), namespace),
+    ...grantToRollcall(config, [...namespaceRules(pools), ...(budget ? [BUDGET_RULE] : [])], namespace),
+    ...(budget ? [budget] : []),
     ...caConfigMap(config, namespace, pools),
     ...[...new Set(accounts)].map((name) => ({
       apiVersion: "v1",

@@ -54,7 +54,7 @@ export function podObject(
   runner: Runner,
   anchorUid: string,
   { avoid, shielded }: Placement,
-): object {
+): { metadata: { labels: Record<string, unknown>; [field: string]: unknown }; [field: string]: unknown } {
   const template = templateOf(pool, runner);
   const { metadata, spec } = template;
   const shield = shieldMarks(template, shielded);

@@ -31,6 +31,9 @@ const SWEEP_JOBS_RULE = rule("jobs", ["deletecollection"], "batch");
 /** Lets `rollcall doctor` ask what the hooks' accounts may do in the namespace. A review stores nothing. */
 const REVIEW_RULE = rule("localsubjectaccessreviews", ["create"], "authorization.k8s.io");
 
+/** Lets `rollcall doctor` look for the disruption budget, and for a second one. Runners start without it. */
+export const BUDGET_RULE = rule("poddisruptionbudgets", ["list"], "policy");
+
 const MANAGE = ["get", "list", "create", "delete"];
 const HOOKS_RULES = [
   rule("pods", MANAGE),

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import type { Home } from "../core/pool.ts";
 import {
   type Check,
   type Finding,
@@ -48,7 +49,7 @@ export async function checkScopes(
   return [...new Map(findings.flat().map((each) => [`${each.check} ${each.subject}`, each])).values()];
 }
 
-/** One invocation for each cluster, then each of its namespaces, then each few of their pools. */
+/** One invocation for each cluster, then each of its namespaces, then each few of their pools and their budget. */
 export async function checkClusters(
   target: Target,
   all: readonly PoolOverview[],
@@ -60,8 +61,25 @@ export async function checkClusters(
       progress(`Checking ${what}`);
       return call();
     });
-  const skipPods = (pools: PoolOverview[], blocker: Check): Finding[] =>
-    pools.map(({ name }) => ({ check: "pod", subject: name, ...needs(blocker) }));
+  /** The namespace of these pools, if any of them wants the disruption budget. */
+  const budgeted = (pools: PoolOverview[]): Home[] =>
+    pools
+      .filter(({ disruptionBudget }) => disruptionBudget)
+      .slice(0, 1)
+      .map(({ home }) => home);
+  const skipPods = (pools: PoolOverview[], blocker: Check): Finding[] => [
+    ...pools.map(({ name }): Finding => ({ check: "pod", subject: name, ...needs(blocker) })),
+    ...budgeted(pools).map(
+      (home): Finding => ({ check: "disruption-budget", subject: namespaceSubject(home), ...needs(blocker) }),
+    ),
+  ];
+
+  const checkBudget = ({ cluster, namespace }: Home): Promise<Finding> => {
+    const subject = namespaceSubject({ cluster, namespace });
+    return invoke(`the disruption budget of ${subject}`, () =>
+      target.inspect("checkDisruptionBudget", { cluster, namespace }),
+    ).catch((error) => unanswered("disruption-budget", subject, error));
+  };
 
   const checkPods = (cluster: string, batch: PoolOverview[]): Promise<Finding[]> => {
     const pools = batch.map(({ name }) => name);
@@ -83,7 +101,11 @@ export async function checkClusters(
     const batches = Array.from({ length: Math.ceil(pools.length / POOLS_PER_CHECK) }, (_, index) =>
       pools.slice(index * POOLS_PER_CHECK, (index + 1) * POOLS_PER_CHECK),
     );
-    return [finding, ...(await Promise.all(batches.map((batch) => checkPods(cluster, batch)))).flat()];
+    const checks = [
+      ...batches.map((batch) => checkPods(cluster, batch)),
+      ...budgeted(pools).map(checkBudget),
+    ];
+    return [finding, ...(await Promise.all(checks)).flat()];
   };
 
   const checkCluster = async ([cluster, pools]: [string, PoolOverview[]]): Promise<Finding[]> => {

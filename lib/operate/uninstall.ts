@@ -72,7 +72,7 @@ function remainsOf({ place }: Target): Remnant[] {
       removal: "GitHub deletes it after 7 days with no session",
     },
     {
-      what: "The namespaces and RBAC",
+      what: "The namespaces, RBAC and disruption budgets",
       removal: "rollcall manifests | kubectl delete -f -   (this deletes all else in those namespaces)",
     },
   ];

@@ -6,6 +6,7 @@ import type { Config } from "../config/schema.ts";
 import type { Deployment } from "../core/pool.ts";
 import { runnerGroupOf, scopeOf } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
+import { budgetFor } from "../kubernetes/disruption-budget.ts";
 import { MemoryStore } from "../ledger/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
@@ -222,9 +223,11 @@ export class World {
   #prepare(config: Config): Deployment {
     const deployment = { id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID, ...resolveDeployment(config) };
     const { pools } = deployment;
-    for (const { name, home } of pools) {
-      this.#poolNames.add(name);
-      this.clusters.addHome(home);
+    for (const pool of pools) {
+      this.#poolNames.add(pool.name);
+      this.clusters.addHome(pool.home);
+      const budget = budgetFor([pool]);
+      if (budget) this.clusters.named(pool.home.cluster).budgets.apply(budget);
     }
     for (const name of this.#poolNames) {
       this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);

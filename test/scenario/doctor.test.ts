@@ -9,7 +9,7 @@ import { CREATE_POD, lineOf, refusal } from "../support/story.ts";
 
 const ON_WEBHOOKS = ["events", "webhook", "deliveries"];
 const AFTER_SIGN_IN = ["permissions", ...ON_WEBHOOKS, "runner-group", "public-repositories", "scale-set"];
-const AFTER_CLUSTER = ["rbac", "pod"];
+const AFTER_CLUSTER = ["rbac", "pod", "disruption-budget"];
 const FALLBACK = { fallback: { template: { spec: { nodeSelector: { capacity: "on-demand" } } } } };
 
 const answering = (pattern, change) => (story) => {
@@ -163,7 +163,7 @@ const MISTAKES = [
   ...[
     ["watch", "nodes"],
     ["create", "secrets"],
-    ["create", "pods", ["pod"]],
+    ["create", "pods", ["pod", "disruption-budget"]],
   ].map(([verb, resource, skips]) => ({
     mistake: `Rollcall may not ${verb} ${resource}`,
     plant: (story) => story.cluster.access.revoke({ verb, resource }),
@@ -206,6 +206,22 @@ const MISTAKES = [
     result: "warning",
     says: /quota is full/,
     fix: /kubectl describe resourcequota/,
+  },
+  {
+    mistake: "the disruption budget was never applied",
+    plant: (story) => story.cluster.budgets.remove({ name: "rollcall-busy", namespace: "rollcall-runners" }),
+    check: "disruption-budget",
+    result: "warning",
+    says: /rollcall-busy is missing/,
+    fix: /^rollcall manifests/,
+  },
+  {
+    mistake: "the role is from before the disruption budget",
+    plant: (story) => story.cluster.access.revoke({ verb: "list", resource: "poddisruptionbudgets" }),
+    check: "disruption-budget",
+    result: "warning",
+    says: /may not list poddisruptionbudgets/,
+    fix: /^rollcall manifests/,
   },
   {
     mistake: "another pool has all its labels",

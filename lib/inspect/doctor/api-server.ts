@@ -1,14 +1,23 @@
 import { AuthorizationV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/AuthorizationV1Api.js";
+import { PolicyV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis/PolicyV1Api.js";
 import { createConfiguration } from "@kubernetes/client-node/dist/gen/configuration.js";
 import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
 import * as z from "zod/mini";
 import type { Refusal } from "../../core/refusal.ts";
 import { type Call, KubernetesApi, obstruction } from "../../kubernetes/api.ts";
+import { selectorSchema } from "../../kubernetes/label-selector.ts";
 import { messageOf, Obstructed } from "../../obstructed.ts";
 import type { ClusterAccess } from "../../runtime.ts";
 import type { Inspector } from "../inspector.ts";
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+const budgetSchema = z.object({
+  metadata: z.object({ name: z.string() }),
+  spec: z.object({ selector: z.nullish(selectorSchema) }),
+  status: z.optional(z.object({ disruptionsAllowed: z.optional(z.number()) })),
+});
+
+export type ListedBudget = z.infer<typeof budgetSchema>;
 
 export interface Right {
   verb: string;
@@ -24,6 +33,7 @@ export interface Right {
 export class ApiServer {
   private readonly api: KubernetesApi;
   private readonly reviews: AuthorizationV1ApiRequestFactory;
+  private readonly policy: PolicyV1ApiRequestFactory;
 
   static async of({ runtime }: Inspector, cluster: string): Promise<ApiServer> {
     const access = await runtime.clusters.access(cluster).catch((error: unknown) => {
@@ -39,7 +49,9 @@ export class ApiServer {
   ) {
     this.api = new KubernetesApi({ clock, transport, clusters: { access: async () => access } }, cluster);
     const baseServer = new ServerConfiguration(access.server, {});
-    this.reviews = new AuthorizationV1ApiRequestFactory(createConfiguration({ baseServer }));
+    const configuration = createConfiguration({ baseServer });
+    this.reviews = new AuthorizationV1ApiRequestFactory(configuration);
+    this.policy = new PolicyV1ApiRequestFactory(configuration);
   }
 
   async allows({ verb, group, resource: path, namespace = "", account }: Right): Promise<boolean> {
@@ -58,6 +70,14 @@ export class ApiServer {
     const { value, refusal } = await this.api.send(call, reviewSchema);
     if (refusal) throw obstruction(refusal);
     return value.status.allowed;
+  }
+
+  /** Undefined without the right to list them. */
+  async disruptionBudgets(namespace: string): Promise<ListedBudget[] | undefined> {
+    const route: Call["route"] = () => this.policy.listNamespacedPodDisruptionBudget(namespace);
+    const { value, refusal } = await this.api.send({ route }, z.object({ items: z.array(budgetSchema) }));
+    if (refusal && refusal.status !== 403) throw obstruction(refusal);
+    return value?.items;
   }
 
   /** Validation and admission, as for a real pod. Undefined if it would be created. */

@@ -12,6 +12,7 @@ export const CHECKS = [
   "authentication",
   "rbac",
   "pod",
+  "disruption-budget",
   "labels",
   "event-rules",
   "reconciler",

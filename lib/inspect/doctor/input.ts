@@ -1,6 +1,8 @@
-import type * as z from "zod/mini";
+import * as z from "zod/mini";
 import type { Pool } from "../../core/pool.ts";
 import type { Inspector } from "../inspector.ts";
+
+export const namespaceInput = z.object({ cluster: z.string(), namespace: z.string() });
 
 export function parseInput<T>(input: unknown, schema: z.ZodMiniType<T>): T {
   const { data, success } = schema.safeParse(input);

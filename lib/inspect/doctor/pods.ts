@@ -1,12 +1,9 @@
 import * as z from "zod/mini";
 import { inWords } from "../../core/causes.ts";
-import { runnerName, templateHash } from "../../core/names.ts";
 import { makesJobPods } from "../../core/pod-options.ts";
 import type { Pool } from "../../core/pool.ts";
 import { classifyRefusal, type Refusal } from "../../core/refusal.ts";
-import type { Runner } from "../../core/runner.ts";
 import { obstruction } from "../../kubernetes/api.ts";
-import { podObject } from "../../kubernetes/objects.ts";
 import { Obstructed } from "../../obstructed.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer } from "./api-server.ts";
@@ -14,10 +11,7 @@ import { attempt, sentence } from "./attempt.ts";
 import { type Finding, failed, needs, ok, POOLS_PER_CHECK, type Verdict, warning } from "./finding.ts";
 import { configuredPools, parseInput } from "./input.ts";
 import { applyManifests, checkHooksRights } from "./rbac.ts";
-
-/** The anchor may not exist yet, and admission does not look an owner up. */
-const NO_ANCHOR = "00000000-0000-0000-0000-000000000000";
-const ANYWHERE = { avoid: { nodes: [], runners: [] }, shielded: true };
+import { samplePod } from "./sample-pod.ts";
 
 const inputSchema = z.object({
   cluster: z.string(),
@@ -56,21 +50,10 @@ export async function checkPods(
   return (await Promise.all(pools.map(checkPool))).flat();
 }
 
-async function dryRun({ runtime }: Inspector, server: ApiServer, pool: Pool): Promise<Verdict> {
-  const owner = { deploymentId: runtime.deployment.id, pool: pool.name };
+async function dryRun(inspector: Inspector, server: ApiServer, pool: Pool): Promise<Verdict> {
   const tryTemplate = async (fallback: boolean): Promise<Verdict | undefined> => {
-    const runner: Runner = {
-      name: runnerName(owner.deploymentId, pool.name, runtime.random),
-      home: pool.home,
-      launchedAt: runtime.clock.now(),
-      template: templateHash(pool),
-      launch: { stage: "planned" },
-      fallback,
-    };
-    const refusal = await server.dryRunPod(
-      pool.home.namespace,
-      podObject(owner, pool, runner, NO_ANCHOR, ANYWHERE),
-    );
+    const pod = samplePod(inspector, pool, { fallback, shielded: true });
+    const refusal = await server.dryRunPod(pool.home.namespace, pod);
     return refusal && judgeRefusal(refusal, pool, fallback);
   };
   const objections = await Promise.all((pool.fallback ? [false, true] : [false]).map(tryTemplate));

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import * as z from "zod/mini";
+import type * as z from "zod/mini";
 import type { Pool } from "../../core/pool.ts";
 import { count } from "../../core/text.ts";
 import { accountsOf, CLUSTER_RULES, hooksRules, namespaceRules, type Rule } from "../../kubernetes/rights.ts";
@@ -8,11 +8,9 @@ import type { Inspector } from "../inspector.ts";
 import { ApiServer, type Right } from "./api-server.ts";
 import { attempt } from "./attempt.ts";
 import { type Finding, failed, namespaceSubject, ok, type Verdict } from "./finding.ts";
-import { configuredPools, parseInput } from "./input.ts";
+import { configuredPools, namespaceInput, parseInput } from "./input.ts";
 
 const WIDTH = 16;
-
-const namespaceInput = z.object({ cluster: z.string(), namespace: z.string() });
 
 export function applyManifests(cluster: string): string {
   return `rollcall manifests --cluster ${cluster} | kubectl apply -f -`;

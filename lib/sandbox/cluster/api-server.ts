@@ -1,6 +1,7 @@
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
 import { Access, REVIEW_PATH } from "./access.ts";
+import { BUDGETS_PATH, Budgets } from "./budgets.ts";
 import { Listings, selection } from "./listings.ts";
 import { containerLog } from "./logs.ts";
 import type { Kind } from "./objects.ts";
@@ -29,6 +30,7 @@ const RESOURCES = new Map<string, { kind: Kind; collection: string[]; object: st
 export class ApiServer {
   readonly watches: Watches;
   readonly access: Access;
+  readonly budgets = new Budgets();
   private readonly listings: Listings;
   private readonly outages = new Set<symbol>();
   private rotations = 0;
@@ -73,6 +75,11 @@ export class ApiServer {
     if (review) return json(201, this.access.review(review.groups?.namespace, body));
     // The simulated hooks make no Jobs, so there is never one to delete.
     if (method === "DELETE" && JOBS.test(pathname)) return json(200, { items: [] });
+    const budgetsOf = method === "GET" && BUDGETS_PATH.exec(pathname)?.groups?.namespace;
+    if (budgetsOf) {
+      this.access.require("list", "poddisruptionbudgets", budgetsOf);
+      return json(200, { items: this.budgets.list(budgetsOf) });
+    }
     const logOf = method === "GET" && POD_LOG.exec(pathname)?.groups;
     if (logOf) {
       this.access.require("get", "pods/log", logOf.namespace);

@@ -2,6 +2,7 @@ import type { HttpRequest } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
 import type { Access } from "./access.ts";
 import { ApiServer } from "./api-server.ts";
+import type { Budgets } from "./budgets.ts";
 import { Fleet } from "./fleet.ts";
 import { addForeignPods } from "./foreign-pods.ts";
 import { collectGarbage } from "./garbage-collector.ts";
@@ -58,6 +59,10 @@ export class SandboxCluster {
   /** Who is let in, and with which rights. */
   get access(): Access {
     return this.api.access;
+  }
+
+  get budgets(): Budgets {
+    return this.api.budgets;
   }
 
   rotateToken(): void {

@@ -17,6 +17,7 @@ it("sets up each namespace once, under the deployment's name", () => {
       ["Namespace", namespace, undefined],
       ["Role", "rollcall:blue", namespace],
       ["RoleBinding", "rollcall:blue", namespace],
+      ["PodDisruptionBudget", "blue-busy", namespace],
     ]),
     ["ClusterRole", "rollcall:blue", undefined],
     ["ClusterRoleBinding", "rollcall:blue", undefined],
@@ -37,4 +38,22 @@ it("cannot read a Secret, and outside its namespaces can only read nodes", () =>
   expect(rights("Role").filter((right) => right.includes("watch"))).toEqual([
     expect.stringMatching(/^pods:/),
   ]);
+});
+
+it("prints the disruption budget, and the right to look for it, only where a pool wants it", () => {
+  const off = { disruptionBudget: false };
+  const pools = { a: off, b: {}, c: { ...off, namespace: "gpu" } };
+  const printed = manifests(
+    parseConfig({ name: "Blue", github: { url: "https://github.com/acme" }, cluster: "ci", pools }),
+  );
+  const budgets = printed.filter(({ kind }) => kind === "PodDisruptionBudget");
+  expect(budgets.map(({ metadata, spec }) => [metadata, spec.selector])).toEqual([
+    [{ name: "blue-busy", namespace: "rollcall-runners" }, { matchLabels: { "rollcall/busy": "Blue" } }],
+  ]);
+  const rights = printed.flatMap(({ metadata, rules = [] }) =>
+    rules
+      .filter(({ apiGroups }) => apiGroups.includes("policy"))
+      .map(({ verbs }) => [metadata.namespace, verbs]),
+  );
+  expect(rights).toEqual([["rollcall-runners", ["list"]]]);
 });
