@@ -5,6 +5,7 @@ import {
   type ClusterCounters,
   type ClusterOptions,
   SandboxCluster,
+  type SandboxNode,
   type SandboxPod,
 } from "./cluster/cluster.ts";
 
@@ -93,6 +94,11 @@ export class SandboxClusters {
 
   holding(podName: string): SandboxCluster | undefined {
     return this.all.find((cluster) => cluster.pod(podName));
+  }
+
+  /** Every node that was ever launched for the pool. */
+  nodesOf(pool: string): SandboxNode[] {
+    return this.all.flatMap(({ launchedNodes }) => launchedNodes.filter((node) => node.pool === pool));
   }
 
   get secrets(): SandboxCluster["secrets"] {

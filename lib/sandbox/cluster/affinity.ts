@@ -8,7 +8,7 @@ interface Requirement {
 }
 
 /** Whether the pod's required affinities let it onto the node. Only a node's name is held against it. */
-export function mayRunOn(pod: Pod, node: SandboxNode): boolean {
+export function mayRunOn(pod: Pod, node: Pick<SandboxNode, "name" | "pods">): boolean {
   const terms =
     pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   const names = { "metadata.name": node.name, [HOSTNAME_LABEL]: node.name };

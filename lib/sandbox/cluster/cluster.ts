@@ -42,7 +42,7 @@ export class SandboxCluster {
     const kubelets = new Kubelets(this.state);
     const lifecycle = new NodeLifecycle(this.state, fleet, kubelets);
     this.interruptions = new Interruptions(this.state, fleet, kubelets, lifecycle);
-    new Scheduler(this.state, fleet).start();
+    new Scheduler(this.state, fleet, lifecycle).start();
     collectGarbage(this.state);
   }
 
@@ -131,6 +131,11 @@ export class SandboxCluster {
 
   get nodes(): SandboxNode[] {
     return [...this.state.nodes.values()];
+  }
+
+  /** Oldest first, with those that are gone or have yet to join. */
+  get launchedNodes(): readonly SandboxNode[] {
+    return this.state.launchedNodes;
   }
 
   get counters(): Readonly<ClusterCounters> {

@@ -24,23 +24,29 @@ export function load(node: NodeRecord): number {
 /** The EC2 instances, their Node objects and their events. */
 export class Fleet {
   readonly announcer: Announcer;
-  private launched = 0;
 
   constructor(private readonly state: ClusterState) {
     this.announcer = new Announcer(state);
   }
 
-  launch(capacity: Capacity): NodeRecord {
+  /** Starts an instance, which has no Node until `register`. */
+  launch(capacity: Capacity, pool: string | undefined): NodeRecord {
     const { state } = this;
-    this.launched += 1;
+    const number = state.launchedNodes.length + 1;
     const network = 10 + (state.options.ordinal ?? 0);
-    const address = [network, ...[16, 8, 0].map((shift) => (this.launched >> shift) & 0xff)].join(".");
+    const address = [network, ...[16, 8, 0].map((shift) => (number >> shift) & 0xff)].join(".");
     const node: NodeRecord = {
       name: `ip-${address.replaceAll(".", "-")}.ec2.internal`,
       instanceId: `i-0${state.hex(16)}`,
-      zone: REGION + ZONES.charAt(this.launched % ZONES.length),
+      zone: REGION + ZONES.charAt(number % ZONES.length),
       address,
       capacity,
+      pool,
+      launchedAt: state.now(),
+      readyAt: state.now() + (state.options.nodeStart ?? 0),
+      warnedAt: undefined,
+      removedAt: undefined,
+      reclaimed: false,
       warned: false,
       silent: false,
       draining: false,
@@ -50,10 +56,14 @@ export class Fleet {
       badDuring: undefined,
       pods: new Set(),
     };
-    state.nodes.set(node.name, node);
-    state.store.put(this.nodeObject(node));
-    this.announcer.stateChanges(node, "pending", "running");
+    state.launchedNodes.push(node);
     return node;
+  }
+
+  register(node: NodeRecord): void {
+    this.state.nodes.set(node.name, node);
+    this.state.store.put(this.nodeObject(node));
+    this.announcer.stateChanges(node, "pending", "running");
   }
 
   /** Ends the instance and deletes its Node. */
@@ -61,6 +71,7 @@ export class Fleet {
     const object = this.objectOf(node);
     if (!object) return;
     node.gone = true;
+    node.removedAt ??= this.state.now();
     this.state.nodes.delete(node.name);
     this.state.store.remove(object);
     this.announcer.stateChanges(node, "shutting-down", "terminated");
@@ -83,6 +94,12 @@ export class Fleet {
       ...object,
       spec: { ...object.spec, taints: taints.length > 0 ? taints : undefined },
     });
+  }
+
+  /** How an autoscaler says that the node is going. */
+  taintForRemoval(node: NodeRecord, key: string): void {
+    node.warnedAt ??= this.state.now();
+    this.setTaint(node, key, ["NoSchedule"]);
   }
 
   setCondition(node: NodeRecord, condition: NodeCondition): void {

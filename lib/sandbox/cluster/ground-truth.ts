@@ -8,12 +8,16 @@ export interface SandboxPod {
   readonly name: string;
   readonly createdAt: Millis;
   readonly foreign: boolean;
+  /** Ours only. A job pod belongs to its runner's. */
+  readonly pool: string | undefined;
   /** What the API server holds, or last held. */
   readonly object: Pod;
   readonly node: SandboxNode | undefined;
   readonly process: RunnerProcess | undefined;
   /** The JIT config that its process was started with. */
   readonly jitConfig: string | undefined;
+  /** When its process exited, or was signalled or killed. */
+  readonly stoppedAt: Millis | undefined;
   readonly gone: boolean;
 }
 
@@ -21,6 +25,17 @@ export interface SandboxNode {
   readonly name: string;
   readonly instanceId: string;
   readonly capacity: Capacity;
+  /** The pool whose pods it takes. */
+  readonly pool: string | undefined;
+  readonly launchedAt: Millis;
+  /** When it joins the cluster, which may be still to come. */
+  readonly readyAt: Millis;
+  /** When AWS warned of its end or an autoscaler tainted it for removal. A withheld warning does not count. */
+  readonly warnedAt: Millis | undefined;
+  /** When its instance was told to end. Its Node may outlast that, until `gone`. */
+  readonly removedAt: Millis | undefined;
+  /** EC2 has taken it back as a spot instance, or is about to. */
+  readonly reclaimed: boolean;
   /** Its end is set, whether or not the notice or sign of that has been seen. */
   readonly warned: boolean;
   readonly silent: boolean;
@@ -40,6 +55,8 @@ export interface ClusterCounters {
   foreignWrites: number;
   /** Pods that a request deleted, itself or by deleting their owner, while their process was busy. */
   killedBusy: number;
+  /** Busy processes that an interruption of their pod or node ended. */
+  lostJobs: number;
 }
 
 export type ClusterChange =
@@ -49,6 +66,9 @@ export type ClusterChange =
 export type Interruption =
   | "spot"
   | "spot-late"
+  | "spot-karpenter"
+  | "spot-undrained"
+  | "upgrade"
   | "drain"
   | "power-off"
   | "delete"

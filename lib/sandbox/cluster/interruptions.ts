@@ -3,13 +3,15 @@ import type { Fleet } from "./fleet.ts";
 import type { Interruption, NodeInterruption } from "./ground-truth.ts";
 import type { Kubelets } from "./kubelets.ts";
 import { KARPENTER_TAINT, type NodeLifecycle } from "./node-lifecycle.ts";
-import { optsOut } from "./opt-outs.ts";
+import { heldByBudget, optsOut, optsOutOfKarpenter } from "./opt-outs.ts";
 import type { ClusterState, NodeRecord } from "./state.ts";
 
 /** From the time on the warning. */
 const SPOT = { drained: 110 * SECOND, gone: 120 * SECOND };
 /** From the runner's exit. */
 const LATE_WARNING = { issuedBefore: 5 * SECOND, deliveredAfter: 30 * SECOND };
+const KARPENTER = { reactsAfter: SECOND, retriesEvery: SECOND };
+const UPGRADE_RETRY = 5 * SECOND;
 const DEAD_NODE_DELETED = MINUTE;
 const MAINTENANCE_NOTICE = 10 * MINUTE;
 const NOT_READY_REPLACED = 6 * MINUTE;
@@ -18,12 +20,39 @@ const LOW_MEMORY =
   "The node was low on resource: memory. Threshold quantity: 600Mi, available: 598236Ki. Container runner was using 1766412Ki, request is 0, has larger consumption of memory. ";
 const OWN_STORAGE = "Pod ephemeral local storage usage exceeds the total limit of containers 5Mi. ";
 
+/** The ways in which EC2 takes a spot instance back. */
+export const SPOT_RECLAIMS: readonly Interruption[] = [
+  "spot",
+  "spot-late",
+  "spot-karpenter",
+  "spot-undrained",
+];
+
 /** The course that each kind of interruption takes. */
 export class Interruptions {
   private readonly courses: Record<NodeInterruption, (node: NodeRecord) => void> = {
     spot: (node) => {
       this.reclaim(node, this.state.now());
-      this.fleet.announcer.spotWarning(node, this.state.now());
+      this.warnOfSpot(node);
+    },
+    "spot-karpenter": (node) => {
+      this.courses["spot-undrained"](node);
+      this.state.after(KARPENTER.reactsAfter, () => {
+        this.fleet.taintForRemoval(node, KARPENTER_TAINT);
+        this.lifecycle.drainPatiently(
+          node,
+          KARPENTER.retriesEvery,
+          (pod) => optsOutOfKarpenter(pod) || heldByBudget(pod),
+        );
+      });
+    },
+    "spot-undrained": (node) => {
+      this.condemn(node, SPOT.gone);
+      this.warnOfSpot(node);
+    },
+    upgrade: (node) => {
+      this.fleet.cordon(node);
+      this.lifecycle.drainPatiently(node, UPGRADE_RETRY, heldByBudget);
     },
     "spot-late": (node) => {
       const issuedAt = this.state.now() - LATE_WARNING.issuedBefore;
@@ -46,10 +75,12 @@ export class Interruptions {
     },
     "scale-in": (node) => {
       this.reclaim(node, this.state.now());
+      node.warnedAt ??= this.state.now();
       this.fleet.announcer.scaleIn(node);
     },
     reservation: (node) => {
       this.reclaim(node, this.state.now());
+      node.warnedAt ??= this.state.now();
       this.fleet.announcer.reservationWarning(node);
     },
     terminate: (node) => this.lifecycle.remove(node),
@@ -103,14 +134,21 @@ export class Interruptions {
   }
 
   hitNode(node: NodeRecord, how: NodeInterruption): void {
-    if (how === "consolidate" && [...node.pods].some(({ object }) => optsOut(object))) return;
+    if (how === "consolidate" && [...node.pods].some(({ object }) => optsOut(object) || heldByBudget(object)))
+      return;
     node.hit = true;
+    node.reclaimed ||= SPOT_RECLAIMS.includes(how);
     this.courses[how](node);
     this.state.announce({ kind: "node-hit", node });
   }
 
+  private warnOfSpot(node: NodeRecord): void {
+    node.warnedAt ??= this.state.now();
+    this.fleet.announcer.spotWarning(node, this.state.now());
+  }
+
   private taintAndReclaim(node: NodeRecord, taint: string): void {
-    this.fleet.setTaint(node, taint, ["NoSchedule"]);
+    this.fleet.taintForRemoval(node, taint);
     this.reclaim(node, this.state.now(), taint);
   }
 

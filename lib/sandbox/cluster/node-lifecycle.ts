@@ -1,14 +1,15 @@
-import { MINUTE, SECOND } from "../../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
 import { NOT_READY_TAINT, noExecuteToleration, UNREACHABLE_TAINT } from "./defaults.ts";
 import { type Fleet, KUBELET_READY, load } from "./fleet.ts";
 import type { Kubelets } from "./kubelets.ts";
-import { isFinished } from "./objects.ts";
+import { isFinished, type Pod } from "./objects.ts";
 import { disruptionTarget, withCondition } from "./pod-status.ts";
 import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
 
 const HEARTBEAT_GRACE = 50 * SECOND;
 const POD_GC_DELAY = [40 * SECOND, 80 * SECOND] as const;
-const SCALE_AWAY_AFTER = MINUTE;
+/** From giving up an empty node to the end of its instance, and so of its Node. */
+const SHUTDOWN = MINUTE;
 const KUBELET_UNHEARD = {
   type: "Ready",
   status: "Unknown",
@@ -52,6 +53,7 @@ export class NodeLifecycle {
     this.fleet.setCondition(node, KUBELET_READY);
     this.fleet.setTaint(node, UNREACHABLE_TAINT, []);
     this.kubelets.reconnect(node);
+    this.watchEmptiness(node);
   }
 
   powerOff(node: NodeRecord): void {
@@ -61,12 +63,40 @@ export class NodeLifecycle {
     for (const worker of this.kubelets.on(node).values()) worker.halt();
   }
 
+  /** Takes every pod, as a drain does that overrides budgets or has run out of time. */
   drain(node: NodeRecord, taint = KARPENTER_TAINT): void {
     if (node.gone) return;
     node.draining = true;
-    this.fleet.setTaint(node, taint, ["NoSchedule"]);
+    this.fleet.taintForRemoval(node, taint);
     this.state.announce({ kind: "node-hit", node });
-    for (const pod of [...node.pods]) this.disrupt(pod, "EvictionByEvictionAPI", "Eviction API: evicting");
+    for (const pod of [...node.pods]) this.evict(pod);
+  }
+
+  /** Evicts each pod as soon as `waitsFor` lets it go, and gives the node up once it is empty. */
+  drainPatiently(node: NodeRecord, retry: Millis, waitsFor: (pod: Pod) => boolean): void {
+    if (node.gone) return;
+    node.draining = true;
+    for (const pod of [...node.pods]) {
+      const { object } = pod;
+      if (!isFinished(object) && !object.metadata.deletionTimestamp && !waitsFor(object)) this.evict(pod);
+    }
+    if (load(node) === 0) this.release(node);
+    else this.state.after(retry, () => this.drainPatiently(node, retry, waitsFor));
+  }
+
+  /** Starts or stops the countdown to the removal of an empty node. */
+  watchEmptiness(node: NodeRecord): void {
+    const cancel = this.scaleAways.get(node);
+    if (load(node) > 0) {
+      cancel?.();
+      this.scaleAways.delete(node);
+    } else if (!cancel && node.removedAt === undefined) {
+      const keep = node.draining ? 0 : (this.state.options.nodeKeep ?? 0);
+      this.scaleAways.set(
+        node,
+        this.state.after(keep, () => this.scaleAway(node)),
+      );
+    }
   }
 
   remove(node: NodeRecord): void {
@@ -110,6 +140,10 @@ export class NodeLifecycle {
     return evictions;
   }
 
+  private evict(pod: PodRecord): void {
+    this.disrupt(pod, "EvictionByEvictionAPI", "Eviction API: evicting");
+  }
+
   private disrupt(pod: PodRecord, reason: string, message: string): void {
     if (!isFinished(pod.object)) {
       this.state.setStatus(
@@ -134,24 +168,16 @@ export class NodeLifecycle {
     this.state.deletePod(pod, 0);
   }
 
-  private watchEmptiness(node: NodeRecord): void {
-    const cancel = this.scaleAways.get(node);
-    if (load(node) > 0) {
-      cancel?.();
-      this.scaleAways.delete(node);
-    } else if (!cancel && !node.gone) {
-      this.scaleAways.set(
-        node,
-        this.state.after(SCALE_AWAY_AFTER, () => this.scaleAway(node)),
-      );
-    }
-  }
-
   private scaleAway(node: NodeRecord): void {
     this.scaleAways.delete(node);
     if (node.badDuring?.lasts) node.badDuring.whenOver(() => this.watchEmptiness(node));
     // A warned or silent node already has an end, or a return, of its own.
-    else if (node.silent) this.watchEmptiness(node);
-    else if (!node.warned) this.remove(node);
+    else if (!node.warned && !node.silent) this.release(node);
+  }
+
+  private release(node: NodeRecord): void {
+    if (node.removedAt !== undefined) return;
+    node.removedAt = this.state.now();
+    this.state.after(SHUTDOWN, () => this.remove(node));
   }
 }

@@ -80,6 +80,7 @@ export class PodWorker {
     this.stopping = true;
     this.cancelStep();
     this.cancelDeadline();
+    this.noteStop();
     if (this.pod.process?.state !== "ended") this.pod.process?.kill();
   }
 
@@ -185,6 +186,7 @@ export class PodWorker {
     const { runner } = this.view;
     if (runner.kind !== "running" || this.pod.gone || this.node.poweredOff) return;
     const { startedAt } = runner;
+    this.noteStop();
     this.view.runner = {
       kind: "exited",
       startedAt,
@@ -226,8 +228,18 @@ export class PodWorker {
 
   private signal(): void {
     const { process } = this.pod;
+    this.noteStop();
     if (!process) this.next(SYNC, () => this.exited({ code: SIGTERM_EXIT }));
     else if (process.state !== "ended") process.signal();
+  }
+
+  /** A job that Rollcall or the pod's own limit cut short was not lost to an interruption. */
+  private noteStop(): void {
+    const { pod, state } = this;
+    if (!pod.process || pod.stoppedAt !== undefined) return;
+    pod.stoppedAt = state.now();
+    const interrupted = !pod.deletedOnRequest && this.view.ending?.disruption !== false;
+    if (interrupted && pod.process.state === "busy") state.counters.lostJobs += 1;
   }
 
   private tearDown(): void {

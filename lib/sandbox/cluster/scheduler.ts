@@ -3,6 +3,7 @@ import { mayRunOn } from "./affinity.ts";
 import type { Spell } from "./breakages.ts";
 import { capacityAskedBy } from "./capacity.ts";
 import { type Fleet, load } from "./fleet.ts";
+import type { NodeLifecycle } from "./node-lifecycle.ts";
 import { isFinished } from "./objects.ts";
 import { withCondition } from "./pod-status.ts";
 import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
@@ -11,21 +12,34 @@ const SCHEDULING_DELAY: readonly [Millis, Millis] = [10, 100];
 const NO_ROOM =
   "0/1 nodes are available: 1 Insufficient cpu. no new claims to deallocate, preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.";
 
-/** Binds each new pod to a node with room, or to a new one. */
+/** One pool's share of the cluster, so that placing a pod visits few nodes. */
+interface NodeGroup {
+  /** Ready nodes that may have room. */
+  open: Set<NodeRecord>;
+  /** Nodes on their way, oldest first, each with the pods that count on it. */
+  launching: Map<NodeRecord, Set<PodRecord>>;
+}
+
+/** Binds each new pod to a node of its pool that has room, or has it wait for a new one. */
 export class Scheduler {
-  /** Nodes that may have room, so that placing a pod does not visit every node. */
-  private readonly candidates = new Set<NodeRecord>();
+  private readonly groups = new Map<string | undefined, NodeGroup>();
   private readonly badNodes = new Map<Spell, NodeRecord>();
 
   constructor(
     private readonly state: ClusterState,
     private readonly fleet: Fleet,
+    private readonly lifecycle: NodeLifecycle,
   ) {}
 
   start(): void {
     this.state.onPod((pod, previous) => {
+      const { node } = pod;
       if (!previous && !pod.object.spec.nodeName) this.scheduleSoon(pod);
-      if (pod.node && (pod.gone || isFinished(pod.object))) this.candidates.add(pod.node);
+      if (!node && pod.gone) this.stopWaiting(pod);
+      if (!node || !(pod.gone || isFinished(pod.object))) return;
+      const { open, launching } = this.groupOf(node);
+      open.add(node);
+      if (launching.size > 0) this.state.after(0, () => this.fill(node));
     });
   }
 
@@ -35,42 +49,89 @@ export class Scheduler {
 
   private schedule(pod: PodRecord): void {
     if (pod.gone) return;
-    const { state } = this;
-    const { object } = pod;
     const shortage = shortageFor(pod);
-    if (shortage) {
-      const observedGeneration = object.metadata.generation;
-      const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message: NO_ROOM };
-      state.setStatus(pod, withCondition(object, { ...condition, observedGeneration }, state.now()));
-      shortage.whenOver(() => this.scheduleSoon(pod));
-      return;
-    }
-    const node = this.choose(pod);
-    this.candidates.add(node);
-    this.spoil(node, pod.breakages.get("bad-node"));
-    const status = withCondition(object, { type: "PodScheduled", status: "True" }, state.now());
-    state.store.put({ ...object, spec: { ...object.spec, nodeName: node.name }, status });
+    const node = shortage ? undefined : this.readyNodeFor(pod);
+    if (node) this.bind(pod, node);
+    else if (shortage) shortage.whenOver(() => this.scheduleSoon(pod));
+    else this.awaitNode(pod);
+    if (!pod.node) this.markUnschedulable(pod);
   }
 
-  private choose(pod: PodRecord): NodeRecord {
+  private readyNodeFor(pod: PodRecord): NodeRecord | undefined {
     for (const [spell, node] of this.badNodes) {
-      if (spell.lasts && this.hasRoom(node) && this.accepts(node, pod)) return node;
+      if (!spell.lasts) this.badNodes.delete(spell);
+      else if (this.hasRoom(node) && this.accepts(node, pod)) return node;
     }
-    for (const node of this.candidates) {
-      if (!this.hasRoom(node)) this.candidates.delete(node);
+    const { open } = this.groupOf(pod);
+    for (const node of open) {
+      if (!this.hasRoom(node)) open.delete(node);
       else if (this.accepts(node, pod)) return node;
     }
-    return this.fleet.launch(capacityAskedBy(pod.object) ?? "spot");
+    return undefined;
+  }
+
+  private awaitNode(pod: PodRecord): void {
+    const { state } = this;
+    const { launching } = this.groupOf(pod);
+    for (const [node, pods] of launching) {
+      if (pods.size >= state.options.podsPerNode || !suits(node, pod, pods)) continue;
+      pods.add(pod);
+      return;
+    }
+    const node = this.fleet.launch(capacityAskedBy(pod.object) ?? "spot", pod.pool);
+    launching.set(node, new Set([pod]));
+    if (node.readyAt === node.launchedAt) this.join(node);
+    else state.after(node.readyAt - node.launchedAt, () => this.join(node));
+  }
+
+  private stopWaiting(pod: PodRecord): void {
+    for (const pods of this.groupOf(pod).launching.values()) pods.delete(pod);
+  }
+
+  private join(node: NodeRecord): void {
+    const { open, launching } = this.groupOf(node);
+    const expected = launching.get(node) ?? [];
+    launching.delete(node);
+    this.fleet.register(node);
+    open.add(node);
+    for (const pod of expected) this.bind(pod, node);
+    this.fill(node);
+    this.lifecycle.watchEmptiness(node);
+  }
+
+  /** A waiting pod takes the first room that appears, whichever node was launched for it. */
+  private fill(node: NodeRecord): void {
+    for (const pods of this.groupOf(node).launching.values()) {
+      for (const pod of pods) {
+        if (!this.hasRoom(node)) return;
+        if (!this.accepts(node, pod)) continue;
+        pods.delete(pod);
+        this.bind(pod, node);
+      }
+    }
+  }
+
+  private bind(pod: PodRecord, node: NodeRecord): void {
+    const { object } = pod;
+    this.spoil(node, pod.breakages.get("bad-node"));
+    const status = withCondition(object, { type: "PodScheduled", status: "True" }, this.state.now());
+    this.state.store.put({ ...object, spec: { ...object.spec, nodeName: node.name }, status });
+  }
+
+  private markUnschedulable(pod: PodRecord): void {
+    const { state } = this;
+    const observedGeneration = pod.object.metadata.generation;
+    const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message: NO_ROOM };
+    state.setStatus(pod, withCondition(pod.object, { ...condition, observedGeneration }, state.now()));
   }
 
   private hasRoom(node: NodeRecord): boolean {
     const { podsPerNode } = this.state.options;
-    return !node.gone && load(node) < podsPerNode && !(node.hit && podsPerNode === 1);
+    return node.removedAt === undefined && load(node) < podsPerNode && !(node.hit && podsPerNode === 1);
   }
 
   private accepts(node: NodeRecord, pod: PodRecord): boolean {
-    if ((capacityAskedBy(pod.object) ?? node.capacity) !== node.capacity) return false;
-    return !node.silent && !this.fleet.objectOf(node)?.spec.taints && mayRunOn(pod.object, node);
+    return !node.silent && !this.fleet.objectOf(node)?.spec.taints && suits(node, pod, node.pods);
   }
 
   private spoil(node: NodeRecord, spell: Spell | undefined): void {
@@ -78,6 +139,18 @@ export class Scheduler {
     node.badDuring = spell;
     this.badNodes.set(spell, node);
   }
+
+  private groupOf({ pool }: NodeRecord | PodRecord): NodeGroup {
+    const group = this.groups.get(pool) ?? { open: new Set(), launching: new Map() };
+    this.groups.set(pool, group);
+    return group;
+  }
+}
+
+/** Whether the pod may go on the node, beside these pods. */
+function suits({ name, pool, capacity }: NodeRecord, pod: PodRecord, pods: ReadonlySet<PodRecord>): boolean {
+  if (pool !== pod.pool || (capacityAskedBy(pod.object) ?? capacity) !== capacity) return false;
+  return mayRunOn(pod.object, { name, pods });
 }
 
 function shortageFor({ breakages, object }: PodRecord): Spell | undefined {

@@ -1,3 +1,4 @@
+import { JOB_POD_LABEL, POOL_LABEL } from "../../core/names.ts";
 import { type Millis, SECOND } from "../../core/time.ts";
 import type { Random } from "../../runtime.ts";
 import type { RunnerProcess, StartRunner } from "../runner-process.ts";
@@ -13,9 +14,13 @@ export interface ClusterOptions {
   namespaces: string[];
   startRunner: StartRunner;
   emit: (event: Ec2Event) => void;
-  /** From a pod's creation to the start of its containers. */
+  /** From a pod's creation, or the end of its wait for a node, to the start of its containers. */
   podStart: Millis;
   podsPerNode: number;
+  /** From a node's launch to its taking pods. Default: 0. */
+  nodeStart?: Millis;
+  /** How long an empty node stays. Default: 0. */
+  nodeKeep?: Millis;
   /** Its place among several clusters, which keeps their addresses and tokens apart. Default: 0. */
   ordinal?: number;
 }
@@ -25,11 +30,17 @@ export interface PodRecord extends SandboxPod {
   node: NodeRecord | undefined;
   process: RunnerProcess | undefined;
   jitConfig: string | undefined;
+  stoppedAt: Millis | undefined;
   gone: boolean;
+  /** A client of the API was the first to delete it. */
+  deletedOnRequest: boolean;
   readonly breakages: PodBreakages;
 }
 
 export interface NodeRecord extends SandboxNode {
+  warnedAt: Millis | undefined;
+  removedAt: Millis | undefined;
+  reclaimed: boolean;
   warned: boolean;
   silent: boolean;
   draining: boolean;
@@ -52,9 +63,17 @@ export class ClusterState {
   readonly breakages = new Breakages();
   /** By uid. */
   readonly pods = new Map<string, PodRecord>();
-  /** By name. */
+  /** Those that have a Node, by name. */
   readonly nodes = new Map<string, NodeRecord>();
-  readonly counters: ClusterCounters = { requests: 0, writes: 0, foreignWrites: 0, killedBusy: 0 };
+  /** Every node so far, oldest first. */
+  readonly launchedNodes: NodeRecord[] = [];
+  readonly counters: ClusterCounters = {
+    requests: 0,
+    writes: 0,
+    foreignWrites: 0,
+    killedBusy: 0,
+    lostJobs: 0,
+  };
   private readonly foreignUids = new Set<string>();
   private readonly podListeners: PodListener[] = [];
   private readonly listeners = new Set<(change: ClusterChange) => void>();
@@ -146,6 +165,7 @@ export class ClusterState {
   /** The same, when a client of the API is the cause. */
   deletePodOnRequest(pod: PodRecord, graceSeconds?: number): Pod {
     const first = !pod.object.metadata.deletionTimestamp;
+    pod.deletedOnRequest ||= first;
     if (first && pod.process?.state === "busy") this.counters.killedBusy += 1;
     return this.deletePod(pod, graceSeconds);
   }
@@ -181,17 +201,24 @@ export class ClusterState {
     this.announce({ kind: gone ? "pod-gone" : known ? "pod-changed" : "pod-created", pod });
   }
 
+  private poolOf({ metadata: { labels = {} } }: Pod): string | undefined {
+    return labels[POOL_LABEL] ?? this.podNamed(labels[JOB_POD_LABEL] ?? "")?.pool;
+  }
+
   private track(object: Pod): PodRecord {
     const foreign = this.isForeign(object);
     const pod: PodRecord = {
       name: object.metadata.name,
       createdAt: this.now(),
       foreign,
+      pool: foreign ? undefined : this.poolOf(object),
       object,
       node: undefined,
       process: undefined,
       jitConfig: undefined,
+      stoppedAt: undefined,
       gone: false,
+      deletedOnRequest: false,
       breakages: foreign ? new Map() : this.breakages.affecting(object),
     };
     this.pods.set(object.metadata.uid, pod);

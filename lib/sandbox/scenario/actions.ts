@@ -3,6 +3,7 @@ import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts
 import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";
 import type { Interruption, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import { SPOT_RECLAIMS } from "../cluster/interruptions.ts";
 import type { SandboxClusters } from "../clusters.ts";
 import type { GitHubHosts } from "../github/hosts.ts";
 import { isHit, poolOf, type Runners } from "../runners.ts";
@@ -10,7 +11,7 @@ import type { Timeline } from "../timeline.ts";
 import type { ScenarioEvent } from "./event-schema.ts";
 
 const FOREIGN_DEPLOYMENT = "someone-else";
-const SPOT_ONLY: readonly Interruption[] = ["spot", "spot-late", "rebalance"];
+const SPOT_ONLY: readonly Interruption[] = [...SPOT_RECLAIMS, "rebalance"];
 
 export interface Stage {
   timeline: Timeline;

@@ -12,6 +12,8 @@ import { span } from "./settings.ts";
 export const INTERRUPTIONS = [
   "spot",
   "spot-late",
+  "spot-karpenter",
+  "spot-undrained",
   "drain",
   "power-off",
   "delete",
@@ -28,6 +30,7 @@ export const INTERRUPTIONS = [
   "node-deletion",
   "not-ready",
   "consolidate",
+  "upgrade",
 ] as const satisfies Interruption[];
 
 const BREAKAGES = [

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import TinyQueue from "tinyqueue";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { BUSY_LABEL, POOL_LABEL } from "../../../lib/core/names.ts";
 import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import { SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
 
@@ -21,7 +22,7 @@ function ownedBy({ kind, metadata }) {
   return { ownerReferences: [{ apiVersion: "v1", kind, name: metadata.name, uid: metadata.uid }] };
 }
 
-function setUp({ podsPerNode = 1, ignoreSignals = false } = {}) {
+function setUp({ podsPerNode = 1, ignoreSignals = false, ...nodeTimes } = {}) {
   let now = START;
   let order = 0;
   let seed = 7;
@@ -69,6 +70,7 @@ function setUp({ podsPerNode = 1, ignoreSignals = false } = {}) {
     emit: (event) => events.push(event),
     podStart: 10 * SECOND,
     podsPerNode,
+    ...nodeTimes,
   });
   const call = (method, path, body, token = cluster.token) => {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
@@ -433,5 +435,195 @@ describe("nodes", () => {
     wait(10 * MINUTE);
     expect([cluster.pods, cluster.secrets, cluster.nodes, steps.length]).toEqual([[], [], [], 0]);
     expect(pods.filter((pod) => pod.process.state !== "ended")).toEqual([]);
+  });
+});
+
+describe("a node's start and end", () => {
+  const inPool = (pool) => ({ labels: { [POOL_LABEL]: pool } });
+
+  it("keeps pods unschedulable for nodeStart, on as few nodes as will hold them, and then takes podStart", () => {
+    const { cluster, launch, wait } = setUp({ podsPerNode: 2, nodeStart: MINUTE });
+    const first = launch("first");
+    wait(30 * SECOND);
+    const later = [launch("b"), launch("c")];
+    wait(30 * SECOND);
+    expect(condition(first.object, "PodScheduled")).toMatchObject({
+      status: "False",
+      reason: "Unschedulable",
+    });
+    expect([cluster.nodes.length, cluster.launchedNodes.length]).toEqual([0, 2]);
+    wait(10 * SECOND);
+    expect(first.process).toBeUndefined();
+    wait(SECOND);
+    expect(first.process).toBeDefined();
+    expect(later.filter(({ node, process }) => node === first.node && process)).toHaveLength(1);
+    wait(30 * SECOND);
+    expect(later.filter(({ process }) => process)).toHaveLength(2);
+  });
+
+  it("shares no node between pools, ready or launching, and puts a job pod with its runner's pool", () => {
+    const { cluster, launch, wait } = setUp({ podsPerNode: 4, nodeStart: MINUTE });
+    const pods = [launch("a", {}, inPool("x")), launch("b", {}, inPool("y"))];
+    wait(2 * MINUTE);
+    pods.push(launch("c", {}, inPool("z")), cluster.hooks.start(pods[1]));
+    wait(2 * MINUTE);
+    expect(pods.map(({ node }) => node.pool)).toEqual(["x", "y", "z", "y"]);
+    expect(cluster.nodes).toHaveLength(3);
+  });
+
+  it("gives a deleted pod's place on a launching node to the next", () => {
+    const { cluster, call, launch, wait } = setUp({ nodeStart: MINUTE });
+    launch("a");
+    wait(50 * SECOND);
+    call("DELETE", `${PODS}/a`);
+    const pod = launch("b");
+    wait(11 * SECOND);
+    expect(cluster.launchedNodes).toEqual([pod.node]);
+  });
+
+  it("gives a waiting pod the room that another leaves, and lets the unused node go", () => {
+    const { cluster, launch, wait } = setUp({ nodeStart: MINUTE, nodeKeep: MINUTE });
+    const first = launch("a");
+    wait(2 * MINUTE);
+    const second = launch("b");
+    wait(SECOND);
+    first.process.exit({ code: 0 });
+    wait(3 * SECOND);
+    expect(second.node).toBe(first.node);
+    wait(5 * MINUTE);
+    const unused = cluster.launchedNodes[1];
+    expect([unused.removedAt - unused.launchedAt, unused.gone]).toEqual([2 * MINUTE, true]);
+  });
+
+  it.each([
+    [5 * MINUTE, 5 * MINUTE - SECOND, true],
+    [5 * MINUTE, 5 * MINUTE, false],
+    [0, 0, false],
+  ])("with a nodeKeep of %i ms, a node empty for %i ms is used again: %s", (nodeKeep, emptyFor, reused) => {
+    const { call, running, wait } = setUp({ nodeKeep });
+    const { node } = running("a");
+    call("DELETE", `${PODS}/a?gracePeriodSeconds=0`);
+    wait(emptyFor);
+    expect(running("b").node === node).toBe(reused);
+    wait(10 * MINUTE);
+    expect(node.gone).toBe(!reused);
+  });
+});
+
+describe("evictions", () => {
+  const MARKED = { annotations: { "karpenter.sh/do-not-disrupt": "true" } };
+  const BUSY = { labels: { [BUSY_LABEL]: "" } };
+  const evicted = (...pods) =>
+    pods.map(({ object }) => condition(object, "DisruptionTarget")?.reason === "EvictionByEvictionAPI");
+
+  function threeOnOneNode() {
+    const world = setUp({ podsPerNode: 4, nodeKeep: 30 * MINUTE });
+    const pods = [
+      world.running("spare"),
+      world.running("marked", {}, MARKED),
+      world.running("busy", {}, BUSY),
+    ];
+    const { node } = pods[0];
+    const spec = () => world.call("GET", `/nodes/${node.name}`).body.spec;
+    return { ...world, pods, node, spec };
+  }
+
+  it("by Karpenter begin a second after the warning, and pass over marked and budgeted pods", () => {
+    const { cluster, wait, events, pods, node, spec } = threeOnOneNode();
+    cluster.interrupt("spare", "spot-karpenter");
+    wait(SECOND - 1);
+    expect([warnings(events).length, spec().taints, node.warnedAt]).toEqual([
+      1,
+      undefined,
+      START + 30 * SECOND,
+    ]);
+    wait(1);
+    expect(spec().taints).toEqual([{ key: "karpenter.sh/disrupted", effect: "NoSchedule" }]);
+    wait(118 * SECOND);
+    expect(evicted(...pods)).toEqual([true, false, false]);
+  });
+
+  it("by Karpenter follow once a pod loses its marks, and the emptied node goes early", () => {
+    const { cluster, call, wait, pods, node } = threeOnOneNode();
+    cluster.interrupt("spare", "spot-karpenter");
+    wait(10 * SECOND);
+    call("PATCH", `${PODS}/marked`, { metadata: { annotations: { "karpenter.sh/do-not-disrupt": null } } });
+    call("PATCH", `${PODS}/busy`, { metadata: { labels: { [BUSY_LABEL]: null } } });
+    wait(SECOND);
+    expect(evicted(...pods)).toEqual([true, true, true]);
+    wait(70 * SECOND);
+    expect(node.gone).toBe(true);
+    expect(node.removedAt - node.warnedAt).toBeLessThan(20 * SECOND);
+  });
+
+  it.each(["spot-karpenter", "spot-undrained"])(
+    "never reach a busy pod under %s, which dies unsignalled at 120 s",
+    (how) => {
+      const { cluster, wait, pods, node, spec } = threeOnOneNode();
+      const [spare, , busy] = pods;
+      Object.assign(busy.process, { state: "busy", signal: vi.fn() });
+      cluster.interrupt("busy", how);
+      wait(120 * SECOND - 1);
+      expect([spec().taints !== undefined, spare.gone]).toEqual([
+        how === "spot-karpenter",
+        how === "spot-karpenter",
+      ]);
+      expect(busy.process.state).toBe("busy");
+      wait(1);
+      expect([busy.process.state, node.gone, cluster.counters.lostJobs]).toEqual(["ended", true, 1]);
+      expect(busy.process.signal).not.toHaveBeenCalled();
+    },
+  );
+
+  it("by an upgrade ignore marks, and ask again every 5 s for a pod that the budget holds", () => {
+    const { cluster, call, wait, pods, node, spec } = threeOnOneNode();
+    cluster.interrupt("spare", "upgrade");
+    expect([spec().unschedulable, ...evicted(...pods)]).toEqual([true, true, true, false]);
+    wait(20 * MINUTE + SECOND);
+    call("PATCH", `${PODS}/busy`, { metadata: { labels: { [BUSY_LABEL]: null } } });
+    wait(4 * SECOND - 1);
+    expect(evicted(pods[2])).toEqual([false]);
+    wait(1);
+    expect(evicted(pods[2])).toEqual([true]);
+    wait(2 * MINUTE);
+    expect([node.gone, node.warnedAt]).toEqual([true, undefined]);
+  });
+
+  it("are never refused for a pod that is pending or not ready", () => {
+    const { cluster, launch, running, wait } = setUp();
+    const unready = running("unready", {}, BUSY);
+    cluster.interrupt("unready", "not-ready");
+    const pending = launch("pending", {}, BUSY);
+    wait(SECOND);
+    for (const name of ["unready", "pending"]) cluster.interrupt(name, "upgrade");
+    expect(evicted(unready, pending)).toEqual([true, true]);
+  });
+
+  it.each([
+    ["consolidate", 0],
+    ["drain", 1],
+    ["spot", 1],
+    ["delete", 1],
+    ["node-pressure", 1],
+    ["own-storage-limit", 0],
+  ])("and the like, by %s, lose %i job of a budgeted pod", (how, lost) => {
+    const { cluster, running, wait } = setUp();
+    const pod = running("r", {}, BUSY);
+    pod.process.state = "busy";
+    cluster.interrupt("r", how);
+    wait(115 * SECOND);
+    expect([cluster.counters.lostJobs, pod.process.state]).toEqual([
+      lost,
+      how === "consolidate" ? "busy" : "ended",
+    ]);
+  });
+
+  it("do not take the blame for a busy pod that a client deleted", () => {
+    const { cluster, call, running, wait } = setUp({ ignoreSignals: true });
+    running("r").process.state = "busy";
+    call("DELETE", `${PODS}/r`);
+    cluster.interrupt("r", "terminate");
+    wait(MINUTE);
+    expect(cluster.counters).toMatchObject({ killedBusy: 1, lostJobs: 0 });
   });
 });
