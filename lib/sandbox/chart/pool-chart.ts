@@ -12,6 +12,7 @@ export function poolChart(frame: Frame, pool: PoolRecording, result: PoolResult)
   return html`<div class="chart">
     ${queuePlot(frame, pool.queued)}
     ${runnerPlot(frame, pool, result)}
+    ${nodePlot(frame, pool)}
     ${minimumBand(frame, pool, result)}
     ${marks(frame, "Interruptions", "hit", pool.interruptions)}
     ${[...pool.conditions].map(([name, { peak }]) => band(frame, name, "", "condition", peak))}
@@ -38,12 +39,9 @@ function runnerPlot(
   { peak }: PoolResult,
 ): Markup {
   const online = stacked(busy.mean, idle.mean);
-  const keys = ["starting", "idle", "busy", "minimum"].map(
-    (kind) => html`<small><i class="${kind}"></i>${kind}</small>`,
-  );
   return plot(
     frame,
-    html`<strong>Runners</strong>${keys}`,
+    html`<strong>Runners</strong>${keys("starting", "idle", "busy", "minimum")}`,
     `Runners over time: ${figure(peak)} at the peak`,
     [
       { kind: "starting", values: stacked(online, starting.mean) },
@@ -53,6 +51,19 @@ function runnerPlot(
       { kind: "minimum", values: minimum.peak, line: true },
     ],
   );
+}
+
+function nodePlot(frame: Frame, { nodes: { ready, warned, launching } }: PoolRecording): Markup {
+  const joined = stacked(ready.mean, warned.mean);
+  return plot(frame, html`<strong>Nodes</strong>${keys("launching", "warned", "ready")}`, "Nodes over time", [
+    { kind: "launching", values: stacked(joined, launching.mean) },
+    { kind: "warned", values: joined },
+    { kind: "ready", values: ready.mean },
+  ]);
+}
+
+function keys(...kinds: string[]): Markup[] {
+  return kinds.map((kind) => html`<small><i class="${kind}"></i>${kind}</small>`);
 }
 
 /** The result counts no shortfall while a pool first fills, which must not hide one that never does. */

@@ -1,10 +1,11 @@
 import { toMillis } from "../../config/millis.ts";
 import type { Millis } from "../../core/time.ts";
 import { outcomes } from "../../ledger/summary.ts";
+import type { SandboxNode } from "../cluster/cluster.ts";
 import type { Levels, PoolMeter } from "../meters.ts";
 import type { Scenario } from "../scenario/scenario.ts";
 import type { Timeline } from "../timeline.ts";
-import { START, type World } from "../world.ts";
+import type { World } from "../world.ts";
 import { conditionsOn } from "./conditions.ts";
 import { waitsByPool } from "./queues.ts";
 import { countsOf, type Frame, Gauge, overlapOf, type Series } from "./series.ts";
@@ -15,12 +16,15 @@ const COLUMNS = { most: 480, inAll: 12_000 };
 export interface PoolRecording extends Record<keyof Levels, Series> {
   name: string;
   queued: Series;
+  nodes: Record<"launching" | "ready" | "warned", Series>;
   /** By column: runners whose node or pod the scenario hit. */
   interruptions: number[];
   /** By column: runners that ended in a fault, as finally judged. */
   faults: number[];
   conditions: Map<string, Series>;
 }
+
+type NodeTime = "launchedAt" | "readyAt" | "warnedAt" | "removedAt";
 
 export interface Recording {
   frame: Frame;
@@ -31,18 +35,18 @@ export interface Recording {
 
 /** Keeps what the charts need of a run. It only listens, so the run is the same without it. */
 export class Recorder {
-  readonly #frame: Frame;
-  #watched: { world: World; pools: Map<string, PoolTrace> } | undefined;
+  #watched: { frame: Frame; world: World; pools: Map<string, PoolTrace> } | undefined;
 
-  constructor(private readonly scenario: Scenario) {
-    const pools = Object.keys(scenario.config.pools).length;
-    const columns = Math.min(COLUMNS.most, Math.floor(COLUMNS.inAll / pools));
-    this.#frame = { start: START, duration: toMillis(scenario.duration), columns };
-  }
+  constructor(private readonly scenario: Scenario) {}
 
   watch(world: World): void {
-    const trace = (name: string) => new PoolTrace(this.#frame, world.scheduler, world.meters.pool(name));
+    const { config, duration } = this.scenario;
+    const pools = Object.keys(config.pools).length;
+    const columns = Math.min(COLUMNS.most, Math.floor(COLUMNS.inAll / pools));
+    const frame = { start: world.scheduler.now(), duration: toMillis(duration), columns };
+    const trace = (name: string) => new PoolTrace(frame, world.scheduler, world.meters.pool(name));
     this.#watched = {
+      frame,
       world,
       pools: new Map(world.host.deployment.pools.map(({ name }) => [name, trace(name)])),
     };
@@ -50,8 +54,7 @@ export class Recorder {
 
   finish(): Recording {
     if (!this.#watched) throw new Error("The recorder has watched no world");
-    const frame = this.#frame;
-    const { world, pools: traces } = this.#watched;
+    const { frame, world, pools: traces } = this.#watched;
     const { pools } = world.host.deployment;
     const waits = waitsByPool(world.githubs, pools);
     const unmatched = waits.get(undefined);
@@ -70,6 +73,7 @@ export class Recorder {
           name,
           ...trace.finish(),
           queued: overlapOf(frame, waits.get(name) ?? []),
+          nodes: nodeSeries(frame, world.clusters.nodesOf(name)),
           interruptions: countsOf(frame, trace.hits),
           faults: countsOf(frame, faults),
           conditions: conditionsOn(pool, this.scenario.events, frame),
@@ -77,6 +81,23 @@ export class Recorder {
       }),
     };
   }
+}
+
+function nodeSeries(frame: Frame, nodes: readonly SandboxNode[]): PoolRecording["nodes"] {
+  const between = (begins: NodeTime, ends: NodeTime) =>
+    overlapOf(
+      frame,
+      nodes.map((node) => {
+        const { removedAt = Infinity } = node;
+        const timeOf = (name: NodeTime) => Math.min(node[name] ?? Infinity, removedAt);
+        return { from: timeOf(begins), to: timeOf(ends) };
+      }),
+    );
+  return {
+    launching: between("launchedAt", "readyAt"),
+    ready: between("readyAt", "warnedAt"),
+    warned: between("warnedAt", "removedAt"),
+  };
 }
 
 class PoolTrace {

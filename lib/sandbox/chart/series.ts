@@ -51,10 +51,12 @@ export class Gauge {
 
 /** How many of the intervals are open, over time. */
 export function overlapOf(frame: Frame, intervals: readonly Interval[]): Series {
-  const changes = intervals.flatMap(({ from, to }) => [
-    { at: from, by: 1 },
-    { at: to, by: -1 },
-  ]);
+  const changes = intervals
+    .filter(({ from }) => from < Infinity)
+    .flatMap(({ from, to }) => [
+      { at: from, by: 1 },
+      { at: to, by: -1 },
+    ]);
   const gauge = new Gauge(frame);
   let open = 0;
   for (const { at, by } of changes.sort((a, b) => a.at - b.at || b.by - a.by)) {

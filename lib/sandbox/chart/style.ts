@@ -1,4 +1,4 @@
-/** Only the runners' layers share a plot, and they differ in lightness and keep their order. The rest is labelled. */
+/** Layers that share a plot differ in lightness and keep their order. The rest is labelled. */
 export const STYLE = `
 :root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1b2330; --soft: #566173; --rule: #e1e5eb;
   --busy: #0b559f; --idle: #a9d6f5; --starting: #e69500; --queued: #8a63c9; --bad: #bf3f00; --good: #00704f;
@@ -21,7 +21,7 @@ header { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; justify-
 .verdict.missed { color: var(--bad) }
 .met::before { content: "✓ " }
 .missed::before { content: "✗ " }
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(190px, 1fr)); gap: 10px; margin: 16px 0 10px }
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(170px, 1fr)); gap: 10px; margin: 16px 0 10px }
 dl div, details, .problems { padding: 10px 16px; border: 1px solid var(--rule); border-radius: 8px; background: var(--card) }
 dd { font-size: 22px; font-weight: 600 }
 dd small { display: block; font-weight: 400 }
@@ -38,7 +38,7 @@ summary { cursor: pointer }
 .axis { display: flex; flex-direction: column; justify-content: space-between; margin: -8px 8px 4px 0; text-align: right }
 svg { display: block; width: 100%; overflow: visible }
 .plot { height: 84px; margin-bottom: 12px; border-bottom: 1px solid var(--soft) }
-.plot ~ .plot { height: 180px }
+.plot:nth-of-type(2) { height: 180px }
 .lane { position: relative; height: 18px; background: var(--page) }
 path { fill: currentColor; shape-rendering: crispEdges; vector-effect: non-scaling-stroke }
 path.grid { fill: none; stroke: var(--rule) }
@@ -46,10 +46,10 @@ path.halo { fill: none; stroke: var(--card); stroke-width: 2 }
 path.minimum { fill: none; stroke: var(--ink); stroke-width: 2; stroke-dasharray: 6 4 }
 .busy { color: var(--busy) }
 .idle { color: var(--idle) }
-.starting { color: var(--starting) }
+.starting, .launching { color: var(--starting) }
 .queued { color: var(--queued) }
-.condition { color: var(--condition) }
-.short, .paused, .fault { color: var(--bad) }
+.condition, .ready { color: var(--condition) }
+.short, .paused, .fault, .warned { color: var(--bad) }
 .marks b { position: absolute; margin-left: -5px; font-size: 11px; line-height: 18px; white-space: nowrap }
 .marks b::before { content: ""; display: inline-block; width: 10px; height: 10px; margin-right: 1px;
   background: currentColor; vertical-align: -1px }
