@@ -94,7 +94,7 @@ async function seeNode(audit: Audit, home: Home, name: string): Promise<NodeFact
   const listing = await audit.survey.nodes(home);
   if (!listing.items) return undefined;
   const listed = listing.items.get(name);
-  if (listed) return nodeFacts(listed, listing.at);
+  if (listed) return listed;
   return audit.confirm("cluster", home, async (at) =>
     nodeFacts(await audit.connections.cluster(home).readNode(name), at),
   );

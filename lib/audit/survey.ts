@@ -1,6 +1,7 @@
 import type { Connections } from "../connections.ts";
-import type { Node, Pod } from "../core/kubernetes-objects.ts";
+import type { Pod } from "../core/kubernetes-objects.ts";
 import { JOB_POD_LABEL } from "../core/names.ts";
+import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../core/node-facts.ts";
 import type { Failure } from "../core/outages.ts";
 import type { Home } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
@@ -17,7 +18,7 @@ export type Listing<T> =
 export class Survey {
   private readonly podListings = new Map<string, Promise<Listing<Pod>>>();
   private readonly jobPodListings = new Map<string, Promise<Listing<Pod[]>>>();
-  private readonly nodeListings = new Map<string, Promise<Listing<Node>>>();
+  private readonly nodeListings = new Map<string, Promise<Listing<NodeFacts>>>();
   private readonly registrationListings = new Map<string, Promise<Listing<Registration>>>();
 
   constructor(
@@ -47,10 +48,14 @@ export class Survey {
     });
   }
 
-  nodes(home: Home): Promise<Listing<Node>> {
+  nodes(home: Home): Promise<Listing<NodeFacts>> {
     return this.once(this.nodeListings, home.cluster, async () => {
-      const nodes = await this.connections.cluster(home).listNodes();
-      return nodes.map((node) => [node.metadata.name, node]);
+      const at = this.clock.now();
+      const nodes = (await this.connections.cluster(home).listNodes()).map(
+        (node) => [node.metadata.name, nodeFacts(node, at)] as const,
+      );
+      const widespread = isWidespread(nodes.filter(([, { notReady }]) => notReady).length, nodes.length);
+      return nodes.map(([name, facts]) => [name, inCluster(facts, widespread)]);
     });
   }
 

@@ -1,12 +1,13 @@
 import type { Avoidance } from "./avoidance.ts";
 import type { AnyJobRef, Job, JobRef } from "./job.ts";
 import type { Runner } from "./runner.ts";
+import type { Shield } from "./shield.ts";
 import type { Fault, Hold, Lane } from "./snapshot.ts";
 import type { Millis } from "./time.ts";
 
 export interface Placement {
   avoid: Avoidance;
-  /** It starts for a queued job, so autoscalers must leave it be. */
+  /** It may get a queued job, so autoscalers and drains must leave it be. */
   shielded: boolean;
 }
 
@@ -15,7 +16,7 @@ export type Deletion = "if-unchanged" | "gracefully" | "at-once";
 export type Action =
   | ({ kind: "launch"; at: Millis; ignoresHintsUntil?: Millis; fallback?: boolean } & Placement)
   | ({ kind: "create-pod"; runner: string } & Placement)
-  | { kind: "shield"; runner: string; shielded: boolean }
+  | { kind: "shield"; runner: string; shield: Shield }
   | { kind: "register"; runner: string }
   | { kind: "read-pod"; runner: string }
   | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
@@ -23,6 +24,8 @@ export type Action =
   /** Goes ahead only if the row is still the one that was planned on. */
   | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
   | { kind: "deregister"; runner: string }
+  /** Retires and deregisters in one step, ahead of other calls, before GitHub can give it a job. */
+  | { kind: "withdraw"; runner: string }
   | { kind: "delete-pod"; runner: string; how: Deletion }
   | { kind: "forget-runner"; runner: string }
   | { kind: "record-fault"; fault: Fault }
@@ -51,6 +54,7 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   "close-pool": "cluster",
   "read-registration": "github",
   deregister: "github",
+  withdraw: "withdrawal",
   "drop-scale-set": "routine",
   "check-job": "github",
   "recheck-job": "routine",

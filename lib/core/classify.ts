@@ -2,24 +2,14 @@ import { type Cause, isUnclear } from "./causes.ts";
 import { jobPodLoss } from "./job-pods.ts";
 import { lossOf, type Notices, warningFor } from "./notices.ts";
 import { duringOutage, type Outage } from "./outages.ts";
-import type { Disruption, PodFacts, Stop } from "./pod-facts.ts";
+import { type Disruption, explains, type PodFacts, ROUNDING, type Stop } from "./pod-facts.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { earliest, type Millis, SECOND } from "./time.ts";
+import { earliest } from "./time.ts";
 
 export type PodVerdict =
   | { verdict: "interrupted" | "fault" | "waiting" | "unclear"; cause: Cause; detail?: string }
   | { verdict: "running"; cause: "none" };
-
-/** Every source rounds its times to the second. */
-const ROUNDING = SECOND;
-
-function explains(
-  disruption: Disruption | undefined,
-  end: { at: Millis } | undefined,
-): disruption is Disruption {
-  return disruption !== undefined && (!end || disruption.at <= end.at + ROUNDING);
-}
 
 /** What a pod says by itself, as a runner that has had no job. */
 export function classifyPod(pod: PodFacts): PodVerdict {

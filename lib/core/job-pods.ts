@@ -3,11 +3,11 @@ import type { Pod } from "./kubernetes-objects.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import { lossOf, warningFor } from "./notices.ts";
 import { mergedNode } from "./observation.ts";
-import { type Disruption, type PodFacts, podFacts } from "./pod-facts.ts";
+import { type Disruption, explains, type PodFacts, passedOwnLimit, podFacts } from "./pod-facts.ts";
 import { CONTAINER_MODES, type ContainerMode, makesJobPods } from "./pod-options.ts";
 import type { Runner } from "./runner.ts";
 import { same } from "./same.ts";
-import { SHIELD_PACE } from "./shield.ts";
+import { hasShield, NO_SHIELD, type SentShield, type Shield, wasJustSent } from "./shield.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { DAY, earliest, type Millis, SECOND } from "./time.ts";
 
@@ -18,7 +18,7 @@ export interface JobPod {
   node?: NodeFacts;
   /** When it was first missed. The hooks delete their pods, so this alone is no loss. */
   goneAt?: Millis;
-  shieldSentAt?: Millis;
+  shieldSent?: SentShield;
 }
 
 /** Only a runner in one of the kubernetes modes has this. */
@@ -52,21 +52,37 @@ export function withJobPod(runner: Runner, seen: Pod, at: Millis): Runner {
     return missed ? { ...runner, jobPods: { ...jobPods, sweptAt: undefined } } : runner;
   }
   const { name } = seen.metadata;
-  const { uid, version, node, scheduledAt, over, terminating, shielded, disruption } = podFacts(seen, at);
-  const pod: PodFacts = { uid, version, node, scheduledAt, over, terminating, shielded };
-  if (disruption && disruption.cause !== "deleted") pod.disruption = disruption;
+  const pod = jobPodFacts(seen, at);
 
   const before = jobPods.known.find((each) => each.name === name);
   if (!before) return { ...runner, jobPods: { ...jobPods, known: admitting(jobPods.known, { name, pod }) } };
-  if (Number(version) < Number(before.pod.version)) return runner;
+  if (Number(pod.version) < Number(before.pod.version)) return runner;
   const goneAt = before.goneAt !== undefined && at > before.goneAt ? undefined : before.goneAt;
   if (goneAt === before.goneAt && same(before.pod, { ...pod, version: before.pod.version })) return runner;
   return amendJobPods(runner, (each) => (each === before ? { ...each, pod, goneAt } : each));
 }
 
+function jobPodFacts(seen: Pod, at: Millis): PodFacts {
+  const facts = podFacts(seen, at);
+  const { uid, version, node, scheduledAt, over, terminating, shielded, budget, disruption } = facts;
+  const exit = facts.sidecarStop;
+  const outOfMemory = seen.status?.containerStatuses?.some(
+    ({ state }) => state?.terminated?.reason === "OOMKilled",
+  );
+  return {
+    ...{ uid, version, node, scheduledAt, over, terminating, shielded, budget },
+    // Its containers all read as sidecars, and a job can outlive a service's exit.
+    stop: facts.stop ?? (exit && outOfMemory ? { ...exit, cause: "out-of-memory" } : over ? exit : undefined),
+    // The hooks delete their pods.
+    disruption: disruption?.cause === "deleted" ? undefined : disruption,
+  };
+}
+
 function admitting(known: JobPod[], newcomer: JobPod): JobPod[] {
   const spent =
-    known.length < MOST_KNOWN ? undefined : known.find((each) => each.goneAt && !each.pod.disruption);
+    known.length < MOST_KNOWN
+      ? undefined
+      : known.find((each) => each.goneAt && !each.pod.disruption && !passedOwnLimit(each.pod));
   return [...known.filter((each) => each !== spent), newcomer].slice(0, MOST_KNOWN);
 }
 
@@ -93,8 +109,24 @@ export function isAtWork({ name, pod, goneAt }: JobPod): boolean {
   return name.endsWith("-workflow") || (goneAt === undefined && !pod.over);
 }
 
-export function needsShield({ pod, goneAt }: JobPod): boolean {
-  return goneAt === undefined && !pod.shielded && !pod.over && !pod.terminating;
+/** A job's pods are shielded from the start, and otherwise follow their runner's. */
+export function jobPodShield({ ending, pod }: Runner): Shield {
+  return ending && !pod?.shielded ? NO_SHIELD : { shielded: true, budget: pod?.budget };
+}
+
+export function lacksShield({ pod, goneAt }: JobPod, runner: Runner): boolean {
+  return goneAt === undefined && !pod.over && !pod.terminating && !hasShield(pod, jobPodShield(runner));
+}
+
+export function needsShield(jobPod: JobPod, runner: Runner, now: Millis): boolean {
+  return lacksShield(jobPod, runner) && !wasJustSent(jobPod.shieldSent, jobPodShield(runner), now);
+}
+
+/** The job's own doing, whatever then became of the pod's node. */
+export function outgrewJobPod({ jobPods }: Runner): boolean {
+  return (
+    jobPods?.known.some(({ pod }) => passedOwnLimit(pod) && !explains(pod.disruption, pod.stop)) ?? false
+  );
 }
 
 export function instancesOf({ node, jobPods }: Runner): string[] {
@@ -108,7 +140,7 @@ function failedAt({ job }: Runner): Millis | undefined {
 /** What took one of the runner's job pods before its job failed. */
 export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Disruption | undefined {
   const endedAt = failedAt(runner);
-  if (endedAt === undefined || !runner.jobPods) return undefined;
+  if (endedAt === undefined || !runner.jobPods || outgrewJobPod(runner)) return undefined;
   const losses = runner.jobPods.known.flatMap((jobPod) => {
     const { name, pod, node } = jobPod;
     const notices = instances.get(node?.instance ?? "")?.notices;
@@ -116,11 +148,13 @@ export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Di
     const signs = isAtWork(jobPod)
       ? [warningFor(placed, notices), lossOf(placed, notices)]
       : [pod.disruption];
-    return signs.map((sign) => sign && { ...sign, detail: `the job's pod ${name}` });
+    return signs
+      .filter((sign) => explains(sign, pod.stop))
+      .map((sign) => ({ ...sign, detail: `the job's pod ${name}` }));
   });
   const lag = ({ cause }: Disruption): Millis =>
     cause === "node-gone" || cause === "node-leaving" ? UNDATED_LAG : SECOND;
-  return earliest(losses.filter((loss) => loss && loss.at <= endedAt + lag(loss)));
+  return earliest(losses.filter((loss) => loss.at <= endedAt + lag(loss)));
 }
 
 export function awaitsSweep({ jobPods, launch, endedAt }: Runner, now: Millis): boolean {
@@ -140,8 +174,7 @@ export function tendJobPods(runner: Runner, agenda: Agenda): void {
   if (job?.completed && failedAt(runner) !== undefined && readAt < job.heardAt) look();
   else if (runner.ending && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined)
     agenda.add({ kind: "sweep-job-pods", runner: name });
-  else if (known.some((each) => needsShield(each) && agenda.now >= (each.shieldSentAt ?? 0) + SHIELD_PACE))
-    look();
+  else if (known.some((each) => needsShield(each, runner, agenda.now))) look();
   // With no listener, the next audit may be a minute away.
   else if (
     job &&

@@ -1,6 +1,8 @@
 import type { Agenda } from "./agenda.ts";
 import type { JobRef } from "./job.ts";
+import { outgrewJobPod } from "./job-pods.ts";
 import type { Outage } from "./outages.ts";
+import { passedOwnLimit } from "./pod-facts.ts";
 import type { Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "./time.ts";
@@ -20,12 +22,12 @@ export interface Loss {
 const RERUN_REMEMBERED = HOUR;
 const AUDIT_MISSED = 90 * SECOND;
 const AFTERMATH = ["instance-stopped", "node-leaving", "node-gone", "vanished"];
-const OWN_DOING = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
 
 /** A warning makes any later ending an interruption, even that of a job which failed before the node went. */
-export function lostItsJob({ ending, job, pod }: Runner): boolean {
-  const cause = pod?.stop?.cause ?? "";
-  const stoppedByItself = OWN_DOING.includes(cause) || (cause === "exit-0" && !pod?.disruption);
+export function lostItsJob(runner: Runner): boolean {
+  const { ending, job, pod } = runner;
+  const stoppedByItself =
+    passedOwnLimit(pod) || outgrewJobPod(runner) || (pod?.stop?.cause === "exit-0" && !pod.disruption);
   return ending?.kind === "interrupted" && job !== undefined && (ending.ofJobPod || !stoppedByItself);
 }
 

@@ -12,8 +12,13 @@ export interface NodeFacts {
   silentSince?: Millis;
   /** It is being taken away, or its kubelet says that it is not ready. */
   leavingSince?: Millis;
+  /** It is silent or not ready, and nothing says that it is being taken away. */
+  notReady?: boolean;
+  /** Most of the cluster's nodes were not ready with it, which is the control plane's trouble and not its own. */
+  widespread?: boolean;
   /** It may be drained soon. */
   hintedSince?: Millis;
+  cordoned?: boolean;
   goneAt?: Millis;
   seenAt: Millis;
 }
@@ -48,17 +53,30 @@ export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   const ready = conditionOf(node, "Ready");
   const taint = node.spec?.taints?.find(({ key }) => LEAVING_TAINTS.has(key));
   const changedAt = timeOf(ready?.lastTransitionTime) ?? seenAt;
+  const removedAt = timeOf(node.metadata.deletionTimestamp) ?? (taint && (timeOf(taint.timeAdded) ?? seenAt));
   const hinted = node.spec?.unschedulable || node.spec?.taints?.some(({ key }) => key === REBALANCE_TAINT);
   return {
     instance: /\/(i-[0-9a-f]+)$/.exec(node.spec?.providerID ?? "")?.[1],
     capacity: capacityOf(node),
     karpenter: node.metadata.labels?.["karpenter.sh/nodepool"] ? true : undefined,
     silentSince: ready?.status === "Unknown" ? changedAt : undefined,
-    leavingSince:
-      timeOf(node.metadata.deletionTimestamp) ??
-      (taint && (timeOf(taint.timeAdded) ?? seenAt)) ??
-      (ready?.status === "False" ? changedAt : undefined),
+    leavingSince: removedAt ?? (ready?.status === "False" ? changedAt : undefined),
+    notReady: (isNotReady(node) && removedAt === undefined) || undefined,
     hintedSince: hinted ? seenAt : undefined,
+    cordoned: node.spec?.unschedulable || undefined,
     seenAt,
   };
+}
+
+function isNotReady(node: Node): boolean {
+  return (conditionOf(node, "Ready")?.status ?? "True") !== "True";
+}
+
+/** One node alone is never the control plane's trouble, however small the cluster. */
+export function isWidespread(notReady: number, nodes: number): boolean {
+  return notReady > 1 && notReady > nodes / 2;
+}
+
+export function inCluster(facts: NodeFacts, widespread: boolean): NodeFacts {
+  return widespread && facts.notReady ? { ...facts, widespread } : facts;
 }

@@ -1,6 +1,6 @@
 import type { InterruptionCause } from "./causes.ts";
 import type { Disruption } from "./pod-facts.ts";
-import type { Runner } from "./runner.ts";
+import { isIdle, type Runner } from "./runner.ts";
 import { earliest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** What AWS has said of one instance: the time at which each kind of notice was issued. */
@@ -34,13 +34,18 @@ function notice(runner: Runner, at: Millis | undefined, cause: InterruptionCause
   return at !== undefined && at > placedAt - NOTICE_LIFE ? { cause, at } : undefined;
 }
 
+/** An idle runner needs no kubelet, so while GitHub shows it online it is worth more than a pod that cannot start. */
+export function outlastsNotReady(runner: Runner): boolean {
+  return runner.node?.widespread === true && isIdle(runner);
+}
+
 /** The runner's node is going, but still runs. Maintenance that is not due by `now` is left out. */
 export function warningFor(
   runner: Runner,
   notices: Notices | undefined,
   now = Infinity,
 ): Disruption | undefined {
-  const leavingSince = runner.node?.leavingSince;
+  const leavingSince = outlastsNotReady(runner) ? undefined : runner.node?.leavingSince;
   if (!notices && leavingSince === undefined) return undefined;
   const warnings = Object.entries(WARNINGS).map(([kind, cause]) =>
     notice(runner, notices?.[kind as NoticeKind], cause),
@@ -60,7 +65,7 @@ export function lossOf(runner: Runner, notices: Notices | undefined): Disruption
     !startedSince && stopped,
     // A pod is marked unready the same way on a node that is merely NotReady, so the node has the last word.
     !(runner.node && runner.pod?.disruption?.cause === "node-silent") && runner.pod?.disruption,
-    silentSince !== undefined && { cause: "node-silent", at: silentSince },
+    silentSince !== undefined && !outlastsNotReady(runner) && { cause: "node-silent", at: silentSince },
     goneAt !== undefined && { cause: "node-gone", at: goneAt },
   ]);
 }

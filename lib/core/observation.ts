@@ -83,6 +83,8 @@ export function mergedNode(known: NodeFacts | undefined, seen: NodeFacts): NodeF
       : {
           ...newer,
           leavingSince: newer.leavingSince && (older.leavingSince ?? newer.leavingSince),
+          // The nodes that come for the replacements soon make it one of a minority.
+          widespread: newer.notReady && (older.widespread ?? newer.widespread),
           hintedSince: newer.hintedSince && (older.hintedSince ?? newer.hintedSince),
         };
   return same(known, { ...node, seenAt: known.seenAt }) ? known : node;

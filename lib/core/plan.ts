@@ -17,7 +17,7 @@ import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, isUnderWay, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
-import { earmark, tendShield } from "./shield.ts";
+import { earmark, releaseShield, tendShield } from "./shield.ts";
 import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import type { StandingFault } from "./tally.ts";
@@ -112,8 +112,13 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   }
   checkOpenJob(runner, agenda);
   tendJobPods(runner, agenda);
+  releaseShield(runner, agenda);
   if (ending) cleanUp(runner, ending, snapshot.surroundings, agenda);
-  else if (runner.retirement) agenda.add({ kind: "deregister", runner: runner.name });
+  else if (runner.retirement)
+    agenda.add({
+      kind: runner.retirement.cause === "doomed" ? "withdraw" : "deregister",
+      runner: runner.name,
+    });
   return runner;
 }
 
@@ -154,10 +159,10 @@ function run(
   const census = takeCensus([...live, ...revived], snapshot, sizing, agenda.now);
   const handled = shrink(census, sizing, agenda);
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
-  const earmarks = earmark(census.supply, demand);
+  const earmarks = earmark(pool, [...untouched, ...revived], demand, agenda);
   for (const runner of untouched) {
     tendLive(runner, pool, snapshot.surroundings, agenda);
-    tendShield(runner, earmarks, demand, agenda);
+    tendShield(runner, pool, earmarks, demand, agenda);
   }
   const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
   const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;

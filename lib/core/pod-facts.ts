@@ -1,11 +1,11 @@
 import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "./causes.ts";
 import { type ContainerStatus, conditionOf, type Pod, timeOf } from "./kubernetes-objects.ts";
-import { SHIELD_ANNOTATION } from "./names.ts";
+import { BUSY_LABEL, SHIELD_ANNOTATION } from "./names.ts";
 import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
 import { troubleOf } from "./pod-trouble.ts";
 import { RUNNER_CONTAINER } from "./pool.ts";
 import { brief } from "./text.ts";
-import { earliest, latest, type Millis } from "./time.ts";
+import { earliest, latest, type Millis, SECOND } from "./time.ts";
 
 export interface Disruption {
   cause: InterruptionCause;
@@ -41,11 +41,29 @@ export interface PodFacts {
   terminating?: boolean;
   /** It carries the marks that keep autoscalers away. */
   shielded?: boolean;
+  /** The value of the label by which a disruption budget selects it. */
+  budget?: string;
   stop?: Stop;
   /** A plain sidecar died, whatever became of the runner. */
   sidecarStop?: Stop;
   disruption?: Disruption;
   trouble?: Trouble;
+}
+
+/** Every source rounds its times to the second. */
+export const ROUNDING = SECOND;
+
+export function explains(
+  disruption: Disruption | undefined,
+  end: { at: Millis } | undefined,
+): disruption is Disruption {
+  return disruption !== undefined && (!end || disruption.at <= end.at + ROUNDING);
+}
+
+const OWN_LIMITS: Stop["cause"][] = ["out-of-memory", "own-storage-limit", "deadline-exceeded"];
+
+export function passedOwnLimit(pod: PodFacts | undefined): boolean {
+  return pod?.stop !== undefined && OWN_LIMITS.includes(pod.stop.cause);
 }
 
 const VERSION_DEPRECATED = 7;
@@ -74,6 +92,7 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
     startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
     over,
     shielded: pod.metadata.annotations?.[SHIELD_ANNOTATION] ? true : undefined,
+    budget: pod.metadata.labels?.[BUSY_LABEL],
     terminating: pod.metadata.deletionTimestamp ? true : undefined,
     stop,
     sidecarStop,

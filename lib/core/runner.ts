@@ -6,6 +6,7 @@ import type { NodeFacts } from "./node-facts.ts";
 import type { PodEvents } from "./pod-events.ts";
 import type { PodFacts, Stop } from "./pod-facts.ts";
 import type { Home } from "./pool.ts";
+import type { SentShield } from "./shield.ts";
 import { MINUTE, type Millis } from "./time.ts";
 
 /** Each stage is stored before the outside changes of the next, so it tells what may exist. */
@@ -66,7 +67,7 @@ export interface Runner {
   ignoresHintsUntil?: Millis;
   /** Its pod is made from the fallback template. */
   fallback?: boolean;
-  shieldSent?: { shielded: boolean; at: Millis };
+  shieldSent?: SentShield;
   /** Its job has been put forward for a re-run. */
   lossNoted?: boolean;
   retirement?: { cause: RetirementCause; at: Millis };

@@ -3,22 +3,17 @@ import type { RetirementCause } from "./causes.ts";
 import { FRESH_READ } from "./clean-up.ts";
 import type { Demand } from "./demand.ts";
 import { FALLBACK_WINDOW } from "./fallback.ts";
-import { isHinted, warningFor } from "./notices.ts";
+import { isHinted, outlastsNotReady, warningFor } from "./notices.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, hasStarted, isIdle, isProven, type Runner } from "./runner.ts";
 import { noticesFor, type Snapshot } from "./snapshot.ts";
-import { type Millis, SECOND } from "./time.ts";
+import type { Millis } from "./time.ts";
 
-/** A spot instance goes 120 s after its warning, and is drained before that. */
-const LAST_CALL = 100 * SECOND;
-const TWO_MINUTE_WARNINGS = ["spot-reclaimed", "reservation-reclaimed"];
-const REPLACEMENT_POLL = 10 * SECOND;
-
-/** A runner that still works, and is being replaced. */
-export type Doomed = { runner: Runner } & (
-  | { why: "warning"; until?: Millis }
-  | { why: "hint" | "outdated" | "aged" | "fallback-over" }
-);
+/** A runner that still works, and is being replaced. On a node that is `going`, it must take no job meanwhile. */
+export interface Doomed {
+  runner: Runner;
+  why: "going" | "hint" | "outdated" | "aged" | "fallback-over";
+}
 
 export interface Census {
   supply: Runner[];
@@ -72,15 +67,11 @@ function doomOf(
   now: Millis,
 ): Doomed | undefined {
   const notices = noticesFor(snapshot, runner);
-  const warning = warningFor(runner, notices, now);
-  if (warning) {
-    return {
-      runner,
-      why: "warning",
-      until: TWO_MINUTE_WARNINGS.includes(warning.cause) ? warning.at + LAST_CALL : undefined,
-    };
-  }
-  if (isIdle(runner) && isHinted(runner, notices, now)) return { runner, why: "hint" };
+  if (warningFor(runner, notices, now)) return { runner, why: "going" };
+  const hinted = !hadJob(runner) && isHinted(runner, notices, now);
+  // Only deregistering it can tell a spare from a runner whose job is not yet heard of, and a drain may be waiting.
+  if (hinted && runner.node?.cordoned && runner.pod?.budget) return { runner, why: "going" };
+  if ((hinted && isIdle(runner)) || outlastsNotReady(runner)) return { runner, why: "hint" };
   if (runner.fallback && !fallingBack && isIdle(runner) && now - runner.launchedAt >= FALLBACK_WINDOW) {
     return { runner, why: "fallback-over" };
   }
@@ -98,7 +89,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     handled.add(name);
     agenda.add({ kind: "amend-runner", runner: name, changes: { retirement: { cause, at: agenda.now } } });
   };
-  const read = ({ name }: Runner, kind: "read-pod" | "read-registration"): void => {
+  const step = ({ name }: Runner, kind: "read-pod" | "read-registration" | "withdraw"): void => {
     handled.add(name);
     agenda.add({ kind, runner: name });
   };
@@ -110,28 +101,13 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
   // Make before break. A new template or image must also prove itself before the old one's runners go.
   const proven = supply.filter((runner) => isIdle(runner) && isProven(runner)).length;
   let kept = 0;
-  let keptOnWarnedNodes = 0;
-  for (const doomed of census.doomed.toSorted(
-    (a, b) => Number(a.why === "warning") - Number(b.why === "warning"),
-  )) {
-    const { runner, why } = doomed;
-    if (hadJob(runner)) continue;
+  for (const { runner, why } of census.doomed.filter((doomed) => !hadJob(doomed.runner))) {
     const needed =
-      kept < census.desired - busy - (why === "outdated" || why === "aged" ? proven : idle) ||
-      (why !== "warning" && !jobless);
-    const outOfTime = why === "warning" && doomed.until !== undefined && agenda.due(doomed.until);
-    if (isIdle(runner) && needed && !outOfTime && !demand.stalled.has(runner.name)) {
-      kept += 1;
-      if (why === "warning" && doomed.until !== undefined) keptOnWarnedNodes += 1;
-    } else if (needed && !outOfTime && mayBeOnline(runner, agenda.now)) read(runner, "read-registration");
-    else retire(runner, why === "warning" || why === "hint" ? "doomed" : why);
-  }
-
-  // The sooner the replacement is seen online, the less chance that a job lands on the warned node.
-  const starting = supply.filter((runner) => runner.registration?.state === "offline" && !hadJob(runner));
-  for (const runner of starting.slice(0, keptOnWarnedNodes)) {
-    const lastLook = runner.registrationReadAt ?? runner.registration?.since ?? 0;
-    if (agenda.due(lastLook + REPLACEMENT_POLL)) read(runner, "read-registration");
+      !jobless || kept < census.desired - busy - (why === "outdated" || why === "aged" ? proven : idle);
+    if (why === "going") step(runner, "withdraw");
+    else if (needed && isIdle(runner) && !demand.stalled.has(runner.name)) kept += 1;
+    else if (needed && mayBeOnline(runner, agenda.now)) step(runner, "read-registration");
+    else retire(runner, why === "hint" ? "doomed" : why);
   }
 
   const stalled = supply.filter((runner) => demand.stalled.has(runner.name) && isIdle(runner));
@@ -145,7 +121,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     surplus -= 1;
     // Even a row that is only planned may have a pod at work, if the table was restored.
     if ((runner.podReadAt ?? 0) >= agenda.now - FRESH_READ) retire(runner, "surplus");
-    else read(runner, "read-pod");
+    else step(runner, "read-pod");
   }
   if (!jobless) return handled;
 

@@ -13,6 +13,7 @@ import {
 } from "../core/names.ts";
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
+import { shieldOf } from "../core/shield.ts";
 import { withAvoidance } from "./avoidance.ts";
 import { JIT_KEY, podSpec } from "./pod-spec.ts";
 import { shieldMarks, withoutNulls } from "./shield.ts";
@@ -57,7 +58,7 @@ export function podObject(
 ): { metadata: { labels: Record<string, unknown>; [field: string]: unknown }; [field: string]: unknown } {
   const template = templateOf(pool, runner);
   const { metadata, spec } = template;
-  const shield = shieldMarks(template, shielded);
+  const shield = shieldMarks(template, shieldOf(pool, shielded));
   return {
     apiVersion: "v1",
     kind: "Pod",

@@ -1,4 +1,5 @@
-import { SHIELD_ANNOTATION } from "../core/names.ts";
+import { BUSY_LABEL, SHIELD_ANNOTATION } from "../core/names.ts";
+import type { Shield } from "../core/shield.ts";
 
 type Marks = Record<string, string | null>;
 
@@ -14,7 +15,7 @@ const LABELS = { "spotinst.io/restrict-scale-down": ["true", null] } as const;
 /** A merge patch for a pod's metadata. A mark that the template sets itself is left as it is. */
 export function shieldMarks(
   { metadata }: { metadata?: { annotations?: object | null; labels?: object | null } },
-  shielded: boolean,
+  { shielded, budget }: Shield,
 ): { annotations: Marks; labels: Marks } {
   const marks = (all: Record<string, readonly [string, string | null]>, own?: object | null): Marks =>
     Object.fromEntries(
@@ -22,7 +23,10 @@ export function shieldMarks(
         own && key in own ? [] : [[key, shielded ? on : off]],
       ),
     );
-  return { annotations: marks(ANNOTATIONS, metadata?.annotations), labels: marks(LABELS, metadata?.labels) };
+  return {
+    annotations: marks(ANNOTATIONS, metadata?.annotations),
+    labels: { ...marks(LABELS, metadata?.labels), [BUSY_LABEL]: budget ?? null },
+  };
 }
 
 export function withoutNulls(marks: Marks): Marks {

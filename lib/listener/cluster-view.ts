@@ -1,6 +1,6 @@
 import { poolOfPod } from "../audit/adopt.ts";
 import type { Node, Pod } from "../core/kubernetes-objects.ts";
-import { type NodeFacts, nodeFacts } from "../core/node-facts.ts";
+import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../core/node-facts.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import { same } from "../core/same.ts";
 import type { Sighting } from "../facts/observe.ts";
@@ -8,6 +8,8 @@ import type { Runtime } from "../runtime.ts";
 import type { Sink } from "./follow.ts";
 import { JobPodView } from "./job-pod-view.ts";
 import type { Witness } from "./witness.ts";
+
+type NodeChange = [name: string, node: Node | undefined];
 
 interface KnownPod {
   pool: string;
@@ -23,6 +25,7 @@ export class ClusterView {
   readonly jobPods: JobPodView;
   private readonly pods = new Map<string, KnownPod>();
   private readonly nodes = new Map<string, NodeFacts>();
+  private readonly notReady = new Set<string>();
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment">,
@@ -53,9 +56,10 @@ export class ClusterView {
   nodeSink(): Sink<Node> {
     return {
       replace: (nodes, first) => {
-        for (const node of nodes) this.seeNode(node.metadata.name, node, first);
+        const listed = nodes.map((node): NodeChange => [node.metadata.name, node]);
+        this.seeNodes(listed, first);
       },
-      change: (node, deleted) => this.seeNode(node.metadata.name, deleted ? undefined : node, false),
+      change: (node, deleted) => this.seeNodes([[node.metadata.name, deleted ? undefined : node]], false),
     };
   }
 
@@ -80,12 +84,30 @@ export class ClusterView {
     this.witness.tell({ pool, runner, sightings, missing: how === "deleted" });
   }
 
-  private seeNode(name: string, node: Node | undefined, first: boolean): void {
+  private seeNodes(changes: readonly NodeChange[], first: boolean): void {
     const at = this.runtime.clock.now();
-    const [known, facts] = [this.nodes.get(name), nodeFacts(node, at)];
-    if (known && same(signsOf(known), signsOf(facts))) return;
-    if (node) this.nodes.set(name, facts);
-    else this.nodes.delete(name);
+    const news = new Map<string, NodeFacts>();
+    for (const [name, node] of changes) {
+      const [known, facts] = [this.nodes.get(name), nodeFacts(node, at)];
+      if (known && same(signsOf(known), signsOf(facts))) continue;
+      news.set(name, facts);
+      if (node) this.nodes.set(name, facts);
+      else this.nodes.delete(name);
+      if (facts.notReady) this.notReady.add(name);
+      else this.notReady.delete(name);
+    }
+    for (const name of isWidespread(this.notReady.size, this.nodes.size) ? this.notReady : []) {
+      const known = this.nodes.get(name);
+      if (!known || known.widespread) continue;
+      const facts = inCluster({ ...known, seenAt: at }, true);
+      this.nodes.set(name, facts);
+      news.set(name, facts);
+    }
+    for (const [name, facts] of news) this.tellOfNode(name, facts, first);
+  }
+
+  private tellOfNode(name: string, facts: NodeFacts, first: boolean): void {
+    const at = facts.seenAt;
     this.jobPods.seeNode(name, facts);
     // A pod in trouble needs its instance even from a node that is well, for a late notice to be matched by.
     const routine = first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince);
@@ -97,6 +119,7 @@ export class ClusterView {
 }
 
 /** A taint has no time of its own, so signs are compared by whether they are there. */
-function signsOf({ instance, silentSince, leavingSince, hintedSince, goneAt }: NodeFacts): unknown[] {
-  return [instance, ...[silentSince, leavingSince, hintedSince, goneAt].map(Boolean)];
+function signsOf(facts: NodeFacts): unknown[] {
+  const { instance, silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt } = facts;
+  return [instance, ...[silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt].map(Boolean)];
 }

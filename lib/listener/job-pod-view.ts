@@ -54,8 +54,8 @@ export class JobPodView {
   }
 
   private seePod(pod: Pod, owner: Omit<KnownJobPod, "digest">): void {
-    const { node: name, over, shielded, disruption } = podFacts(pod, 0);
-    const digest = JSON.stringify([name, over, shielded, disruption?.cause]);
+    const { node: name, over, shielded, budget, disruption, stop, sidecarStop } = podFacts(pod, 0);
+    const digest = JSON.stringify([name, over, shielded, budget, disruption?.cause, stop, sidecarStop]);
     if (digest === this.pods.get(pod.metadata.name)?.digest) return;
     this.pods.set(pod.metadata.name, { ...owner, node: name, digest });
     const at = this.clock.now();

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Connections } from "../connections.ts";
-import { needsShield } from "../core/job-pods.ts";
+import { lacksShield } from "../core/job-pods.ts";
 import type { Runner } from "../core/runner.ts";
 import { same } from "../core/same.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
@@ -18,10 +18,12 @@ export interface Testimony {
 }
 
 /** What the planner must hear of at once. Anything else can wait for the audit's wake. */
-function urgencies({ pod, podGoneAt, node, jobPods }: Runner): unknown[] {
+function urgencies(runner: Runner): unknown[] {
+  const { pod, podGoneAt, node, jobPods } = runner;
   const signs = [node?.silentSince, node?.leavingSince, node?.hintedSince, node?.goneAt];
+  const drainSigns = [node?.notReady, node?.cordoned];
   const ofJobPods = (jobPods?.known ?? [])
-    .filter((each) => needsShield(each) || each.pod.disruption)
+    .filter((each) => lacksShield(each, runner) || each.pod.disruption)
     .map((each) => [each.name, each.pod.disruption?.cause]);
   return [
     pod?.over === true,
@@ -29,6 +31,7 @@ function urgencies({ pod, podGoneAt, node, jobPods }: Runner): unknown[] {
     pod?.sidecarStop?.cause,
     podGoneAt,
     ...signs,
+    ...drainSigns,
     ofJobPods,
   ];
 }

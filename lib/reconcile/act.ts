@@ -7,14 +7,15 @@ import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { dropScaleSet } from "./drop-scale-set.ts";
-import { readPod, readRegistration, shield } from "./inspect.ts";
+import { readPod, readRegistration } from "./inspect.ts";
 import { readJobPods, sweepJobPods } from "./job-pods.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import type { Pass, Row } from "./pass.ts";
-import { closePool, deletePod, deregister, forgetRunner } from "./removal.ts";
+import { closePool, deletePod, deregister, forgetRunner, withdraw } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
+import { shield } from "./shield.ts";
 
 type Step = () => Promise<unknown>;
 
@@ -51,7 +52,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "register":
       return pool && row && (() => register(pass, pool, row));
     case "shield":
-      return pool && row && (() => shield(pass, pool, row, action.shielded));
+      return row && (() => shield(pass, row, action.shield));
     case "note-loss":
       return row && (() => noteLoss(pass, row));
     case "review-run": {
@@ -71,7 +72,9 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "amend-runner":
       return row && (() => amendRunner(pass, row, action.changes));
     case "deregister":
-      return row && (() => deregister(pass, row));
+      return row && (() => deregister(pass, row, "upkeep"));
+    case "withdraw":
+      return row && (() => withdraw(pass, row));
     case "delete-pod":
       return row && (() => deletePod(pass, row, action.how));
     case "forget-runner":

@@ -1,4 +1,4 @@
-import { amendJobPods, type JobPods, needsShield } from "../core/job-pods.ts";
+import { amendJobPods, type JobPods, jobPodShield, needsShield } from "../core/job-pods.ts";
 import type { Pod } from "../core/kubernetes-objects.ts";
 import { nodeFacts } from "../core/node-facts.ts";
 import type { Runner } from "../core/runner.ts";
@@ -23,10 +23,14 @@ export async function readJobPods(pass: Pass, seen: Row): Promise<void> {
   const row = await pass.observe(seen, ...sightings);
   if (!row) return;
 
-  const exposed = new Set(row.jobPods?.known.filter(needsShield).map((each) => each.name));
+  const exposed = new Set(
+    row.jobPods?.known.filter((each) => needsShield(each, row, at)).map((each) => each.name),
+  );
+  const shield = jobPodShield(row);
   const shielded: Pod[] = [];
   for (const { metadata } of pods.filter((pod) => exposed.has(pod.metadata.name))) {
-    const marks = shieldMarks({ metadata }, true);
+    // Once it is shielded, its own marks cannot be told from ours.
+    const marks = shieldMarks(shield.shielded ? { metadata } : {}, shield);
     const pod = await pass.cluster(home, (cluster) => cluster.patchPod(home.namespace, metadata.name, marks));
     if (pod) shielded.push(pod);
   }
@@ -36,7 +40,7 @@ export async function readJobPods(pass: Pass, seen: Row): Promise<void> {
         (next, pod) => withSighting(next, { of: "job-pod", pod, at }),
         amended(runner, { readAt: pass.now() }),
       ),
-      (each) => (exposed.has(each.name) ? { ...each, shieldSentAt: at } : each),
+      (each) => (exposed.has(each.name) ? { ...each, shieldSent: { ...shield, at } } : each),
     ),
   );
 }

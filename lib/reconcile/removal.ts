@@ -1,4 +1,5 @@
 import type { Deletion } from "../core/agenda.ts";
+import type { Priority } from "../core/budget.ts";
 import { runnerRecord } from "../core/history.ts";
 import { withRegistration } from "../core/observation.ts";
 
@@ -9,10 +10,18 @@ import { slots } from "../ledger/slots.ts";
 import { readLastLines } from "./last-lines.ts";
 import type { Pass, Row } from "./pass.ts";
 
-export async function deregister(pass: Pass, row: Row): Promise<void> {
+export async function withdraw(pass: Pass, seen: Row): Promise<void> {
+  const row = seen.retirement
+    ? seen
+    : await pass.decide(seen, { retirement: { cause: "doomed", at: pass.now() } });
+  if (row && row.launch.stage !== "planned") await deregister(pass, row, "launch");
+}
+
+export async function deregister(pass: Pass, row: Row, priority: Priority): Promise<void> {
   const { name, home } = row;
-  const id = row.registration?.id ?? (await pass.source(home, (source) => source.find(name, undefined)))?.id;
-  const removed = id === undefined || (await pass.source(home, (source) => source.deregister(id)));
+  const id =
+    row.registration?.id ?? (await pass.source(home, (source) => source.find(name, undefined, priority)))?.id;
+  const removed = id === undefined || (await pass.source(home, (source) => source.deregister(id, priority)));
   const at = pass.now();
   await pass.note(row, (runner) =>
     removed

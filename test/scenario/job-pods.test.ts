@@ -59,6 +59,30 @@ describe.each([true, false])("job pods (listener: %s)", (listener) => {
     expect(story.sent(RERUN)).toEqual([]);
   });
 
+  const exit = (exitCode, reason, at) => ({ exitCode, reason, finishedAt: new Date(at).toISOString() });
+  it.each([
+    ["ran out of memory", 137, "OOMKilled", {}],
+    ["crashed", 1, "Error", {}],
+    ["passed its deadline", 137, "Error", { reason: "DeadlineExceeded" }],
+    [
+      "filled its disk",
+      137,
+      "Error",
+      { reason: "Evicted", message: "Usage of EmptyDir volume exceeds the limit" },
+    ],
+  ])("excuse no job whose pod %s before its node was taken", async (_, code, reason, more) => {
+    const { story, runner, jobPod, finish } = await underWay("failure", POOL, 260_000);
+    const { status } = jobPod.object;
+    const state = { terminated: exit(code, reason, story.now) };
+    const containerStatuses = status.containerStatuses.map((each) => ({ ...each, ready: false, state }));
+    story.cluster.state.setStatus(jobPod, { ...status, ...more, phase: "Failed", containerStatuses });
+    await story.runFor("65s");
+    if (!jobPod.node.gone) story.cluster.interruptNode(jobPod.node.name, "terminate");
+    await finish();
+    expect(story.ending(runner)).toMatchObject({ kind: "finished" });
+    expect(story.sent(RERUN)).toEqual([]);
+  });
+
   it("do not spoil a job that passes on a warned node", async () => {
     const { story, runner, jobPod, finish } = await underWay();
     story.cluster.interrupt(jobPod.name, "spot");

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
-import { Story } from "../support/story.ts";
+import { namesOf, Story } from "../support/story.ts";
 
 const WARNINGS = [
   ["spot", "spot-reclaimed"],
@@ -14,6 +14,8 @@ const WARNINGS = [
   ["not-ready", "node-leaving"],
 ];
 const HINTS = ["rebalance", "rebalance-taint", "cordon"];
+/** Maintenance is announced ten minutes ahead, and is a hint for the first five. */
+const URGENT = WARNINGS.map(([how]) => how).filter((how) => how !== "maintenance");
 const ADVANCE_WORD = [...WARNINGS.map(([how]) => how), ...HINTS];
 
 /** Nodes have room to spare, so a replacement that did not avoid the doomed one would be put on it. */
@@ -25,7 +27,7 @@ async function withSpares(pool = {}, world = {}) {
 }
 
 describe("idle runners on a node that is at risk", () => {
-  it.each(ADVANCE_WORD)("are replaced once, elsewhere and before they go, on %s", async (how) => {
+  it.each(ADVANCE_WORD)("are replaced once, and elsewhere, on %s", async (how) => {
     const story = await withSpares();
     const doomed = story.idle();
     const { took } = await story.podAfter(() => story.cluster.interrupt(doomed[0].name, how));
@@ -33,7 +35,50 @@ describe("idle runners on a node that is at risk", () => {
     await story.until(() => doomed.every(({ gone }) => gone), "5m");
     await story.runFor("15m");
     for (const { node } of story.launched.slice(2)) expect(node.name).not.toBe(doomed[0].node.name);
-    story.expectClean({ pools: { linux: { idle: 2, launched: 4, secondsBelowMin: 0, faults: 0 } } });
+    story.expectClean({ pools: { linux: { idle: 2, launched: 4, faults: 0 } } });
+    // A hint leaves time to replace them first. A warning costs one start.
+    expect(story.result().pools.linux.secondsBelowMin).toBeCloseTo(URGENT.includes(how) ? 15 : 0, -0.5);
+  });
+
+  describe.each(["webhook", "scale-set"])("by %s", (source) => {
+    it.each(URGENT)("take no job after %s, though jobs are queued", async (how) => {
+      const story = await withSpares({ source }, { podStart: "70s" });
+      const [{ name, node }] = story.idle();
+      story.cluster.interrupt(name, how);
+      await story.runFor("1s");
+      const jobs = story.queue({ count: 2, runs: "8m" });
+      await story.runFor("15m");
+      const nodes = jobs.map(({ runnerName }) => story.launched.find((pod) => pod.name === runnerName).node);
+      expect(nodes).not.toContain(node);
+      story.expectClean({ jobs: { succeeded: 2 }, pools: { linux: { idle: 2, faults: 0 } } });
+    });
+
+    it("are withdrawn while they are still starting for a queued job", async () => {
+      const story = new Story({ linux: { source } }, { world: { podStart: "70s" } });
+      await story.runFor("2m");
+      const { pod } = await story.podAfter(() => story.queue({ runs: "5m" }));
+      await story.runFor("62s");
+      const { took } = await story.podAfter(() => story.cluster.interrupt(pod.name, "spot"));
+      expect(took).toBeLessThan(2 * SECOND);
+      expect(story.github.registration(pod.name)).toBeUndefined();
+      await story.runFor("10m");
+      story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { launched: 2, faults: 0 } } });
+    });
+  });
+
+  describe.each([true, false])("(listener: %s)", (listener) => {
+    it.each(["not-ready", "blip"])("go on serving when most nodes have a %s at once", async (how) => {
+      const story = await withSpares({ minRunners: 4 }, { podsPerNode: 1, podStart: "100s", listener });
+      const spares = namesOf(story.idle());
+      for (const name of spares) story.cluster.interrupt(name, how);
+      await story.runFor("100s");
+      const [job] = story.queue({ runs: "10s" });
+      await story.runFor("5s");
+      expect(spares).toContain(job.runnerName);
+      expect(spares.filter((name) => !story.github.registration(name))).toEqual([]);
+      await story.runFor("15m");
+      story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { idle: 4, faults: 0 } } });
+    });
   });
 
   it("are replaced at once when the instance is terminated, even without the listener", async () => {

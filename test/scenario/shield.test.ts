@@ -4,6 +4,13 @@ import { PATCH_POD, Story } from "../support/story.ts";
 const KARPENTER = "karpenter.sh/do-not-disrupt";
 const AUTOSCALER = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const OCEAN = "spotinst.io/restrict-scale-down";
+const BUSY = "rollcall/busy";
+
+const marksOf = ({ object: { metadata } }) => [metadata.annotations[KARPENTER], metadata.labels[BUSY]];
+const [SHIELDED, BARE] = [
+  ["true", "rollcall"],
+  [undefined, undefined],
+];
 
 function consolidate(story, pod) {
   story.cluster.interrupt(pod.name, "consolidate");
@@ -53,6 +60,71 @@ describe.each([true, false])("consolidation (listener: %s)", (listener) => {
     await story.runFor("4m");
     expect(story.idle()).toEqual([pod]);
     expect(consolidate(story, pod)).toBe("drained");
+  });
+});
+
+describe.each(["webhook", "scale-set"])("by %s", (source) => {
+  it("a spare whose job is told of late is shielded all the same, and the others not for long", async () => {
+    const story = new Story({ linux: { minRunners: 3, source } });
+    await story.warm();
+    story.github.impose("late-webhooks");
+    const { pod } = await story.working({ runs: "10m" });
+    await story.runFor("5s");
+    expect(marksOf(pod)).toEqual(SHIELDED);
+    await story.runFor("5m");
+    expect(story.idle().map(marksOf)).toEqual([BARE, BARE, BARE]);
+    expect(marksOf(pod)).toEqual(SHIELDED);
+  });
+
+  it("a drain gets a shielded spare within seconds, and waits for the runner that has the job", async () => {
+    const story = new Story({ linux: { minRunners: 3, source } }, { world: { podsPerNode: 3 } });
+    const pods = await story.warm();
+    story.github.impose("late-webhooks");
+    const { pod } = await story.working({ runs: "10m" });
+    await story.runFor("10s");
+    story.cluster.interrupt(pod.name, "upgrade");
+    await story.runFor("8s");
+    expect(pods.filter(({ process }) => process.state !== "ended")).toEqual([pod]);
+    await story.runFor("15m");
+    story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { idle: 3, faults: 0 } } });
+  });
+
+  it("a runner that hangs after its job is let go of", async () => {
+    const story = new Story({ linux: { source } });
+    const { job, pod } = await story.working({ ends: "hang" });
+    await story.until(() => job.status === "completed");
+    // A scale set's word on a job's end is not trusted until the job has been read.
+    await story.until(() => marksOf(pod)[1] === undefined, source === "webhook" ? "40s" : "3m");
+    expect(marksOf(pod)).toEqual(BARE);
+  });
+});
+
+describe("the label that the disruption budget selects", () => {
+  it("follows disruptionBudget on a running job and its pod, whose shields stay", async () => {
+    const pool = { containerMode: "kubernetes-novolume" };
+    const story = new Story({ linux: pool });
+    const { pod } = await story.working({ runs: "30m" });
+    const pods = [pod, story.cluster.hooks.start(pod)];
+    await story.runFor("5s");
+    expect(pods.map(marksOf)).toEqual([SHIELDED, SHIELDED]);
+
+    story.deploy({ pools: { linux: { ...pool, disruptionBudget: false } } });
+    await story.runFor("70s");
+    expect(pods.map(marksOf)).toEqual(Array(2).fill(["true", undefined]));
+
+    story.deploy({ pools: { linux: pool } });
+    await story.runFor("70s");
+    expect(pods.map(marksOf)).toEqual([SHIELDED, SHIELDED]);
+  });
+
+  it("goes with the shield from a runner that GitHub has dropped and that does not exit", async () => {
+    const story = new Story({ linux: {} }, { world: { podStart: "2s" } });
+    const { pod } = await story.podAfter(() => story.queue({ cancelAfter: 6000 }));
+    await story.until(() => pod.process?.state === "idle");
+    story.github.dropRegistration(pod.name);
+    await story.until(() => story.ending(pod));
+    await story.runFor("35s");
+    expect([pod.gone, ...marksOf(pod)]).toEqual([false, ...BARE]);
   });
 });
 
