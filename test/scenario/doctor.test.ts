@@ -163,6 +163,7 @@ const MISTAKES = [
   ...[
     ["watch", "nodes"],
     ["create", "secrets"],
+    ["list", "events"],
     ["create", "pods", ["pod", "disruption-budget"]],
   ].map(([verb, resource, skips]) => ({
     mistake: `Rollcall may not ${verb} ${resource}`,
