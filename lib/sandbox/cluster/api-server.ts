@@ -2,6 +2,7 @@ import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
 import { Access, REVIEW_PATH } from "./access.ts";
 import { BUDGETS_PATH, Budgets } from "./budgets.ts";
+import { Events } from "./events.ts";
 import { Listings, selection } from "./listings.ts";
 import { containerLog } from "./logs.ts";
 import type { Kind } from "./objects.ts";
@@ -31,12 +32,14 @@ export class ApiServer {
   readonly watches: Watches;
   readonly access: Access;
   readonly budgets = new Budgets();
+  private readonly events: Events;
   private readonly listings: Listings;
   private readonly outages = new Set<symbol>();
   private rotations = 0;
 
   constructor(private readonly state: ClusterState) {
     this.access = new Access(state.options.namespaces);
+    this.events = new Events(state);
     this.listings = new Listings(state);
     this.watches = new Watches(state, () => this.outages.size === 0);
   }
@@ -86,6 +89,10 @@ export class ApiServer {
       return containerLog(this.state, logOf.namespace ?? "", logOf.name ?? "", query);
     }
     const { namespace, resource = "", name } = PATH.exec(pathname)?.groups ?? {};
+    if (method === "GET" && resource === "events" && namespace && !name) {
+      this.access.require("list", resource, namespace);
+      return json(200, this.events.list(namespace, query));
+    }
     const served = RESOURCES.get(resource);
     // Not a 404, which a client would take as proof that an object is gone.
     if (

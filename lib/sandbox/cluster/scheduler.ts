@@ -153,7 +153,7 @@ function suits({ name, pool, capacity }: NodeRecord, pod: PodRecord, pods: Reado
   return mayRunOn(pod.object, { name, pods });
 }
 
-function shortageFor({ breakages, object }: PodRecord): Spell | undefined {
+export function shortageFor({ breakages, object }: PodRecord): Spell | undefined {
   const noSpot = capacityAskedBy(object) === "spot" ? breakages.get("no-spot") : undefined;
   return [breakages.get("unschedulable"), noSpot].find((spell) => spell?.lasts);
 }
