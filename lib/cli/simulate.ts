@@ -25,8 +25,9 @@ export interface SimulateOptions {
 
 export async function run(file: string, { json, html, seed }: SimulateOptions): Promise<number> {
   const scenario = parseScenario(await readInput(file), inputName(file));
+  const inputs = { "the scenario itself": file, "the traffic": scenario.traffic?.file };
   const page =
-    html === undefined ? undefined : { path: writable(html, file), recorder: new Recorder(scenario) };
+    html === undefined ? undefined : { path: writable(html, inputs), recorder: new Recorder(scenario) };
   const simulation = await simulate(scenario, seed, (world) => {
     page?.recorder.watch(world);
     reportProgress(world.scheduler, toMillis(scenario.duration), overwriteLine);
@@ -55,11 +56,14 @@ function overwriteLine(text: string): void {
 }
 
 /** Tried before the run, which may take minutes. */
-function writable(path: string, scenarioFile: string): string {
+function writable(path: string, inputs: Record<string, string | undefined>): string {
   writing(path, () => closeSync(openSync(path, "a")));
-  const [page, scenario] = [path, scenarioFile].map((each) => statSync(each, { throwIfNoEntry: false }));
-  if (page?.ino === scenario?.ino && page?.dev === scenario?.dev)
-    throw new UserError(`${path} is the scenario itself. Give --html another file.`);
+  const page = statSync(path);
+  for (const [what, file] of Object.entries(inputs)) {
+    const input = file === undefined ? undefined : statSync(file, { throwIfNoEntry: false });
+    if (page.ino === input?.ino && page.dev === input.dev)
+      throw new UserError(`${path} is ${what}. Give --html another file.`);
+  }
   return path;
 }
 

@@ -11,7 +11,7 @@ import { Manifests } from "./manifests.ts";
 import { Pages } from "./pages.ts";
 import { SimulatedRunner } from "./process.ts";
 import { Registry } from "./registry.ts";
-import { Replay } from "./replay.ts";
+import { type IsHosted, Replay } from "./replay.ts";
 import { Repositories } from "./repositories.ts";
 import { Reruns } from "./reruns.ts";
 import { appRoutes } from "./routes/app.ts";
@@ -139,8 +139,8 @@ export class SandboxGitHub {
     return this.workflowJobs.queue({ ...options, repository });
   }
 
-  /** Times are counted from now. `isHosted` is asked about each job as it is queued. */
-  replay(jobs: readonly RecordedJob[], isHosted: (job: RecordedJob) => boolean): void {
+  /** Times are counted from now. */
+  replay(jobs: readonly RecordedJob[], isHosted: IsHosted): void {
     new Replay(this.world, this.workflowJobs, this.ownRepository, isHosted).begin(jobs);
   }
 

@@ -1,8 +1,12 @@
 import type { Millis } from "../../core/time.ts";
 import type { Jobs } from "./jobs.ts";
+import type { Repository } from "./repositories.ts";
 import type { Job, Run } from "./run.ts";
 import type { JobScript, RecordedJob, RecordedRun } from "./types.ts";
 import type { World } from "./world.ts";
+
+/** Asked about each job as it is queued. */
+export type IsHosted = (job: RecordedJob, repository: Repository) => boolean;
 
 interface RunProgress {
   /** Absent until its first job is queued. */
@@ -22,7 +26,7 @@ export class Replay {
     private readonly world: World,
     private readonly jobs: Jobs,
     private readonly defaultRepository: string | undefined,
-    private readonly isHosted: (job: RecordedJob) => boolean,
+    private readonly isHosted: IsHosted,
   ) {
     jobs.onRanToEnd((job) => this.ended(job));
   }
@@ -49,7 +53,7 @@ export class Replay {
     const cancel = this.world.timeline.after(delay, () => {
       progress.upcoming.delete(cancel);
       progress.run ??= this.open(recorded.run, progress);
-      script.hosted = this.isHosted(recorded);
+      script.hosted = this.isHosted(recorded, progress.run.repository);
       this.jobs.queueIn(progress.run, script);
     });
     progress.upcoming.add(cancel);

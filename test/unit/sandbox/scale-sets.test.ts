@@ -309,6 +309,26 @@ describe("the queue", () => {
     await pass(51 * SECOND);
     expect([waiting.status, ...kinds(sandbox.poll({ last: 2 }).items)]).toEqual([202, "JobStarted"]);
   });
+
+  it("under late-webhooks, shows a start or an end 90 s late, in its statistics too", async () => {
+    const { github, launch, listen, queue, statistics } = setUp();
+    const heard = async (seconds) => {
+      const items = kinds(await listen(seconds * SECOND));
+      const { totalAssignedJobs, totalRunningJobs, totalBusyRunners } = statistics();
+      return [items, totalAssignedJobs, totalRunningJobs, totalBusyRunners];
+    };
+    github.impose("late-webhooks");
+    launch("a");
+    await listen(5 * SECOND);
+    const [job] = queue({ runs: 100 * SECOND });
+
+    expect(await heard(88)).toEqual([["JobAssigned"], 1, 0, 0]);
+    expect(job.status).toBe("in_progress");
+    expect(await heard(6)).toEqual([["JobStarted"], 1, 1, 1]);
+    expect(await heard(94)).toEqual([[], 1, 1, 0]);
+    expect(job.status).toBe("completed");
+    expect(await heard(6)).toEqual([["JobCompleted"], 0, 0, 0]);
+  });
 });
 
 describe("sessions and tokens", () => {

@@ -1,4 +1,5 @@
 import { quote } from "../../../config/mistakes.ts";
+import { isInScope } from "../../../core/scope.ts";
 import { hasIgnoringCase } from "../../github/dispatcher.ts";
 import type { RecordedJob } from "../../github/types.ts";
 import type { World } from "../../world.ts";
@@ -12,6 +13,8 @@ export interface Replayed {
   queued: number;
   hosted: number;
   hostedLabels: string[];
+  /** Those with jobs for a pool whose scope they are not in. */
+  unservedRepositories: string[];
   ignoredColumns: string[];
 }
 
@@ -19,31 +22,42 @@ export interface Replayed {
 export function replay(world: World, { jobs, ignoredColumns }: Traffic): () => Replayed {
   const queued = new Set<RecordedJob>();
   const hosted = new Set<RecordedJob>();
-  world.github.replay(jobs, (job) => {
-    const isOurs = world.host.deployment.pools.some(({ labels }) =>
+  const unserved = new Set<string>();
+  world.github.replay(jobs, (job, { site, name }) => {
+    const pools = world.host.deployment.pools.filter(({ labels }) =>
       job.labels.every((label) => hasIgnoringCase(labels, label)),
     );
+    const place = {
+      repository: `${site.organisation}/${name}`,
+      enterprise: site.enterprise,
+      origin: site.web,
+    };
     queued.add(job);
-    if (!isOurs) hosted.add(job);
-    return !isOurs;
+    if (pools.length === 0) hosted.add(job);
+    else if (!pools.some(({ home }) => isInScope(place, home.scope))) unserved.add(place.repository);
+    return pools.length === 0;
   });
   return () => ({
     rows: jobs.length,
     queued: queued.size,
     hosted: hosted.size,
     hostedLabels: [...new Set([...hosted].map(({ labels }) => labels.join(", ")))],
+    unservedRepositories: [...unserved],
     ignoredColumns,
   });
 }
 
 /** A mistyped label, or too short a duration, would otherwise pass for a good result. */
-export function replayLines({ rows, queued, hosted, hostedLabels, ignoredColumns }: Replayed): string[] {
+export function replayLines(replayed: Replayed): string[] {
+  const { rows, queued, hosted, hostedLabels, unservedRepositories: unserved, ignoredColumns } = replayed;
   const named = (names: string[]) =>
     names.slice(0, MOST_NAMED).map(quote).join(", ") + (names.length > MOST_NAMED ? " and more" : "");
   return [
     `Traffic: ${queued} of ${rows} queued`,
     queued < rows && "  The rest come after the end, or need a job that was lost or has not ended",
     hosted > 0 && `  ${hosted} on hosted runners, as no pool has ${named(hostedLabels)}`,
+    unserved.length > 0 &&
+      `  Some get no runner, as their pool's github.url does not cover ${named(unserved)}`,
     ignoredColumns.length > 0 && `  Columns not used: ${named(ignoredColumns)}`,
   ].filter((line) => line !== false);
 }

@@ -9,6 +9,7 @@ import { decimalMarks, readSeconds } from "./seconds.ts";
 import { type Row, readTable } from "./table.ts";
 
 export interface Traffic {
+  file: string;
   jobs: RecordedJob[];
   ignoredColumns: string[];
 }
@@ -65,7 +66,7 @@ export function parseTraffic(text: string, file: string): Traffic {
   linkFollowers(jobs);
   refuseCircles(jobs);
   stopAtMistakes();
-  return { jobs: [...jobs.keys()], ignoredColumns: ignored };
+  return { file, jobs: [...jobs.keys()], ignoredColumns: ignored };
 }
 
 function jobOf(line: Line, run: RecordedRun, marks: ReadonlySet<string>): RecordedJob {
