@@ -77,6 +77,13 @@ const MUTANTS = [
     from: "if (demand.queued > 0 && unserved > 0)",
     to: "if (false)",
   },
+  {
+    rule: 10,
+    what: "a warning is taken for a hint",
+    file: "lib/core/sizing.ts",
+    from: 'notices, now)) return { runner, why: "going" };',
+    to: 'notices, now)) return { runner, why: "hint" };',
+  },
 ];
 
 /** The first seed that fails a check of the mutant's own rule, and those checks. */

@@ -9,6 +9,7 @@ import { watchPacing } from "./checks/pacing.ts";
 import { Progress } from "./checks/progress.ts";
 import { watchReruns } from "./checks/reruns.ts";
 import { checkWarmUp, watchRunners } from "./checks/runners.ts";
+import { watchWarnings } from "./checks/warnings.ts";
 import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
 import { scheduleStorm, skewClocks } from "./faults/storm.ts";
@@ -76,6 +77,7 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   watchHandlers(trial);
   watchPacing(trial);
   watchRunners(trial);
+  watchWarnings(trial);
   watchReruns(trial);
   watchCap(trial);
   const watchFor = async (duration: Millis): Promise<void> => {

@@ -95,6 +95,8 @@ function drawWebhookSetup(dice: Dice, jobs: number): Setup {
     world: {
       podStart: dice.pick(["3s", "10s", "40s", "90s"]),
       podsPerNode: dice.pick([1, 2, 4, 10]),
+      nodeStart: dice.pick(["0s", "0s", "45s"]),
+      nodeKeep: dice.pick(["0s", "2m"]),
       listener: dice.chance(0.7),
     },
     quirks: {

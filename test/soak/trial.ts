@@ -14,7 +14,7 @@ import type { FaultKind } from "./faults/kinds.ts";
 import type { Setup } from "./setup.ts";
 
 /** What a fault keeps Rollcall from doing while it lasts. */
-export type Hindrance = "running" | "seeing" | "launching";
+export type Hindrance = "running" | "seeing" | "hearing" | "launching";
 
 interface TrialEvents {
   note: [text: string];
@@ -109,7 +109,11 @@ export class Trial extends EventEmitter<TrialEvents> {
   }
 
   isHindered(...kinds: Hindrance[]): boolean {
-    return kinds.some((what) => this.now < (this.hinderedUntil.get(what) ?? 0));
+    return this.wasHinderedSince(this.now, ...kinds);
+  }
+
+  wasHinderedSince(time: Millis, ...kinds: Hindrance[]): boolean {
+    return kinds.some((what) => time < (this.hinderedUntil.get(what) ?? 0));
   }
 
   private announcePut(item: Item, invocation: Invocation): void {

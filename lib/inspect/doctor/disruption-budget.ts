@@ -2,6 +2,7 @@ import type * as z from "zod/mini";
 import { BUSY_LABEL, JOB_POD_LABEL, runnerName } from "../../core/names.ts";
 import { makesJobPods } from "../../core/pod-options.ts";
 import type { Pool } from "../../core/pool.ts";
+import { shieldOf } from "../../core/shield.ts";
 import { budgetFor } from "../../kubernetes/disruption-budget.ts";
 import { type Labels, selects } from "../../kubernetes/label-selector.ts";
 import { shieldMarks, withoutNulls } from "../../kubernetes/shield.ts";
@@ -43,7 +44,7 @@ export async function checkDisruptionBudget(
 /** Those of a pool's runners, spare and busy, and of its job pods as far as Rollcall knows them. */
 function podLabels(inspector: Inspector, pool: Pool): Labels[] {
   const { runtime } = inspector;
-  const busy = { ...withoutNulls(shieldMarks({}, true).labels), [BUSY_LABEL]: pool.disruptionBudget };
+  const busy = withoutNulls(shieldMarks({}, shieldOf(pool, true)).labels);
   const spares = (pool.fallback ? [false, true] : [false]).map(
     (fallback) => samplePod(inspector, pool, { fallback, shielded: false }).metadata.labels,
   );

@@ -21,6 +21,7 @@ export type Check =
   | "rule 8: leak"
   | "rule 9: silent wait"
   | "rule 9: hold not logged"
+  | "rule 10: job started on a warned node"
   | "re-run of a job that was not lost"
   | "re-run too often"
   | "re-run never decided"

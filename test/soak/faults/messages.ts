@@ -28,7 +28,7 @@ export class MessageFaults {
 
   begin(channel: Channel, duration: Millis): void {
     this.until.set(channel, Math.max(this.trial.now + duration, this.until.get(channel) ?? 0));
-    if (channel === "wake") this.trial.hinder("running", duration);
+    this.trial.hinder(channel === "wake" ? "running" : "hearing", duration);
   }
 
   private copies(channel: Channel, what: string, vital: boolean): Millis[] {
