@@ -1,25 +1,13 @@
 import { expect, onTestFinished } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { resolveDeployment } from "../../../lib/config/resolve.ts";
-import { kubeconfigClusters } from "../../../lib/kubernetes/kubeconfig.ts";
-import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
 import { poolPartition } from "../../../lib/ledger/slots.ts";
 import { outcomes } from "../../../lib/ledger/summary.ts";
-import type { HttpRequest } from "../../../lib/runtime.ts";
-import { NO_LATENCY } from "../../../lib/sandbox/calls.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
-import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
-import { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
-import { HANDLERS } from "../../../lib/sandbox/handlers.ts";
-import { Host } from "../../../lib/sandbox/host.ts";
-import { RealTime } from "../../../lib/sandbox/real-time.ts";
-import { overNetwork } from "../../../lib/sandbox/streams.ts";
-import { NodeTransport } from "../../../lib/transport.ts";
+import { startHandlers } from "../support/handlers.ts";
 import { type NodeOptions, startKubelet } from "../support/kubelet.ts";
 import { type Probe, until } from "../support/tools.ts";
 import { BASE_CONFIG, type RealCluster } from "./real-cluster.ts";
-import { WatchTap } from "./watch-tap.ts";
 
 const POOL = "linux";
 /** Stands for the minute between audits. */
@@ -57,47 +45,11 @@ export async function startRollcall(
     pools: { [POOL]: { ...size, ...pool, template } },
   });
 
-  const loop = new RealTime();
-  const store = new MemoryStore();
-  const transport = new NodeTransport();
-  const tap = new WatchTap(transport);
-  const credentials = sandboxCredentials();
-  const requests: HttpRequest[] = [];
-  const github = new SandboxGitHub({
-    ...credentials.github,
-    timeline: loop,
-    random: Math.random,
-    url: config.github.url,
-    deliver: async (delivery) => (await host.postWebhook(delivery)).status,
-    connect: 100,
-    pickup: 100,
-  });
-  const host = new Host({
-    loop,
-    random: Math.random,
-    deployment: { id: namespace, ...resolveDeployment(config) },
-    handlers: HANDLERS,
-    latency: NO_LATENCY,
-    outside: {
-      store,
-      secrets: { read: async (name) => credentials.secrets[name] },
-      clusters: kubeconfigClusters(plane.rollcall.kubeconfig, loop),
-      route(request) {
-        if (!request.url.startsWith(`${plane.server}/`)) {
-          return { service: "github", send: () => github.handle(request) };
-        }
-        requests.push(request);
-        return { service: "kubernetes", ...overNetwork(tap, request) };
-      },
-    },
-  });
-  const failures: unknown[] = [];
-  host.on("failure", (failure) => failures.push(failure));
+  const { host, github, store, tap, requests, failures, stop } = startHandlers(plane, namespace, config);
   const kubelet = await startKubelet(plane, { startRunner: github.startRunner, nodes: 0 });
   onTestFinished(async () => {
     await kubelet.stop();
-    loop.stop();
-    transport.close();
+    stop();
     expect(failures).toEqual([]);
   });
 

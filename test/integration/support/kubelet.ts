@@ -27,12 +27,19 @@ export interface NodeOptions {
   pods?: number;
 }
 
-/** Starts with `nodes` nodes, two by default. */
+interface KubeletOptions {
+  startRunner: StartRunner;
+  /** How many it starts with. Default: 2. */
+  nodes?: number;
+  /** It runs only this namespace's pods. Default: all. */
+  namespace?: string;
+}
+
 export async function startKubelet(
   controlPlane: ControlPlane,
-  { startRunner, nodes = 2 }: { startRunner: StartRunner; nodes?: number },
+  { startRunner, nodes = 2, namespace }: KubeletOptions,
 ): Promise<Kubelet> {
-  const kubelet = new Kubelet(controlPlane.admin.client, startRunner);
+  const kubelet = new Kubelet(controlPlane.admin.client, startRunner, namespace);
   await Promise.all(Array.from({ length: nodes }, () => kubelet.addNode()));
   return kubelet;
 }
@@ -50,6 +57,7 @@ export class Kubelet {
   constructor(
     private readonly api: ApiClient,
     private readonly startRunner: StartRunner,
+    private readonly namespace?: string,
   ) {
     this.loop = this.run();
   }
@@ -75,24 +83,26 @@ export class Kubelet {
   async addNode({ labels, pods = 110 }: NodeOptions = {}): Promise<KubeletNode> {
     const instanceId = `i-0${randomBytes(8).toString("hex")}`;
     const name = `${instanceId}.ec2.internal`;
-    const now = timestamp(Date.now());
     const capacity = { cpu: "64", memory: "256Gi", "ephemeral-storage": "1Ti", pods: String(pods) };
-    // The node controller never notices the renewals of a Lease that it first saw with no `renewTime`.
-    const renewTime = new Date().toISOString().replace("Z", "000Z");
-    await this.api.send("POST", LEASES, { metadata: { name }, spec: { holderIdentity: name, renewTime } });
+    await this.createLease(name);
     await this.api.send("POST", "/api/v1/nodes", {
       metadata: { name, labels: { [HOSTNAME_LABEL]: name, "kubernetes.io/os": "linux", ...labels } },
       spec: { providerID: `aws:///${ZONE}/${instanceId}` },
-      status: {
-        capacity,
-        conditions: [{ ...KUBELET_READY, lastHeartbeatTime: now, lastTransitionTime: now }],
-      },
+      status: { capacity, conditions: readyConditions() },
     });
     this.live.set(name, { name, instanceId });
     await until(`${name} to lose its not-ready taint`, async () => {
       return !(await this.api.get<Node>(`/api/v1/nodes/${name}`)).spec.taints;
     });
     return { name, instanceId };
+  }
+
+  /** Becomes the kubelet of a Node that something else has created. Such a node is no EC2 instance. */
+  async adopt(name: string): Promise<void> {
+    await this.createLease(name);
+    const status = { conditions: readyConditions() };
+    await this.api.send("PATCH", `/api/v1/nodes/${name}/status`, { status });
+    this.live.set(name, { name, instanceId: "" });
   }
 
   /** Its runners vanish, and nothing more is reported. The Node stays. */
@@ -105,6 +115,12 @@ export class Kubelet {
     this.running = false;
     await this.loop;
     for (const { name } of this.nodes) this.powerOff(name);
+  }
+
+  private async createLease(name: string): Promise<void> {
+    // The node controller never notices the renewals of a Lease that it first saw with no `renewTime`.
+    const renewTime = new Date().toISOString().replace("Z", "000Z");
+    await this.api.send("POST", LEASES, { metadata: { name }, spec: { holderIdentity: name, renewTime } });
   }
 
   private podNamed(name: string): KubeletPod | undefined {
@@ -126,7 +142,8 @@ export class Kubelet {
   }
 
   private async syncPods(): Promise<void> {
-    const bound = await this.api.list<Pod>("/api/v1/pods?fieldSelector=spec.nodeName!%3D");
+    const scope = this.namespace ? `/namespaces/${this.namespace}` : "";
+    const bound = await this.api.list<Pod>(`/api/v1${scope}/pods?fieldSelector=spec.nodeName!%3D`);
     const own = bound.filter(({ spec }) => this.live.has(spec.nodeName ?? ""));
     for (const [uid, each] of this.pods) {
       if (own.some(({ metadata }) => metadata.uid === uid)) continue;
@@ -143,6 +160,11 @@ export class Kubelet {
       }),
     );
   }
+}
+
+function readyConditions(): object[] {
+  const now = timestamp(Date.now());
+  return [{ ...KUBELET_READY, lastHeartbeatTime: now, lastTransitionTime: now }];
 }
 
 /** The next round mends what passes. Anything else is a mistake in the stand-in, and fails the run. */

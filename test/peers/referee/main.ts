@@ -1,20 +1,12 @@
-import { statSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { join } from "node:path";
+import { Command, Option } from "commander";
 import { messageOf } from "../../../lib/obstructed.ts";
 import type { ArcFiles } from "../arc/arc.ts";
+import { existing } from "../existing.ts";
 import { FLOWS, type Flow } from "./github.ts";
 import { runMatch } from "./match.ts";
-
-function existing(kind: "file" | "directory"): (path: string) => string {
-  return (path) => {
-    const found = statSync(path, { throwIfNoEntry: false });
-    if (kind === "file" ? found?.isFile() : found?.isDirectory()) return resolve(path);
-    throw new InvalidArgumentError(`There is no such ${kind}.`);
-  };
-}
 
 const { flow: only, ...files } = new Command("npm run referee --")
   .description("Has an unmodified ARC run 50 jobs against the simulated GitHub and a real API server")
