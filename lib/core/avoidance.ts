@@ -1,15 +1,24 @@
+import * as z from "zod/mini";
+import type { NodeFacts, Offering } from "./node-facts.ts";
 import { isHinted, warningFor } from "./notices.ts";
+import type { PodTemplate } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import { type Fault, noticesFor, type Snapshot } from "./snapshot.ts";
 import type { Millis } from "./time.ts";
 
 const MOST_AVOIDED = 200;
 
-/** Where a new pod must not go: these nodes, and the nodes of these runners. */
-export interface Avoidance {
-  nodes: string[];
-  runners: string[];
+const tolerationsSchema = z.catch(z.array(z.object({ key: z.nullish(z.string()) })), []);
+
+export interface AvoidedNode {
+  name: string;
+  /** Absent if the node has never been read. */
+  offering?: Offering;
+  taints?: readonly string[];
 }
+
+/** Where a new pod must not go. */
+export type Avoidance = readonly AvoidedNode[];
 
 /** The nodes that are going or have timed a runner out, unless avoiding them has just left a pod with none. */
 export function avoidance(
@@ -19,23 +28,39 @@ export function avoidance(
   now: Millis,
 ): Avoidance {
   if (runners.some(({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes")) {
-    return { nodes: [], runners: [] };
+    return [];
   }
+  const suspects = new Map<string, Offering | undefined>();
+  for (const { cause, node, offering } of faults)
+    if (cause === "start-timeout" && node) suspects.set(node, offering);
   // Runners that have ended count too: their going is what leaves room on the node.
-  const atRisk = runners.filter((runner) => {
+  for (const runner of runners) {
     const notices = noticesFor(snapshot, runner);
     const going = warningFor(runner, notices, now) !== undefined || isHinted(runner, notices, now);
-    return going && notices?.stopped === undefined && runner.node?.goneAt === undefined;
+    if (going && notices?.stopped === undefined && runner.pod?.node)
+      suspects.set(runner.pod.node, runner.node?.offering);
+  }
+  if (suspects.size === 0) return [];
+
+  const known = newestFacts(runners);
+  return [...suspects].flatMap(([name, offering]) => {
+    const facts = known.get(name);
+    return facts?.goneAt === undefined ? [{ name, offering, taints: facts?.taints }] : [];
   });
-  const suspects = [
-    ...faults.filter(({ cause }) => cause === "start-timeout"),
-    ...atRisk.map(({ name, pod, node }) => ({ runner: name, node: pod?.node, karpenter: node?.karpenter })),
-  ];
-  return {
-    nodes: [...new Set(suspects.flatMap(({ node, karpenter }) => (node && !karpenter ? [node] : [])))].slice(
-      0,
-      MOST_AVOIDED,
-    ),
-    runners: suspects.flatMap(({ runner, karpenter }) => (karpenter ? [runner] : [])).slice(0, MOST_AVOIDED),
-  };
+}
+
+function newestFacts(runners: readonly Runner[]): Map<string, NodeFacts> {
+  const newest = new Map<string, NodeFacts>();
+  for (const { pod, node } of runners)
+    if (pod?.node && node && node.seenAt >= (newest.get(pod.node)?.seenAt ?? 0)) newest.set(pod.node, node);
+  return newest;
+}
+
+/** Those that a pod of this template could get onto. A node whose taint keeps it off needs no exclusion. */
+export function openTo({ spec }: PodTemplate, avoid: Avoidance): Avoidance {
+  if (avoid.length === 0) return avoid;
+  const tolerations = tolerationsSchema.parse(spec.tolerations);
+  // Values and effects are not compared, which errs toward an exclusion.
+  const tolerated = (taint: string) => tolerations.some(({ key }) => !key || key === taint);
+  return avoid.filter(({ taints = [] }) => taints.every(tolerated)).slice(0, MOST_AVOIDED);
 }

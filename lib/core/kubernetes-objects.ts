@@ -61,7 +61,7 @@ export const nodeSchema = z.object({
     z.object({
       providerID: text,
       unschedulable: z.nullish(z.boolean()),
-      taints: z.nullish(z.array(z.object({ key: z.string(), timeAdded: text }))),
+      taints: z.nullish(z.array(z.object({ key: z.string(), effect: text, timeAdded: text }))),
     }),
   ),
   status: z.nullish(z.object({ conditions })),

@@ -50,7 +50,7 @@ function faultOf(runner: Runner): Fault | undefined {
   const where = {
     node: runner.pod?.node,
     instance: runner.node?.instance,
-    karpenter: runner.node?.karpenter,
+    offering: runner.node?.offering,
   };
   return {
     runner: runner.name,

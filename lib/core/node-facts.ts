@@ -3,12 +3,23 @@ import type { Millis } from "./time.ts";
 
 export type Capacity = "spot" | "on-demand";
 
+/** In the order in which a pod that avoids an offering asks for another, so that leaving spot comes last. */
+export const OFFERING_LABELS = [
+  "node.kubernetes.io/instance-type",
+  "topology.kubernetes.io/zone",
+  "karpenter.sh/capacity-type",
+];
+
+/** A node's values of those labels, each empty if it has none. */
+export type Offering = readonly string[];
+
 export interface NodeFacts {
   instance?: string;
   /** Absent when its labels do not say. */
   capacity?: Capacity;
-  /** Karpenter starts no node for a pod that excludes nodes by name, so its nodes are avoided another way. */
-  karpenter?: boolean;
+  offering?: Offering;
+  /** The keys of the taints that keep new pods off it. */
+  taints?: string[];
   silentSince?: Millis;
   /** It is being taken away, or its kubelet says that it is not ready. */
   leavingSince?: Millis;
@@ -47,6 +58,14 @@ function capacityOf({ metadata: { labels } }: Node): Capacity | undefined {
   return values.some((value) => ON_DEMAND.test(value)) ? "on-demand" : undefined;
 }
 
+function taintsOf({ spec }: Node): string[] | undefined {
+  const binding = spec?.taints?.filter(({ effect }) => effect === "NoSchedule" || effect === "NoExecute");
+  const keys = new Set(binding?.map(({ key }) => key));
+  // The scheduler honours a cordon before the node controller has added its taint.
+  if (spec?.unschedulable) keys.add("node.kubernetes.io/unschedulable");
+  return keys.size > 0 ? [...keys].sort() : undefined;
+}
+
 /** No node means that a read by name found it gone. */
 export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   if (!node) return { goneAt: seenAt, seenAt };
@@ -58,7 +77,8 @@ export function nodeFacts(node: Node | undefined, seenAt: Millis): NodeFacts {
   return {
     instance: /\/(i-[0-9a-f]+)$/.exec(node.spec?.providerID ?? "")?.[1],
     capacity: capacityOf(node),
-    karpenter: node.metadata.labels?.["karpenter.sh/nodepool"] ? true : undefined,
+    offering: OFFERING_LABELS.map((label) => node.metadata.labels?.[label] ?? ""),
+    taints: taintsOf(node),
     silentSince: ready?.status === "Unknown" ? changedAt : undefined,
     leavingSince: removedAt ?? (ready?.status === "False" ? changedAt : undefined),
     notReady: (isNotReady(node) && removedAt === undefined) || undefined,

@@ -3,6 +3,7 @@ import type { Concerns } from "./concerns.ts";
 import type { Job } from "./job.ts";
 import type { LastLines } from "./last-lines.ts";
 import type { Loss } from "./losses.ts";
+import type { Offering } from "./node-facts.ts";
 import type { Notices } from "./notices.ts";
 import type { Orders } from "./orders.ts";
 import type { Outage } from "./outages.ts";
@@ -26,7 +27,7 @@ export interface Fault {
   doubted?: boolean;
   node?: string;
   instance?: string;
-  karpenter?: boolean;
+  offering?: Offering;
   lastLines?: LastLines;
 }
 

@@ -64,6 +64,10 @@ export class KubernetesApi {
     );
   }
 
+  get clock(): Runtime["clock"] {
+    return this.runtime.clock;
+  }
+
   /** Throws `Obstructed` when there is no answer. A refusal is the caller's to judge. */
   async send<T>(call: Call, schema: z.ZodMiniType<T>): Promise<Answer<T>> {
     const sentAt = this.runtime.clock.now();

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { Cached } from "../cached.ts";
 import {
   eventSchema,
   type KubernetesEvent,
@@ -9,7 +10,7 @@ import {
   podSchema,
 } from "../core/kubernetes-objects.ts";
 import { classifyRefusal } from "../core/refusal.ts";
-import { iso, type Millis, SECOND } from "../core/time.ts";
+import { iso, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { Obstructed } from "../obstructed.ts";
 import { type Call, type KubernetesApi, obstruction } from "./api.ts";
@@ -24,6 +25,7 @@ const MOST_LOG_BYTES = 64 * 1024;
 /** Nothing depends on Events, and the pool's pass waits for them. */
 const EVENTS_TIMEOUT = 3 * SECOND;
 const eventsSchema = z.object({ items: z.array(eventSchema) });
+const DISCOVERY_LIFE = 5 * MINUTE;
 const anything = z.object({});
 /** The generated methods take their options by position. */
 const _ = undefined;
@@ -37,7 +39,20 @@ export interface DeleteOptions {
 
 /** All that Rollcall does in a cluster. A call that gets no usable answer throws `Obstructed`. */
 export class Cluster {
-  constructor(private readonly api: KubernetesApi) {}
+  private readonly karpenter: Cached<boolean>;
+
+  constructor(private readonly api: KubernetesApi) {
+    this.karpenter = new Cached(
+      api.clock,
+      () => this.serves("karpenter.sh"),
+      (_found, at) => at + DISCOVERY_LIFE,
+    );
+  }
+
+  /** Whether Karpenter is installed, by itself or as part of Auto Mode. */
+  hasKarpenter(): Promise<boolean> {
+    return this.karpenter.get();
+  }
 
   /** Refused means that the spec is to blame. A pod of that name is our own earlier attempt. */
   async createPod(namespace: string, name: string, body: object): Promise<PodCreation> {
@@ -187,6 +202,18 @@ export class Cluster {
 
   async listNodes(): Promise<Node[]> {
     return (await this.nodes().list()).items;
+  }
+
+  /** Every signed-in user may ask, unless the cluster's default roles were changed. That must stop no launch. */
+  private async serves(group: string): Promise<boolean> {
+    const route: Call["route"] = async (api) => {
+      const request = await api.getAPIResources();
+      request.setUrl(request.getUrl().replace(/\/api\/v1$/, `/apis/${group}`));
+      return request;
+    };
+    const { refusal } = await this.api.send({ route }, anything);
+    if (refusal && refusal.status !== 404 && refusal.status !== 403) throw obstruction(refusal);
+    return !refusal;
   }
 
   /** Undefined on the one refusal that is expected. The reason is checked, since a proxy's 404 proves nothing. */

@@ -1,4 +1,3 @@
-import type { Placement } from "../core/agenda.ts";
 import { templateOf } from "../core/fallback.ts";
 import {
   DEPLOYMENT_LABEL,
@@ -14,7 +13,7 @@ import {
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import { shieldOf } from "../core/shield.ts";
-import { withAvoidance } from "./avoidance.ts";
+import { type Exclusion, withExclusion } from "./avoidance.ts";
 import { JIT_KEY, podSpec } from "./pod-spec.ts";
 import { shieldMarks, withoutNulls } from "./shield.ts";
 
@@ -54,7 +53,7 @@ export function podObject(
   pool: Pool,
   runner: Runner,
   anchorUid: string,
-  { avoid, shielded }: Placement,
+  { exclusion, shielded }: { exclusion: Exclusion; shielded: boolean },
 ): { metadata: { labels: Record<string, unknown>; [field: string]: unknown }; [field: string]: unknown } {
   const template = templateOf(pool, runner);
   const { metadata, spec } = template;
@@ -84,7 +83,7 @@ export function podObject(
     },
     spec: {
       ...podSpec(spec, pool.podOptions ?? {}, runner.name),
-      affinity: withAvoidance(spec.affinity, avoid),
+      affinity: withExclusion(spec.affinity, exclusion),
     },
   };
 }

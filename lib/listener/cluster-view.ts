@@ -120,6 +120,10 @@ export class ClusterView {
 
 /** A taint has no time of its own, so signs are compared by whether they are there. */
 function signsOf(facts: NodeFacts): unknown[] {
-  const { instance, silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt } = facts;
-  return [instance, ...[silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt].map(Boolean)];
+  const { instance, taints, silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt } = facts;
+  return [
+    instance,
+    taints,
+    ...[silentSince, leavingSince, notReady, hintedSince, cordoned, goneAt].map(Boolean),
+  ];
 }

@@ -1,4 +1,6 @@
 import type { Action, Placement } from "../core/agenda.ts";
+import { type Avoidance, openTo } from "../core/avoidance.ts";
+import { templateOf } from "../core/fallback.ts";
 import { noJobPods } from "../core/job-pods.ts";
 import { runnerName, templateHash } from "../core/names.ts";
 import { withPodRead, withRegistration } from "../core/observation.ts";
@@ -6,6 +8,7 @@ import { podFacts } from "../core/pod-facts.ts";
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import { SECOND } from "../core/time.ts";
+import { byName, byOffering, type Exclusion } from "../kubernetes/avoidance.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../kubernetes/objects.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
@@ -84,7 +87,8 @@ async function createPod(
   uid: string,
   placement: Placement,
 ): Promise<Row | undefined> {
-  const body = podObject(pass.owner, pool, row, uid, placement);
+  const exclusion = await exclusionFor(pass, row, openTo(templateOf(pool, row), placement.avoid));
+  const body = podObject(pass.owner, pool, row, uid, { ...placement, exclusion });
   const { pod, refused } = await pass.cluster(row.home, (cluster) =>
     cluster.createPod(row.home.namespace, row.name, body),
   );
@@ -101,8 +105,7 @@ async function createPod(
     runner: row.name,
     fallback: row.fallback,
   });
-  const { avoid } = placement;
-  const avoids = avoid.nodes.length + avoid.runners.length > 0 || undefined;
+  const avoids = exclusion.length > 0 || undefined;
   return pass.note(row, (runner) =>
     runner.launch.stage === "planned"
       ? withPodRead(
@@ -112,6 +115,11 @@ async function createPod(
         )
       : runner,
   );
+}
+
+async function exclusionFor(pass: Pass, { home }: Row, avoid: Avoidance): Promise<Exclusion> {
+  if (avoid.length === 0) return [];
+  return (await pass.cluster(home, (cluster) => cluster.hasKarpenter())) ? byOffering(avoid) : byName(avoid);
 }
 
 export async function register(pass: Pass, pool: Pool, row: Row): Promise<void> {

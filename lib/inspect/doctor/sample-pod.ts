@@ -22,5 +22,5 @@ export function samplePod(
     launch: { stage: "planned" },
     fallback,
   };
-  return podObject(owner, pool, runner, NO_ANCHOR, { avoid: { nodes: [], runners: [] }, shielded });
+  return podObject(owner, pool, runner, NO_ANCHOR, { exclusion: [], shielded });
 }

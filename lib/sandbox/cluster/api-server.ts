@@ -83,6 +83,10 @@ export class ApiServer {
       this.access.require("list", "poddisruptionbudgets", budgetsOf);
       return json(200, { items: this.budgets.list(budgetsOf) });
     }
+    if (method === "GET" && pathname === "/apis/karpenter.sh") {
+      if (!this.state.karpenter) throw new Refusal(404, "NotFound", "404 page not found");
+      return json(200, { kind: "APIGroup", name: "karpenter.sh" });
+    }
     const logOf = method === "GET" && POD_LOG.exec(pathname)?.groups;
     if (logOf) {
       this.access.require("get", "pods/log", logOf.namespace);

@@ -61,6 +61,8 @@ type PodListener = (pod: PodRecord, previous: Pod | undefined) => void;
 export class ClusterState {
   readonly store = new ObjectStore();
   readonly breakages = new Breakages();
+  /** Whether Karpenter launches the nodes, rather than an autoscaler that serves any pod. */
+  karpenter = false;
   /** By uid. */
   readonly pods = new Map<string, PodRecord>();
   /** Those that have a Node, by name. */

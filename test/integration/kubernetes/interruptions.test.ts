@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { SPOT_WARNING } from "../../../lib/aws/instance-events.ts";
 import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import { scheduledEvent } from "../../../lib/sandbox/events.ts";
@@ -113,17 +113,34 @@ describe("a replacement stays off the node that has a spot warning", () => {
     },
   };
 
+  /** Its API group is all that Rollcall looks for. */
+  async function defineNodePools() {
+    const schema = { openAPIV3Schema: { type: "object" } };
+    const definition = {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: "nodepools.karpenter.sh" },
+      spec: {
+        group: "karpenter.sh",
+        scope: "Cluster",
+        names: { plural: "nodepools", kind: "NodePool" },
+        versions: [{ name: "v1", served: true, storage: true, schema }],
+      },
+    };
+    await real.plane.apply(JSON.stringify(definition));
+    onTestFinished(() => kubectl("delete", "crd", definition.metadata.name).then(() => {}));
+    await until("its API group", () => real.plane.admin.client.find("/apis/karpenter.sh"));
+  }
+  const inZone = (zone: string) => ({ labels: { "topology.kubernetes.io/zone": zone } });
+
   it.each([
-    { by: "by node name", labels: {}, objection: /node affinity|NodeAffinity/ },
-    {
-      by: "by anti-affinity under Karpenter",
-      labels: { "karpenter.sh/nodepool": "spot" },
-      objection: /anti-aff/,
-    },
-  ])("$by", async ({ labels, objection }) => {
+    { by: "by node name", karpenter: false, zone: "a" },
+    { by: "by instance type, zone and capacity type beside Karpenter", karpenter: true, zone: "b" },
+  ])("$by", async ({ karpenter, zone }) => {
+    if (karpenter) await defineNodePools();
     const rollcall = await startRollcall(real, {
       minRunners: 1,
-      node: { labels },
+      node: inZone("a"),
       spec: { affinity: ownAffinity },
     });
     const doomed = await rollcall.idleRunner();
@@ -136,11 +153,13 @@ describe("a replacement stays off the node that has a spot warning", () => {
     });
 
     // The warned node has room, and is the only one.
-    expect((await rollcall.hold("unschedulable")).message).toMatch(objection);
+    expect((await rollcall.hold("unschedulable")).message).toMatch(/node affinity|NodeAffinity/);
     expect(rollcall.github.registration(doomed).online).toBe(true);
-    const spare = await rollcall.addNode({ labels });
+    const spare = await rollcall.addNode(inZone(zone));
     const replacement = await rollcall.idleRunner(doomed);
-    expect((await rollcall.pod(replacement)).spec.nodeName).toBe(spare.name);
+    const { nodeName, affinity } = (await rollcall.pod(replacement)).spec;
+    expect(nodeName).toBe(spare.name);
+    expect(JSON.stringify(affinity).includes("matchFields")).toBe(!karpenter);
     expect((await rollcall.ending(doomed)).kind).not.toBe("fault");
   });
 });

@@ -1,5 +1,4 @@
 import { appendFileSync } from "node:fs";
-import { join } from "node:path";
 import type { ControlPlane } from "../../integration/support/control-plane.ts";
 import { freePort, startDaemon } from "../../integration/support/tools.ts";
 
@@ -20,7 +19,7 @@ export interface Karpenter {
 export async function startKarpenter(
   plane: ControlPlane,
   files: KarpenterFiles,
-  directory: string,
+  logFile: string,
 ): Promise<Karpenter> {
   await plane.kubectl("apply", "--server-side", "--filename", files.crds);
   await plane.kubectl("wait", "--for=condition=Established", "--filename", files.crds);
@@ -33,7 +32,7 @@ export async function startKarpenter(
     {
       env: { PATH: process.env.PATH, KUBECONFIG: plane.admin.kubeconfig },
       onLine(line) {
-        appendFileSync(join(directory, "karpenter.log"), `${line}\n`);
+        appendFileSync(logFile, `${line}\n`);
         if (line.includes('"disrupting node(s)"')) decisions.push(line);
       },
     },

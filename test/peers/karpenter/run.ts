@@ -17,17 +17,25 @@ assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Start this with `npm
 const options: RunOptions = JSON.parse(process.argv[2]);
 const directory = await mkdtemp(join(tmpdir(), "rollcall-referee-karpenter-"));
 
-const plane = await startControlPlane();
-try {
-  const karpenter = await startKarpenter(plane, options, directory);
-  const names = new Set(options.case ?? Object.keys(CASES));
-  await Promise.all([...names].map((name) => play({ plane, karpenter, directory }, name)));
-  await karpenter.stop();
-} finally {
-  await plane.stop();
-}
+const names = [...new Set(options.case ?? Object.keys(CASES))];
+const groups = [
+  names.filter((name) => !CASES[name].alone),
+  ...names.filter((name) => CASES[name].alone).map((name) => [name]),
+];
+await Promise.all(groups.filter((group) => group.length > 0).map(playOnOneCluster));
 if (process.exitCode) console.error(`The logs are in ${directory}`);
 else await rm(directory, { recursive: true });
+
+async function playOnOneCluster(group: string[]): Promise<void> {
+  const plane = await startControlPlane();
+  try {
+    const karpenter = await startKarpenter(plane, options, join(directory, `karpenter-${group[0]}.log`));
+    await Promise.all(group.map((name) => play({ plane, karpenter, directory }, name)));
+    await karpenter.stop();
+  } finally {
+    await plane.stop();
+  }
+}
 
 async function play(cluster: Cluster, name: string): Promise<void> {
   const startedAt = Date.now();

@@ -23,7 +23,7 @@ const PATIENCE = 2 * MINUTE;
 
 export const CONTAINER = { name: "runner", image: "runner:1", resources: { requests: { cpu: "1" } } };
 
-/** What all cases share. */
+/** What cases share. */
 export interface Cluster {
   plane: ControlPlane;
   karpenter: Karpenter;
@@ -36,6 +36,8 @@ export interface Case {
   pool?: object;
   nodeSelector?: Record<string, string>;
   nodePool?: NodePoolOptions;
+  /** It gets a cluster of its own, since one Karpenter makes one disruption at a time. */
+  alone?: boolean;
   /** Throws with the reason, or says what happened. */
   play(stage: Stage): Promise<string>;
 }

@@ -6,20 +6,23 @@ import { tally } from "../../tally.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";
 import type { Case } from "../stage.ts";
 
-/** Large waves bring nodes, which the small ones leave half empty for longer than Karpenter takes to decide. */
-const WAVES = [36, 2, 2, 3, 3, 36, 2, 2, 3, 3, 36, 2, 2, 3, 3, 36, 2, 2, 3, 3, 4, 4, 4, 4];
-const WAVE_INTERVAL = 12 * SECOND;
+/** A burst brings nodes. The single jobs after it land on spares while Karpenter is deciding to move them. */
+const ROUND = [46, 0, 1, 1, 1, 1];
+const WAVES = [...ROUND, ...ROUND, ...ROUND, ...ROUND];
+const WAVE_INTERVAL = 14 * SECOND;
 /** In seconds. A few long jobs hold on to nodes that are otherwise empty. */
-const LENGTHS = [4, 8, 5, 12, 3, 70, 6, 10, 4, 20, 7];
+const LENGTHS = [4, 8, 5, 12, 3, 50, 6, 10, 4, 20, 7];
+const SPARES = 9;
 const FEWEST_DISRUPTIONS = 10;
 
 export function consolidation(source: "webhook" | "scale-set"): Case {
   return {
-    pool: { source, minRunners: 3, maxRunners: 60 },
+    pool: { source, minRunners: SPARES, maxRunners: 60 },
+    alone: true,
     nodePool: { consolidateAfter: "0s" },
     async play(stage) {
       await stage.deploy();
-      await stage.idleRunners(3);
+      await stage.idleRunners(SPARES);
       const jobs: JobTruth[] = [];
       for (const size of WAVES) {
         for (let index = 0; index < size; index++)
