@@ -25,6 +25,9 @@ interface Entry {
   step: (() => unknown) | undefined;
 }
 
+/** Signals, real timers and sockets are served once in so many steps. */
+const STEPS_PER_TURN = 1000;
+
 /** Virtual time. Steps run one at a time, by their time and then in the order in which they were asked for. */
 export class Scheduler implements Loop {
   readonly #entries = new TinyQueue<Entry>([], (a, b) => a.at - b.at || a.order - b.order);
@@ -68,14 +71,16 @@ export class Scheduler implements Loop {
   async #runUntil(end: Millis): Promise<void> {
     const pace = this.#speed === undefined ? undefined : pacer(this.#now, this.#speed);
     await setImmediate();
+    let steps = 0;
     for (let entry = this.#take(end); entry; entry = this.#take(end)) {
       if (!entry.step) continue;
+      if (++steps % STEPS_PER_TURN === 0) await setImmediate();
       if (pace) await pace(entry.at);
       this.#now = entry.at;
       const work = entry.step?.();
       if (entry.kind === "perform") await work;
-      // Promise chains have no end that can be seen, but all of them have run before an immediate does.
-      else if (entry.kind === "resume") await setImmediate();
+      // Promise chains have no end that can be seen, but a tick that one of them asks for comes after them all.
+      else if (entry.kind === "resume") await new Promise((drained) => process.nextTick(drained));
     }
     await pace?.(end);
     this.#now = end;
