@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { compiled } from "../compiled.ts";
 import type { JobSighting } from "../core/job.ts";
 import type { Millis } from "../core/time.ts";
 import { type GitHubClient, nextLink, PAGE_SIZE, read } from "./client.ts";
@@ -8,7 +9,7 @@ const AS_APP = { account: "app", priority: "recovery" } as const;
 
 const deliveriesSchema = z.array(
   z.object({
-    id: z.union([z.bigint(), z.int()]),
+    id: z.union([z.string().check(z.regex(/^\d+$/)), z.int()]),
     guid: z.string(),
     delivered_at: z.string(),
     status_code: z.number(),
@@ -40,14 +41,16 @@ export async function listDeliveries(
     { ...AS_APP, expect },
   );
   if (reply.status >= 400) return undefined;
-  const attempts = read(reply, deliveriesSchema).map(({ id, guid, delivered_at, status_code, event }) => ({
-    id: BigInt(id),
-    guid,
-    at: Date.parse(delivered_at),
-    status: status_code,
-    succeeded: status_code >= 200 && status_code < 300,
-    event,
-  }));
+  const attempts = read(reply, compiled(deliveriesSchema)).map(
+    ({ id, guid, delivered_at, status_code, event }) => ({
+      id: BigInt(id),
+      guid,
+      at: Date.parse(delivered_at),
+      status: status_code,
+      succeeded: status_code >= 200 && status_code < 300,
+      event,
+    }),
+  );
   return { attempts, next: nextLink(reply)?.searchParams.get("cursor") ?? undefined };
 }
 

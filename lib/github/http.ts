@@ -1,5 +1,4 @@
 import { endpoint } from "@octokit/endpoint";
-import { JSONParse, JSONStringify } from "json-with-bigint";
 import * as z from "zod/mini";
 import { withoutSecrets } from "../core/text.ts";
 import { SECOND } from "../core/time.ts";
@@ -8,8 +7,8 @@ import type { HttpRequest, HttpResponse, Transport } from "../runtime.ts";
 
 const TIMEOUT = 10 * SECOND;
 const MOST_REDIRECTS = 3;
-/** 2^53 has 16 digits. */
-const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+/** 2^53 has 16 digits. Within a JSON string a quote is escaped, so this matches only a key and its value. */
+const LONG_ID = /"id"\s*:\s*(\d{16,})/g;
 
 const errorSchema = z.object({
   message: z.string(),
@@ -20,7 +19,7 @@ const errorSchema = z.object({
 export interface Reply {
   status: number;
   headers: Record<string, string | number | undefined>;
-  /** Integers beyond 2^53 are bigints. */
+  /** An `id` beyond 2^53, as a delivery's is, comes as text. */
   data: unknown;
   /** GitHub's words for an error. */
   message: string;
@@ -88,8 +87,9 @@ async function follow(transport: Transport, request: HttpRequest): Promise<HttpR
 function dataIn({ headers, body }: HttpResponse): unknown {
   if (!body || !/^application\/json\b/i.test(headers["content-type"] ?? "")) return body;
   try {
-    // The parser that keeps every digit takes several times as long.
-    return LONG_NUMBER.test(body) ? JSONParse(body) : JSON.parse(body);
+    return JSON.parse(
+      body.replace(LONG_ID, (pair, id) => (Number.isSafeInteger(Number(id)) ? pair : `"id":"${id}"`)),
+    );
   } catch {
     return body;
   }
@@ -98,7 +98,7 @@ function dataIn({ headers, body }: HttpResponse): unknown {
 function wordsOf(data: unknown): string {
   if (typeof data === "string") return data;
   const { message, errors, documentation_url } = errorSchema.safeParse(data).data ?? {};
-  if (message === undefined) return `Unknown error: ${JSONStringify(data)}`;
-  const details = errors ? `: ${errors.map((error) => JSONStringify(error)).join(", ")}` : "";
+  if (message === undefined) return `Unknown error: ${JSON.stringify(data)}`;
+  const details = errors ? `: ${errors.map((error) => JSON.stringify(error)).join(", ")}` : "";
   return `${message}${details}${documentation_url ? ` - ${documentation_url}` : ""}`;
 }

@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { compiled } from "../compiled.ts";
+import { memoised } from "../core/memoised.ts";
 import { SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { Obstructed } from "../obstructed.ts";
@@ -31,8 +33,12 @@ export interface Watch<T> {
 }
 
 const pageSchema = z.object({ continue: z.optional(z.string()), resourceVersion: z.string() });
-const eventSchema = z.object({ type: z.string(), object: z.unknown() });
 const versionSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const eventSchema = z.object({ type: z.string(), object: z.unknown() });
+
+const listSchemaOf = memoised(<T>(item: z.ZodMiniType<T>) =>
+  z.compile(z.object({ items: z.array(item), metadata: pageSchema })),
+);
 
 /** Objects of one kind that can be listed, and watched from a listing on. */
 export class Collection<T> {
@@ -43,7 +49,7 @@ export class Collection<T> {
   ) {}
 
   async list(): Promise<{ items: T[]; version: string }> {
-    const schema = z.object({ items: z.array(this.item), metadata: pageSchema });
+    const schema = listSchemaOf(this.item);
     const items: T[] = [];
     for (let token: string | undefined; ; ) {
       const { value, refusal } = await this.api.send(
@@ -71,10 +77,11 @@ export class Collection<T> {
       throw obstruction({ status, message });
     }
     for await (const line of lines) {
-      const event = parseJson(line, eventSchema);
+      const event = parseJson(line, compiled(eventSchema));
       if (event?.type === "ERROR") return yield { type: "expired" };
-      const version = versionSchema.safeParse(event?.object).data?.metadata.resourceVersion;
-      const object = event?.type === "BOOKMARK" ? undefined : this.item.safeParse(event?.object).data;
+      const version = compiled(versionSchema).safeParse(event?.object).data?.metadata.resourceVersion;
+      const object =
+        event?.type === "BOOKMARK" ? undefined : compiled(this.item).safeParse(event?.object).data;
       if (version === undefined)
         throw new Obstructed("cluster-unavailable", "a watch's event could not be read");
       yield object

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { Cached } from "../cached.ts";
+import { compiled } from "../compiled.ts";
 import type { Priority } from "../core/budget.ts";
 import { type AnyJobRef, hasRestId, type JobSighting } from "../core/job.ts";
 import { MINUTE } from "../core/time.ts";
@@ -32,7 +33,7 @@ function registrationOf({ id, name, status, busy }: z.infer<typeof runnerSchema>
 }
 
 function registrationsIn(reply: Reply): Registration[] {
-  return read(reply, runnersSchema).runners.map(registrationOf);
+  return read(reply, compiled(runnersSchema)).runners.map(registrationOf);
 }
 
 /** What every source reads from the REST API, which alone says whether a runner is online or busy. */

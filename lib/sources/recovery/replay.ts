@@ -98,9 +98,9 @@ async function listSince(
     if (!first || !last) break;
     oldestFirst ||= first.id < last.id;
     for (const attempt of page.attempts)
-      listed.push({ ...attempt, cursor: oldestFirst ? cursor : undefined });
+      if (attempt.id > afterId) listed.push({ cursor: oldestFirst ? cursor : undefined, ...attempt });
     if (page.next === undefined || (!oldestFirst && (last.id <= afterId || now - last.at >= HORIZON))) break;
     cursor = page.next;
   }
-  return listed.filter(({ id }) => id > afterId).sort((a, b) => (a.id < b.id ? -1 : 1));
+  return listed.sort((a, b) => (a.id < b.id ? -1 : 1));
 }
