@@ -1,4 +1,6 @@
 import { hash } from "node:crypto";
+import QuickLru from "quick-lru";
+import { memoised } from "./memoised.ts";
 import type { Deployment, Pool } from "./pool.ts";
 
 export const DEPLOYMENT_LABEL = "rollcall/deployment";
@@ -19,6 +21,18 @@ function digest(text: string, length: number): string {
   return hash("sha256", text).slice(0, length);
 }
 
+/** Every pod and registration that is seen is checked against the same few. */
+const tags = new QuickLru<string, string>({ maxSize: 1000 });
+
+function tag(name: string, length: number): string {
+  let whole = tags.get(name);
+  if (whole === undefined) {
+    whole = hash("sha256", name);
+    tags.set(name, whole);
+  }
+  return whole.slice(0, length);
+}
+
 function slug(name: string): string {
   return name
     .toLowerCase()
@@ -27,12 +41,12 @@ function slug(name: string): string {
 }
 
 export function deploymentTag(deploymentId: string): string {
-  return digest(deploymentId, 8);
+  return tag(deploymentId, 8);
 }
 
 /** Starts the name of all that a pool owns. The slug is for people; the two tags decide ownership. */
 export function poolPrefix(deploymentId: string, pool: string): string {
-  return `${slug(pool)}-${deploymentTag(deploymentId)}${digest(pool, 6)}`;
+  return `${slug(pool)}-${deploymentTag(deploymentId)}${tag(pool, 6)}`;
 }
 
 export function hooksAccountName(deploymentName: string, pool: string): string {
@@ -45,9 +59,10 @@ export function caConfigMapName(deploymentName: string, bundle: string): string 
 }
 
 export function randomId(random: () => number): string {
-  return Math.floor(random() * 36 ** 9)
-    .toString(36)
-    .padStart(9, "0");
+  const drawn = Math.floor(random() * 36 ** 9);
+  // In halves, since only small integers are quick to write in another base.
+  const high = Math.floor(drawn / 36 ** 5);
+  return `${high.toString(36).padStart(4, "0")}${((drawn - high * 36 ** 5) | 0).toString(36).padStart(5, "0")}`;
 }
 
 /** At most 54 characters, all that the hooks keep in a job pod's name. The pod, its Secret and its registration bear it. */
@@ -69,14 +84,14 @@ export function poolFinder(
 }
 
 /** Covers only what the user wrote, in any key order, so that an upgrade alone replaces no runner. */
-export function templateHash({ template, labels, runnerGroup, home, podOptions }: Pool): string {
+export const templateHash = memoised(({ template, labels, runnerGroup, home, podOptions }: Pool): string => {
   const sorted = (_key: string, value: unknown): unknown =>
     value && typeof value === "object" && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
   return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home, podOptions], sorted), 12);
-}
+});
 
-export function configurationHash(deployment: Deployment): string {
-  return digest(JSON.stringify(deployment), 12);
-}
+export const configurationHash = memoised((deployment: Deployment): string =>
+  digest(JSON.stringify(deployment), 12),
+);

@@ -2,10 +2,9 @@
 export function same(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (!isObject(a) || !isObject(b)) return false;
-  return (
-    Object.keys(a).every((key) => same(a[key], b[key])) &&
-    Object.keys(b).every((key) => key in a || b[key] === undefined)
-  );
+  for (const key in a) if (!same(a[key], b[key])) return false;
+  for (const key in b) if (b[key] !== undefined && !(key in a)) return false;
+  return true;
 }
 
 function isObject(value: unknown): value is Record<string, unknown> {

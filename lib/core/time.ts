@@ -26,5 +26,7 @@ export function earliest<T extends { at: Millis }>(
 
 /** The latest of the times that are known. */
 export function latest(time: Millis, ...others: (Millis | undefined)[]): Millis {
-  return others.reduce<Millis>((last, other) => Math.max(last, other ?? last), time);
+  let last = time;
+  for (const other of others) if (other !== undefined && other > last) last = other;
+  return last;
 }

@@ -29,6 +29,15 @@ export function decode<T>({ pk, sk, schema, ttl: _ttl, ...value }: Item): Stored
   return value as Stored<T>;
 }
 
+/** Node 20 gives each result of `{ ...value, added }` a shape of its own, which slows all code that reads it. */
+function withRev<T>(value: T, rev: string): Stored<T> {
+  return Object.assign({}, value, { rev });
+}
+
+function isUnchanged<T>(next: T, current: Stored<T>): boolean {
+  return next === current || same(withRev(next, current.rev), current);
+}
+
 /** For an item that every invocation writes: those that collide wait by lot, longer each time. */
 export function standBack({
   clock,
@@ -51,7 +60,7 @@ export class Ledger {
 
   /** Undefined if someone else has written since `seen`. */
   async replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
-    const stored = { ...value, rev: this.newRev() };
+    const stored = withRev(value, this.newRev());
     return (await this.store.put(this.encode(slot, stored), seen ? { rev: seen.rev } : "absent"))
       ? stored
       : undefined;
@@ -59,7 +68,7 @@ export class Ledger {
 
   /** For a value with one writer and no past. */
   async overwrite<T>(slot: Slot<T>, value: T): Promise<Stored<T>> {
-    const stored = { ...value, rev: this.newRev() };
+    const stored = withRev(value, this.newRev());
     await this.store.put(this.encode(slot, stored), "any");
     return stored;
   }
@@ -78,7 +87,7 @@ export class Ledger {
     let current = guess === "absent" ? undefined : (guess ?? (await this.read(slot)));
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const next = change(current);
-      if (next === undefined || (current && same({ ...next, rev: current.rev }, current))) return current;
+      if (next === undefined || (current && isUnchanged(next, current))) return current;
       const written = await this.replace(slot, current, next);
       if (written) return written;
       await onConflict?.(attempt + 1);
@@ -101,6 +110,6 @@ export class Ledger {
   private encode<T>(slot: Slot<T>, value: Stored<T>): Item {
     const expiresAt = slot.expiresAt?.(value);
     const ttl = expiresAt === undefined ? undefined : Math.ceil(expiresAt / SECOND);
-    return { ...value, pk: slot.pk, sk: slot.sk, schema: SCHEMA_VERSION, ttl };
+    return Object.assign({}, value, { pk: slot.pk, sk: slot.sk, schema: SCHEMA_VERSION, ttl });
   }
 }

@@ -13,12 +13,14 @@ export class MemoryStore implements Store {
 
   async query(pk: string, prefix = ""): Promise<Item[]> {
     checkKeyPart("pk", pk);
-    return (this.partitions.get(pk)?.inOrder() ?? []).filter((item) => item.sk.startsWith(prefix));
+    const items = this.partitions.get(pk)?.inOrder() ?? [];
+    return prefix ? items.filter((item) => item.sk.startsWith(prefix)) : items;
   }
 
   async put(item: Item, when: Condition): Promise<boolean> {
-    const copy = storable(item);
-    const stored = this.find(item)?.rev;
+    const before = this.find(item);
+    const copy = storable(item, before);
+    const stored = before?.rev;
     const expected = typeof when === "string" ? undefined : when.rev;
     if (when !== "any" && stored !== expected && stored !== item.rev) return false;
     this.keep(copy);
@@ -38,7 +40,7 @@ export class MemoryStore implements Store {
   }
 
   replaceAll(items: readonly Item[]): void {
-    const copies = items.map(storable);
+    const copies = items.map((item) => storable(item));
     this.partitions = new Map();
     for (const copy of copies) this.keep(copy);
   }
@@ -109,9 +111,10 @@ function checkKeyPart(name: keyof Key, value: string): void {
   }
 }
 
-function storable(item: Item): Item {
+function storable(item: Item, before?: Item): Item {
   checkKey(item);
-  const copy = frozenCopy(item) as Item;
+  const copy = frozenCopy(item, before) as Item;
+  if (mostBytes(copy) <= MAX_ITEM_BYTES) return copy;
   const size = sizeOfAttributes(copy);
   if (size > MAX_ITEM_BYTES) {
     throw new RangeError(`Item size of ${item.pk} ${item.sk} is ${size} bytes, over ${MAX_ITEM_BYTES}`);
@@ -119,15 +122,38 @@ function storable(item: Item): Item {
   return copy;
 }
 
-function frozenCopy(value: unknown): unknown {
-  if (value === null || typeof value === "string" || typeof value === "boolean") return value;
+type Attributes = Record<string, unknown>;
+
+/** A part that is the very one stored before is a frozen copy already. Most writes change few parts. */
+function frozenCopy(value: unknown, before?: unknown): unknown {
+  if (value === before || value === null || typeof value === "string" || typeof value === "boolean")
+    return value;
   if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-  if (Array.isArray(value)) return Object.freeze(value.filter((each) => each !== undefined).map(frozenCopy));
+  if (Array.isArray(value))
+    return Object.freeze(value.filter((each) => each !== undefined).map((each) => frozenCopy(each)));
   if (typeof value !== "object" || ![Object.prototype, null].includes(Object.getPrototypeOf(value))) {
     throw new TypeError(`An item holds only JSON with safe numbers, not ${String(value)}`);
   }
-  const attributes = Object.entries(value).filter(([, each]) => each !== undefined);
-  return Object.freeze(Object.fromEntries(attributes.map(([name, each]) => [name, frozenCopy(each)])));
+  const copy: Attributes = {};
+  for (const name in value) {
+    const each = (value as Attributes)[name];
+    if (each === undefined) continue;
+    copy[name] = frozenCopy(
+      each,
+      typeof each === "object" ? (before as Attributes | undefined)?.[name] : undefined,
+    );
+  }
+  return Object.freeze(copy);
+}
+
+/** Never less than the size, and several times as quick to find. */
+function mostBytes(value: unknown): number {
+  if (typeof value === "string") return 3 * value.length;
+  let sum = 16;
+  if (Array.isArray(value)) for (const each of value) sum += 1 + mostBytes(each);
+  else if (typeof value === "object")
+    for (const name in value) sum += 1 + 3 * name.length + mostBytes((value as Attributes)[name]);
+  return sum;
 }
 
 export function sizeOfAttributes(map: object): number {

@@ -1,5 +1,6 @@
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
+import { memoised } from "../core/memoised.ts";
 import type { Overflow } from "../core/overflow.ts";
 import type { Runner } from "../core/runner.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
@@ -7,6 +8,12 @@ import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "
 import { decode, type Ledger, type Stored } from "./ledger.ts";
 import { POOLS_PARTITION, type PoolEntry, poolPartition } from "./slots.ts";
 import type { Item } from "./store.ts";
+
+/** A store that keeps its items in memory gives the same one again until it is written. */
+const rowOf = memoised((item: Item) => {
+  const [kind, id = ""] = item.sk.split("#");
+  return { kind, id, value: Object.freeze(decode(item)) as never };
+});
 
 /** One pool's items, by the id in their sort keys. Whoever holds it keeps it up with their own writes. */
 export class Partition {
@@ -22,16 +29,16 @@ export class Partition {
 
   constructor(items: readonly Item[]) {
     for (const item of items) {
-      const [kind, id = ""] = item.sk.split("#");
-      if (kind === "runner") this.runners.set(id, decode(item));
-      else if (kind === "job") this.jobs.set(Number(id), decode(item));
-      else if (kind === "fault") this.faults.set(id, decode(item));
-      else if (kind === "loss") this.losses.set(Number(id), decode(item));
-      else if (kind === "notices") this.instances.set(id, decode(item));
-      else if (kind === "scale-set") this.scaleSets.set(id, decode(item));
-      else if (kind === "overflow") this.overflows.push(decode(item));
-      else if (kind === "state") this.state = decode(item);
-      else if (kind === "surroundings") this.surroundings = decode(item);
+      const { kind, id, value } = rowOf(item);
+      if (kind === "runner") this.runners.set(id, value);
+      else if (kind === "job") this.jobs.set(Number(id), value);
+      else if (kind === "fault") this.faults.set(id, value);
+      else if (kind === "loss") this.losses.set(Number(id), value);
+      else if (kind === "notices") this.instances.set(id, value);
+      else if (kind === "scale-set") this.scaleSets.set(id, value);
+      else if (kind === "overflow") this.overflows.push(value);
+      else if (kind === "state") this.state = value;
+      else if (kind === "surroundings") this.surroundings = value;
     }
   }
 

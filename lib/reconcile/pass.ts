@@ -42,16 +42,14 @@ export class Pass {
     readonly partition: Partition,
     readonly lease: Lease,
     readonly lanes: Lanes,
-    private readonly orders: Orders,
+    readonly orders: Orders,
   ) {}
 
   get state(): PoolState {
-    return {
-      ...this.lease.state,
-      ...this.memory,
+    return Object.assign({}, this.lease.state, this.memory, {
       orders: this.orders,
       obstacles: { ...this.lanes.obstacles },
-    };
+    });
   }
 
   now(): number {

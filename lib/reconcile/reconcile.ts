@@ -57,14 +57,14 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       const { deadline, spill } = await makePass(pass, hasTime);
       if (pass.closed) return;
       await sendOverflow(pass, spill, startedAt);
-      const changes = { ...pass.memory, obstacles: lanes.obstacles };
+      const changes = { obstacles: lanes.obstacles, ...pass.memory };
       if (!hasTime()) {
         await lease.abandon(changes);
         await runtime.queue.send({ pool: name });
         return;
       }
       const wakeAt = await wakeLater(pass, deadline);
-      if (!(await lease.endPass({ ...changes, wakeAt }))) return;
+      if (!(await lease.endPass({ wakeAt, ...changes }))) return;
     }
   } catch (error) {
     if (error instanceof LeaseLost) {

@@ -81,7 +81,7 @@ function tallyOf(pass: Pass, counts: Counts | undefined, { queued, oldestQueuedA
   const { wanted = 0, faults = [] } = counts ?? {};
   return {
     at: pass.now(),
-    smokeAt: pass.state.orders?.smoke?.at,
+    smokeAt: pass.orders.smoke?.at,
     minRunners: pass.pool?.minRunners,
     maxRunners: pass.pool?.maxRunners,
     wanted,
