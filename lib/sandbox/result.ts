@@ -1,22 +1,49 @@
-import { SECOND } from "../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../core/time.ts";
+import type { SandboxNode } from "./cluster/cluster.ts";
 import type { Conclusion, JobTruth } from "./github/types.ts";
 import type { FailedInvocation } from "./host.ts";
 import type { LogLine } from "./host-runtime.ts";
 
 const MAX_MESSAGES = 10;
 
-/** The numbers in each part of a result. A pool also has `paused`, and `errors` has `messages`. */
+/** The numbers in each part of a result. A pool also has `paused` and `said`, and `errors` has `messages`. */
 const FIGURES = {
-  jobs: ["queued", "succeeded", "failed", "cancelled", "unfinished", "reruns", "waitP50", "waitMax"],
-  pool: ["idle", "busy", "launched", "peak", "secondsBelowMin", "faults", "interruptions", "pausedSeconds"],
-  top: ["killedBusy", "leaked", "foreignTouched"],
+  jobs: [
+    "queued",
+    "succeeded",
+    "failed",
+    "cancelled",
+    "unfinished",
+    "reruns",
+    "lost",
+    "waitMean",
+    "waitP50",
+    "waitP95",
+    "waitMax",
+  ],
+  pool: [
+    "idle",
+    "busy",
+    "launched",
+    "peak",
+    "secondsBelowMin",
+    "faults",
+    "interruptions",
+    "pausedSeconds",
+    "waitMean",
+    "waitP95",
+    "jobMinutes",
+    "nodeMinutes",
+    "reclaims",
+  ],
+  top: ["killedBusy", "leaked", "foreignTouched", "startedAfterWarning"],
   calls: ["github", "registrations", "kubernetesWrites"],
   errors: ["invocations", "logged", "deadLetters"],
 } as const;
 
 type Figures<Part extends keyof typeof FIGURES> = Record<(typeof FIGURES)[Part][number], number>;
 
-export type PoolResult = Figures<"pool"> & { paused: boolean };
+export type PoolResult = Figures<"pool"> & { paused: boolean; said: string[] };
 
 export interface Result extends Figures<"top"> {
   jobs: Figures<"jobs">;
@@ -26,8 +53,8 @@ export interface Result extends Figures<"top"> {
 }
 
 export interface Reading {
-  type: "number" | "boolean";
-  read(result: Result): number | boolean | undefined;
+  type: "number" | "boolean" | "texts";
+  read(result: Result): number | boolean | readonly string[] | undefined;
 }
 
 /** Every dotted path of a result. Paths are looked up whole, since a pool's name may hold dots. */
@@ -44,18 +71,17 @@ export function resultPaths(pools: readonly string[]): Map<string, Reading> {
   for (const pool of pools) {
     numbers(`pools.${pool}.`, FIGURES.pool, (result) => result.pools[pool]);
     paths.set(`pools.${pool}.paused`, { type: "boolean", read: (result) => result.pools[pool]?.paused });
+    paths.set(`pools.${pool}.said`, { type: "texts", read: (result) => result.pools[pool]?.said });
   }
   numbers("", FIGURES.top, (result) => result);
   numbers("calls.", FIGURES.calls, ({ calls }) => calls);
   numbers("errors.", FIGURES.errors, ({ errors }) => errors);
+  paths.set("errors.messages", { type: "texts", read: ({ errors }) => errors.messages });
   return paths;
 }
 
-export function jobFigures(jobs: readonly JobTruth[]): Result["jobs"] {
+export function jobFigures(jobs: readonly JobTruth[], lost: number): Result["jobs"] {
   const ended = (as: Conclusion) => jobs.filter(({ conclusion }) => conclusion === as).length;
-  const waits = jobs
-    .flatMap(({ queuedAt, startedAt }) => (startedAt === undefined ? [] : (startedAt - queuedAt) / SECOND))
-    .sort((a, b) => a - b);
   return {
     queued: jobs.length,
     succeeded: ended("success"),
@@ -63,9 +89,46 @@ export function jobFigures(jobs: readonly JobTruth[]): Result["jobs"] {
     cancelled: ended("cancelled"),
     unfinished: jobs.filter(({ status }) => status !== "completed").length,
     reruns: jobs.reduce((sum, { reruns }) => sum + reruns, 0),
-    waitP50: waits[Math.ceil(waits.length / 2) - 1] ?? 0,
-    waitMax: waits.at(-1) ?? 0,
+    lost,
+    ...waitFigures(jobs),
   };
+}
+
+export function waitFigures(
+  jobs: readonly JobTruth[],
+): Pick<Result["jobs"], "waitMean" | "waitP50" | "waitP95" | "waitMax"> {
+  const waits = jobs
+    .flatMap(({ queuedAt, startedAt }) => (startedAt === undefined ? [] : startedAt - queuedAt))
+    .sort((a, b) => a - b);
+  const percentile = (rank: number) => (waits[Math.ceil((waits.length * rank) / 100) - 1] ?? 0) / SECOND;
+  return {
+    waitMean: Math.round(waits.reduce((sum, wait) => sum + wait, 0) / (waits.length || 1)) / SECOND,
+    waitP50: percentile(50),
+    waitP95: percentile(95),
+    waitMax: percentile(100),
+  };
+}
+
+export function nodeFigures(
+  nodes: readonly SandboxNode[],
+  now: Millis,
+): Pick<PoolResult, "nodeMinutes" | "reclaims"> {
+  return {
+    nodeMinutes: minutes(
+      nodes.reduce((sum, { launchedAt, removedAt = now }) => sum + removedAt - launchedAt, 0),
+    ),
+    reclaims: nodes.filter(({ reclaimed }) => reclaimed).length,
+  };
+}
+
+export function minutes(time: Millis): number {
+  return Number((time / MINUTE).toFixed(3));
+}
+
+/** A hold is logged as a warning when it is raised. */
+export function holdsRaised(logs: readonly LogLine[], pool: string): string[] {
+  const raised = logs.filter(({ level, fields }) => level === "warn" && fields.hold && fields.pool === pool);
+  return [...new Set(raised.map(({ message }) => message))];
 }
 
 export function errorFigures(

@@ -3,6 +3,7 @@ import { toMillis } from "../config/millis.ts";
 import { valueOrThrow } from "../config/mistakes.ts";
 import { resolveDeployment } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
+import { poolFinder } from "../core/names.ts";
 import type { Deployment } from "../core/pool.ts";
 import { runnerGroupOf, scopeOf } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
@@ -10,6 +11,7 @@ import { budgetFor } from "../kubernetes/disruption-budget.ts";
 import { MemoryStore } from "../ledger/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
 import { pausedIn, summarise } from "../ledger/summary.ts";
+import { Attempts } from "./attempts.ts";
 import type { SandboxCluster } from "./cluster/cluster.ts";
 import { SandboxClusters } from "./clusters.ts";
 import { type Credentials, credentialsFor } from "./credentials.ts";
@@ -23,7 +25,16 @@ import type { FunctionName } from "./lambda.ts";
 import { Meters } from "./meters.ts";
 import { simulatedOutside, watchedStore } from "./outside.ts";
 import { randomStreams } from "./random.ts";
-import { errorFigures, jobFigures, type PoolResult, type Result } from "./result.ts";
+import {
+  errorFigures,
+  holdsRaised,
+  jobFigures,
+  minutes,
+  nodeFigures,
+  type PoolResult,
+  type Result,
+  waitFigures,
+} from "./result.ts";
 import { Runners } from "./runners.ts";
 import { act } from "./scenario/actions.ts";
 import { type EventInput, eventSchema, type ScenarioEvent } from "./scenario/event-schema.ts";
@@ -67,6 +78,7 @@ export class World {
   /** The one that the first configuration names at its top level. */
   readonly cluster: SandboxCluster;
   readonly runners: Runners;
+  readonly attempts: Attempts;
   /** The store itself or, when another was given, a copy of it. */
   readonly ledger = new MemoryStore();
   /** Change one to rotate it. */
@@ -113,12 +125,15 @@ export class World {
         emit: (event) => this.host.putEvent(event),
         podStart: toMillis(settings.podStart),
         podsPerNode: settings.podsPerNode,
+        nodeStart: toMillis(settings.nodeStart),
+        nodeKeep: toMillis(settings.nodeKeep),
       },
       stream,
     );
     this.cluster = this.clusters.add(config.cluster);
     const { githubs, clusters, secrets } = this;
     this.runners = new Runners(githubs, clusters);
+    this.attempts = new Attempts(timeline, githubs, clusters);
     this.#meters = new Meters(timeline, this.runners, githubs, clusters);
     const watched = watchedStore(store ?? this.ledger, this.ledger, (item) => {
       const state = pausedIn(item);
@@ -189,11 +204,12 @@ export class World {
     const { githubs } = this;
     const { clusters } = this;
     return {
-      jobs: jobFigures(githubs.jobs),
+      jobs: jobFigures(githubs.jobs, clusters.total("lostJobs")),
       pools: Object.fromEntries([...this.#poolNames].map((name) => [name, this.#poolResult(name)])),
       killedBusy: clusters.total("killedBusy"),
       leaked: this.runners.leaks().length,
       foreignTouched: githubs.total("foreignWrites") + clusters.total("foreignWrites"),
+      startedAfterWarning: this.attempts.startedAfterWarning.length,
       calls: {
         github: githubs.total("requests"),
         registrations: githubs.total("registrations"),
@@ -207,6 +223,8 @@ export class World {
     const meter = this.#meters.pool(name);
     const presences = this.runners.live(name).map((pod) => this.runners.presence(pod));
     const { faults, interruptions, paused } = summarise(this.ledger.items(), name);
+    const owns = poolFinder(DEPLOYMENT_ID, [name]);
+    const { waitMean, waitP95 } = waitFigures(this.githubs.jobs.filter((job) => owns(job.runnerName ?? "")));
     return {
       idle: presences.filter((presence) => presence === "idle").length,
       busy: presences.filter((presence) => presence === "busy").length,
@@ -217,6 +235,11 @@ export class World {
       interruptions,
       pausedSeconds: meter.paused.seconds,
       paused,
+      waitMean,
+      waitP95,
+      jobMinutes: minutes(this.attempts.timeIn(name)),
+      ...nodeFigures(this.clusters.nodesOf(name), this.scheduler.now()),
+      said: holdsRaised(this.logs, name),
     };
   }
 

@@ -106,6 +106,22 @@ describe("the recording of a run", () => {
     expect(result).toMatchObject({ idle: 0, secondsBelowMin: 0 });
   });
 
+  it("shows a node launching, ready and warned, for as long as the result says", async () => {
+    const { pool, result, seconds } = await record({
+      config: linux(),
+      world: { nodeStart: "1m" },
+      duration: "8m",
+      events: [
+        { at: "0s", jobs: jobs(1, { runs: "1h" }) },
+        { at: "3m", interrupt: { pool: "linux", how: "spot-undrained" } },
+      ],
+    });
+    const { launching, ready, warned } = pool.nodes;
+    expect(seconds(launching)).toBeCloseTo(60);
+    expect(seconds(warned)).toBeCloseTo(120);
+    expect(60 + seconds(ready) + 120).toBeCloseTo(result.nodeMinutes * 60, 1);
+  });
+
   it("keeps a spike of one second in a week", () => {
     const frame = { start: 0, duration: 7 * DAY, columns: 480 };
     const spike = Array.from({ length: 2000 }, () => ({ from: DAY, to: DAY + SECOND }));
@@ -145,6 +161,7 @@ describe("the page", () => {
       const series = { mean: jagged, peak: jagged };
       Object.assign(pool, { queued: series, starting: series, idle: series, busy: series });
       Object.assign(pool, { interruptions: jagged, faults: jagged });
+      pool.nodes = { launching: series, ready: series, warned: series };
     }
     page.simulation.pools.p77.pausedSeconds = 60;
     const written = renderPage(page);

@@ -60,7 +60,7 @@ export function renderPage({ title, seed, scenario, simulation, recording }: Pag
         html`<details${index < OPEN_POOLS ? " open" : ""}><summary><h2>${pool.name}</h2> <span>${poolSummary({ pool, result })}</span></summary>
         ${poolChart(frame, pool, result)}</details>`,
     )}
-    <footer>Each step is ${column < SECOND ? `${figure(column)} ms` : span(column)}: the longest queue in it, and the mean number of runners.
+    <footer>Each step is ${column < SECOND ? `${figure(column)} ms` : span(column)}: the longest queue in it, and the mean number of runners and nodes.
     Faults and pauses are Rollcall's own judgement; the rest is read from the simulated GitHub and cluster.</footer>
     </body>
     </html>
@@ -92,10 +92,11 @@ function problems({ missed, errors }: Simulation): Markup {
 }
 
 function headlines(
-  { jobs, pools, killedBusy, leaked, foreignTouched }: Simulation,
+  { jobs, pools, killedBusy, leaked, foreignTouched, startedAfterWarning }: Simulation,
   recording: Recording,
 ): Markup {
-  const total = (name: "interruptions" | "faults") => sum(Object.values(pools).map((pool) => pool[name]));
+  const total = (name: "interruptions" | "faults" | "reclaims") =>
+    sum(Object.values(pools).map((pool) => pool[name]));
   const rest = (["failed", "cancelled", "unfinished"] as const).flatMap((how) =>
     jobs[how] > 0 ? `${figure(jobs[how])} ${how}` : [],
   );
@@ -106,6 +107,11 @@ function headlines(
       "Jobs succeeded",
       `${figure(jobs.succeeded)} of ${figure(jobs.queued)}`,
       rest.join(", ") || "none failed",
+    ],
+    [
+      "Jobs lost",
+      figure(jobs.lost),
+      `${count(total("reclaims"), "spot reclaim")}; ${figure(startedAfterWarning)} started on a warned node`,
     ],
     ["Median wait", span(jobs.waitP50 * SECOND), `${span(jobs.waitMax * SECOND)} at most`],
     [
@@ -128,6 +134,7 @@ function poolSummary({ pool, result }: PoolStory): string {
     `${figure(result.launched)} launched`,
     `${figure(result.peak)} at the peak`,
     `${figure(Math.max(...pool.queued.peak))} queued at most`,
+    `${figure(Math.round(result.nodeMinutes))} node minutes`,
     result.interruptions > 0 && `${figure(result.interruptions)} interrupted`,
     result.faults > 0 && count(result.faults, "fault"),
     result.secondsBelowMin > 0 && `below minimum for ${lengthOf(result.secondsBelowMin)}`,

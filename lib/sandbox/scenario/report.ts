@@ -1,6 +1,8 @@
 import type { PoolResult, Result } from "../result.ts";
 import type { Expected, Miss } from "./expectations.ts";
 
+const HOLDS_SHOWN = 3;
+
 /** `1 job`, `2 jobs`. */
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
@@ -11,8 +13,11 @@ export function resultLines(result: Result): string[] {
   return [
     `Jobs: ${jobs.queued} queued, ${jobs.succeeded} succeeded, ${jobs.failed} failed, ${jobs.cancelled} cancelled, ${jobs.unfinished} unfinished, ${count(jobs.reruns, "re-run")}`,
     ...(jobs.waitMax > 0
-      ? [`  waited ${seconds(jobs.waitP50)} (median), ${seconds(jobs.waitMax)} at most`]
+      ? [
+          `  waited ${seconds(jobs.waitP50)} (median), ${seconds(jobs.waitMean)} (mean), ${seconds(jobs.waitP95)} (95th percentile), ${seconds(jobs.waitMax)} at most`,
+        ]
       : []),
+    `  ${jobs.lost} lost to interruptions, ${result.startedAfterWarning} started on a warned node`,
     ...Object.entries(pools).flatMap(([name, pool]) => poolLines(name, pool)),
     `Harm: ${count(result.killedBusy, "busy runner")} killed, ${result.leaked} leaked, ${count(result.foreignTouched, "write")} to what is not ours`,
     `Calls: ${calls.github} to GitHub (${count(calls.registrations, "registration")}), ${count(calls.kubernetesWrites, "Kubernetes write")}`,
@@ -29,13 +34,18 @@ export function expectationLines(total: number, missed: readonly Miss[]): string
 }
 
 export function missInWords({ path, expected, actual }: Miss): string {
-  return `${path}: expected ${wanted(expected)}, got ${actual}`;
+  return `${path}: expected ${wanted(expected)}, got ${typeof actual === "object" ? JSON.stringify(actual) : actual}`;
 }
 
 function poolLines(name: string, pool: PoolResult): string[] {
   return [
     `Pool ${name}: ${pool.idle} idle and ${pool.busy} busy at the end${pool.paused ? ", paused" : ""}; ${pool.launched} launched, ${pool.peak} at the peak`,
     `  ${count(pool.interruptions, "interruption")}, ${count(pool.faults, "fault")}; ${seconds(pool.pausedSeconds)} paused, ${seconds(pool.secondsBelowMin)} below its minimum`,
+    `  ${Math.round(pool.jobMinutes)} min of jobs on ${Math.round(pool.nodeMinutes)} min of nodes, ${count(pool.reclaims, "spot reclaim")}; jobs waited ${seconds(pool.waitMean)} (mean), ${seconds(pool.waitP95)} (95th percentile)`,
+    ...pool.said.slice(0, HOLDS_SHOWN).map((message) => `  said: ${message}`),
+    ...(pool.said.length > HOLDS_SHOWN
+      ? [`  and ${pool.said.length - HOLDS_SHOWN} more, which --json lists`]
+      : []),
   ];
 }
 
@@ -53,6 +63,7 @@ function seconds(amount: number): string {
 
 function wanted(expected: Expected): string {
   if (typeof expected !== "object") return String(expected);
+  if (expected.contains !== undefined) return `a text that contains ${JSON.stringify(expected.contains)}`;
   const { min, max } = expected;
   if (min === undefined) return `at most ${max}`;
   return max === undefined ? `at least ${min}` : `${min} to ${max}`;

@@ -22,6 +22,8 @@ export const worldSettings = section(
     connect: span.default("5s"),
     pickup: span.default("2s"),
     podsPerNode: numeric(z.int().min(1)).default(1),
+    nodeStart: span.default("0s"),
+    nodeKeep: span.default("0s"),
     listener: flag.default(true),
   }),
 ).prefault({});
