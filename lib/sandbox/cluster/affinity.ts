@@ -7,13 +7,28 @@ interface Requirement {
   values?: string[];
 }
 
-/** Whether the pod's required affinities let it onto the node. Only a node's name is held against it. */
-export function mayRunOn(pod: Pod, node: Pick<SandboxNode, "name" | "pods">): boolean {
-  const terms =
-    pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const names = { "metadata.name": node.name, [HOSTNAME_LABEL]: node.name };
-  const allowed = terms?.some(({ matchFields = [], matchExpressions = [] }) =>
-    [...matchFields, ...matchExpressions].every((each) => !(each.key in names) || holds(each, names)),
+function termsOf({ spec }: Pod) {
+  return spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+}
+
+/** Karpenter launches no node for a pod that selects nodes by name or by hostname. */
+export function karpenterIgnores(pod: Pod): boolean {
+  const picksNodes = termsOf(pod)?.some(
+    ({ matchFields, matchExpressions }) =>
+      matchFields?.length || matchExpressions?.some(({ key }) => key === HOSTNAME_LABEL),
+  );
+  return picksNodes || pod.spec.nodeSelector?.[HOSTNAME_LABEL] !== undefined;
+}
+
+/** Whether the pod's required affinities let it onto the node. Only its name and these labels are held against it. */
+export function mayRunOn(
+  pod: Pod,
+  node: Pick<SandboxNode, "name" | "pods">,
+  labels: Record<string, string> = {},
+): boolean {
+  const known = { ...labels, "metadata.name": node.name, [HOSTNAME_LABEL]: node.name };
+  const allowed = termsOf(pod)?.some(({ matchFields = [], matchExpressions = [] }) =>
+    [...matchFields, ...matchExpressions].every((each) => !(each.key in known) || holds(each, known)),
   );
   if (allowed === false) return false;
   return [...node.pods].every(

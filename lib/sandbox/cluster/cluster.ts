@@ -65,6 +65,11 @@ export class SandboxCluster {
     return this.api.budgets;
   }
 
+  /** From now on its API group is served, and nodes are launched only for pods that it accepts. */
+  installKarpenter(): void {
+    this.state.karpenter = true;
+  }
+
   rotateToken(): void {
     this.api.rotateToken();
   }

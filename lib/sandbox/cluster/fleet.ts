@@ -14,6 +14,17 @@ export const KUBELET_READY = {
   message: "kubelet is posting ready status",
 };
 
+export function offeringLabels({
+  zone,
+  capacity,
+}: Pick<NodeRecord, "zone" | "capacity">): Record<string, string> {
+  return {
+    "node.kubernetes.io/instance-type": "m7i.xlarge",
+    "topology.kubernetes.io/zone": zone,
+    [CAPACITY_LABEL]: capacity,
+  };
+}
+
 /** Finished pods take no room. */
 export function load(node: NodeRecord): number {
   let count = 0;
@@ -29,8 +40,14 @@ export class Fleet {
     this.announcer = new Announcer(state);
   }
 
+  /** Every zone, beginning with the one whose turn it is. */
+  nextZones(): string[] {
+    const turn = this.state.launchedNodes.length + 1;
+    return [...ZONES].map((_, index) => REGION + ZONES.charAt((turn + index) % ZONES.length));
+  }
+
   /** Starts an instance, which has no Node until `register`. */
-  launch(capacity: Capacity, pool: string | undefined): NodeRecord {
+  launch(capacity: Capacity, pool: string | undefined, zone: string): NodeRecord {
     const { state } = this;
     const number = state.launchedNodes.length + 1;
     const network = 10 + (state.options.ordinal ?? 0);
@@ -38,7 +55,7 @@ export class Fleet {
     const node: NodeRecord = {
       name: `ip-${address.replaceAll(".", "-")}.ec2.internal`,
       instanceId: `i-0${state.hex(16)}`,
-      zone: REGION + ZONES.charAt(number % ZONES.length),
+      zone,
       address,
       capacity,
       pool,
@@ -138,9 +155,8 @@ export class Fleet {
     const labels = {
       [HOSTNAME_LABEL]: name,
       "kubernetes.io/os": "linux",
-      [CAPACITY_LABEL]: capacity,
       "topology.kubernetes.io/region": REGION,
-      "topology.kubernetes.io/zone": zone,
+      ...offeringLabels({ zone, capacity }),
     };
     const enoughMemory = { type: "MemoryPressure", status: "False", reason: "KubeletHasSufficientMemory" };
     return {

@@ -38,6 +38,7 @@ export class Interruptions {
     "spot-karpenter": (node) => {
       this.courses["spot-undrained"](node);
       this.state.after(KARPENTER.reactsAfter, () => {
+        this.fleet.markDeleted(node);
         this.fleet.taintForRemoval(node, KARPENTER_TAINT);
         this.lifecycle.drainPatiently(
           node,

@@ -1,14 +1,15 @@
-import type { Millis } from "../../core/time.ts";
-import { mayRunOn } from "./affinity.ts";
+import { type Millis, SECOND } from "../../core/time.ts";
+import { karpenterIgnores, mayRunOn } from "./affinity.ts";
 import type { Spell } from "./breakages.ts";
-import { capacityAskedBy } from "./capacity.ts";
-import { type Fleet, load } from "./fleet.ts";
+import { type Capacity, capacityAskedBy } from "./capacity.ts";
+import { type Fleet, load, offeringLabels } from "./fleet.ts";
 import type { NodeLifecycle } from "./node-lifecycle.ts";
 import { isFinished } from "./objects.ts";
 import { withCondition } from "./pod-status.ts";
 import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
 
 const SCHEDULING_DELAY: readonly [Millis, Millis] = [10, 100];
+const RETRY_INTERVAL = 10 * SECOND;
 const NO_ROOM =
   "0/1 nodes are available: 1 Insufficient cpu. no new claims to deallocate, preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.";
 
@@ -74,14 +75,29 @@ export class Scheduler {
     const { state } = this;
     const { launching } = this.groupOf(pod);
     for (const [node, pods] of launching) {
-      if (pods.size >= state.options.podsPerNode || !suits(node, pod, pods)) continue;
+      if (pods.size >= state.options.podsPerNode || !this.suits(node, pod, pods)) continue;
       pods.add(pod);
       return;
     }
-    const node = this.fleet.launch(capacityAskedBy(pod.object) ?? "spot", pod.pool);
+    const capacity = capacityAskedBy(pod.object) ?? "spot";
+    const zone = this.zoneFor(pod, capacity);
+    if (!zone) {
+      state.after(RETRY_INTERVAL, () => this.schedule(pod));
+      return;
+    }
+    const node = this.fleet.launch(capacity, pod.pool, zone);
     launching.set(node, new Set([pod]));
     if (node.readyAt === node.launchedAt) this.join(node);
     else state.after(node.readyAt - node.launchedAt, () => this.join(node));
+  }
+
+  /** Undefined if no node is launched for the pod. */
+  private zoneFor({ object }: PodRecord, capacity: Capacity): string | undefined {
+    const zones = this.fleet.nextZones();
+    if (!this.state.karpenter) return zones[0];
+    if (karpenterIgnores(object)) return undefined;
+    const empty = { name: "", pods: new Set<PodRecord>() };
+    return zones.find((zone) => mayRunOn(object, empty, offeringLabels({ zone, capacity })));
   }
 
   private stopWaiting(pod: PodRecord): void {
@@ -131,7 +147,14 @@ export class Scheduler {
   }
 
   private accepts(node: NodeRecord, pod: PodRecord): boolean {
-    return !node.silent && !this.fleet.objectOf(node)?.spec.taints && suits(node, pod, node.pods);
+    return !node.silent && !this.fleet.objectOf(node)?.spec.taints && this.suits(node, pod, node.pods);
+  }
+
+  /** Whether the pod may go on the node, beside these pods. Without Karpenter, any type or zone is to be had. */
+  private suits(node: NodeRecord, pod: PodRecord, pods: ReadonlySet<PodRecord>): boolean {
+    const { name, pool, capacity } = node;
+    if (pool !== pod.pool || (capacityAskedBy(pod.object) ?? capacity) !== capacity) return false;
+    return mayRunOn(pod.object, { name, pods }, this.state.karpenter ? offeringLabels(node) : undefined);
   }
 
   private spoil(node: NodeRecord, spell: Spell | undefined): void {
@@ -145,12 +168,6 @@ export class Scheduler {
     this.groups.set(pool, group);
     return group;
   }
-}
-
-/** Whether the pod may go on the node, beside these pods. */
-function suits({ name, pool, capacity }: NodeRecord, pod: PodRecord, pods: ReadonlySet<PodRecord>): boolean {
-  if (pool !== pod.pool || (capacityAskedBy(pod.object) ?? capacity) !== capacity) return false;
-  return mayRunOn(pod.object, { name, pods });
 }
 
 export function shortageFor({ breakages, object }: PodRecord): Spell | undefined {

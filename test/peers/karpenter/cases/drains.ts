@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { SECOND } from "../../../../lib/core/time.ts";
+import { KARPENTER_TAINT } from "../../../../lib/sandbox/cluster/node-lifecycle.ts";
 import { expectNoFault, expectSuccess, seconds } from "../checks.ts";
 import type { Case, Stage } from "../stage.ts";
 
@@ -37,6 +38,10 @@ export const deletedNodeClaim: Case = {
     );
     const withdrawn = Date.now() - deletedAt;
     assert.ok(withdrawn < 5 * SECOND, `The idle runners were on offer for ${seconds(withdrawn)}`);
+    await stage.until("the Node to be marked as deleted and tainted, as in the sandbox", async () => {
+      const { metadata, spec } = (await stage.nodes()).find((each) => each.metadata.name === node);
+      return metadata.deletionTimestamp && spec.taints.some(({ key }) => key === KARPENTER_TAINT);
+    });
 
     const [next] = stage.queueJobs(1, SECOND);
     await expectSuccess(stage, [next]);
