@@ -72,7 +72,11 @@ describe("a traffic file", () => {
     [`${SHORT}linux,1.234,5`, 1234],
     ["label;queued;seconds\nlinux;1,234;5,5", 1234],
     ["label;queued;seconds\nlinux;0,234;5", 234],
-  ])("reads three decimals where the file leaves no doubt: %j", (text, queued) => {
+    [`${SHORT}linux,"1,240.5",5`, 1_240_500],
+    [`${SHORT}linux,"1,240,000",5`, 1_240_000_000],
+    ["label;queued;seconds\nlinux;1.240,5;5", 1_240_500],
+    ["label;queued;seconds\nlinux;1\u00a0240;5", 1_240_000],
+  ])("reads points and commas where the file leaves no doubt: %j", (text, queued) => {
     expect(parse(text).jobs[0].queued).toBe(queued);
   });
 

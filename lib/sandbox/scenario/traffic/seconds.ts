@@ -6,17 +6,25 @@ import { SCENARIO_LIMITS } from "../limits.ts";
 const NUMBER = /^\+?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?$/i;
 /** The mark may be a decimal one, or may separate thousands. */
 const EITHER_WAY = /^\+?[1-9]\d{0,2}[.,]\d{3}$/;
+/** Thousands are separated by a mark that cannot be a decimal one: a space, a repeated one or the first of two. */
+const GROUPED = /^[1-9]\d{0,2}(?![.,]\d{3}$)([.,\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?$/;
 const LONGEST: Millis = toMillis(SCENARIO_LIMITS.duration);
 
 /** The marks that are known to be decimal in a file: by its other numbers, or a point where no semicolons hint otherwise. */
 export function decimalMarks(numbers: readonly string[], delimiter: string): Set<string> {
-  const marks = new Set(numbers.filter((text) => NUMBER.test(text) && !EITHER_WAY.test(text)).map(markOf));
+  const marks = new Set(
+    numbers
+      .map(ungrouped)
+      .filter((text) => NUMBER.test(text) && !EITHER_WAY.test(text))
+      .map(markOf),
+  );
   if (delimiter !== ";" && !marks.has(",")) marks.add(".");
   return marks;
 }
 
 /** Returns what is wrong with it, if it cannot be read. */
-export function readSeconds(text: string, marks: ReadonlySet<string>): Millis | string {
+export function readSeconds(written: string, marks: ReadonlySet<string>): Millis | string {
+  const text = ungrouped(written);
   if (text === "") return "missing. It is required.";
   if (!NUMBER.test(text))
     return `must be a number of seconds from 0 up, such as 90 or 1234.5, not ${quote(text)}.`;
@@ -28,6 +36,11 @@ export function readSeconds(text: string, marks: ReadonlySet<string>): Millis | 
   const millis = Math.round(Number(decimal) * SECOND);
   if (millis <= LONGEST) return millis;
   return `must be at most ${LONGEST / SECOND} (${SCENARIO_LIMITS.duration}), not ${quote(text)}. It is a length of time in seconds.`;
+}
+
+function ungrouped(text: string): string {
+  const separator = GROUPED.exec(text)?.[1];
+  return separator ? text.replaceAll(separator, "") : text;
 }
 
 function markOf(text: string): string {
