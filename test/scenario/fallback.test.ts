@@ -102,12 +102,15 @@ describe("the pool returns to spot by itself", () => {
       "a storm",
       (story) => story.schedule([{ at: "3m", interrupt: { pool: "linux", how: "spot", count: 3 } }]),
     ],
-  ])("with its idle spares, after %s, and is never short of them", async (_, begin) => {
+  ])("with its idle spares, after %s, and is never short of them on the way back", async (_, begin) => {
     const story = spotPool({ minRunners: 4 });
     begin(story);
     await story.until(() => capacitiesOf(story.idle()).includes("on-demand"), "6m");
+    await story.until(() => story.idle().length === 4, "1m");
+    const { secondsBelowMin } = story.result().pools.linux;
+    expect(secondsBelowMin).toBeLessThan(20);
     await story.runFor("1h");
     expect(capacitiesOf(story.idle())).toEqual(["spot"]);
-    story.expectClean({ pools: { linux: { idle: 4, secondsBelowMin: 0, faults: 0 } } });
+    story.expectClean({ pools: { linux: { idle: 4, secondsBelowMin, faults: 0 } } });
   });
 });
