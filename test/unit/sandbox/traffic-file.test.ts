@@ -116,6 +116,7 @@ describe("a traffic file", () => {
   it("is refused past its limits", () => {
     expect(() => parse(SHORT + "\n".repeat(500_000))).toThrow("t.csv: too many lines. The limit is 500000");
     expect(() => parse(SHORT + ",".repeat(10_001))).toThrow("t.csv:2: too long");
+    expect(() => parse(SHORT + "x\n".repeat(200_001))).toThrow("t.csv: has 200001 lines of jobs");
     const events = "events: [{ at: 0s, jobs: { count: 199999, labels: [linux], runs: 1m } }]";
     expect(() => scenarioWith(CLEAN, events)).toThrow("and the traffic, these come to 200001 jobs");
   });

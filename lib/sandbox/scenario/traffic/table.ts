@@ -1,6 +1,6 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { ConfigError } from "../../../config/mistakes.ts";
-import { TRAFFIC_LIMITS } from "../limits.ts";
+import { SCENARIO_LIMITS, TRAFFIC_LIMITS } from "../limits.ts";
 
 export interface Row {
   line: number;
@@ -34,6 +34,10 @@ export function readTable(text: string, file: string, isHeader: (names: string[]
       .findIndex((line) => isHeader(line.replaceAll('"', "").split(DELIMITER))),
   );
   const delimiter = DELIMITER.exec(lines[above]?.replace(/^\t+(?=.*[,;|])/, "") ?? "")?.[0] ?? ",";
+  // Counted before parsing, which takes seconds for so many rows if their lengths differ.
+  const filled = lines.slice(above + 1).filter((text) => /[^\s,;|"]/.test(text));
+  if (filled.length > SCENARIO_LIMITS.jobs)
+    throw refuse(undefined, `has ${filled.length} lines of jobs. The limit is ${SCENARIO_LIMITS.jobs}.`);
   const found: Row[] = [];
   let line = above + 1;
   try {

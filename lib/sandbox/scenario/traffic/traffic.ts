@@ -3,7 +3,6 @@ import { ConfigError, listMistakes, type Mistake, quote } from "../../../config/
 import type { Millis } from "../../../core/time.ts";
 import { REPOSITORY_NAME } from "../../github/repositories.ts";
 import type { Conclusion, RecordedJob, RecordedRun } from "../../github/types.ts";
-import { SCENARIO_LIMITS } from "../limits.ts";
 import { type Column, isHeader, readColumns } from "./columns.ts";
 import { decimalMarks, readSeconds } from "./seconds.ts";
 import { type Row, readTable } from "./table.ts";
@@ -42,8 +41,6 @@ export function parseTraffic(text: string, file: string): Traffic {
     cell: (column) => cells[positions.get(column) ?? cells.length] ?? "",
     object: (path, message) => mistakes.push({ file, line, path, message }),
   });
-  const excess = rows[SCENARIO_LIMITS.jobs];
-  if (excess) lineOf(excess).object("", `too many jobs. The limit is ${SCENARIO_LIMITS.jobs}.`);
   stopAtMistakes();
 
   // Some programs end every row with a delimiter.
