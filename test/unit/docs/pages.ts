@@ -21,6 +21,7 @@ export function parsePage(path, text = readFileSync(join(ROOT, path), "utf8")) {
 
 export const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs"), { recursive: true })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
