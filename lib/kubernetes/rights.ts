@@ -12,12 +12,14 @@ function rule(resource: string, verbs: string[], apiGroup = ""): Rule {
   return { apiGroups: [apiGroup], resources: [resource], verbs };
 }
 
+/** Only its Events say whether a node is on its way for a pod. Runners start without it. */
+export const EVENTS_RULE = rule("events", ["list"]);
+
 const NAMESPACE_RULES = [
   rule("pods", ["create", "get", "list", "watch", "delete", "patch"]),
   // For the last lines of a runner that failed before it had a job.
   rule("pods/log", ["get"]),
-  // Only its Events say whether a node is on its way for a pod.
-  rule("events", ["list"]),
+  EVENTS_RULE,
   // A runner's Secret is collected with the pod that owns it, so Rollcall never reads or deletes one.
   rule("secrets", ["create"]),
   rule("configmaps", ["create", "get", "delete"]),

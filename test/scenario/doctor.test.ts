@@ -169,6 +169,7 @@ const MISTAKES = [
     mistake: `Rollcall may not ${verb} ${resource}`,
     plant: (story) => story.cluster.access.revoke({ verb, resource }),
     check: "rbac",
+    result: resource === "events" ? "warning" : "failed",
     says: new RegExp(`^Rollcall may not ${verb} ${resource}\\.$`),
     fix: /^rollcall manifests --cluster \S+ \| kubectl apply -f -$/,
     skips,

@@ -2,12 +2,19 @@ import pLimit from "p-limit";
 import type * as z from "zod/mini";
 import type { Pool } from "../../core/pool.ts";
 import { count } from "../../core/text.ts";
-import { accountsOf, CLUSTER_RULES, hooksRules, namespaceRules, type Rule } from "../../kubernetes/rights.ts";
+import {
+  accountsOf,
+  CLUSTER_RULES,
+  EVENTS_RULE,
+  hooksRules,
+  namespaceRules,
+  type Rule,
+} from "../../kubernetes/rights.ts";
 import { Obstructed } from "../../obstructed.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer, type Right } from "./api-server.ts";
 import { attempt } from "./attempt.ts";
-import { type Finding, failed, namespaceSubject, ok, type Verdict } from "./finding.ts";
+import { type Finding, failed, namespaceSubject, ok, type Verdict, warning } from "./finding.ts";
 import { configuredPools, namespaceInput, parseInput } from "./input.ts";
 
 const WIDTH = 16;
@@ -85,5 +92,6 @@ function judge(rights: readonly Right[], lacks: readonly Right[], cluster: strin
   const each = [...new Set(lacks.map(({ verb, resource }) => `${verb} ${resource}`))];
   const what =
     lacks.length === rights.length ? "has none of the rights that it needs" : `may not ${each.join(", ")}`;
-  return failed(`${holders(lacks)} ${what}.`, applyManifests(cluster));
+  const jobsStillRun = lacks.every(({ resource }) => EVENTS_RULE.resources.includes(resource));
+  return (jobsStillRun ? warning : failed)(`${holders(lacks)} ${what}.`, applyManifests(cluster));
 }
