@@ -110,7 +110,13 @@ describe("following the getting-started page", { timeout: 2 * PATIENCE }, () => 
     const created = await follow(NAMESPACE);
     expect(created).toContain("namespace/rollcall-runners created");
     const again = await site.cluster.apply(JSON.stringify(await rollcall("manifests")));
-    expect(again).toBe(created.replaceAll(/ created$/gm, " unchanged"));
+    // kubectl sends a budget's selector anew each time, so its generation is what shows that nothing changed.
+    const outcome = (line: string) => (line.startsWith("poddisruptionbudget") ? " configured" : " unchanged");
+    expect(again.split("\n")).toEqual(
+      created.split("\n").map((line) => line.replace(/ created$/, outcome(line))),
+    );
+    const generations = "--output=jsonpath={.items[*].metadata.generation}";
+    expect(await site.cluster.kubectl("get", "pdb", "--all-namespaces", generations)).toBe("1");
   });
 
   it("connects GitHub", async () => {

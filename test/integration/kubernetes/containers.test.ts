@@ -6,7 +6,7 @@ import { manifests } from "../../../lib/kubernetes/manifests.ts";
 import { CA_BUNDLE } from "../../support/pods.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { until } from "../support/tools.ts";
-import { BASE_CONFIG, evict } from "./real-cluster.ts";
+import { BASE_CONFIG } from "./real-cluster.ts";
 import { startRollcall } from "./rollcall.ts";
 
 let plane: ControlPlane;
@@ -76,7 +76,7 @@ it.each([
   expect(spec.volumes.some((volume) => volume.name.startsWith("kube-api-access"))).toBe(hasToken);
 });
 
-it("shields a job's pod, and deletes all that the hooks left when the runner is evicted", async () => {
+it("shields a job's pod, and deletes all that the hooks left when the runner is deleted", async () => {
   const namespace = "hooks";
   // Nothing here provisions disks.
   const spec = { volumes: [{ name: "work", emptyDir: {} }] };
@@ -104,7 +104,7 @@ it("shields a job's pod, and deletes all that the hooks left when the runner is 
     (await rollcall.pod(`${owner}-workflow`)).metadata.annotations?.["karpenter.sh/do-not-disrupt"];
   expect(await rollcall.auditUntil("the shield", () => shield(runner))).toBe("true");
 
-  await evict(plane, namespace, runner);
+  await plane.admin.client.send("DELETE", rollcall.path("pods", runner));
   await rollcall.auditUntil("the sweep", () => rollcall.partition().runners.get(runner)?.jobPods.sweptAt);
   const left = await asHooks("get", "pods,secrets,jobs", "--selector=runner-pod", "--output=name");
   expect(left.trim().split("\n")).toEqual([

@@ -9,7 +9,7 @@ import { until } from "../support/tools.ts";
 import { BASE_CONFIG, enforceBaseline, PRIVILEGED, useRealCluster } from "./real-cluster.ts";
 import { startRollcall } from "./rollcall.ts";
 
-const real = useRealCluster(5);
+const real = useRealCluster(6);
 
 const HOOKS = { containerMode: "kubernetes-novolume" };
 
@@ -42,6 +42,7 @@ it("passes with what rollcall manifests grants, and creates no pod", async () =>
     "rbac ok",
     "rbac ok",
     "pod ok",
+    "disruption-budget ok",
   ]);
   expect(await doctor.pods()).toEqual([]);
 });
@@ -59,13 +60,29 @@ it("names each rule that is taken from the printed roles, the hooks' included", 
       await apply({ ...role, rules: role.rules.filter((each) => each !== rule) });
       const lost = rule.verbs.map((verb) => `${verb} ${rule.resources[0]}`).join(", ");
       const [complaint] = await untilComplaints(
-        new RegExp(role.rules.length > 1 ? `may not ${lost}\\.$` : "none of"),
+        new RegExp(role.rules.length > 1 ? `may not ${lost}(\\.$|, so)` : "none of"),
       );
-      expect(complaint).toMatchObject({ check: "rbac", fix: expect.stringContaining("rollcall manifests") });
+      const check = rule.apiGroups[0] === "policy" ? "disruption-budget" : "rbac";
+      expect(complaint).toMatchObject({ check, fix: expect.stringContaining("rollcall manifests") });
     }
     await apply(role);
   }
   await untilComplaints();
+});
+
+it("names a second disruption budget, and says when its own is missing", async () => {
+  const { namespace, untilComplaints } = await startDoctor();
+  const matchExpressions = [{ key: "rollcall/pool", operator: "Exists" }];
+  for (const [name, selector] of Object.entries({ all: {}, none: undefined, pools: { matchExpressions } })) {
+    const path = `/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets`;
+    await real.plane.admin.client.send("POST", path, {
+      metadata: { name },
+      spec: { selector, minAvailable: 1 },
+    });
+  }
+  await untilComplaints(/budgets all, pools also select/);
+  await real.plane.kubectl("delete", "pdb", "--all", "-n", namespace);
+  await untilComplaints(/rollcall-busy is missing/);
 });
 
 it("names a field that the API server does not know", async () => {
@@ -90,5 +107,5 @@ it("skips the dry run where Rollcall has no rights", async () => {
   const { namespace, untilComplaints, examine } = await startDoctor();
   await real.plane.kubectl("delete", "rolebindings", "--all", "-n", namespace);
   await untilComplaints(/none of the rights/);
-  expect((await examine()).findings.at(-1)).toMatchObject({ check: "pod", result: "skipped" });
+  expect((await examine()).findings.at(-2)).toMatchObject({ check: "pod", result: "skipped" });
 });

@@ -47,12 +47,12 @@ describe("a runner is interrupted, not at fault, and is replaced", () => {
     ]);
   });
 
-  it("when a drain ends its job and its pod is gone before any audit", async () => {
+  it("when a forced drain ends its job and its pod is gone before any audit", async () => {
     const { rollcall, runner, node } = await warmPool();
     const [job] = rollcall.queueJobs(1, 10 * MINUTE);
     await until("the job to start", () => job.runnerName === runner);
 
-    await kubectl("drain", node);
+    await kubectl("drain", node, "--disable-eviction");
 
     await rollcall.auditUntil(
       "the pod to be missed",
@@ -154,7 +154,10 @@ describe("a replacement stays off the node that has a spot warning", () => {
 
     // The warned node has room, and is the only one.
     expect((await rollcall.hold("unschedulable")).message).toMatch(/node affinity|NodeAffinity/);
-    expect(rollcall.github.registration(doomed).online).toBe(true);
+    await until(
+      "the idle runner to be withdrawn, with no replacement online",
+      () => !rollcall.github.registration(doomed),
+    );
     const spare = await rollcall.addNode(inZone(zone));
     const replacement = await rollcall.idleRunner(doomed);
     const { nodeName, affinity } = (await rollcall.pod(replacement)).spec;

@@ -8,8 +8,8 @@ const real = useRealCluster(10);
 const EVICTIONS = 7;
 
 /** A pool of spare runners, with the listener watching. No audit runs, before or after. */
-async function watchedPool(minRunners = 1) {
-  const rollcall = await startRollcall(real, { minRunners });
+async function watchedPool(minRunners = 1, pool = {}) {
+  const rollcall = await startRollcall(real, { minRunners, pool });
   const { host, tap, github, namespace } = rollcall;
   const callers = new Set<string>();
   const createdAt = new Map<string, number>();
@@ -74,7 +74,7 @@ describe("with the listener and no audit", () => {
   });
 
   it("a job that a drain ends is known to have been evicted", async () => {
-    const pool = await watchedPool();
+    const pool = await watchedPool(1, { disruptionBudget: false });
     const [job] = pool.queueJobs(1, 10 * MINUTE);
     await until("the job to start", () => job.runnerName === pool.runner);
 

@@ -1,5 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll } from "vitest";
+import { parseConfig } from "../../../lib/config/load.ts";
+import { manifests } from "../../../lib/kubernetes/manifests.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { run, until } from "../support/tools.ts";
 
@@ -39,6 +41,12 @@ export function useRealCluster(count: number): RealCluster {
       return namespace;
     },
   };
+}
+
+/** For a pool that needs more than the plain one for which a namespace was set up. */
+export function applyManifests(plane: ControlPlane, namespace: string, pool: object) {
+  const items = manifests(parseConfig({ ...BASE_CONFIG, namespace, pools: { linux: pool } }));
+  return plane.apply(JSON.stringify({ apiVersion: "v1", kind: "List", items }));
 }
 
 export function evict(plane: ControlPlane, namespace: string, name: string) {

@@ -6,7 +6,7 @@ import { startRollcall } from "./rollcall.ts";
 
 const real = useRealCluster(1);
 
-const SHIELDED = { karpenter: "true", safeToEvict: "false", ocean: "true", pool: "linux" };
+const SHIELDED = { karpenter: "true", safeToEvict: "false", ocean: "true", busy: "rollcall", pool: "linux" };
 const MOVABLE = { safeToEvict: "true", pool: "linux" };
 
 it("shields a runner that starts for a job, frees it as a spare, and shields it again once it is busy", async () => {
@@ -18,6 +18,7 @@ it("shields a runner that starts for a job, frees it as a spare, and shields it 
       karpenter: metadata.annotations["karpenter.sh/do-not-disrupt"],
       safeToEvict: metadata.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"],
       ocean: metadata.labels["spotinst.io/restrict-scale-down"],
+      busy: metadata.labels["rollcall/busy"],
       pool: metadata.labels["rollcall/pool"],
     };
   }
