@@ -201,7 +201,11 @@ function contract(start: () => Promise<Subject>) {
 
       const node = await cluster.readNode(nodeName);
       const { capacity: _, ...facts } = nodeFacts(node, 0);
-      expect(facts).toEqual({ instance: expect.stringMatching(/^i-[0-9a-f]{17}$/), seenAt: 0 });
+      expect(facts).toEqual({
+        instance: expect.stringMatching(/^i-[0-9a-f]{17}$/),
+        offering: Array(3).fill(expect.any(String)),
+        seenAt: 0,
+      });
       expect((await cluster.listNodes()).map(({ metadata }) => metadata.uid)).toContain(node.metadata.uid);
       expect(await cluster.readNode("missing")).toBeUndefined();
     });
