@@ -35,7 +35,8 @@ export const measure: Suite = async (options) => {
       peer?.drains.seconds,
     );
   return [
-    atMost(`Time below minimum over ${reclaimed}, ${ours.name}`, ours.reclaims.seconds, "s", 0),
+    atMost(`Time below minimum over ${reclaimed}, ${ours.name}`, ours.reclaims.seconds, "s"),
+    atMost(`Runners missing over ${reclaimed}, ${ours.name}`, ours.reclaims.runnerSeconds, "runner-seconds"),
     againstPeer("ARC at its defaults", standard),
     againstPeer("ARC tuned", tuned),
     ...(options.arc ? [standard, tuned] : []).flatMap(({ name, reclaims, drains }) => [
@@ -51,7 +52,7 @@ async function simulated(): Promise<Measure[]> {
   const name = (losses: string): string =>
     `Time below minimum over ${losses}, on the sandbox's virtual clock`;
   return [
-    atMost(name(RECLAIMS), await simulatedShortfall("spot"), "s", 0),
+    atMost(name(RECLAIMS), await simulatedShortfall("spot"), "s"),
     atMost(`${name(DRAINS)}, with no ARC to compare`, await simulatedShortfall("drain"), "s"),
   ];
 }

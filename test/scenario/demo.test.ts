@@ -22,7 +22,7 @@ describe("the demo", () => {
     const lasting = DEMO_EVENTS.map((event) => ({ ...event, for: undefined }));
     const { passed, output } = await demo(lasting, (options) => playDemo(new MemoryStore(), options));
     expect(output).toContain("FAILED every job was served");
-    expect(output).toContain("FAILED the pool ended at its minimum");
+    expect(output).toContain("FAILED the minimum came back");
     expect(passed).toBe(false);
   });
 

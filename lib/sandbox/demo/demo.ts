@@ -15,6 +15,8 @@ const DURATION = "30m";
 export const DEMO_EVENTS: readonly EventInput[] = [
   { at: "90s", jobs: { count: 6, labels: [POOL], runs: "90s" } },
   { at: "6m", every: "2m", until: "8m", interrupt: { pool: POOL, how: "spot", count: 3 } },
+  // On the warned nodes, these would not end in time.
+  { at: "8m10s", jobs: { count: 2, labels: [POOL], runs: "2m" } },
   { at: "11m", for: "6m", break: { pool: POOL, how: "crash" } },
   { at: "11m", jobs: { count: 5, labels: [POOL], runs: "1m" } },
   { at: "24m", jobs: { count: 4, labels: [POOL], runs: "1m" } },

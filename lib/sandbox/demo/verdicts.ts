@@ -7,7 +7,7 @@ export interface Verdict {
 }
 
 export function verdicts(world: World, pool: string, minRunners: number): Verdict[] {
-  const { jobs, pools } = world.result();
+  const { jobs, pools, startedAfterWarning } = world.result();
   const idle = pools[pool]?.idle;
   const counted = countedInterruptions(world, pool).length;
   return [
@@ -16,10 +16,14 @@ export function verdicts(world: World, pool: string, minRunners: number): Verdic
       claim: `every job was served (${jobs.succeeded} of ${jobs.queued})`,
     },
     {
+      held: jobs.lost + startedAfterWarning === 0,
+      claim: `no job was lost (${jobs.lost}), or started on a node that was known to be going (${startedAfterWarning})`,
+    },
+    {
       held: counted === 0,
       claim: `no interruption was counted as a fault (${counted} of ${world.interrupted.length})`,
     },
-    { held: idle === minRunners, claim: `the pool ended at its minimum (${idle} idle of ${minRunners})` },
+    { held: idle === minRunners, claim: `the minimum came back by itself (${idle} idle of ${minRunners})` },
   ];
 }
 
