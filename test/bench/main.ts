@@ -6,6 +6,7 @@ import type { BenchOptions, Measure, Suite } from "./measure.ts";
 const SUITES: Record<string, () => Promise<{ measure: Suite }>> = {
   speed: () => import("./speed.ts"),
   minimum: () => import("./minimum.ts"),
+  spot: () => import("./spot.ts"),
   memory: () => import("./memory.ts"),
   counts: () => import("./counts.ts"),
   imports: () => import("./imports.ts"),
@@ -17,6 +18,7 @@ const program = new Command("npm run bench --")
   .option("--json", "print JSON")
   .option("--quick", "what needs no peer, smaller, in under a minute")
   .addOption(new Option("--only <suite...>", "run only these").choices(Object.keys(SUITES)))
+  .option("--traffic <file...>", "recorded jobs, to replay under spot reclaims")
   .option("--arc-manager <path>", "ARC's controller")
   .option("--arc-listener <path>", "ARC's ghalistener")
   .option("--arc-crds <directory>", "the definitions in ARC's controller chart")
@@ -39,6 +41,7 @@ function peer<Part extends string>(
 
 const options: BenchOptions = {
   quick: flags.quick === true,
+  traffic: flags.traffic ?? [],
   arc: peer(
     {
       manager: flags.arcManager,

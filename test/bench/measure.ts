@@ -10,6 +10,8 @@ export interface Measure {
 export interface BenchOptions {
   /** Smaller, with no peer. */
   quick: boolean;
+  /** Files of recorded jobs. */
+  traffic: string[];
   arc?: { manager: string; listener: string; crds: string; version: string };
   /** Directories that each hold an `index.js`. */
   terraform?: { controlPlane: string; webhook: string };
