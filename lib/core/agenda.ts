@@ -18,7 +18,7 @@ export type Action =
   | ({ kind: "create-pod"; runner: string } & Placement)
   | { kind: "shield"; runner: string; shield: Shield }
   | { kind: "register"; runner: string }
-  | { kind: "read-pod"; runner: string }
+  | { kind: "read-pod"; runner: string; withEvents?: boolean }
   | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
   | { kind: "read-registration"; runner: string }
   /** Goes ahead only if the row is still the one that was planned on. */

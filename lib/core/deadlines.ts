@@ -1,4 +1,5 @@
 import type { Agenda } from "./agenda.ts";
+import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import { type Outage, runsOutAt } from "./outages.ts";
 import type { Pool } from "./pool.ts";
 import { type Ending, hadJob, type Runner } from "./runner.ts";
@@ -6,15 +7,19 @@ import type { Surroundings } from "./snapshot.ts";
 import { earliest, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 const TROUBLE_GRACE = 2 * MINUTE;
-/** Time for an autoscaler to bring a node, after which a suspect node is better than none. */
-const AVOIDANCE_PATIENCE = 3 * MINUTE;
 /** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
 const WAIT_LIMIT = 30 * MINUTE;
 const OFFLINE_LIMIT = 3 * MINUTE;
 const FRESH = 30 * SECOND;
 
 /** The next step, if any, for a runner that is neither ended nor retiring and has its pod. */
-export function tendLive(runner: Runner, pool: Pool, surroundings: Surroundings, agenda: Agenda): void {
+export function tendLive(
+  runner: Runner,
+  pool: Pool,
+  surroundings: Surroundings,
+  nodeWaits: NodeWaits,
+  agenda: Agenda,
+): void {
   const { name, launch, registration } = runner;
   if (hadJob(runner)) {
     // Shown busy once, idle since, and on none of GitHub's running jobs: the job went elsewhere.
@@ -39,7 +44,7 @@ export function tendLive(runner: Runner, pool: Pool, surroundings: Surroundings,
     return;
   }
 
-  const givenUp = deadlineOf(runner, pool, surroundings.outages);
+  const givenUp = deadlineOf(runner, pool, surroundings.outages, nodeWaits.has(name));
   if (!givenUp || !agenda.due(givenUp.at)) {
     if (launch.stage === "created") agenda.add({ kind: "register", runner: name });
     return;
@@ -60,7 +65,12 @@ export function isKnownJobless(since: Millis, { runningJobsKnownAt }: Surroundin
 }
 
 /** The ending that the runner comes to if nothing changes, and when. */
-function deadlineOf(runner: Runner, pool: Pool, outages: readonly Outage[]): Ending | undefined {
+function deadlineOf(
+  runner: Runner,
+  pool: Pool,
+  outages: readonly Outage[],
+  awaitsNode: boolean,
+): Ending | undefined {
   const { launch, pod, registration } = runner;
   if (launch.stage === "planned") return undefined;
 
@@ -80,6 +90,8 @@ function deadlineOf(runner: Runner, pool: Pool, outages: readonly Outage[]): End
   }
   if (pod?.scheduledAt === undefined) {
     const cause = trouble?.cause ?? "unschedulable";
+    const limit: Ending = { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT };
+    if (awaitsNode) return limit;
     if (pool.fallback && !runner.fallback && trouble?.cause === "unschedulable") {
       return {
         kind: "waiting",
@@ -89,9 +101,10 @@ function deadlineOf(runner: Runner, pool: Pool, outages: readonly Outage[]): End
       };
     }
     return earliest<Ending>([
-      { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT },
+      limit,
+      // A suspect node is better than none.
       runner.avoids &&
-        trouble && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + AVOIDANCE_PATIENCE },
+        trouble && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + NODE_PATIENCE },
     ]);
   }
   if (launch.stage === "created") return undefined;

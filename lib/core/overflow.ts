@@ -1,4 +1,5 @@
 import type { Agenda } from "./agenda.ts";
+import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import type { Demand } from "./demand.ts";
 import type { Pace } from "./limit.ts";
 import { poolFor } from "./matching.ts";
@@ -10,8 +11,6 @@ import type { LimitState, PoolState, Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
 import { MINUTE, type Millis, SECOND } from "./time.ts";
 
-/** Time for an autoscaler to bring a node. */
-const NODE_PATIENCE = 3 * MINUTE;
 const CLUSTER_PATIENCE = 20 * SECOND;
 /** A set with no jobs cannot tell whether it is still stuck, so for this long it takes them one at a time. */
 const STANDS_ASIDE = 10 * MINUTE;
@@ -62,6 +61,7 @@ export interface Predicament {
   census: Census;
   pace: Pace;
   limit: LimitState;
+  nodeWaits: NodeWaits;
   snapshot: Snapshot;
 }
 
@@ -100,13 +100,14 @@ export function relieve(
 
 /** Whether launching is of no use just now, and how many jobs the pool can take all the same. */
 function ability(
-  { pool, census, pace, snapshot }: Predicament,
+  { pool, census, pace, nodeWaits, snapshot }: Predicament,
   agenda: Agenda,
 ): { stuck: boolean; able: number } {
   const { obstacles } = snapshot.state;
   const free = census.supply.filter((runner) => !hadJob(runner));
-  const hopeless = ({ pod, fallback }: Runner): boolean =>
+  const hopeless = ({ name, pod, fallback }: Runner): boolean =>
     pod?.trouble !== undefined &&
+    !nodeWaits.has(name) &&
     // The fallback template has its turn first.
     !(pool.fallback && !fallback && pod.trouble.cause === "unschedulable") &&
     agenda.due(pod.trouble.since + NODE_PATIENCE);
@@ -120,6 +121,9 @@ function ability(
     return { stuck: false, able: Math.max(0, census.wanted - census.busy) };
   return {
     stuck: true,
-    able: free.filter((runner) => isUnderWay(runner) && runner.pod?.node !== undefined).length,
+    able: free.filter(
+      (runner) =>
+        (isUnderWay(runner) && runner.pod?.node !== undefined) || nodeWaits.get(runner.name) === "coming",
+    ).length,
   };
 }

@@ -1,4 +1,5 @@
 import { type Action, Agenda, LANES } from "./agenda.ts";
+import { awaitNodes } from "./autoscalers.ts";
 import { avoidance } from "./avoidance.ts";
 import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
@@ -160,8 +161,9 @@ function run(
   const handled = shrink(census, sizing, agenda);
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
   const earmarks = earmark(pool, [...untouched, ...revived], demand, agenda);
+  const nodeWaits = awaitNodes(pool, untouched, runners, agenda);
   for (const runner of untouched) {
-    tendLive(runner, pool, snapshot.surroundings, agenda);
+    tendLive(runner, pool, snapshot.surroundings, nodeWaits, agenda);
     tendShield(runner, pool, earmarks, demand, agenda);
   }
   const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
@@ -185,7 +187,7 @@ function run(
   if (settled) dropUnusedSets(pool, snapshot, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
-  const { capacity, spill } = relieve({ pool, demand, census, pace, limit, snapshot }, agenda);
+  const { capacity, spill } = relieve({ pool, demand, census, pace, limit, nodeWaits, snapshot }, agenda);
 
   const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
   const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;

@@ -62,7 +62,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "forget-loss":
       return () => forgetLoss(pass, action.job);
     case "read-pod":
-      return row && (() => readPod(pass, row));
+      return row && (() => readPod(pass, row, action.withEvents));
     case "read-job-pods":
       return row && (() => readJobPods(pass, row));
     case "sweep-job-pods":
