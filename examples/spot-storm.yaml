@@ -15,7 +15,7 @@ events:
 
   # EC2 takes nodes back, four at a time. Their spares are withdrawn and replaced, and lost jobs are re-run.
   - { at: 35m, jobs: { count: 3, labels: [linux], runs: 4m, oneRun: true, branch: release } }
-  - { at: 36m, every: 5m, until: 56m, interrupt: { pool: linux, how: spot-karpenter, count: 4 } }
+  - { at: 36m, every: 5m, until: 56m, interrupt: { pool: linux, how: spot, count: 4 } }
 
   # The image's tag is deleted, and later pushed again. The pool pauses, probes, and resumes with nobody's help.
   - { at: 70m, for: 20m, break: { pool: linux, how: bad-image } }
