@@ -141,7 +141,7 @@ it("gives no node of one cluster the name or instance of another's", async () =>
   expect(new Set(nodes.flatMap(({ name, instanceId }) => [name, instanceId])).size).toBe(8);
   story.apply({ interrupt: { pool: "spare", how: "spot" } });
   await story.runFor("4m");
-  story.expectClean({ pools: { linux: { launched: 2 }, spare: { interruptions: 1, secondsBelowMin: 0 } } });
+  story.expectClean({ pools: { linux: { launched: 2 }, spare: { interruptions: 1, launched: 3 } } });
 });
 
 it("overflows when GitHub refuses to register one pool's runners", async () => {
