@@ -74,18 +74,29 @@ class Partition {
     }
     const row = { item, order: utf8Order(item.sk) };
     this.bySortKey.set(item.sk, row);
-    this.rows.splice(this.rows.findLastIndex(({ order }) => order < row.order) + 1, 0, row);
+    this.rows.splice(this.placeOf(row), 0, row);
   }
 
   remove(sk: string): void {
     const row = this.bySortKey.get(sk);
     if (!row) return;
     this.bySortKey.delete(sk);
-    this.rows.splice(this.rows.indexOf(row), 1);
+    this.rows.splice(this.placeOf(row), 1);
   }
 
   inOrder(): Item[] {
     return this.rows.map((row) => row.item);
+  }
+
+  /** How many rows sort before this one. */
+  private placeOf({ order }: Row): number {
+    let [low, high] = [0, this.rows.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.rows[middle] as Row).order < order) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 }
 

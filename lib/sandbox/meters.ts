@@ -82,7 +82,8 @@ export class PoolMeter extends EventEmitter<{ levels: [Levels]; hit: [] }> {
   }
 
   note(pod: SandboxPod, { activity, standing }: { activity?: Activity; standing: boolean }): void {
-    for (const [name, pods] of Object.entries(this.#runners)) pods[name === activity ? "add" : "delete"](pod);
+    for (const pods of Object.values(this.#runners)) pods.delete(pod);
+    if (activity) this.#runners[activity].add(pod);
     this.#standing[standing ? "add" : "delete"](pod);
   }
 
