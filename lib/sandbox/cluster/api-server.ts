@@ -127,7 +127,7 @@ export class ApiServer {
 
   private collection({ kind, namespace, query }: Call): StreamedResponse {
     if (!["true", "1"].includes(query.get("watch") ?? "")) {
-      return json(200, this.listings.list(kind, namespace, query));
+      return { status: 200, headers: { ...JSON_HEADERS }, body: this.listings.list(kind, namespace, query) };
     }
     return {
       status: 200,

@@ -1,3 +1,4 @@
+import { memoised } from "../../core/memoised.ts";
 import { MINUTE, type Millis } from "../../core/time.ts";
 import type { ApiObject, Kind } from "./objects.ts";
 import { badRequest, notSimulated, Refusal } from "./refusals.ts";
@@ -12,30 +13,31 @@ interface Snapshot {
   rest: ApiObject[];
 }
 
-/** Answers lists, page by page. */
+/** The items of a real list do not say what they are. Most are listed many times between two changes. */
+const itemText = memoised(({ kind: _kind, apiVersion: _version, ...item }: ApiObject) =>
+  JSON.stringify(item),
+);
+
+/** Answers lists in JSON, page by page. */
 export class Listings {
   private readonly snapshots = new Map<string, Snapshot>();
   private issued = 0;
 
   constructor(private readonly state: ClusterState) {}
 
-  list(kind: Kind, namespace: string | undefined, query: URLSearchParams): object {
+  list(kind: Kind, namespace: string | undefined, query: URLSearchParams): string {
     const selects = selection(namespace, query);
     this.forgetExpired();
     const token = query.get("continue");
     const snapshot = token ? this.resume(token) : this.take(kind, selects);
     const size = pageSize(query);
     const rest = snapshot.rest.slice(size);
-    return {
-      kind: `${kind}List`,
-      apiVersion: "v1",
-      metadata: {
-        resourceVersion: snapshot.resourceVersion,
-        continue: rest.length > 0 ? this.keep({ ...snapshot, rest }) : undefined,
-      },
-      // The items of a real list do not say what they are.
-      items: snapshot.rest.slice(0, size).map(({ kind: _kind, apiVersion: _version, ...item }) => item),
-    };
+    const metadata = JSON.stringify({
+      resourceVersion: snapshot.resourceVersion,
+      continue: rest.length > 0 ? this.keep({ ...snapshot, rest }) : undefined,
+    });
+    const items = snapshot.rest.slice(0, size).map(itemText).join(",");
+    return `{"kind":"${kind}List","apiVersion":"v1","metadata":${metadata},"items":[${items}]}`;
   }
 
   private take(kind: Kind, selects: Selection): Snapshot {

@@ -1,3 +1,4 @@
+import { memoised } from "../../../core/memoised.ts";
 import { SECOND } from "../../../core/time.ts";
 import type { HttpResponse } from "../../../runtime.ts";
 import { stamp, withRaw } from "../bodies/common.ts";
@@ -24,7 +25,7 @@ export function deliveryRoutes(world: World, webhooks: Webhooks): Route[] {
     const size = pageSize(url);
     const attempts = webhooks.logs[status ?? "all"].read(world.quirks.deliveryOrder, from, size + 1);
     const [next] = attempts.splice(size);
-    const body = `[${attempts.map((attempt) => attemptBody(attempt)).join(",")}]`;
+    const body = `[${attempts.map(listedBody).join(",")}]`;
     return reply(200, body, next ? { link: link(url, "next", "cursor", `v1_${next.id}`) } : {});
   }
 
@@ -54,6 +55,9 @@ export function deliveryRoutes(world: World, webhooks: Webhooks): Route[] {
     { method: "POST", path: `${DELIVERIES}/{id}/attempts`, credential: "jwt", answer: ofAttempt(redeliver) },
   ];
 }
+
+/** Every audit reads the latest hundred again. */
+const listedBody = memoised((attempt: Attempt) => attemptBody(attempt));
 
 function attemptBody(attempt: Attempt, details: Record<string, string> = {}): string {
   const fields = {
