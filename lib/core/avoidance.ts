@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { NodeFacts, Offering } from "./node-facts.ts";
 import { isHinted, warningFor } from "./notices.ts";
 import type { PodTemplate } from "./pool.ts";
-import type { Runner } from "./runner.ts";
+import { hadJob, type Runner } from "./runner.ts";
 import { type Fault, noticesFor, type Snapshot } from "./snapshot.ts";
 import type { Millis } from "./time.ts";
 
@@ -12,7 +12,7 @@ const tolerationsSchema = z.catch(z.array(z.object({ key: z.nullish(z.string()) 
 
 export interface AvoidedNode {
   name: string;
-  /** Absent if the node has never been read. */
+  /** Absent if the node has never been read, or is to be avoided only by name. */
   offering?: Offering;
   taints?: readonly string[];
 }
@@ -20,25 +20,28 @@ export interface AvoidedNode {
 /** Where a new pod must not go. */
 export type Avoidance = readonly AvoidedNode[];
 
-/** The nodes that are going or have timed a runner out, unless avoiding them has just left a pod with none. */
+/** The nodes that are going and, unless avoiding them has just left a pod with none, those that are only suspect. */
 export function avoidance(
   runners: readonly Runner[],
   faults: readonly Fault[],
   snapshot: Snapshot,
   now: Millis,
 ): Avoidance {
-  if (runners.some(({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes")) {
-    return [];
-  }
+  const choosy = !runners.some(
+    ({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes",
+  );
   const suspects = new Map<string, Offering | undefined>();
   for (const { cause, node, offering } of faults)
-    if (cause === "start-timeout" && node) suspects.set(node, offering);
+    if (choosy && cause === "start-timeout" && node) suspects.set(node, offering);
   // Runners that have ended count too: their going is what leaves room on the node.
   for (const runner of runners) {
-    const notices = noticesFor(snapshot, runner);
-    const going = warningFor(runner, notices, now) !== undefined || isHinted(runner, notices, now);
-    if (going && notices?.stopped === undefined && runner.pod?.node)
-      suspects.set(runner.pod.node, runner.node?.offering);
+    const [name, notices] = [runner.pod?.node, noticesFor(snapshot, runner)];
+    if (!name || notices?.stopped !== undefined) continue;
+    const going = warningFor(runner, notices, now) !== undefined;
+    const hinted = choosy && (runner.node?.cordoned || isHinted(runner, notices, now));
+    // A job can stay on a hinted node for hours, which is too long to do without all nodes of its kind.
+    if (going || (hinted && !hadJob(runner))) suspects.set(name, runner.node?.offering);
+    else if (hinted && !suspects.has(name)) suspects.set(name, undefined);
   }
   if (suspects.size === 0) return [];
 

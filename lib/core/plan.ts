@@ -71,7 +71,7 @@ export function plan(
     ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
     : runDown(live, snapshot, agenda);
 
-  const instances = new Set(runners.flatMap(instancesOf));
+  const instances = new Set(snapshot.instances.size > 0 ? runners.flatMap(instancesOf) : []);
   for (const { instance, copiedAt } of snapshot.instances.values()) {
     if (!instances.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE)
       agenda.add({ kind: "forget-notices", instance });
@@ -149,10 +149,10 @@ function run(
   const standing = standingFaults(faults, proof, template).filter(({ at }) => at > resetAt);
   const limit = withPause(proof, standing, pool, snapshot.surroundings, agenda);
   const suspects = runners.filter(
-    ({ ending, ...runner }) =>
+    ({ ending, template: its }) =>
       ending?.kind === "unsettled" &&
       ending.at > resetAt &&
-      runner.template === template &&
+      its === template &&
       agenda.now - ending.at < pool.failureWindow,
   );
   const pace = launchPace(limit, standing, suspects.length, runners, agenda);

@@ -55,14 +55,14 @@ function squareWithRunners(report: Report, runners: readonly Runner[]): { queued
   const working = runners.filter((runner) =>
     runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
   );
-  const ended = runners.flatMap(({ job, pod }) => (job?.completed ? [{ ...job, pod }] : []));
   const startedSince = working.filter((runner) => busySince(runner) > report.at - IN_FLIGHT).length;
-  const cameAndWent = ended.filter(
-    ({ startedAt = 0, heardAt }) => Math.min(startedAt, heardAt) > report.at,
+  const cameAndWent = runners.filter(
+    ({ job }) => job?.completed && Math.min(job.startedAt ?? 0, job.heardAt) > report.at,
   ).length;
   const taken = cameAndWent + Math.min(startedSince, Math.max(0, working.length - report.running));
-  const mayCount = ended.filter(
-    ({ heardAt, completed, pod }) => heardAt > report.at - IN_FLIGHT || (completed?.hearsay && !pod?.over),
+  const mayCount = runners.filter(
+    ({ job, pod }) =>
+      job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.hearsay && !pod?.over)),
   );
   return {
     queued: Math.max(0, queuedIn(report) - taken),

@@ -8,9 +8,11 @@ import { latest, MINUTE, type Millis, SECOND } from "./time.ts";
 /** A runner that has just come online, or was just shielded, may be about to get a job. */
 const SETTLED_IDLE = MINUTE;
 /** A webhook tells of a job's start within this. Karpenter waits 15 s before it consolidates. */
-const WEBHOOK_LAG = 5 * SECOND;
-/** Most runners that are done exit within this, which spares a write. */
+const WEBHOOK_LAG = 3 * SECOND;
+/** Most runners exit within this of their job's end, which spares a write. */
 const TIME_TO_EXIT = 30 * SECOND;
+/** GitHub has let go of runners in the middle of their jobs. By this time such a job is heard of, and an idle runner has exited. */
+const TIME_TO_HEAR = 2 * MINUTE;
 /** Should something in the cluster undo a patch, it is not sent again more often than this. */
 const SHIELD_PACE = 5 * MINUTE;
 
@@ -84,15 +86,14 @@ export function tendShield(
 
 /** A runner that is done and does not exit must not pin its node. */
 export function releaseShield(runner: Runner, agenda: Agenda): void {
-  const { pod, node, job, registration, deregisteredAt } = runner;
+  const { pod, job, registration } = runner;
   const since = runner.endedAt ?? runner.retirement?.at;
   const lingers = pod?.shielded && !pod.terminating && !isOver(runner) && runner.podDeletedAt === undefined;
   const atWork = job
     ? !job.completed || job.completed.hearsay
     : hadJob(runner) && registration?.state !== "gone";
   if (since === undefined || !lingers || atWork) return;
-  const holdsUpDrain = deregisteredAt !== undefined && (node?.cordoned || node?.leavingSince !== undefined);
-  if (holdsUpDrain || agenda.due(since + TIME_TO_EXIT)) send(runner, NO_SHIELD, agenda);
+  if (agenda.due(since + (job ? TIME_TO_EXIT : TIME_TO_HEAR))) send(runner, NO_SHIELD, agenda);
 }
 
 function send({ name, pod, shieldSent }: Runner, shield: Shield, agenda: Agenda): void {

@@ -68,10 +68,10 @@ function doomOf(
 ): Doomed | undefined {
   const notices = noticesFor(snapshot, runner);
   if (warningFor(runner, notices, now)) return { runner, why: "going" };
-  const hinted = !hadJob(runner) && isHinted(runner, notices, now);
   // Only deregistering it can tell a spare from a runner whose job is not yet heard of, and a drain may be waiting.
-  if (hinted && runner.node?.cordoned && runner.pod?.budget) return { runner, why: "going" };
-  if ((hinted && isIdle(runner)) || outlastsNotReady(runner)) return { runner, why: "hint" };
+  if (runner.node?.cordoned && runner.pod?.budget && !hadJob(runner)) return { runner, why: "going" };
+  if ((isIdle(runner) && isHinted(runner, notices, now)) || outlastsNotReady(runner))
+    return { runner, why: "hint" };
   if (runner.fallback && !fallingBack && isIdle(runner) && now - runner.launchedAt >= FALLBACK_WINDOW) {
     return { runner, why: "fallback-over" };
   }

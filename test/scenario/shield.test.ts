@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { PATCH_POD, Story } from "../support/story.ts";
+import { PATCH_POD, refusal, Story } from "../support/story.ts";
 
 const KARPENTER = "karpenter.sh/do-not-disrupt";
 const AUTOSCALER = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -76,14 +76,14 @@ describe.each(["webhook", "scale-set"])("by %s", (source) => {
     expect(marksOf(pod)).toEqual(SHIELDED);
   });
 
-  it("a drain gets a shielded spare within seconds, and waits for the runner that has the job", async () => {
+  it("a drain is rid of shielded spares within a minute, and waits for the runner that has the job", async () => {
     const story = new Story({ linux: { minRunners: 3, source } }, { world: { podsPerNode: 3 } });
     const pods = await story.warm();
     story.github.impose("late-webhooks");
     const { pod } = await story.working({ runs: "10m" });
     await story.runFor("10s");
     story.cluster.interrupt(pod.name, "upgrade");
-    await story.runFor("8s");
+    await story.runFor("1m");
     expect(pods.filter(({ process }) => process.state !== "ended")).toEqual([pod]);
     await story.runFor("15m");
     story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { idle: 3, faults: 0 } } });
@@ -122,8 +122,10 @@ describe("the label that the disruption budget selects", () => {
     const { pod } = await story.podAfter(() => story.queue({ cancelAfter: 6000 }));
     await story.until(() => pod.process?.state === "idle");
     story.github.dropRegistration(pod.name);
+    // As with an enterprise, nothing can show that it has no job.
+    story.respond = (request, answer) => (/\/actions\/runs/.test(request.url) ? refusal(502, "") : answer());
     await story.until(() => story.ending(pod));
-    await story.runFor("35s");
+    await story.runFor("125s");
     expect([pod.gone, ...marksOf(pod)]).toEqual([false, ...BARE]);
   });
 });
