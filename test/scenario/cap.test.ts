@@ -80,12 +80,12 @@ describe("the cap across pools", () => {
     expect(total.peak).toBe(1);
   });
 
-  it("does not keep an interrupted runner from being replaced first", async () => {
+  it("does not keep a doomed runner from being replaced first", async () => {
     const { story } = capped(2, { linux: { minRunners: 2 } });
     await story.warm();
-    story.apply({ interrupt: { pool: "linux", how: "spot" } });
+    story.apply({ interrupt: { pool: "linux", how: "rebalance" } });
     await story.runFor("4m");
-    story.expectClean({ pools: { linux: { idle: 2, secondsBelowMin: 0 } } });
+    story.expectClean({ pools: { linux: { idle: 2, launched: 3, secondsBelowMin: 0 } } });
   });
 
   it("kills no job when it is lowered", async () => {

@@ -30,12 +30,12 @@ describe("the demo", () => {
     const world = createWorld({ config: { pools: { linux: { minRunners: 1 } } } });
     world.apply({ break: { pool: "linux", how: "crash" } });
     await world.runFor("5m");
-    expect(verdicts(world, "linux", 1)[1].held).toBe(true);
+    expect(verdicts(world, "linux", 1)[2].held).toBe(true);
 
     const fault = world.ledger.items().find(({ sk }) => sk.startsWith("fault#"));
     world.interrupted.push(fault.sk.slice("fault#".length));
 
-    expect(verdicts(world, "linux", 1)[1]).toMatchObject({
+    expect(verdicts(world, "linux", 1)[2]).toMatchObject({
       held: false,
       claim: expect.stringContaining("no interruption"),
     });

@@ -105,7 +105,7 @@ export class Events {
   /** A pod is nominated before its instance is asked for, so a launch that fails begins like any other. */
   private decide(pod: PodRecord, history: History): Reason {
     const shortage = shortageFor(pod);
-    if (!shortage) return "Nominated";
+    if (!shortage) return pod.unprovisionable ? "FailedScheduling" : "Nominated";
     const now = this.state.now();
     if (shortage !== pod.breakages.get("no-spot") || now < history.nextLaunchAt) return "FailedScheduling";
     history.nextLaunchAt = now + UNAVAILABLE_FOR;

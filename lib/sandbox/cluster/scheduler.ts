@@ -82,6 +82,7 @@ export class Scheduler {
     const capacity = capacityAskedBy(pod.object) ?? "spot";
     const zone = this.zoneFor(pod, capacity);
     if (!zone) {
+      pod.unprovisionable = true;
       state.after(RETRY_INTERVAL, () => this.schedule(pod));
       return;
     }

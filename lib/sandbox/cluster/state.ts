@@ -26,6 +26,8 @@ export interface ClusterOptions {
 }
 
 export interface PodRecord extends SandboxPod {
+  /** Karpenter ignores it, or has no offering that it allows. */
+  unprovisionable?: boolean;
   object: Pod;
   node: NodeRecord | undefined;
   process: RunnerProcess | undefined;
