@@ -5,8 +5,9 @@ import { type Outage, runsOutAt } from "./outages.ts";
 import type { Spill } from "./overflow.ts";
 import { isIdle, type Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { CHECKS_PER_PLAN, isStale, perhapsTaken, SUSPICION } from "./taken.ts";
 import { count } from "./text.ts";
-import { doubling, HOUR, iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
+import { doubling, HOUR, iso, latest, MINUTE, type Millis } from "./time.ts";
 
 /** What a source tells the planner. Jobs are counted and never paired with runners. */
 export interface Demand {
@@ -42,11 +43,8 @@ export const NO_DEMAND: Demand = {
 };
 
 export const STALL = 5 * MINUTE;
-/** An idle runner gets a queued job in seconds, so after this the job has probably moved on unheard. */
-const SUSPICION = 30 * SECOND;
 const TOMBSTONE_LIFE = 5 * MINUTE;
 const RUNNING_CHECK = 30 * MINUTE;
-const CHECKS_PER_PLAN = 25;
 
 interface Idler {
   runner: Runner;
@@ -123,28 +121,6 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
     stalled,
     chores: agenda,
   };
-}
-
-/** A runner that shows as busy with no word of its job has probably taken a queued one. Those are read first. */
-function perhapsTaken(
-  queued: Job[],
-  runners: readonly Runner[],
-  agenda: Agenda,
-): { suspects: Job[]; taken: number } {
-  const busySince = runners.flatMap(({ job, registration }) =>
-    !job && registration?.state === "busy" && !agenda.due(registration.since + SUSPICION)
-      ? [registration.since]
-      : [],
-  );
-  const newest = Math.max(...busySince);
-  const suspects = queued
-    .slice(0, CHECKS_PER_PLAN)
-    .filter((job) => job.heardAt < newest && isStale(job, newest));
-  return { suspects, taken: Math.min(suspects.length, busySince.length) };
-}
-
-function isStale(job: Job, since: Millis): boolean {
-  return (job.checkedAt ?? 0) < since;
 }
 
 /** Older jobs are read less often, so a long queue costs little. Waiting jobs can be let go at any moment. */
