@@ -118,6 +118,8 @@ export class World {
     otherHosts.delete(this.github.origin);
     this.githubs = new GitHubHosts(this.github, [...otherHosts.values()].map(githubAt));
     for (const url of scopes) this.githubs.at(url).addScope(url);
+    for (const [name, repositories] of Object.entries(settings.groups))
+      for (const url of new Set(scopes)) this.githubs.at(url).putRunnerGroup({ name, repositories }, url);
     this.clusters = new SandboxClusters(
       {
         timeline,
@@ -164,13 +166,9 @@ export class World {
   }
 
   addConfiguredRunnerGroups(): void {
-    const added = new Set<string>();
     for (const pool of this.host.deployment.pools) {
       const { scope } = pool.home;
-      const name = runnerGroupOf(pool) ?? DEFAULT_GROUP.name;
-      if (name === DEFAULT_GROUP.name || added.has(`${scope} ${name}`)) continue;
-      added.add(`${scope} ${name}`);
-      this.githubs.at(scope).addRunnerGroup({ name }, scope);
+      this.githubs.at(scope).putRunnerGroup({ name: runnerGroupOf(pool) ?? DEFAULT_GROUP.name }, scope);
     }
   }
 

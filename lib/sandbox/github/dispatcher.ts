@@ -50,8 +50,8 @@ export class Dispatcher {
     for (const job of this.jobs.items()) this.file(job);
   }
 
-  allowPublicRepositories(group: RunnerGroup, allowed: boolean): void {
-    group.allowsPublicRepositories = allowed;
+  changeGroup(group: RunnerGroup, changes: Partial<RunnerGroupOptions>): void {
+    Object.assign(group, changes);
     this.refile();
     for (const offer of this.offers.items()) this.findJob(offer);
     this.onAccessChange?.();
@@ -148,8 +148,10 @@ export function matches(reach: Reach, job: Job): boolean {
 
 function admits(group: RunnerGroup, repository: Repository): boolean {
   if (!group.scope.covers(repository)) return false;
-  if (!repository.private && group.allowsPublicRepositories === false) return false;
-  return group.repositories === undefined || hasIgnoringCase(group.repositories, repository.name);
+  if (!repository.private && !group.allowsPublicRepositories) return false;
+  const { repositories } = group;
+  const names = [repository.name, `${repository.site.organisation}/${repository.name}`];
+  return repositories === undefined || names.some((name) => hasIgnoringCase(repositories, name));
 }
 
 export function hasIgnoringCase(names: readonly string[], wanted: string): boolean {

@@ -18,6 +18,7 @@ import { appRoutes } from "./routes/app.ts";
 import { deliveryRoutes } from "./routes/deliveries.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { jobRoutes } from "./routes/jobs.ts";
+import { runnerGroupRoutes } from "./routes/runner-groups.ts";
 import { runnerRoutes } from "./routes/runners.ts";
 import type { Job } from "./run.ts";
 import { ScaleSetControls } from "./scale-sets/controls.ts";
@@ -79,8 +80,9 @@ export class SandboxGitHub {
     const routes = [
       ...appRoutes(world, this.webhooks, manifests),
       ...installationRoutes(world, this.auth, this.repositories),
+      ...runnerGroupRoutes(world, this.repositories),
       ...runnerRoutes(world, this.registry),
-      ...jobRoutes(this.repositories, this.workflowJobs, this.rerunRules),
+      ...jobRoutes(world, this.repositories, this.workflowJobs, this.rerunRules),
       ...deliveryRoutes(world, this.webhooks),
     ];
     const tokens = new ServiceTokens(world, this.auth.registrationTokens);
@@ -198,9 +200,18 @@ export class SandboxGitHub {
     return this.dispatcher.addGroup(this.world.directory.requireScope(scope), options).id;
   }
 
-  /** As on GitHub, the default group starts closed to public repositories. */
+  /** Adds the group, or changes it if it exists. A repository has no groups. */
+  putRunnerGroup(options: RunnerGroupOptions, url = this.firstScope.address.url): void {
+    const scope = this.world.directory.requireScope(url);
+    if (scope.address.kind === "repository") return;
+    const group = scope.groupNamed(options.name);
+    if (group) this.dispatcher.changeGroup(group, { ...options, name: group.name });
+    else this.dispatcher.addGroup(scope, options);
+  }
+
+  /** As on GitHub, a group starts closed to public repositories. */
   allowPublicRepositories(allowed = true, group: string = DEFAULT_GROUP.name): void {
-    this.dispatcher.allowPublicRepositories(this.firstScope.requireGroup(group), allowed);
+    this.dispatcher.changeGroup(this.firstScope.requireGroup(group), { allowsPublicRepositories: allowed });
   }
 
   /** Tokens minted with the old key last out their hour. */

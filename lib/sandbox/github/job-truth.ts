@@ -40,6 +40,6 @@ export class LastAttempt implements JobTruth {
     return this.job.reruns;
   }
   get routable(): boolean {
-    return this.job.routable;
+    return this.job.routable && !this.job.held;
   }
 }

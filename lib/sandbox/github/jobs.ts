@@ -1,4 +1,5 @@
 import { DAY, MINUTE, type Millis } from "../../core/time.ts";
+import { Concurrency } from "./concurrency.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import {
   annotationsOf,
@@ -33,6 +34,7 @@ export class Jobs {
   private readonly runs: Run[] = [];
   private readonly listeners: ((job: Job) => void)[] = [];
   private readonly endListeners: ((job: Job) => void)[] = [];
+  private readonly concurrency = new Concurrency((job) => this.letGo(job));
   private hostedRunners = 0;
   /** Cancels what would happen to a job if it neither started nor ended. */
   private readonly pending = new Map<Job, (() => void)[]>();
@@ -115,6 +117,7 @@ export class Jobs {
     if (ending !== cancellation) job.annotations.push(...annotationsOf(ending, quirks));
     else if (job.startedAt !== undefined) job.annotations.push(CUT_SHORT);
     this.move(job, "completed");
+    this.concurrency.leave(job);
     if (job.script.failFast && !cancellation && job.conclusion !== "success") {
       for (const sibling of latestJobs(run).filter(({ script }) => script === job.script)) {
         this.cancel(sibling, { kind: "fail-fast", failed: job.name });
@@ -211,7 +214,7 @@ export class Jobs {
       annotations: [],
     });
     if (script.cancelAfter !== undefined) this.cancelAfter(job, script.cancelAfter, { kind: "person" });
-    if (script.hosted) this.runHosted(job);
+    if (script.hosted) this.concurrency.enter(job);
     else if (script.approveAfter === undefined) this.release(job);
     else this.awaitApproval(job, script.approveAfter);
     return job;
@@ -256,7 +259,12 @@ export class Jobs {
 
   private release(job: Job): void {
     this.cancelAfter(job, LONGEST_QUEUED, { kind: "timeout" });
-    if (!job.script.unroutable) this.dispatcher.addJob(job);
+    this.concurrency.enter(job);
+  }
+
+  private letGo(job: Job): void {
+    if (job.script.hosted) this.runHosted(job);
+    else if (!job.script.unroutable) this.dispatcher.addJob(job);
   }
 
   private cancelAfter(job: Job, delay: Millis, cancellation: Cancellation): void {

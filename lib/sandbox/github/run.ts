@@ -35,6 +35,8 @@ export interface Job extends JobTruth {
   startedAt?: Millis;
   completedAt?: Millis;
   conclusion?: Conclusion;
+  /** It waits for another job to end. */
+  held?: boolean;
   /** The scale set that it is assigned to, whose runners alone may take it. */
   scaleSetId?: number;
   runnerId?: number;

@@ -45,6 +45,8 @@ export interface Quirks extends ScaleSetQuirks {
   registrationsInFiveMinutes: number;
   /** What `lose-webhooks` records. 0 is a timeout, which a listing of failures misses. */
   lostWebhookStatus: 502 | 0;
+  /** What the REST API says of a job that is held back. Its webhook says queued. */
+  heldJobStatus: "queued" | "pending";
 }
 
 export const DEFAULT_QUIRKS: Quirks = {
@@ -59,6 +61,7 @@ export const DEFAULT_QUIRKS: Quirks = {
   pointsPerMinute: 900,
   registrationsInFiveMinutes: 1500,
   lostWebhookStatus: 502,
+  heldJobStatus: "queued",
 };
 
 export const GITHUB_CONDITIONS = [
@@ -91,6 +94,10 @@ export interface JobScript {
   timeout?: Millis;
   /** The jobs are a matrix in one run: the first to fail cancels the others. */
   failFast?: boolean;
+  /** How many of these jobs, in one run, GitHub hands out at a time. */
+  maxParallel?: number;
+  /** A repository's jobs with the same group are handed out one at a time, in order. Overrides `maxParallel`. */
+  concurrencyGroup?: string;
   /** Matches by label, but is never given to any runner. */
   unroutable?: boolean;
   /** Runs at once, on one of GitHub's own runners. */
@@ -131,16 +138,16 @@ export interface RecordedJob extends Pick<JobScript, "name" | "labels" | "runs">
 
 export interface RunnerGroupOptions {
   name: string;
-  /** Default: true. */
+  /** Default: false, as on GitHub. */
   allowsPublicRepositories?: boolean;
-  /** The only repositories whose jobs the group takes. Default: all. */
+  /** The only repositories whose jobs the group takes, by name or `owner/name`. Default: all. */
   repositories?: readonly string[];
 }
 
 export type JobStatus = "queued" | "waiting" | "in_progress" | "completed";
 export type Conclusion = "success" | "failure" | "cancelled";
 
-export type Permission = "checks-read" | "actions-write";
+export type Permission = "checks-read" | "actions-write" | "group-access";
 
 export interface RunTruth {
   readonly id: number;
@@ -173,7 +180,7 @@ export interface JobTruth {
   readonly runnerName?: string;
   /** How often it was queued again. */
   readonly reruns: number;
-  /** Whether GitHub would give it to a matching runner. */
+  /** Whether GitHub would give it to a matching runner now. */
   readonly routable: boolean;
 }
 

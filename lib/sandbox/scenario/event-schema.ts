@@ -60,6 +60,8 @@ const jobs = z.strictObject({
   ends: z.enum(["oom", "failure"]).optional(),
   oneRun: flag.default(false),
   failFast: flag.optional(),
+  maxParallel: numeric(z.int().min(1)).optional(),
+  concurrencyGroup: z.string().min(1).optional(),
   repository: z
     .string()
     .regex(
@@ -118,6 +120,8 @@ export function eventSchema(pools: readonly string[], clusters: readonly string[
     if (action && event.cluster !== undefined && !CLUSTER_WIDE.some((name) => event[name] !== undefined)) {
       object(["cluster"], `applies only to ${CLUSTER_WIDE.join(", ")}.`);
     }
+    if (event.jobs?.maxParallel !== undefined && (!event.jobs.oneRun || event.jobs.concurrencyGroup))
+      object(["jobs", "maxParallel"], "needs oneRun: true, and no concurrencyGroup.");
     if (event.until === undefined) return;
     if (event.every === undefined) object(["until"], "needs every. To end a condition, use for.");
     else if (isBefore(event.until, event.at)) object(["until"], `is before at (${event.at}).`);

@@ -16,6 +16,8 @@ export const sandboxConfig: z.ZodType<Config> = z.preprocess(
   configSchema,
 );
 
+const fullName = z.string().regex(/^[\w-]+\/[\w.-]{1,100}$/, "must be a repository, as owner/name.");
+
 export const worldSettings = section(
   z.strictObject({
     podStart: span.default("10s"),
@@ -25,6 +27,7 @@ export const worldSettings = section(
     nodeStart: span.default("0s"),
     nodeKeep: span.default("0s"),
     listener: flag.default(true),
+    groups: z.record(z.string().min(1), z.array(fullName)).default({}),
   }),
 ).prefault({});
 

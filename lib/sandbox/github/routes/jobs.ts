@@ -7,14 +7,16 @@ import type { Jobs } from "../jobs.ts";
 import type { Repositories, Repository } from "../repositories.ts";
 import type { Reruns } from "../reruns.ts";
 import { type Job, latestJobs, type Run, runStatus } from "../run.ts";
+import type { World } from "../world.ts";
 
 const MOST_FILTERED_RUNS = 1000;
 const FINAL_STATUSES: readonly string[] = ["completed", "success", "failure", "cancelled"];
 
 type Answer<Subject> = (subject: Subject, call: Call) => HttpResponse;
 
-export function jobRoutes(repositories: Repositories, jobs: Jobs, reruns: Reruns): Route[] {
-  const jobBody = (job: Job): string => JSON.stringify(jobFields(job));
+export function jobRoutes(world: World, repositories: Repositories, jobs: Jobs, reruns: Reruns): Route[] {
+  const jobBody = (job: Job): string =>
+    JSON.stringify({ ...jobFields(job), ...(job.held && { status: world.quirks.heldJobStatus }) });
   const runsPage = (url: URL, runs: Run[]): HttpResponse =>
     paged(url, "workflow_runs", newestRuns(runs, url), (run) => runBody(run));
 

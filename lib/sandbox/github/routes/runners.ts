@@ -1,10 +1,10 @@
 import type { HttpResponse } from "../../../runtime.ts";
-import { DEFAULT_GROUP, type RunnerGroup, type RunnerScope } from "../directory.ts";
+import type { RunnerScope } from "../directory.ts";
 import { type Call, empty, notFound, paged, type Route, refusal, reply } from "../http.ts";
 import { encodeJitConfig } from "../jit-config.ts";
 import type { Registration, Registry } from "../registry.ts";
 import type { World } from "../world.ts";
-import { GROUPED_SCOPES, inScopes, type ScopedRoute } from "./scoped.ts";
+import { inScopes, type ScopedRoute } from "./scoped.ts";
 
 const RUNNERS = "/actions/runners";
 export const LONGEST_NAME = 64;
@@ -23,18 +23,6 @@ export function runnerRoutes(world: World, registry: Registry): Route[] {
     labels: runner.labels.map((name, index) => ({ id: index + 1, name, type: "custom" })),
   });
   const runnerBody = (runner: Registration): string => JSON.stringify(runnerFields(runner));
-
-  const groupBody = (group: RunnerGroup, url: URL): string =>
-    JSON.stringify({
-      id: group.id,
-      name: group.name,
-      default: group.id === DEFAULT_GROUP.id,
-      visibility: group.repositories ? "selected" : "all",
-      allows_public_repositories: group.allowsPublicRepositories ?? true,
-      inherited: false,
-      restricted_to_workflows: false,
-      runners_url: `${url.origin}${url.pathname}/${group.id}/runners`,
-    });
 
   function register(
     { groups }: RunnerScope,
@@ -85,15 +73,7 @@ export function runnerRoutes(world: World, registry: Registry): Route[] {
     { method: "GET", path: `${RUNNERS}/{id}`, answer: get },
     { method: "DELETE", path: `${RUNNERS}/{id}`, answer: remove },
   ];
-  const listGroups: ScopedRoute = {
-    method: "GET",
-    path: "/actions/runner-groups",
-    answer: ({ groups }, { url }) => paged(url, "runner_groups", groups, (group) => groupBody(group, url)),
-  };
-  return [
-    ...routes.flatMap((route) => inScopes(world, route)),
-    ...inScopes(world, listGroups, GROUPED_SCOPES),
-  ];
+  return routes.flatMap((route) => inScopes(world, route));
 }
 
 function invalid(why: string): HttpResponse {
