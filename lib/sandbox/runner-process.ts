@@ -6,6 +6,9 @@ export interface RunnerOptions {
   jitConfig: string;
   /** `hang` never comes online. `outdated` comes online, takes no job and exits 7. */
   defect?: "hang" | "outdated";
+  onOnline?(): void;
+  /** Asked as it takes a job: whether something that jobs need, such as Docker, is broken. */
+  failsJobs?(): boolean;
   /** Called once, on a later step of the timeline, when the process ends by itself or after `signal`. */
   onExit(exit: RunnerExit): void;
 }

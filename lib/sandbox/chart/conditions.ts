@@ -20,6 +20,7 @@ export function conditionsOn(
 function nameOf(event: ScenarioEvent, { name, home }: Pool): string | undefined {
   if (event.cluster !== undefined && event.cluster !== home.cluster) return undefined;
   if (event.break?.pool === name) return `Broken: ${event.break.how}`;
+  if (event.badNode?.pool === name) return `Bad node: ${event.badNode.how}`;
   if (event.kubernetes) return `Kubernetes: ${event.kubernetes}`;
   return event.github && `GitHub: ${event.github}`;
 }

@@ -1,4 +1,6 @@
+import { SECOND } from "../../core/time.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import type { HeldResponse } from "../held.ts";
 import type { StreamedResponse } from "../streams.ts";
 import { Access, REVIEW_PATH } from "./access.ts";
 import { BUDGETS_PATH, Budgets } from "./budgets.ts";
@@ -16,6 +18,9 @@ const PATH = /^\/api\/v1(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[a-z
 const POD_LOG = /^\/api\/v1\/namespaces\/(?<namespace>[^/]+)\/pods\/(?<name>[^/]+)\/log$/;
 
 const JOBS = /^\/apis\/batch\/v1\/namespaces\/[^/]+\/jobs$/;
+
+const PODS = /\/pods(\?|$)/;
+const SLOW_ADMISSION = 20 * SECOND;
 
 const JSON_HEADERS = { "content-type": "application/json" };
 
@@ -35,6 +40,7 @@ export class ApiServer {
   private readonly events: Events;
   private readonly listings: Listings;
   private readonly outages = new Set<symbol>();
+  private readonly slowdowns = new Set<symbol>();
   private rotations = 0;
 
   constructor(private readonly state: ClusterState) {
@@ -59,9 +65,28 @@ export class ApiServer {
     return () => this.outages.delete(outage);
   }
 
+  slowAdmission(): () => void {
+    const slowdown = Symbol("slow admission");
+    this.slowdowns.add(slowdown);
+    return () => this.slowdowns.delete(slowdown);
+  }
+
   handle(request: HttpRequest): StreamedResponse | undefined {
     this.state.counters.requests += 1;
     if (this.outages.size > 0) return undefined;
+    const slow = this.slowdowns.size > 0 && request.method === "POST" && PODS.test(request.url);
+    return slow ? this.admitSlowly(request) : this.answer(request);
+  }
+
+  /** A client that hangs up cancels its request, and no pod is made. */
+  private admitSlowly(request: HttpRequest): HeldResponse {
+    return {
+      ...json(504, new Refusal(504, "Timeout", "request did not complete in time").status),
+      hold: (respond) => this.state.after(SLOW_ADMISSION, () => respond(this.answer(request))),
+    };
+  }
+
+  private answer(request: HttpRequest): StreamedResponse {
     try {
       return this.route(request);
     } catch (error) {

@@ -96,6 +96,11 @@ export class SandboxCluster {
     return this.api.outage();
   }
 
+  /** Creating a pod takes 20 s until the returned function is called. */
+  slowAdmission(): () => void {
+    return this.api.slowAdmission();
+  }
+
   /** Breaks the connection of every open watch. */
   dropWatches(): void {
     this.api.watches.drop();

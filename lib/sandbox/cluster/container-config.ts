@@ -1,17 +1,19 @@
 import type { ObjectStore } from "./object-store.ts";
 import { JIT_CONFIG_VARIABLE, type Pod } from "./objects.ts";
 import { runnerContainer } from "./pod-status.ts";
+import { missingVolume, type Stall } from "./stalls.ts";
 
 export type ContainerConfig =
   | { kind: "complete"; jitConfig: string | undefined }
-  | { kind: "volume-missing" }
+  | { kind: "volume-missing"; stall: Stall }
   | { kind: "env-missing"; message: string };
 
 /** Looks up the Secrets that the runner's container needs before it can be made. */
 export function containerConfig(store: ObjectStore, { metadata, spec }: Pod): ContainerConfig {
   const secretNamed = (name = "") => store.get("Secret", metadata.namespace, name);
-  if (spec.volumes?.some(({ secret }) => secret && !secret.optional && !secretNamed(secret.secretName))) {
-    return { kind: "volume-missing" };
+  for (const { name, secret } of spec.volumes ?? []) {
+    if (!secret || secret.optional || secretNamed(secret.secretName)) continue;
+    return { kind: "volume-missing", stall: missingVolume(name, "secret", secret.secretName ?? "") };
   }
   let jitConfig: string | undefined;
   for (const { name, value, valueFrom } of runnerContainer(spec)?.env ?? []) {

@@ -27,7 +27,13 @@ interface History {
   nextLaunchAt: Millis;
 }
 
-/** The Events of pods that wait for a node: the scheduler's, and those that Karpenter would record. */
+function ofStall({ stalled }: PodRecord): object[] {
+  if (!stalled) return [];
+  const { reason, message, component, at } = stalled;
+  return [{ type: "Warning", reason, message, source: { component }, lastTimestamp: timestamp(at) }];
+}
+
+/** The Events of pods that wait: the scheduler's, the kubelet's, and those that Karpenter would record. */
 export class Events {
   private readonly histories = new WeakMap<PodRecord, History>();
   private readonly pending = new Map<PodRecord, History>();
@@ -51,9 +57,17 @@ export class Events {
   }
 
   private of(pod: PodRecord): object[] {
+    const { name, namespace, uid } = pod.object.metadata;
+    return [...this.ofScheduling(pod), ...ofStall(pod)].map((event, index) => ({
+      metadata: { name: `${name}.${index}`, namespace },
+      involvedObject: { kind: "Pod", name, namespace, uid },
+      ...event,
+    }));
+  }
+
+  private ofScheduling(pod: PodRecord): object[] {
     const history = this.histories.get(pod);
     if (!history) return [];
-    const { name, namespace, uid } = pod.object.metadata;
     const byScheduler = {
       type: "Warning",
       reason: "FailedScheduling",
@@ -72,11 +86,7 @@ export class Events {
       lastTimestamp: timestamp(last),
       count,
     }));
-    return [byScheduler, ...byKarpenter].map((event, index) => ({
-      metadata: { name: `${name}.${index}`, namespace },
-      involvedObject: { kind: "Pod", name, namespace, uid },
-      ...event,
-    }));
+    return [byScheduler, ...byKarpenter];
   }
 
   private notice(pod: PodRecord): void {

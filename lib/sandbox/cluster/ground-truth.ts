@@ -41,7 +41,7 @@ export interface SandboxNode {
   readonly silent: boolean;
   readonly draining: boolean;
   readonly gone: boolean;
-  /** Set once `bad-node` has picked it. */
+  /** Set once a `NodeDefect` has picked it. */
   readonly badDuring: { readonly lasts: boolean } | undefined;
   readonly pods: ReadonlySet<SandboxPod>;
 }
@@ -114,7 +114,14 @@ export type Breakage =
   | "throttled-registry"
   | "kubelet-refuses"
   | "stuck-terminating"
-  | "bad-node";
+  | "no-addresses"
+  | "volume-stuck"
+  | "sidecar-loops"
+  | NodeDefect;
+
+/** Each spoils one node, which starts no container, refuses each pod, or has a runtime that fails. */
+export const NODE_DEFECTS = ["bad-node", "node-rejects", "node-runtime"] as const;
+export type NodeDefect = (typeof NODE_DEFECTS)[number];
 
 export interface ForeignPods {
   count: number;

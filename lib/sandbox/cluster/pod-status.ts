@@ -10,6 +10,8 @@ export type RunnerStage =
   | { kind: "creating" }
   | { kind: "waiting"; reason: string; message: string }
   | { kind: "running"; startedAt: Millis }
+  /** The runtime failed to start it. */
+  | { kind: "unstarted"; at: Millis; message: string }
   | { kind: "exited"; startedAt: Millis; finishedAt: Millis; code: number; outOfMemory?: boolean }
   /** Removed before the kubelet read its exit. At first it shows as being created again. */
   | { kind: "lost"; wasRunning: boolean; noticed: boolean };
@@ -22,6 +24,8 @@ export interface KubeletView {
   containerId: string;
   startTime: Millis;
   runner: RunnerStage;
+  /** Set once the native sidecars have crashed. */
+  sidecars?: { stage: RunnerStage; crash: RunnerStage; restarts: number };
   /** Every container has stopped and the pod's network is gone: only now is the phase final. */
   tornDown: boolean;
   /** Why the kubelet itself ended the pod. `disruption` is whether the node was the cause. */
@@ -52,9 +56,7 @@ export function kubeletStatus(pod: Pod, view: KubeletView, now: Millis): PodStat
     ...(runner.kind !== "creating" && { podIP, podIPs: [{ ip: podIP }] }),
     startTime: timestamp(view.startTime),
     ...(pod.spec.initContainers && {
-      initContainerStatuses: pod.spec.initContainers.map((each) =>
-        containerStatus(pod, each, view, initStage(each, view)),
-      ),
+      initContainerStatuses: pod.spec.initContainers.map((each) => initStatus(pod, each, view)),
     }),
     containerStatuses: pod.spec.containers
       .map((each) => containerStatus(pod, each, view, each === main ? runner : sidecarStage(view)))
@@ -63,12 +65,16 @@ export function kubeletStatus(pod: Pod, view: KubeletView, now: Millis): PodStat
   };
 }
 
-export function outOfPodsStatus(pod: Pod, capacity: number, now: Millis): PodStatus {
+export function isNativeSidecar({ restartPolicy }: Container): boolean {
+  return restartPolicy === "Always";
+}
+
+export function rejectedStatus(pod: Pod, reason: string, why: string, now: Millis): PodStatus {
   return {
     observedGeneration: pod.metadata.generation,
     phase: "Failed",
-    message: `Pod was rejected: Node didn't have enough resource: pods, requested: 1, used: ${capacity}, capacity: ${capacity}`,
-    reason: "OutOfpods",
+    message: `Pod was rejected: ${why}`,
+    reason,
     startTime: timestamp(now),
     qosClass: pod.status.qosClass,
   };
@@ -118,7 +124,9 @@ function kubeletConditions(pod: Pod, view: KubeletView, now: Millis): Condition[
   return [...others, ...own.map((condition) => dated(pod, { ...condition, observedGeneration }, now))];
 }
 
-function readinessOf({ spec }: Pod, { runner, tornDown }: KubeletView): Omit<Condition, "type"> {
+function readinessOf({ spec }: Pod, { runner, sidecars, tornDown }: KubeletView): Omit<Condition, "type"> {
+  if (runner.kind === "running" && sidecars && sidecars.stage.kind !== "running")
+    return { status: "False", reason: "ContainersNotReady" };
   if (runner.kind === "running") return { status: "True" };
   const exited = runner.kind === "exited";
   if (tornDown || (exited && spec.containers.length === 1)) {
@@ -141,10 +149,22 @@ function sidecarStage({ runner, tornDown }: KubeletView): RunnerStage {
     : { kind: "running", startedAt };
 }
 
+function initStatus(pod: Pod, container: Container, view: KubeletView): ContainerStatus {
+  const { sidecars, tornDown } = view;
+  if (!sidecars || tornDown || !isNativeSidecar(container))
+    return containerStatus(pod, container, view, initStage(container, view));
+  const lastState = containerStatus(pod, container, view, sidecars.crash).state;
+  return {
+    ...containerStatus(pod, container, view, sidecars.stage),
+    lastState,
+    restartCount: sidecars.restarts,
+  };
+}
+
 function initStage(container: Container, view: KubeletView): RunnerStage {
   const { runner, startTime } = view;
   if (runner.kind === "creating") return runner;
-  if (container.restartPolicy !== "Always")
+  if (!isNativeSidecar(container))
     return { kind: "exited", startedAt: startTime, finishedAt: startTime, code: 0 };
   return runner.kind === "waiting" ? { kind: "running", startedAt: startTime } : sidecarStage(view);
 }
@@ -185,6 +205,12 @@ function containerState(pod: Pod, stage: RunnerStage, containerID: string): Cont
       return { waiting: { reason: stage.reason, message: stage.message } };
     case "running":
       return { running: { startedAt: timestamp(stage.startedAt) } };
+    case "unstarted": {
+      const times = { startedAt: timestamp(0), finishedAt: timestamp(stage.at) };
+      return {
+        terminated: { exitCode: 128, reason: "StartError", message: stage.message, ...times, containerID },
+      };
+    }
     case "exited": {
       const reason = stage.outOfMemory ? "OOMKilled" : stage.code === 0 ? "Completed" : "Error";
       const times = { startedAt: timestamp(stage.startedAt), finishedAt: timestamp(stage.finishedAt) };

@@ -4,19 +4,25 @@ import type { RunnerExit } from "../runner-process.ts";
 import { containerConfig } from "./container-config.ts";
 import { isFinished, type Pod } from "./objects.ts";
 import {
+  isNativeSidecar,
   type KubeletView,
   kubeletStatus,
-  outOfPodsStatus,
   type RunnerStage,
+  rejectedStatus,
   runnerContainer,
 } from "./pod-status.ts";
+import { type Stall, stallOf } from "./stalls.ts";
 import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
 
 /** How long the kubelet takes to react to a change. */
 const SYNC: Millis = 200;
 const TEARDOWN = 2 * SECOND;
 const CONFIG_RETRY = [12 * SECOND, 14 * SECOND] as const;
-const PULL_BACKOFF = { first: 10 * SECOND, most: 5 * MINUTE };
+const BACKOFF = { first: 10 * SECOND, most: 5 * MINUTE };
+const SIDECAR_CRASH = { after: MINUTE, life: 2 * SECOND };
+const DEVICE_LOST = "Allocate failed due to no healthy devices present, which is unexpected";
+const RUNTIME_FAILED =
+  "failed to create containerd task: failed to create shim task: context deadline exceeded";
 const SIGTERM_EXIT = 143;
 const SIGKILL_EXIT = 137;
 
@@ -111,8 +117,9 @@ export class PodWorker {
 
   private admit(): void {
     const { state, pod } = this;
-    if (pod.breakages.has("kubelet-refuses")) {
-      state.setStatus(pod, outOfPodsStatus(pod.object, state.options.podsPerNode, state.now()));
+    const rejection = this.rejection();
+    if (rejection) {
+      state.setStatus(pod, rejectedStatus(pod.object, rejection.reason, rejection.why, state.now()));
       return;
     }
     this.report();
@@ -127,12 +134,29 @@ export class PodWorker {
     this.nextOnline(state.options.podStart - (age <= SECOND ? age : 0), () => this.start());
   }
 
+  private rejection(): { reason: string; why: string } | undefined {
+    const { badDuring } = this.node;
+    if (badDuring?.lasts && badDuring.how === "node-rejects")
+      return { reason: "UnexpectedAdmissionError", why: DEVICE_LOST };
+    if (!this.pod.breakages.has("kubelet-refuses")) return undefined;
+    const most = this.state.options.podsPerNode;
+    const why = `Node didn't have enough resource: pods, requested: 1, used: ${most}, capacity: ${most}`;
+    return { reason: "OutOfpods", why };
+  }
+
   private start(): void {
+    const stalled = stallOf(this.pod);
     const { badDuring } = this.node;
     const { breakages } = this.pod;
     const throttling = breakages.get("throttled-registry");
     const retry = () => this.nextOnline(SYNC, () => this.start());
-    if (badDuring?.lasts) {
+    if (stalled) {
+      this.stall(stalled.stall);
+      this.cancelStep = stalled.spell.whenOver(retry);
+    } else if (badDuring?.lasts && badDuring.how === "node-runtime") {
+      this.show({ kind: "unstarted", at: this.state.now(), message: RUNTIME_FAILED });
+      this.next(TEARDOWN, () => this.tearDown());
+    } else if (badDuring?.lasts && badDuring.how === "bad-node") {
       this.cancelStep = badDuring.whenOver(retry);
     } else if (breakages.has("bad-image")) {
       this.failPull("NotFound", "not found");
@@ -144,8 +168,13 @@ export class PodWorker {
     }
   }
 
+  private stall(stall: Stall): void {
+    this.pod.stalled = { ...stall, at: this.state.now() };
+  }
+
   private createContainer(): void {
     const config = containerConfig(this.state.store, this.pod.object);
+    if (config.kind === "volume-missing") this.stall(config.stall);
     if (config.kind === "env-missing") {
       this.show({ kind: "waiting", reason: "CreateContainerConfigError", message: config.message });
     }
@@ -161,7 +190,7 @@ export class PodWorker {
     this.next(this.state.between(...CONFIG_RETRY), () => {
       const backOff = `Back-off pulling image ${image}: ErrImagePull: ${message}`;
       this.show({ kind: "waiting", reason: "ImagePullBackOff", message: backOff });
-      this.nextOnline(doubling(PULL_BACKOFF.first, this.failedPulls, PULL_BACKOFF.most), () => this.start());
+      this.nextOnline(doubling(BACKOFF.first, this.failedPulls, BACKOFF.most), () => this.start());
     });
   }
 
@@ -176,10 +205,44 @@ export class PodWorker {
       pod.process = this.state.options.startRunner({
         jitConfig,
         defect,
+        onOnline: () => this.online(),
+        failsJobs: () => this.view.sidecars !== undefined,
         onExit: (exit) => this.exited(exit),
       });
     }
     this.show({ kind: "running", startedAt: this.state.now() });
+  }
+
+  private online(): void {
+    const { breakages, object } = this.pod;
+    if (breakages.has("sidecar-loops") && object.spec.initContainers?.some(isNativeSidecar))
+      this.state.after(SIDECAR_CRASH.after, () => this.crashSidecars(0));
+  }
+
+  /** The first restart is at once, and later ones back off. */
+  private crashSidecars(restarts: number): void {
+    const { state, view } = this;
+    const now = state.now();
+    const crash: RunnerStage = {
+      kind: "exited",
+      startedAt: now - SIDECAR_CRASH.life,
+      finishedAt: now,
+      code: 1,
+    };
+    const show = (stage: RunnerStage, count: number): boolean => {
+      if (this.stopping || view.runner.kind !== "running") return false;
+      view.sidecars = { stage, crash, restarts: count };
+      this.report();
+      return true;
+    };
+    const delay = restarts === 0 ? SECOND : doubling(BACKOFF.first, restarts, BACKOFF.most);
+    const message = `back-off ${delay / SECOND}s restarting failed container`;
+    if (!show(restarts === 0 ? crash : { kind: "waiting", reason: "CrashLoopBackOff", message }, restarts))
+      return;
+    state.after(delay, () => {
+      if (show({ kind: "running", startedAt: state.now() }, restarts + 1))
+        state.after(SIDECAR_CRASH.life, () => this.crashSidecars(restarts + 1));
+    });
   }
 
   private exited(exit: RunnerExit): void {
@@ -248,7 +311,8 @@ export class PodWorker {
     // The phase never turns final either, or the API server would need no kubelet to delete the pod.
     if (pod.breakages.has("stuck-terminating")) return;
     view.tornDown = true;
-    if (view.runner.kind !== "exited") view.runner = { kind: "lost", wasRunning: false, noticed: true };
+    if (view.runner.kind !== "exited" && view.runner.kind !== "unstarted")
+      view.runner = { kind: "lost", wasRunning: false, noticed: true };
     this.report();
     if (pod.object.metadata.deletionTimestamp) this.terminate();
   }

@@ -3,6 +3,7 @@ import { karpenterIgnores, mayRunOn } from "./affinity.ts";
 import type { Spell } from "./breakages.ts";
 import { type Capacity, capacityAskedBy } from "./capacity.ts";
 import { type Fleet, load, offeringLabels } from "./fleet.ts";
+import { NODE_DEFECTS } from "./ground-truth.ts";
 import type { NodeLifecycle } from "./node-lifecycle.ts";
 import { isFinished } from "./objects.ts";
 import { withCondition } from "./pod-status.ts";
@@ -61,7 +62,7 @@ export class Scheduler {
   private readyNodeFor(pod: PodRecord): NodeRecord | undefined {
     for (const [spell, node] of this.badNodes) {
       if (!spell.lasts) this.badNodes.delete(spell);
-      else if (this.hasRoom(node) && this.accepts(node, pod)) return node;
+      else if (this.attracts(node, spell) && this.accepts(node, pod)) return node;
     }
     const { open } = this.groupOf(pod);
     for (const node of open) {
@@ -130,7 +131,7 @@ export class Scheduler {
 
   private bind(pod: PodRecord, node: NodeRecord): void {
     const { object } = pod;
-    this.spoil(node, pod.breakages.get("bad-node"));
+    for (const defect of NODE_DEFECTS) this.spoil(node, pod.breakages.get(defect));
     const status = withCondition(object, { type: "PodScheduled", status: "True" }, this.state.now());
     this.state.store.put({ ...object, spec: { ...object.spec, nodeName: node.name }, status });
   }
@@ -147,6 +148,11 @@ export class Scheduler {
     return node.removedAt === undefined && load(node) < podsPerNode && !(node.hit && podsPerNode === 1);
   }
 
+  /** A node on which pods fail at once is never full. */
+  private attracts(node: NodeRecord, { how }: Spell): boolean {
+    return how === "bad-node" ? this.hasRoom(node) : node.removedAt === undefined && !node.hit;
+  }
+
   private accepts(node: NodeRecord, pod: PodRecord): boolean {
     return !node.silent && !this.fleet.objectOf(node)?.spec.taints && this.suits(node, pod, node.pods);
   }
@@ -154,7 +160,9 @@ export class Scheduler {
   /** Whether the pod may go on the node, beside these pods. Without Karpenter, any type or zone is to be had. */
   private suits(node: NodeRecord, pod: PodRecord, pods: ReadonlySet<PodRecord>): boolean {
     const { name, pool, capacity } = node;
-    if (pool !== pod.pool || (capacityAskedBy(pod.object) ?? capacity) !== capacity) return false;
+    const shared = node.badDuring?.lasts && node.badDuring.selects(pod.object);
+    if ((pool !== pod.pool && !shared) || (capacityAskedBy(pod.object) ?? capacity) !== capacity)
+      return false;
     return mayRunOn(pod.object, { name, pods }, this.state.karpenter ? offeringLabels(node) : undefined);
   }
 

@@ -7,6 +7,7 @@ import { Breakages, type PodBreakages, type Spell } from "./breakages.ts";
 import type { ClusterChange, ClusterCounters, Ec2Event, SandboxNode, SandboxPod } from "./ground-truth.ts";
 import { ObjectStore } from "./object-store.ts";
 import { type ApiObject, isFinished, type Metadata, type Pod, type PodStatus, timestamp } from "./objects.ts";
+import type { Stall } from "./stalls.ts";
 
 export interface ClusterOptions {
   timeline: Timeline;
@@ -28,6 +29,8 @@ export interface ClusterOptions {
 export interface PodRecord extends SandboxPod {
   /** Karpenter ignores it, or has no offering that it allows. */
   unprovisionable?: boolean;
+  /** What its kubelet last failed at, short of a container. */
+  stalled?: Stall & { at: Millis };
   object: Pod;
   node: NodeRecord | undefined;
   process: RunnerProcess | undefined;

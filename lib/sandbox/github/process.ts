@@ -17,6 +17,7 @@ type Phase =
 const RECONNECT_GAP = 5 * SECOND;
 const OUTDATED_LIFE = 5 * SECOND;
 const TIME_TO_CANCEL = 5 * SECOND;
+const FIRST_STEP = 5 * SECOND;
 const EXIT_AFTER_JOB = SECOND;
 /** `run.sh` exits 0 on fatal errors too. */
 const CLEAN: RunnerExit = { code: 0 };
@@ -65,7 +66,9 @@ export class SimulatedRunner implements RunnerProcess, Holder {
     if (this.phase.kind !== "idle") throw new Error(`A runner that is ${this.state} was given job ${job.id}`);
     const { runner } = this.phase;
     this.phase = { kind: "busy", runner, job };
-    this.next(job.script.runs, () => this.finish(runner, job));
+    if (this.options.failsJobs?.())
+      this.next(FIRST_STEP, () => this.report(runner, job, { kind: "failure" }));
+    else this.next(job.script.runs, () => this.finish(runner, job));
   }
 
   abandon(ending: Ending): void {
@@ -97,6 +100,7 @@ export class SimulatedRunner implements RunnerProcess, Holder {
       this.registry.deafen(runner);
       this.next(OUTDATED_LIFE, () => this.exit(OUTDATED));
     }
+    this.options.onOnline?.();
     this.registry.connect(runner);
   }
 

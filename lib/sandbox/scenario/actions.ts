@@ -40,12 +40,14 @@ export function act(stage: Stage, event: ScenarioEvent): () => void {
 
 function impose({ githubs, clusters }: Stage, event: ScenarioEvent): (() => void) | undefined {
   if (event.github) return githubs.first.impose(event.github);
-  const broken = event.break;
+  const { badNode } = event;
+  const broken = badNode ? { ...badNode, how: `node-${badNode.how}` as const } : event.break;
   if (!broken && !event.kubernetes) return undefined;
   const chosen = event.cluster === undefined ? clusters.all : [clusters.named(event.cluster)];
-  const lifts = chosen.map((cluster) =>
-    broken ? cluster.breakPods((pod) => poolOf(pod) === broken.pool, broken.how) : cluster.outage(),
-  );
+  const lifts = chosen.map((cluster) => {
+    if (broken) return cluster.breakPods((pod) => poolOf(pod) === broken.pool, broken.how);
+    return event.kubernetes === "slow-admission" ? cluster.slowAdmission() : cluster.outage();
+  });
   return () => {
     for (const lift of lifts) lift();
   };

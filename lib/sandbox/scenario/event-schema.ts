@@ -43,11 +43,14 @@ const BREAKAGES = [
   "quota",
   "unschedulable",
   "no-spot",
+  "no-addresses",
+  "volume-stuck",
+  "sidecar-loops",
 ] as const satisfies Breakage[];
 
-const CONDITIONS = ["break", "github", "kubernetes"] as const;
+const CONDITIONS = ["break", "badNode", "github", "kubernetes"] as const;
 const ACTIONS = ["jobs", "interrupt", "foreign", ...CONDITIONS] as const;
-const CLUSTER_WIDE = ["break", "kubernetes", "foreign"] as const;
+const CLUSTER_WIDE = ["break", "badNode", "kubernetes", "foreign"] as const;
 
 const countUpTo = (most: number) => numeric(z.int().min(1).max(most)).default(1);
 
@@ -98,8 +101,9 @@ function eventFields(pools: readonly string[], clusters: readonly string[]) {
       .strictObject({ pool, how: z.enum(INTERRUPTIONS), count: countUpTo(LIMITS.runnersPerPool) })
       .optional(),
     break: z.strictObject({ pool, how: z.enum(BREAKAGES) }).optional(),
+    badNode: z.strictObject({ pool, how: z.enum(["rejects", "runtime"]) }).optional(),
     github: z.enum(GITHUB_CONDITIONS).optional(),
-    kubernetes: z.enum(["outage"]).optional(),
+    kubernetes: z.enum(["outage", "slow-admission"]).optional(),
     foreign: foreign.optional(),
     cluster: oneOf("cluster", clusters).optional(),
   });
