@@ -36,6 +36,8 @@ export interface Call {
   request?: HttpRequest;
   /** What a put would store. */
   item?: Item;
+  /** The round trip, if it is not the service's usual one. */
+  latency?: Millis;
 }
 
 export interface Invocation {
@@ -189,8 +191,8 @@ export class Calls {
     if (caller.dead) disconnect();
   }
 
-  #leg({ service }: Call): Millis {
-    return (this.#latency[service] * (0.5 + this.#random())) / 2;
+  #leg({ service, latency }: Call): Millis {
+    return (latency ?? this.#latency[service] * (0.5 + this.#random())) / 2;
   }
 }
 

@@ -23,6 +23,7 @@ export class SandboxClusters {
   readonly #members = new Map<string, Member>();
   readonly #listeners: Listener[] = [];
   readonly #greeters: ((cluster: SandboxCluster) => void)[] = [];
+  readonly #deletions = new Set<{ cluster: SandboxCluster }>();
 
   constructor(
     private readonly options: Omit<ClusterOptions, "random" | "namespaces" | "ordinal">,
@@ -55,6 +56,19 @@ export class SandboxClusters {
 
   named(key: string): SandboxCluster {
     return this.#member(key).cluster;
+  }
+
+  /** Deletes the cluster with its nodes and pods. The function returned makes an empty one of the same name. */
+  destroy(key: string): () => void {
+    const deletion = { cluster: this.named(key) };
+    this.#deletions.add(deletion);
+    deletion.cluster.dropWatches();
+    deletion.cluster.empty();
+    return () => void this.#deletions.delete(deletion);
+  }
+
+  isGone(cluster: SandboxCluster): boolean {
+    return [...this.#deletions].some((deletion) => deletion.cluster === cluster);
   }
 
   serverOf(key: string): string {

@@ -1,7 +1,8 @@
 import type { Deployment } from "../core/pool.ts";
 import type { Millis } from "../core/time.ts";
-import type { Key, Store } from "../ledger/store.ts";
+import type { Item, Key, Store } from "../ledger/store.ts";
 import type {
+  Clock,
   Clusters,
   HttpRequest,
   HttpResponse,
@@ -16,6 +17,7 @@ import type {
 import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
 import type { SandboxQueue } from "./queue.ts";
 import type { StreamedResponse } from "./streams.ts";
+import { withSdkRetries } from "./throughput.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** What lies beyond the host: simulated or real. */
@@ -29,6 +31,8 @@ export interface Outside {
 export interface Route {
   service: "github" | "kubernetes";
   send: Effect<HttpResponse>;
+  /** The round trip, if it is not the service's usual one. */
+  latency?: Millis;
   /** Asked for a stream. Default: `send`, which serves for a simulated server. See `overNetwork` for a real one. */
   open?: Effect<StreamedResponse>;
 }
@@ -74,6 +78,14 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
   const { store, secrets, clusters } = outside;
   const call = <T>(service: Service, operation: string, target: string, effect: Effect<T>) =>
     calls.make(caller, { service, operation, target }, effect);
+  const clock: Clock = {
+    now: () => timeline.now() + parts.skew,
+    sleep: (duration) => calls.sleep(caller, duration),
+  };
+  const table = <T>(operation: string, target: string, effect: Effect<T>, item?: Item) =>
+    withSdkRetries(clock, random, () =>
+      calls.make(caller, { service: "store", operation, target, ...(item && { item }) }, effect),
+    );
   const logAt =
     (level: keyof Log) =>
     (message: string, fields: LogFields = {}) =>
@@ -82,15 +94,12 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
   return {
     deployment,
     random,
-    clock: { now: () => timeline.now() + parts.skew, sleep: (duration) => calls.sleep(caller, duration) },
+    clock,
     store: {
-      get: (key) => call("store", "get", path(key), () => store.get(key)),
-      query: (pk, prefix) => call("store", "query", pk, () => store.query(pk, prefix)),
-      put: (item, when) =>
-        calls.make(caller, { service: "store", operation: "put", target: path(item), item }, () =>
-          store.put(item, when),
-        ),
-      delete: (key, when) => call("store", "delete", path(key), () => store.delete(key, when)),
+      get: (key) => table("get", path(key), () => store.get(key)),
+      query: (pk, prefix) => table("query", pk, () => store.query(pk, prefix)),
+      put: (item, when) => table("put", path(item), () => store.put(item, when), item),
+      delete: (key, when) => table("delete", path(key), () => store.delete(key, when)),
     },
     queue: {
       send: (wake, delay) => call("queue", "send", wake.pool, () => queue.send(JSON.stringify(wake), delay)),
@@ -99,8 +108,12 @@ export function createRuntime(caller: Caller, parts: RuntimeParts): Runtime {
     clusters: { access: (name) => call("clusters", "access", name, () => clusters.access(name)) },
     transport: {
       async send(request) {
-        const { service, send } = outside.route(request);
-        return calls.make(caller, { service, operation: request.method, target: request.url, request }, send);
+        const { service, send, latency } = outside.route(request);
+        return calls.make(
+          caller,
+          { service, operation: request.method, target: request.url, request, latency },
+          send,
+        );
       },
       async open(request) {
         const { service, send, open = send } = outside.route(request);

@@ -6,7 +6,7 @@ import type {
   SQSEvent,
 } from "aws-lambda";
 import type { Deployment } from "../core/pool.ts";
-import { MINUTE, type Millis, SECOND } from "../core/time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import type { Random, Runtime } from "../runtime.ts";
 import { Calls, type Invocation, type Service } from "./calls.ts";
 import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./events.ts";
@@ -17,7 +17,14 @@ import {
   type Outside,
   type TotalLine,
 } from "./host-runtime.ts";
-import { type Failure, type FunctionName, type Handler, Lambda, type Outcome } from "./lambda.ts";
+import {
+  Concurrency,
+  type Failure,
+  type FunctionName,
+  type Handler,
+  Lambda,
+  type Outcome,
+} from "./lambda.ts";
 import { SandboxQueue } from "./queue.ts";
 import type { Loop } from "./scheduler.ts";
 
@@ -31,6 +38,9 @@ const TIMEOUTS: Record<FunctionName, Millis> = {
 
 /** Lambda tries a failed asynchronous invocation twice more. */
 const RETRY_DELAYS: readonly Millis[] = [MINUTE, 2 * MINUTE];
+/** It tries a throttled one after a wait that doubles, for as long as the event may be old. */
+const THROTTLED = { firstWait: SECOND, longestWait: 5 * MINUTE };
+const MAX_EVENT_AGE = { audit: MINUTE, listener: MINUTE, interruption: 6 * HOUR };
 
 type Factory<Event, Result> = (runtime: Runtime) => Handler<Event, Result>;
 
@@ -50,6 +60,8 @@ export interface HostOptions {
   outside: Outside;
   /** Added to every call. Defaults to `LATENCY`. */
   latency?: Record<Service, Millis>;
+  /** The account's limit on concurrent invocations. Default: none. */
+  concurrency?: number;
 }
 
 export type FailedInvocation = Failure & Invocation & { at: Millis };
@@ -65,6 +77,7 @@ interface HostEvents {
 export class Host extends EventEmitter<HostEvents> {
   readonly calls: Calls;
   readonly queue: SandboxQueue;
+  readonly concurrency: Concurrency;
   /** Whether the schedule invokes the listener. */
   listening = true;
   /** Asked how far ahead each new container's clock is. */
@@ -80,6 +93,7 @@ export class Host extends EventEmitter<HostEvents> {
     const { loop, random, handlers, latency, deployment } = options;
     this.#options = options;
     this.#deployment = deployment;
+    this.concurrency = new Concurrency(options.concurrency);
     this.calls = new Calls(loop, random, latency);
     this.queue = new SandboxQueue(loop, (event) => this.#functions.reconciler.invoke(event));
     this.#functions = {
@@ -116,7 +130,7 @@ export class Host extends EventEmitter<HostEvents> {
 
   /** Runs an audit now. */
   audit(): Promise<unknown> {
-    return this.#functions.audit.invoke(scheduledEvent(this.#options.loop.now()));
+    return this.#invokeAsync("audit", scheduledEvent(this.#options.loop.now()));
   }
 
   invokeAudit(event: object): Promise<Outcome<unknown>> {
@@ -125,12 +139,13 @@ export class Host extends EventEmitter<HostEvents> {
 
   /** Invokes the listener now. Settles when that invocation ends, which may take 15 minutes. */
   listen(): Promise<unknown> {
-    return this.#functions.listener.invoke(scheduledEvent(this.#options.loop.now()));
+    return this.#invokeAsync("listener", scheduledEvent(this.#options.loop.now()));
   }
 
-  /** Posts to the function URL, which answers 502 for an invocation that failed. */
+  /** Posts to the function URL, which answers 502 for an invocation that failed, and 429 for one that is throttled. */
   async postWebhook(request: WebhookRequest): Promise<{ status: number; body: string }> {
     const outcome = await this.#functions.webhook.invoke(functionUrlEvent(request, this.#options.loop.now()));
+    if (outcome.kind === "throttled") return { status: 429, body: "Rate Exceeded." };
     return outcome.kind === "returned"
       ? { status: outcome.value.statusCode ?? 200, body: outcome.value.body ?? "" }
       : { status: 502, body: "Internal Server Error" };
@@ -144,10 +159,20 @@ export class Host extends EventEmitter<HostEvents> {
   }
 
   async #deliver(event: BusEvent, retries: number): Promise<void> {
-    const outcome = await this.#functions.interruption.invoke(structuredClone(event));
+    const outcome = await this.#invokeAsync("interruption", structuredClone(event));
     const delay = RETRY_DELAYS[retries];
-    if (outcome.kind === "returned" || delay === undefined) return;
+    if (outcome.kind === "returned" || outcome.kind === "throttled" || delay === undefined) return;
     this.#options.loop.after(delay, () => void this.#deliver(event, retries + 1));
+  }
+
+  async #invokeAsync(name: keyof typeof MAX_EVENT_AGE, event: BusEvent): Promise<Outcome<unknown>> {
+    const { loop } = this.#options;
+    const tooOld = loop.now() + MAX_EVENT_AGE[name];
+    for (let wait = THROTTLED.firstWait; ; wait = Math.min(2 * wait, THROTTLED.longestWait)) {
+      const outcome = await this.#functions[name].invoke(event);
+      if (outcome.kind !== "throttled" || loop.now() + wait > tooOld) return outcome;
+      await new Promise<void>((resolve) => loop.resume(wait, resolve));
+    }
   }
 
   #lambda<Event, Result>(name: FunctionName, createHandler: Factory<Event, Result>): Lambda<Event, Result> {
@@ -156,6 +181,7 @@ export class Host extends EventEmitter<HostEvents> {
       name,
       timeout: TIMEOUTS[name],
       loop,
+      concurrency: this.concurrency,
       createHandler,
       createRuntime: (caller) =>
         createRuntime(caller, {

@@ -14,12 +14,37 @@ export type Handler<Event, Result> = (event: Event, context: LambdaContext) => P
 
 export type Failure = { kind: "threw"; error: unknown } | { kind: "timed-out" } | { kind: "killed" };
 
-export type Outcome<Result> = { kind: "returned"; value: Result } | Failure;
+type Ending<Result> = { kind: "returned"; value: Result } | Failure;
+
+export type Outcome<Result> = Ending<Result> | { kind: "throttled" };
+
+/** An account's limit on concurrent invocations, which all its functions share. */
+export class Concurrency {
+  /** How many invocations were refused. */
+  throttled = 0;
+  /** The most that ran at once. */
+  peak = 0;
+  #running = 0;
+
+  constructor(private readonly limit = Number.POSITIVE_INFINITY) {}
+
+  take(): boolean {
+    const free = this.#running < this.limit;
+    if (free) this.peak = Math.max(this.peak, ++this.#running);
+    else this.throttled++;
+    return free;
+  }
+
+  release(): void {
+    this.#running--;
+  }
+}
 
 export interface LambdaOptions<Event, Result> {
   name: FunctionName;
   timeout: Millis;
   loop: Loop;
+  concurrency: Concurrency;
   createHandler(runtime: Runtime): Handler<Event, Result>;
   createRuntime(caller: Caller): Runtime;
   onFailure(failure: Failure, invocation: Invocation): void;
@@ -30,14 +55,14 @@ class Container<Event, Result> implements Caller {
   dead = false;
   readonly connections = new Set<() => void>();
   #handler: Handler<Event, Result> | undefined;
-  #finish: ((outcome: Outcome<Result>) => void) | undefined;
+  #finish: ((outcome: Ending<Result>) => void) | undefined;
 
   constructor(
     private readonly options: LambdaOptions<Event, Result>,
     public invocation: Invocation,
   ) {}
 
-  run(event: Event, invocation: Invocation): Promise<Outcome<Result>> {
+  run(event: Event, invocation: Invocation): Promise<Ending<Result>> {
     const { loop, timeout } = this.options;
     this.invocation = invocation;
     return new Promise((resolve) => {
@@ -82,12 +107,14 @@ export class Lambda<Event, Result> {
 
   /** Starts on a later step of the loop, and never rejects. */
   async invoke(event: Event): Promise<Outcome<Result>> {
-    const { name, loop, onFailure } = this.options;
+    const { name, loop, concurrency, onFailure } = this.options;
     await new Promise<void>((start) => loop.resume(0, start));
+    if (!concurrency.take()) return { kind: "throttled" };
     const invocation = { function: name, requestId: `${name}-${++this.#invocations}` };
     const warm = this.#warm;
     const container = warm.pop() ?? new Container(this.options, invocation);
     const outcome = await container.run(event, invocation);
+    concurrency.release();
     if (!container.dead) warm.push(container);
     if (outcome.kind !== "returned") onFailure(outcome, invocation);
     return outcome;

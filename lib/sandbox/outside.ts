@@ -4,7 +4,7 @@ import { NO_ANSWER } from "./calls.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { Credentials } from "./credentials.ts";
 import type { GitHubHosts } from "./github/hosts.ts";
-import type { Outside } from "./host-runtime.ts";
+import type { Outside, Route } from "./host-runtime.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** As long as an EKS token is good for. */
@@ -24,21 +24,33 @@ export function simulatedOutside({ timeline, githubs, clusters, secrets, store }
     store,
     secrets: { read: async (name) => secrets[name] },
     clusters: {
-      access: async (key) => ({
-        server: clusters.serverOf(key),
-        token: clusters.named(key).token,
-        authenticationMode: clusters.named(key).access.authenticationMode,
-        expiresAt: timeline.now() + ACCESS_LIFE,
-      }),
+      async access(key) {
+        const cluster = clusters.named(key);
+        if (clusters.isGone(cluster)) {
+          throw Object.assign(new Error(`No cluster found for name: ${key}.`), {
+            name: "ResourceNotFoundException",
+          });
+        }
+        return {
+          server: clusters.serverOf(key),
+          token: cluster.token,
+          authenticationMode: cluster.access.authenticationMode,
+          expiresAt: timeline.now() + ACCESS_LIFE,
+        };
+      },
     },
     route(request) {
       const cluster = clusters.serving(request.url);
       if (cluster) {
-        return { service: "kubernetes", send: () => cluster.handle(request) ?? NO_ANSWER };
+        const send: Route["send"] = () => {
+          if (clusters.isGone(cluster)) throw new Error(`getaddrinfo ENOTFOUND ${new URL(request.url).host}`);
+          return cluster.handle(request) ?? NO_ANSWER;
+        };
+        return { service: "kubernetes", send };
       }
       const github = githubs.serving(request.url);
       if (github) {
-        return { service: "github", send: () => github.handle(request) };
+        return { service: "github", send: () => github.handle(request), latency: github.latency() };
       }
       throw new Error(`The sandbox has nothing at ${request.url}`);
     },

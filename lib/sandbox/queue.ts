@@ -1,7 +1,8 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
+import { RECONCILER_CONCURRENCY } from "../aws/concurrency.ts";
 import { type Millis, SECOND } from "../core/time.ts";
 import type { Outcome } from "./lambda.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Loop } from "./scheduler.ts";
 
 const BATCH_SIZE = 10;
 const MAX_DELAY_SECONDS = 900;
@@ -9,6 +10,8 @@ const MAX_RECEIVES = 5;
 const VISIBILITY_TIMEOUT: Millis = 720 * SECOND;
 /** How long the event source mapping takes to notice a message. Those that come meanwhile share its batch. */
 const POLL_DELAY: Millis = 20;
+/** How long the mapping waits before it offers a throttled function the same batch. */
+const THROTTLED_DELAY: Millis = SECOND;
 
 interface Message {
   id: string;
@@ -25,9 +28,10 @@ export class SandboxQueue {
   copies: () => Millis[] = () => [0];
   readonly #visible: Message[] = [];
   #sent = 0;
+  #batchesInFlight = 0;
 
   constructor(
-    private readonly timeline: Timeline,
+    private readonly timeline: Loop,
     private readonly consume: (event: SQSEvent) => Promise<Outcome<SQSBatchResponse>>,
   ) {}
 
@@ -49,18 +53,30 @@ export class SandboxQueue {
   }
 
   #poll(): void {
-    while (this.#visible.length > 0) void this.#deliver(this.#visible.splice(0, BATCH_SIZE));
+    while (this.#visible.length > 0 && this.#batchesInFlight < RECONCILER_CONCURRENCY)
+      void this.#deliver(this.#visible.splice(0, BATCH_SIZE));
   }
 
   async #deliver(batch: Message[]): Promise<void> {
     const visibleAgain = this.timeline.now() + VISIBILITY_TIMEOUT;
     for (const message of batch) message.receives++;
-    const outcome = await this.consume({ Records: batch.map(toRecord) });
+    this.#batchesInFlight++;
+    const outcome = await this.#invoke({ Records: batch.map(toRecord) }, visibleAgain);
+    this.#batchesInFlight--;
+    if (this.#visible.length > 0) this.timeline.after(POLL_DELAY, () => this.#poll());
     for (const message of batch) {
       const failed =
         outcome.kind !== "returned" ||
         outcome.value.batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === message.id);
       if (failed) this.#showAfter(visibleAgain - this.timeline.now(), message);
+    }
+  }
+
+  async #invoke(event: SQSEvent, until: Millis): Promise<Outcome<SQSBatchResponse>> {
+    for (;;) {
+      const outcome = await this.consume(event);
+      if (outcome.kind !== "throttled" || this.timeline.now() >= until) return outcome;
+      await new Promise<void>((resolve) => this.timeline.resume(THROTTLED_DELAY, resolve));
     }
   }
 }

@@ -4,7 +4,7 @@ import { valueOrThrow } from "../config/mistakes.ts";
 import { resolveDeployment } from "../config/resolve.ts";
 import type { Config } from "../config/schema.ts";
 import { poolFinder } from "../core/names.ts";
-import type { Deployment } from "../core/pool.ts";
+import type { Deployment, Pool } from "../core/pool.ts";
 import { runnerGroupOf, scopeOf } from "../core/scope.ts";
 import type { Millis } from "../core/time.ts";
 import { budgetFor } from "../kubernetes/disruption-budget.ts";
@@ -41,6 +41,7 @@ import { type EventInput, eventSchema, type ScenarioEvent } from "./scenario/eve
 import { type SandboxConfig, sandboxConfig, type WorldSettings, worldSettings } from "./scenario/settings.ts";
 import { scheduleEvent } from "./scenario/timing.ts";
 import { Scheduler } from "./scheduler.ts";
+import { Throughput } from "./throughput.ts";
 
 /** A fixed instant, so that a seed's output never changes. */
 export const START: Millis = Date.UTC(2027, 0, 4, 9);
@@ -48,6 +49,8 @@ export const DEPLOYMENT_ID = "sandbox";
 
 export interface WorldOptions {
   config: SandboxConfig;
+  /** Those that will be deployed. Events may name their pools and clusters from the start. */
+  later?: readonly SandboxConfig[];
   /** Default: 1. */
   seed?: number;
   world?: WorldSettings;
@@ -72,7 +75,7 @@ export class World {
   readonly host: Host;
   /** The host of the top-level `github.url`. */
   readonly github: SandboxGitHub;
-  /** They have the scopes of the first configuration. A later one's take `addScope`. */
+  /** They have the scopes of `config` and `later`. Any other takes `addScope`. */
   readonly githubs: GitHubHosts;
   readonly clusters: SandboxClusters;
   /** The one that the first configuration names at its top level. */
@@ -81,6 +84,7 @@ export class World {
   readonly attempts: Attempts;
   /** The store itself or, when another was given, a copy of it. */
   readonly ledger = new MemoryStore();
+  readonly throughput: Throughput;
   /** Change one to rotate it. */
   readonly secrets: Credentials["secrets"];
   readonly logs: LogLine[] = [];
@@ -91,12 +95,24 @@ export class World {
   readonly interrupted: string[] = [];
   readonly #meters: Meters;
   readonly #allowsListener: boolean;
-  readonly #poolNames = new Set<string>();
+  readonly #pools = new Map<string, Pool>();
 
-  constructor({ config: input, seed = 1, world, quirks, store, speed, start = START }: WorldOptions) {
+  constructor({
+    config: input,
+    later = [],
+    seed = 1,
+    world,
+    quirks,
+    store,
+    speed,
+    start = START,
+  }: WorldOptions) {
     const config = valueOrThrow(check(input, sandboxConfig));
     const settings = valueOrThrow(check(world, worldSettings));
-    const scopes = Object.values(config.pools).map(({ github }) => github.url);
+    const coming = later.map((each) => valueOrThrow(check(each, sandboxConfig)));
+    const scopes = [config, ...coming]
+      .flatMap(({ pools }) => Object.values(pools))
+      .map(({ github }) => github.url);
     const credentials = credentialsFor(config.github.url, scopes);
     const stream = randomStreams(seed);
     const timeline = new Scheduler({ start, speed });
@@ -141,12 +157,21 @@ export class World {
       const state = pausedIn(item);
       if (state) this.#meters.pool(state.pool).paused.set(state.paused);
     });
+    this.throughput = new Throughput(timeline);
+    for (const each of [config, ...coming]) this.#provideFor(each);
     this.host = new Host({
       loop: timeline,
       random: stream(),
       deployment: this.#prepare(config),
       handlers: HANDLERS,
-      outside: simulatedOutside({ timeline, githubs, clusters, secrets, store: watched }),
+      outside: simulatedOutside({
+        timeline,
+        githubs,
+        clusters,
+        secrets,
+        store: this.throughput.limit(watched),
+      }),
+      concurrency: settings.concurrency,
     });
     this.host.on("log", (line) => this.logs.push(line));
     this.host.on("metrics", (line) => this.metrics.push(line));
@@ -159,6 +184,11 @@ export class World {
 
   get meters(): Meters {
     return this.#meters;
+  }
+
+  /** Those of every configuration, each as it was last deployed or will first be. */
+  get pools(): Pool[] {
+    return [...this.#pools.values()];
   }
 
   clusterNamed(key: string): SandboxCluster {
@@ -184,7 +214,7 @@ export class World {
 
   /** Takes a scenario's events, whose times are counted from now. */
   schedule(events: readonly EventInput[]): void {
-    const schema = eventSchema([...this.#poolNames], this.clusters.keys);
+    const schema = eventSchema([...this.#pools.keys()], this.clusters.keys);
     for (const input of events) {
       const event = valueOrThrow(check(input, schema));
       scheduleEvent(this.scheduler, event, () => this.#act(event));
@@ -203,7 +233,7 @@ export class World {
     const { clusters } = this;
     return {
       jobs: jobFigures(githubs.jobs, clusters.total("lostJobs")),
-      pools: Object.fromEntries([...this.#poolNames].map((name) => [name, this.#poolResult(name)])),
+      pools: Object.fromEntries([...this.#pools.keys()].map((name) => [name, this.#poolResult(name)])),
       killedBusy: clusters.total("killedBusy"),
       leaked: this.runners.leaks().length,
       foreignTouched: githubs.total("foreignWrites") + clusters.total("foreignWrites"),
@@ -241,23 +271,33 @@ export class World {
     };
   }
 
-  #prepare(config: Config): Deployment {
+  /** Makes the clusters that a configuration names, and notes its pools. */
+  #provideFor(config: Config): Deployment {
     const deployment = { id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID, ...resolveDeployment(config) };
+    for (const pool of deployment.pools) {
+      if (!this.#pools.has(pool.name)) this.#pools.set(pool.name, pool);
+      this.clusters.addHome(pool.home);
+    }
+    for (const key of [config.cluster, ...Object.keys(config.clusters ?? {})]) this.clusters.add(key);
+    return deployment;
+  }
+
+  #prepare(config: Config): Deployment {
+    const deployment = this.#provideFor(config);
     const { pools } = deployment;
     for (const pool of pools) {
-      this.#poolNames.add(pool.name);
-      this.clusters.addHome(pool.home);
+      this.#pools.set(pool.name, pool);
       const budget = budgetFor([pool]);
       if (budget) this.clusters.named(pool.home.cluster).budgets.apply(budget);
     }
-    for (const name of this.#poolNames) {
+    for (const name of this.#pools.keys()) {
       this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);
     }
     return deployment;
   }
 
   #parse(input: EventInput): ScenarioEvent {
-    return valueOrThrow(check(input, eventSchema([...this.#poolNames], this.clusters.keys)));
+    return valueOrThrow(check(input, eventSchema([...this.#pools.keys()], this.clusters.keys)));
   }
 
   #act(event: ScenarioEvent): () => void {
@@ -271,6 +311,11 @@ export class World {
         runners,
         pools,
         onInterrupt: (pod) => interrupted.push(pod.name),
+        deploy: (config) => {
+          for (const { github } of Object.values(config.pools)) githubs.at(github.url).addScope(github.url);
+          this.deploy(config);
+          this.addConfiguredRunnerGroups();
+        },
       },
       event,
     );

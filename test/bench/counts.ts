@@ -103,13 +103,13 @@ function growth(small: Run, large: Run, from: string, to: string, quick: boolean
     ...doubling("DynamoDB write units", "units", ({ meter }) => meter.writes.total),
     atMost(
       `Busiest second of any partition, reads, ${to}`,
-      large.meter.readRates.most,
+      large.meter.busiest("read"),
       "units/s",
       HALF_A_PARTITION.reads,
     ),
     atMost(
       `Busiest second of any partition, writes, ${to}`,
-      large.meter.writeRates.most,
+      large.meter.busiest("write"),
       "units/s",
       HALF_A_PARTITION.writes,
     ),

@@ -40,22 +40,22 @@ export class Recorder {
   constructor(private readonly scenario: Scenario) {}
 
   watch(world: World): void {
-    const { config, duration } = this.scenario;
-    const pools = Object.keys(config.pools).length;
+    const { duration } = this.scenario;
+    const pools = world.pools.length;
     const columns = Math.min(COLUMNS.most, Math.floor(COLUMNS.inAll / pools));
     const frame = { start: world.scheduler.now(), duration: toMillis(duration), columns };
     const trace = (name: string) => new PoolTrace(frame, world.scheduler, world.meters.pool(name));
     this.#watched = {
       frame,
       world,
-      pools: new Map(world.host.deployment.pools.map(({ name }) => [name, trace(name)])),
+      pools: new Map(world.pools.map(({ name }) => [name, trace(name)])),
     };
   }
 
   finish(): Recording {
     if (!this.#watched) throw new Error("The recorder has watched no world");
     const { frame, world, pools: traces } = this.#watched;
-    const { pools } = world.host.deployment;
+    const { pools } = world;
     const waits = waitsByPool(world.githubs, pools);
     const unmatched = waits.get(undefined);
     const items = world.ledger.items();

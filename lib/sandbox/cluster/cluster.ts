@@ -101,6 +101,12 @@ export class SandboxCluster {
     return this.api.slowAdmission();
   }
 
+  /** Every node is terminated, and every pod is gone at once. */
+  empty(): void {
+    for (const node of [...this.state.nodes.values()]) this.interruptions.hitNode(node, "terminate");
+    for (const pod of [...this.state.pods.values()]) this.state.deletePod(pod, 0);
+  }
+
   /** Breaks the connection of every open watch. */
   dropWatches(): void {
     this.api.watches.drop();

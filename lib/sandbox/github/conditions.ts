@@ -2,6 +2,7 @@ import { type Millis, SECOND } from "../../core/time.ts";
 import { GITHUB_CONDITIONS, type GitHubCondition } from "./types.ts";
 
 const TOLD_LATE_BY = 90 * SECOND;
+const SLOW_REQUEST = 1.5 * SECOND;
 
 /** What is wrong with GitHub at the moment. */
 export class Conditions {
@@ -23,6 +24,11 @@ export class Conditions {
   /** How long GitHub takes to tell of a job that starts or ends now. */
   lateness(): Millis {
     return this.strike("late-webhooks") ? TOLD_LATE_BY : 0;
+  }
+
+  /** How long a request that is made now takes, if longer than usual. */
+  latency(): Millis | undefined {
+    return this.strike("slow") ? SLOW_REQUEST : undefined;
   }
 
   impose(condition: GitHubCondition): () => void {

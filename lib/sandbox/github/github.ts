@@ -1,4 +1,5 @@
 import { scopeOf } from "../../core/scope.ts";
+import type { Millis } from "../../core/time.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
 import type { StartRunner } from "../runner-process.ts";
 import { Api } from "./api.ts";
@@ -125,6 +126,11 @@ export class SandboxGitHub {
   /** Whether the URL is within the REST API or the Actions service. */
   serves(url: string): boolean {
     return url.startsWith(`${this.apiUrl}/`) || this.service.serves(url);
+  }
+
+  /** How long a request that is made now takes, if longer than usual. */
+  latency(): Millis | undefined {
+    return this.world.conditions.latency();
   }
 
   /** A long poll may get a `HeldResponse`, which `serve` and `Calls` wait on. */

@@ -74,6 +74,7 @@ export const GITHUB_CONDITIONS = [
   "drop-idle-runners",
   "hide-busy",
   "late-webhooks",
+  "slow",
 ] as const;
 
 export type GitHubCondition = (typeof GITHUB_CONDITIONS)[number];

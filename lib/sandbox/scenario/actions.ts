@@ -1,4 +1,5 @@
 import { toMillis } from "../../config/millis.ts";
+import type { Config } from "../../config/schema.ts";
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/names.ts";
 import type { Pool } from "../../core/pool.ts";
 import type { Millis } from "../../core/time.ts";
@@ -20,6 +21,7 @@ export interface Stage {
   runners: Runners;
   pools: readonly Pool[];
   onInterrupt(pod: SandboxPod): void;
+  deploy(config: Config): void;
 }
 
 type Details<Name extends keyof ScenarioEvent> = NonNullable<ScenarioEvent[Name]>;
@@ -29,6 +31,7 @@ export function act(stage: Stage, event: ScenarioEvent): () => void {
   if (event.jobs) queueJobs(stage, event.jobs);
   if (event.interrupt) interrupt(stage, event.interrupt);
   if (event.foreign) addForeign(stage, event.foreign, event.cluster);
+  if (event.deploy) stage.deploy(event.deploy);
   let lift = impose(stage, event);
   const end = () => {
     lift?.();
@@ -41,6 +44,7 @@ export function act(stage: Stage, event: ScenarioEvent): () => void {
 function impose({ githubs, clusters }: Stage, event: ScenarioEvent): (() => void) | undefined {
   if (event.github) return githubs.first.impose(event.github);
   const { badNode } = event;
+  if (event.kubernetes === "gone" && event.cluster !== undefined) return clusters.destroy(event.cluster);
   const broken = badNode ? { ...badNode, how: `node-${badNode.how}` as const } : event.break;
   if (!broken && !event.kubernetes) return undefined;
   const chosen = event.cluster === undefined ? clusters.all : [clusters.named(event.cluster)];

@@ -3,11 +3,12 @@ import { duration, durationBetween } from "../../config/duration.ts";
 import { LIMITS } from "../../config/limits.ts";
 import { toMillis } from "../../config/millis.ts";
 import { quote } from "../../config/mistakes.ts";
+import type { Config } from "../../config/schema.ts";
 import { despiteMistakes, flag, numeric } from "../../config/values.ts";
 import type { Breakage, Interruption } from "../cluster/ground-truth.ts";
 import { GITHUB_CONDITIONS } from "../github/types.ts";
 import { SCENARIO_LIMITS } from "./limits.ts";
-import { span } from "./settings.ts";
+import { sandboxConfig, span } from "./settings.ts";
 
 export const INTERRUPTIONS = [
   "spot",
@@ -49,7 +50,7 @@ const BREAKAGES = [
 ] as const satisfies Breakage[];
 
 const CONDITIONS = ["break", "badNode", "github", "kubernetes"] as const;
-const ACTIONS = ["jobs", "interrupt", "foreign", ...CONDITIONS] as const;
+const ACTIONS = ["jobs", "interrupt", "foreign", "deploy", ...CONDITIONS] as const;
 const CLUSTER_WIDE = ["break", "badNode", "kubernetes", "foreign"] as const;
 
 const countUpTo = (most: number) => numeric(z.int().min(1).max(most)).default(1);
@@ -89,7 +90,7 @@ function oneOf(noun: string, names: readonly string[]) {
   });
 }
 
-function eventFields(pools: readonly string[], clusters: readonly string[]) {
+function eventFields(pools: readonly string[], clusters: readonly string[], config: z.ZodType<Config>) {
   const pool = oneOf("pool", pools);
   return z.strictObject({
     at: span,
@@ -103,8 +104,9 @@ function eventFields(pools: readonly string[], clusters: readonly string[]) {
     break: z.strictObject({ pool, how: z.enum(BREAKAGES) }).optional(),
     badNode: z.strictObject({ pool, how: z.enum(["rejects", "runtime"]) }).optional(),
     github: z.enum(GITHUB_CONDITIONS).optional(),
-    kubernetes: z.enum(["outage", "slow-admission"]).optional(),
+    kubernetes: z.enum(["outage", "gone", "slow-admission"]).optional(),
     foreign: foreign.optional(),
+    deploy: config.optional(),
     cluster: oneOf("cluster", clusters).optional(),
   });
 }
@@ -112,8 +114,12 @@ function eventFields(pools: readonly string[], clusters: readonly string[]) {
 export type ScenarioEvent = z.output<ReturnType<typeof eventFields>>;
 export type EventInput = z.input<ReturnType<typeof eventFields>>;
 
-export function eventSchema(pools: readonly string[], clusters: readonly string[]): z.ZodType<ScenarioEvent> {
-  return eventFields(pools, clusters).superRefine((event, context) => {
+export function eventSchema(
+  pools: readonly string[],
+  clusters: readonly string[],
+  config = sandboxConfig,
+): z.ZodType<ScenarioEvent> {
+  return eventFields(pools, clusters, config).superRefine((event, context) => {
     const object = (path: string[], message: string) => context.addIssue({ code: "custom", path, message });
     const [action, second] = ACTIONS.filter((name) => event[name] !== undefined);
     if (!action) object([], `has no action. Add one of ${ACTIONS.join(", ")}.`);
@@ -126,6 +132,9 @@ export function eventSchema(pools: readonly string[], clusters: readonly string[
     }
     if (event.jobs?.maxParallel !== undefined && (!event.jobs.oneRun || event.jobs.concurrencyGroup))
       object(["jobs", "maxParallel"], "needs oneRun: true, and no concurrencyGroup.");
+    if (event.kubernetes === "gone" && event.cluster === undefined) {
+      object(["kubernetes"], "gone needs a cluster. Add cluster, with its name.");
+    }
     if (event.until === undefined) return;
     if (event.every === undefined) object(["until"], "needs every. To end a condition, use for.");
     else if (isBefore(event.until, event.at)) object(["until"], `is before at (${event.at}).`);

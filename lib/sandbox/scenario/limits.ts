@@ -6,6 +6,7 @@ export const SCENARIO_LIMITS = {
   events: 100_000,
   /** Those of the events and of the traffic together. */
   jobs: 200_000,
+  deploys: 1_000,
   foreignRunners: 10_000,
 } as const;
 

@@ -30,13 +30,24 @@ export interface Scenario {
 
 /** Throws `ConfigError` with every mistake. The files that it names are looked for beside `file`. */
 export function parseScenario(text: string, file: string): Scenario {
-  // Which pools may be named depends on the configuration, and the limit on jobs on the traffic, so they come first.
-  const named = z.object({ config: z.unknown().optional(), traffic: z.unknown().optional() });
-  const { config, traffic } = valueOrThrow(parseDocument(text, file, named));
+  // Which pools may be named depends on the configurations, and the limit on jobs on the traffic, so they come first.
+  const named = z.object({
+    config: z.unknown().optional(),
+    traffic: z.unknown().optional(),
+    events: z.unknown().optional(),
+  });
+  const { config, traffic, events } = valueOrThrow(parseDocument(text, file, named));
   const beside = (path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
-  const loaded = typeof config === "string" ? readConfig(beside(config)) : undefined;
+  const deploys = (Array.isArray(events) ? events : []).flatMap(
+    (event) => (isMapping(event) && event.deploy) || [],
+  );
+  const distinct = [...new Set([config, ...deploys])];
+  const files = new Map<unknown, Config>(
+    distinct.filter((each) => typeof each === "string").map((path) => [path, readConfig(beside(path))]),
+  );
+  const inPlace = (written: unknown): unknown => files.get(written) ?? written;
   const recorded = typeof traffic === "string" && traffic !== "" ? readTraffic(beside(traffic)) : undefined;
-  const schema = scenarioSchema(loaded ? pathOf(loaded) : sandboxConfig, loaded ?? config, recorded);
+  const schema = scenarioSchema(z.preprocess(inPlace, sandboxConfig), distinct.map(inPlace), recorded);
   return valueOrThrow(parseDocument(text, file, schema));
 }
 
@@ -61,31 +72,43 @@ function poolNames(config: unknown): string[] {
 }
 
 function clusterNames(config: unknown): string[] {
-  const { cluster = STAND_INS.cluster, pools } = isMapping(config) ? withDefaults(config) : {};
+  const { cluster = STAND_INS.cluster, clusters, pools } = isMapping(config) ? withDefaults(config) : {};
   const named = Object.values(isMapping(pools) ? pools : {})
     .slice(0, LIMITS.pools)
     .map((pool) => isMapping(pool) && pool.cluster);
-  return [...new Set([cluster, ...named])].filter((name) => typeof name === "string");
+  const kept = Object.keys(isMapping(clusters) ? clusters : {}).slice(0, LIMITS.pools);
+  return [cluster, ...named, ...kept].filter((name) => typeof name === "string");
 }
 
-function scenarioSchema(config: z.ZodType<Config>, written: unknown, traffic?: Traffic): z.ZodType<Scenario> {
-  const pools = poolNames(written);
+function scenarioSchema(
+  config: z.ZodType<Config>,
+  written: unknown[],
+  traffic?: Traffic,
+): z.ZodType<Scenario> {
+  const pools = [...new Set(written.flatMap(poolNames))];
+  const clusters = [...new Set(written.flatMap(clusterNames))];
   const fields = z.strictObject({
     config,
     start: start.optional(),
     traffic: pathOf(traffic).optional(),
     duration: durationBetween("1s", SCENARIO_LIMITS.duration),
     world: worldSettings,
-    events: z.array(eventSchema(pools, clusterNames(written))).default([]),
+    events: z.array(eventSchema(pools, clusters, config)).default([]),
     expect: expectationsSchema(pools).default({}),
   });
   const whenSound = { when: ({ issues }: z.core.ParsePayload) => issues.length === 0 };
   return section(fields.superRefine(checkTotals, whenSound).superRefine(checkListener, whenSound));
 }
 
-function checkListener({ config: { pools }, world }: Scenario, context: z.RefinementCtx): void {
-  const polled = Object.keys(pools).find((name) => pools[name]?.source === "scale-set");
-  if (world?.listener !== false || polled === undefined) return;
+/** The first configuration, and those that are deployed later. */
+export function configsOf({ config, events }: Scenario): Config[] {
+  return [config, ...events.flatMap(({ deploy }) => deploy ?? [])];
+}
+
+function checkListener(scenario: Scenario, context: z.RefinementCtx): void {
+  const pools = configsOf(scenario).flatMap((config) => Object.entries(config.pools));
+  const [polled] = pools.find(([, { source }]) => source === "scale-set") ?? [];
+  if (scenario.world?.listener !== false || polled === undefined) return;
   const message = `cannot be false: pool ${polled} has source: scale-set, and only the listener polls a scale set.`;
   context.addIssue({ code: "custom", path: ["world", "listener"], message });
 }
@@ -100,6 +123,7 @@ function checkTotals({ events, duration, traffic }: Scenario, context: z.Refinem
     if (total > most) context.addIssue({ code: "custom", path: ["events"], message });
   };
   limit("events", SCENARIO_LIMITS.events, () => 1);
+  limit("deploys", SCENARIO_LIMITS.deploys, ({ deploy }) => Number(deploy !== undefined));
   limit("jobs", SCENARIO_LIMITS.jobs, ({ jobs }) => jobs?.count ?? 0, traffic?.jobs.length);
   limit("foreign runners", SCENARIO_LIMITS.foreignRunners, ({ foreign }) => foreign?.count ?? 0);
 }

@@ -26,6 +26,7 @@ export const worldSettings = section(
     podsPerNode: numeric(z.int().min(1)).default(1),
     nodeStart: span.default("0s"),
     nodeKeep: span.default("0s"),
+    concurrency: numeric(z.int().min(1)).default(1000),
     listener: flag.default(true),
     groups: z.record(z.string().min(1), z.array(fullName)).default({}),
   }),

@@ -3,7 +3,7 @@ import { MINUTE } from "../../core/time.ts";
 import type { Result } from "../result.ts";
 import { createWorld, type World } from "../world.ts";
 import { type Miss, missedExpectations } from "./expectations.ts";
-import type { Scenario } from "./scenario.ts";
+import { configsOf, type Scenario } from "./scenario.ts";
 import { type Replayed, replay } from "./traffic/replay.ts";
 
 export type Simulation = Result & { traffic?: Replayed; missed: Miss[] };
@@ -14,7 +14,14 @@ export async function simulate(
   seed: number,
   watch?: (world: World) => void,
 ): Promise<Simulation> {
-  const world = createWorld({ config: scenario.config, world: scenario.world, start: scenario.start, seed });
+  const later = configsOf(scenario).slice(1);
+  const world = createWorld({
+    config: scenario.config,
+    later,
+    world: scenario.world,
+    start: scenario.start,
+    seed,
+  });
   world.addConfiguredRunnerGroups();
   followSchedules(world);
   watch?.(world);
@@ -31,9 +38,8 @@ export async function simulate(
 
 /** A pool is measured against the minimum in force, which a schedule changes only on the minute. */
 function followSchedules({ host, meters, scheduler }: World): void {
-  const scheduled = host.deployment.pools.filter(({ schedules }) => schedules?.length);
   const follow = () => {
-    for (const pool of scheduled)
+    for (const pool of host.deployment.pools.filter(({ schedules }) => schedules?.length))
       meters.pool(pool.name).setMinimum(inForce(pool, scheduler.now()).minRunners);
     scheduler.after(MINUTE, follow);
   };

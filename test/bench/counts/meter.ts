@@ -1,11 +1,8 @@
 import { type Millis, SECOND } from "../../../lib/core/time.ts";
 import { sizeOfAttributes } from "../../../lib/ledger/memory-store.ts";
-import type { Item } from "../../../lib/ledger/store.ts";
 import type { Call, Invocation } from "../../../lib/sandbox/calls.ts";
+import type { Units } from "../../../lib/sandbox/throughput.ts";
 import type { World } from "../../../lib/sandbox/world.ts";
-
-const READ_UNIT = 4096;
-const WRITE_UNIT = 1024;
 
 export class Sums extends Map<string, number> {
   add(key: string, amount = 1): void {
@@ -25,9 +22,6 @@ export class Sums extends Map<string, number> {
 export class Meter {
   readonly reads = new Sums();
   readonly writes = new Sums();
-  /** By partition and second. */
-  readonly readRates = new Sums();
-  readonly writeRates = new Sums();
   /** By service. */
   readonly calls = new Sums();
   /** By route. */
@@ -35,11 +29,15 @@ export class Meter {
   historyBytes = 0;
   logBytes = 0;
   private readonly spans = new Map<string, { name: string; from: Millis; to: Millis }>();
-  private readonly sizes = new WeakMap<Item, number>();
-  private readonly storedSizes = new Map<string, number>();
+  /** What the request to the table that is being answered cost. */
+  private units = 0;
 
   constructor(private readonly world: World) {
-    const { host, scheduler } = world;
+    const { host, scheduler, throughput } = world;
+    throughput.resetBusiest();
+    throughput.onUse = (units) => {
+      this.units = units;
+    };
     const touch = ({ requestId, function: name }: Invocation): void => {
       const now = scheduler.now();
       const span = this.spans.get(requestId);
@@ -64,6 +62,11 @@ export class Meter {
     return this.spans.size;
   }
 
+  /** The most units that any partition used in one second. */
+  busiest(kind: keyof Units): number {
+    return [...this.world.throughput.busiest.values()].reduce((most, each) => Math.max(most, each[kind]), 0);
+  }
+
   /** By function: the time from each invocation's first call to its last. */
   get seconds(): Sums {
     const seconds = new Sums();
@@ -74,27 +77,9 @@ export class Meter {
   private countUnits({ operation, target, item }: Call, invocation: Invocation, answer: unknown): void {
     const [partition = "", sortKey = ""] = target.split("/");
     const kind = `${invocation.function} ${operation} ${partition.split("#")[0]}/${sortKey.split(/[#-]/)[0]}`;
-    const second = `${partition} ${Math.floor(this.world.scheduler.now() / SECOND)}`;
-    if (operation === "get" || operation === "query") {
-      const items = [answer ?? []].flat() as Item[];
-      const units = Math.ceil(items.reduce((sum, each) => sum + this.sizeOf(each), 0) / READ_UNIT) || 1;
-      this.reads.add(kind, units);
-      this.readRates.add(second, units);
-      return;
-    }
-    // A write is billed by the larger of the old item and the new, even if its condition fails.
-    const size = item ? sizeOfAttributes(item) : 0;
-    const units = Math.ceil(Math.max(size, this.storedSizes.get(target) ?? 0) / WRITE_UNIT) || 1;
-    if (answer === true) this.storedSizes.set(target, size);
-    if (partition.startsWith("history#")) this.historyBytes += size;
-    this.writes.add(answer ? kind : `${kind} refused`, units);
-    this.writeRates.add(second, units);
-  }
-
-  private sizeOf(item: Item): number {
-    const size = this.sizes.get(item) ?? sizeOfAttributes(item);
-    this.sizes.set(item, size);
-    return size;
+    if (operation === "get" || operation === "query") this.reads.add(kind, this.units);
+    else this.writes.add(answer ? kind : `${kind} refused`, this.units);
+    if (item && partition.startsWith("history#")) this.historyBytes += sizeOfAttributes(item);
   }
 }
 
