@@ -1,15 +1,21 @@
+import { LIMITS } from "../config/limits.ts";
+import { inheritedIn, parseConfigText } from "../config/load.ts";
 import { ConfigError } from "../config/mistakes.ts";
+import { capWarning } from "../config/peak.ts";
 import { resolvePools } from "../config/resolve.ts";
 import { warnings } from "../config/warnings.ts";
 import { UserError } from "../errors.ts";
-import { readConfig } from "./config-input.ts";
+import { inputName, readInput } from "./input.ts";
 import { printable, printableJson } from "./terminal.ts";
 import { printableYaml } from "./yaml.ts";
 
 export async function run(file: string, { json }: { json?: boolean }): Promise<number> {
   try {
-    const config = await readConfig(file);
-    for (const warning of warnings(resolvePools(config))) {
+    const text = await readInput(file, LIMITS.fileBytes);
+    const config = parseConfigText(text, inputName(file));
+    const pools = resolvePools(config);
+    for (const note of inheritedIn(text, file)) process.stderr.write(`note: ${printable(note)}\n`);
+    for (const warning of [...warnings(pools), ...capWarning(pools, config.maxRunners)]) {
       process.stderr.write(`warning: ${printable(warning)}\n`);
     }
     process.stdout.write(json ? `${printableJson(config)}\n` : printableYaml(config));

@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { check } from "./check.ts";
+import { inheritedEntries } from "./defaults.ts";
 import { parseDocument } from "./document.ts";
 import { readTextFile } from "./file.ts";
 import { LIMITS } from "./limits.ts";
@@ -14,6 +16,11 @@ export function loadConfig(path: string): Config {
 
 export function parseConfigText(text: string, fileName: string): Config {
   return valueOrThrow(parseDocument(text, fileName, configSchema));
+}
+
+/** For a text that `parseConfigText` has accepted. */
+export function inheritedIn(text: string, fileName: string): string[] {
+  return inheritedEntries(valueOrThrow(parseDocument(text, fileName, z.unknown())));
 }
 
 /** For the construct's props. Throws `ConfigError` with every mistake. */

@@ -1,21 +1,31 @@
 import { dig, isMapping } from "./values.ts";
 
-const MERGED_BY_NAME = ["spec.containers", "spec.initContainers"];
+export const MERGED_BY_NAME = ["spec.containers", "spec.initContainers"];
+
+/** Sees each value with its patch before they are merged, and gives the two to merge in their place. */
+export type Prepare = (base: unknown, patch: unknown, path: string[]) => [base: unknown, patch: unknown];
 
 /** Mappings merge, null removes a key, containers merge by name, and everything else is replaced. */
-export function applyPatch(base: unknown, patch: unknown, path: string[] = []): unknown {
+export function applyPatch(
+  value: unknown,
+  changes: unknown,
+  prepare?: Prepare,
+  path: string[] = [],
+): unknown {
+  const [base, patch] = prepare?.(value, changes, path) ?? [value, changes];
   if (Array.isArray(patch) && MERGED_BY_NAME.includes(path.join("."))) {
     const merged: unknown[] = Array.isArray(base) ? [...base] : [];
     for (const [index, place] of placesOf(base, patch).entries()) {
-      merged[place] = applyPatch(merged[place], patch[index], [...path, String(place)]);
+      merged[place] = applyPatch(merged[place], patch[index], prepare, [...path, String(place)]);
     }
     return merged;
   }
   if (!isMapping(patch)) return patch;
   const merged = new Map(isMapping(base) ? Object.entries(base) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) merged.delete(key);
-    else if (value !== undefined) merged.set(key, applyPatch(merged.get(key), value, [...path, key]));
+  for (const [key, inner] of Object.entries(patch)) {
+    if (inner === null) merged.delete(key);
+    else if (inner !== undefined)
+      merged.set(key, applyPatch(merged.get(key), inner, prepare, [...path, key]));
   }
   return Object.fromEntries(merged);
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { IGNORED_KEYS } from "./document.ts";
+import { DIRECTIVE } from "./inherit.ts";
 import { configSchema } from "./schema.ts";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -20,6 +21,11 @@ export function jsonSchema(): JsonSchema {
       // `linux:` with nothing after it is a pool.
       if (jsonSchema.properties && !jsonSchema.required) {
         Object.assign(jsonSchema, { type: ["object", "null"] });
+      }
+      // An item of a template's list may be the directive alone.
+      if (jsonSchema.required?.includes("name")) {
+        jsonSchema.anyOf = [{ required: jsonSchema.required }, { required: [DIRECTIVE] }];
+        delete jsonSchema.required;
       }
     },
   });

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type PodTemplate, RUNNER_CONTAINER } from "../core/pool.ts";
+import { directivesIn } from "./inherit.ts";
 import { LIMITS } from "./limits.ts";
 import { despiteMistakes, dig, refused, section } from "./values.ts";
 
@@ -30,6 +31,23 @@ const metadata = z.looseObject({
   namespace: refused("set namespace on the pool instead."),
 });
 
+/** `defaults` are merged in before this schema sees a list, which takes the directive out. */
+function mergedList<S extends z.ZodType>(
+  entry: S,
+): z.ZodType<z.output<S>[], (z.input<S> | { $patch: "replace" })[]> {
+  return z.array(entry);
+}
+
+/** One that is left has not been understood, and the API server would ignore it. */
+function refuseDirectives<T>(value: T, context: z.RefinementCtx): T {
+  for (const path of directivesIn(value)) {
+    const message =
+      "works only in a pool's own template, as $patch: replace. In a list, make that an item of its own.";
+    context.addIssue({ code: "custom", path, message });
+  }
+  return value;
+}
+
 const variable = z.looseObject({
   name: z.string().refine((name) => name !== JIT_CONFIG, `Rollcall sets ${JIT_CONFIG} itself. Remove it.`),
   value: z.string().nullish(),
@@ -41,8 +59,8 @@ const container = section(
     image: z.string().min(1).optional(),
     command: z.array(z.string()).optional(),
     args: z.array(z.string()).optional(),
-    env: z.array(variable).optional(),
-    volumeMounts: z.array(z.looseObject({ name: z.string(), mountPath: z.string() })).optional(),
+    env: mergedList(variable).optional(),
+    volumeMounts: mergedList(z.looseObject({ name: z.string(), mountPath: z.string() })).optional(),
   }),
 );
 
@@ -64,7 +82,7 @@ const containers = z
 const spec = z.looseObject({
   containers: containers.prefault([{ name: RUNNER_CONTAINER }]),
   initContainers: z.array(container).optional(),
-  volumes: z.array(z.looseObject({ name: z.string() })).optional(),
+  volumes: mergedList(z.looseObject({ name: z.string() })).optional(),
   securityContext: z.looseObject({}).optional(),
   serviceAccountName: z.string().optional(),
   nodeSelector: z.record(z.string(), z.string()).optional(),
@@ -73,13 +91,17 @@ const spec = z.looseObject({
     .optional(),
 });
 
-/** Checks only what Rollcall depends on, and text that YAML is apt to misread. The rest passes as written. */
-export const template = section(
+const fields = section(
   z.strictObject({ metadata: section(metadata).optional(), spec: section(spec).prefault({}) }),
-).refine(
-  (value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.templateBytes,
-  `too large. The limit is ${LIMITS.templateBytes / 1024} KiB as JSON. Move scripts and data to a ConfigMap.`,
 );
+
+/** Checks only what Rollcall depends on, and text that YAML is apt to misread. The rest passes as written. */
+export const template = z
+  .preprocess(refuseDirectives<z.input<typeof fields>>, fields)
+  .refine(
+    (value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.templateBytes,
+    `too large. The limit is ${LIMITS.templateBytes / 1024} KiB as JSON. Move scripts and data to a ConfigMap.`,
+  );
 
 /** Some clusters mark their Windows nodes with labels of their own, which leaves the command as the only sign. */
 export function selectsWindows({ spec }: PodTemplate): boolean {

@@ -6,22 +6,24 @@ import { HOUR, MINUTE, type Millis, SECOND } from "./time.ts";
 /** No zone puts its clocks back by more. */
 const LONGEST_REPEAT = 3 * HOUR;
 
+type Bounded = Pick<Pool, "minRunners" | "maxRunners" | "schedules" | "configured">;
+
 /** The pool with the bounds that hold now. Of the schedules in force, the first counts, and an override outranks it. */
-export function inForce(pool: Pool, now: Millis, { override, smoke }: Orders = {}): Pool {
+export function inForce<P extends Bounded>(pool: P, now: Millis, { override, smoke }: Orders = {}): P {
   const schedule = pool.schedules?.find((each) => isInForce(each, now));
   // An operator who asks for a minimum means it, whatever maximum a schedule has set.
   const lifted =
     override?.minRunners !== undefined && override.minRunners > (schedule?.maxRunners ?? Infinity);
   const bounded = [lifted ? undefined : schedule, override]
     .filter((bounds) => bounds !== undefined)
-    .reduce(withBounds, pool);
+    .reduce<P>(withBounds, pool);
   return smoke ? withBounds(bounded, { minRunners: bounded.minRunners + 1 }) : bounded;
 }
 
-function withBounds(
-  pool: Pool,
+export function withBounds<P extends Bounded>(
+  pool: P,
   { minRunners = pool.minRunners, maxRunners = pool.maxRunners }: Bounds,
-): Pool {
+): P {
   const configured = pool.configured ?? pool;
   return { ...pool, configured, maxRunners, minRunners: Math.min(minRunners, maxRunners ?? Infinity) };
 }
