@@ -1,7 +1,8 @@
 import { count } from "../core/text.ts";
 import type { Millis } from "../core/time.ts";
 import { UserError } from "../errors.ts";
-import { clearOverride, override, reset } from "../operate/orders.ts";
+import { messageOf } from "../obstructed.ts";
+import { clearOverride, minimumsPastCap, override, reset } from "../operate/orders.ts";
 import { connect, type TargetOptions } from "./connect.ts";
 import { show } from "./output.ts";
 import { overrideInWords } from "./status.ts";
@@ -29,12 +30,21 @@ export async function runOverride(pool: string, options: OverrideOptions): Promi
     return 0;
   }
   if (options.for === undefined) throw new UserError("Say how long the override lasts, as in --for 2h.");
+  const target = await connect(options);
   const given = await override(
-    await connect(options),
+    target,
     pool,
     { minRunners: options.min, maxRunners: options.max },
     options.for,
   );
-  show({ pool, override: given }, options, () => [printable(`${pool}: ${overrideInWords(given, given.at)}`)]);
+  // The override stands by now, so a failed look at the cap must not pass for its failure.
+  const warning = options.min
+    ? await minimumsPastCap(target).catch(
+        (error) => `The cap across pools was not checked. ${messageOf(error)}`,
+      )
+    : undefined;
+  show({ pool, override: given, warning }, options, () =>
+    [`${pool}: ${overrideInWords(given, given.at)}`, ...(warning ? [warning] : [])].map(printable),
+  );
   return 0;
 }

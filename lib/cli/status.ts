@@ -82,11 +82,12 @@ function detailsOf(
 }
 
 export function overrideInWords(
-  { minRunners, maxRunners, by, until }: NonNullable<PoolStatus["override"]>,
+  { minRunners, maxRunners, by, until, kept }: NonNullable<PoolStatus["override"]>,
   now: Millis,
 ): string {
-  const bounds = Object.entries({ minRunners, maxRunners }).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key} ${value}`,
+  const bounds = Object.entries({ minRunners, maxRunners: kept ? undefined : maxRunners }).flatMap(
+    ([key, value]) => (value === undefined ? [] : `${key} ${value}`),
   );
-  return `Override of ${bounds.join(" and ")}, set by ${by}, ends in ${span(until - now)} (${iso(until)}).`;
+  const words = `Override of ${bounds.join(" and ")}, set by ${by}, ends in ${span(until - now)} (${iso(until)}).`;
+  return kept ? `${words} ${overrideInWords(kept, now)}` : words;
 }

@@ -49,6 +49,9 @@ export function poolPrefix(deploymentId: string, pool: string): string {
   return `${slug(pool)}-${deploymentTag(deploymentId)}${tag(pool, 6)}`;
 }
 
+/** On the objects of `rollcall manifests` that are one deployment's alone. Its value is that deployment's name. */
+export const MANIFESTS_LABEL = "rollcall/manifests";
+
 export function hooksAccountName(deploymentName: string, pool: string): string {
   return `${slug(pool)}-hooks-${digest(`${deploymentName}/${pool}`, 6)}`;
 }

@@ -6,11 +6,17 @@ interface Signed {
   by: string;
 }
 
+export interface Override extends Signed, Bounds {
+  until: Millis;
+  /** An earlier override's maximum, which this one did not name. It lasts as long as it was meant to. */
+  kept?: Signed & { maxRunners: number; until: Millis };
+}
+
 /** What an operator has asked of a pool. Only the command line writes these. */
 export interface Orders {
   /** Clears the faults up to its time. */
   reset?: Signed;
-  override?: Signed & Bounds & { until: Millis };
+  override?: Override;
   /** One more spare, to see whether a runner comes online. */
   smoke?: Signed & { until: Millis };
   uninstall?: Signed & { installation: string };
@@ -25,8 +31,13 @@ export function standingOrders(
   const { reset, override, smoke, uninstall } = orders ?? {};
   return {
     reset,
-    override: override && now < override.until ? override : undefined,
+    override: override && standingOverride(override, now),
     smoke: smoke && now < smoke.until ? smoke : undefined,
     uninstall: uninstall && uninstall.installation === installation ? uninstall : undefined,
   };
+}
+
+function standingOverride({ kept, ...own }: Override, now: Millis): Override | undefined {
+  if (!kept || now >= kept.until) return now < own.until ? own : undefined;
+  return now < own.until ? { ...own, maxRunners: kept.maxRunners, kept } : kept;
 }

@@ -1,7 +1,7 @@
 import { resolvePools } from "../config/resolve.ts";
 import { CA_BUNDLE_KEY } from "../config/resolve-pod.ts";
 import type { Config } from "../config/schema.ts";
-import { caConfigMapName } from "../core/names.ts";
+import { caConfigMapName, MANIFESTS_LABEL } from "../core/names.ts";
 import { makesJobPods } from "../core/pod-options.ts";
 import type { Pool } from "../core/pool.ts";
 import { isOursToCreate } from "./accounts.ts";
@@ -9,6 +9,19 @@ import { budgetFor } from "./disruption-budget.ts";
 import { accountsOf, BUDGET_RULE, CLUSTER_RULES, hooksRules, namespaceRules } from "./rights.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
+
+/** These may be ARC's or another deployment's too, so they do not get the label by which the rest are deleted. */
+const MAY_BE_SHARED = ["Namespace", "ServiceAccount"];
+
+interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: object;
+  rules?: object[];
+  roleRef?: object;
+  subjects?: object[];
+  data?: object;
+}
 
 /** The group that a deployment's EKS access entries put its functions in. */
 export function kubernetesGroup(name: string): string {
@@ -24,7 +37,7 @@ export function clustersInUse(config: Config): string[] {
 export function manifests(config: Config, cluster = clustersInUse(config)[0]): object[] {
   const pools = resolvePools(config).filter(({ home }) => home.cluster === cluster);
   const namespaces = new Set(pools.map(({ home }) => home.namespace));
-  return [
+  const objects = [
     ...[...namespaces].flatMap((namespace) =>
       namespaceObjects(
         config,
@@ -34,9 +47,13 @@ export function manifests(config: Config, cluster = clustersInUse(config)[0]): o
     ),
     ...grantToRollcall(config, CLUSTER_RULES),
   ];
+  const labels = { [MANIFESTS_LABEL]: config.name };
+  return objects.map((each) =>
+    MAY_BE_SHARED.includes(each.kind) ? each : { ...each, metadata: { ...each.metadata, labels } },
+  );
 }
 
-function namespaceObjects(config: Config, namespace: string, pools: Pool[]): object[] {
+function namespaceObjects(config: Config, namespace: string, pools: Pool[]): Manifest[] {
   const accounts = pools.flatMap((pool) =>
     accountsOf(pool).filter((account) => isOursToCreate(account, pool.podOptions ?? {})),
   );
@@ -55,14 +72,14 @@ function namespaceObjects(config: Config, namespace: string, pools: Pool[]): obj
   ];
 }
 
-function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, pools: Pool[]): object[] {
+function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, pools: Pool[]): Manifest[] {
   const name = caBundle && caConfigMapName(deployment, caBundle);
   if (!name || !pools.some(({ podOptions }) => podOptions?.ca?.configMap === name)) return [];
   const data = { [CA_BUNDLE_KEY]: caBundle };
   return [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace }, data }];
 }
 
-function grantToHooks(config: Config, pool: Pool): object[] {
+function grantToHooks(config: Config, pool: Pool): Manifest[] {
   if (!makesJobPods(pool.podOptions)) return [];
   const { namespace } = pool.home;
   const rules = [...hooksRules(pool), ...(config.pools[pool.name]?.additionalRoleRules ?? [])];
@@ -71,12 +88,12 @@ function grantToHooks(config: Config, pool: Pool): object[] {
 }
 
 /** Named after the group, so that two deployments can share a namespace. */
-function grantToRollcall(config: Config, rules: object[], namespace?: string): object[] {
+function grantToRollcall(config: Config, rules: object[], namespace?: string): Manifest[] {
   const name = kubernetesGroup(config.name);
   return grant(name, [{ apiGroup: RBAC, kind: "Group", name }], rules, namespace);
 }
 
-function grant(name: string, subjects: object[], rules: object[], namespace: string | undefined): object[] {
+function grant(name: string, subjects: object[], rules: object[], namespace: string | undefined): Manifest[] {
   const apiVersion = `${RBAC}/v1`;
   const [kind, metadata] = namespace ? ["Role", { name, namespace }] : ["ClusterRole", { name }];
   return [

@@ -1,7 +1,8 @@
-import type { Orders } from "../core/orders.ts";
+import { type Orders, type Override, standingOrders } from "../core/orders.ts";
 import type { Bounds } from "../core/pool.ts";
+import { inForce } from "../core/schedule.ts";
 import { newState } from "../core/snapshot.ts";
-import type { Millis } from "../core/time.ts";
+import { iso, type Millis } from "../core/time.ts";
 import { UserError } from "../errors.ts";
 import { slots } from "../ledger/slots.ts";
 import { poolStatus, requirePool } from "./status.ts";
@@ -15,11 +16,11 @@ export async function signature({ backplane, clock }: Target): Promise<{ at: Mil
 export async function order(
   { ledger, backplane, clock }: Target,
   pool: string,
-  orders: Orders,
+  orders: Orders | ((earlier: Orders | undefined) => Orders),
 ): Promise<void> {
   await ledger.update(slots.state(pool), (state = newState(clock.now())) => ({
     ...state,
-    orders: { ...state.orders, ...orders },
+    orders: { ...state.orders, ...(typeof orders === "function" ? orders(state.orders) : orders) },
   }));
   await backplane.wake(pool);
 }
@@ -34,26 +35,54 @@ export async function reset(target: Target, pool: string): Promise<number> {
   return standingFaults;
 }
 
+/** Replaces the last override, but for a maximum that it does not name: that may be someone's emergency stop. */
 export async function override(
   target: Target,
   pool: string,
-  bounds: Bounds,
+  { minRunners, maxRunners }: Bounds,
   length: Millis,
-): Promise<NonNullable<Orders["override"]>> {
+): Promise<Override> {
   await requirePool(target, pool);
-  const { minRunners, maxRunners } = bounds;
   if (minRunners === undefined && maxRunners === undefined)
     throw new UserError("Give --min or --max, or both. --clear ends an override.");
-  const most =
+  const usual =
     maxRunners ?? (await target.inspect("overview")).pools.find(({ name }) => name === pool)?.maxRunners;
-  if ((minRunners ?? 0) > (most ?? Infinity))
-    throw new UserError(
-      `--min ${minRunners} is above the maximum of ${most}. Lower it, or raise the maximum with --max.`,
-    );
   const signed = await signature(target);
-  const given = { ...signed, minRunners, maxRunners, until: signed.at + length };
-  await order(target, pool, { override: given });
-  return given;
+  const given: Override = { ...signed, minRunners, maxRunners, until: signed.at + length };
+  await order(target, pool, (earlier) => {
+    const standing = standingOrders(earlier, undefined, signed.at).override;
+    const kept = maxRunners === undefined && standing ? maximumOf(standing) : undefined;
+    const most = kept?.maxRunners ?? usual ?? Infinity;
+    if ((minRunners ?? 0) > most) {
+      const whose = kept ? `, which ${kept.by} set until ${iso(kept.until)}` : "";
+      throw new UserError(
+        `--min ${minRunners} is above the maximum of ${most}${whose}. Lower it, or raise the maximum with --max.`,
+      );
+    }
+    given.kept = kept;
+    return { override: given };
+  });
+  return { ...given, maxRunners: maxRunners ?? given.kept?.maxRunners };
+}
+
+function maximumOf({ at, by, until, maxRunners, kept }: Override): Override["kept"] {
+  return kept ?? (maxRunners === undefined ? undefined : { at, by, until, maxRunners });
+}
+
+/** Says so if the minimums now in force, overrides included, do not fit under the cap across pools. */
+export async function minimumsPastCap(target: Target): Promise<string | undefined> {
+  const { maxRunners: cap, pools } = await target.inspect("overview");
+  if (cap === undefined) return undefined;
+  const minimums = await Promise.all(
+    pools.map(async (pool) => {
+      const { override } = await poolStatus(target, pool.name);
+      return inForce(pool, target.clock.now(), { override }).minRunners;
+    }),
+  );
+  const total = minimums.reduce((sum, each) => sum + each, 0);
+  return total > cap
+    ? `The pools' minimums now come to ${total}, past the cap of ${cap} across pools. No override lifts that, so some pools will stay below their minimum.`
+    : undefined;
 }
 
 export async function clearOverride(target: Target, pool: string): Promise<void> {

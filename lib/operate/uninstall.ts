@@ -1,4 +1,5 @@
 import { isCleanedUp } from "../core/clean-up.ts";
+import { MANIFESTS_LABEL } from "../core/names.ts";
 import { hadJob } from "../core/runner.ts";
 import { count } from "../core/text.ts";
 import { type Millis, SECOND } from "../core/time.ts";
@@ -8,6 +9,7 @@ import { poolNames } from "./status.ts";
 import type { Target } from "./target.ts";
 
 const POLL = 5 * SECOND;
+const OWN_KINDS = "roles,rolebindings,clusterroles,clusterrolebindings,pdb,configmaps";
 
 export interface Remnant {
   what: string;
@@ -65,6 +67,7 @@ async function outstanding({ ledger }: Target, pool: string, orderedAt: Millis):
 }
 
 function remainsOf({ place }: Target): Remnant[] {
+  const name = place.kind === "stack" ? place.name : "NAME";
   const outside = [
     { what: "The GitHub App or token", removal: "Delete it in GitHub's developer settings" },
     {
@@ -72,8 +75,12 @@ function remainsOf({ place }: Target): Remnant[] {
       removal: "GitHub deletes it after 7 days with no session",
     },
     {
-      what: "The namespaces, RBAC and disruption budgets",
-      removal: "rollcall manifests | kubectl delete -f -   (this deletes all else in those namespaces)",
+      what: "RBAC, budgets and CA bundles",
+      removal: `kubectl delete ${OWN_KINDS} --all-namespaces --selector ${MANIFESTS_LABEL}=${name}   # in each cluster, unless another deployment there is also named ${name}`,
+    },
+    {
+      what: "The namespaces and service accounts",
+      removal: "Leave them, unless you know that ARC and other deployments do not use them",
     },
   ];
   if (place.kind === "dev")

@@ -1,8 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { renderStatus } from "../../lib/cli/status.ts";
+import { parseConfig } from "../../lib/config/load.ts";
 import { HOUR, MINUTE } from "../../lib/core/time.ts";
-import { clearOverride, override, reset } from "../../lib/operate/orders.ts";
+import { manifests } from "../../lib/kubernetes/manifests.ts";
+import { clearOverride, minimumsPastCap, override, reset } from "../../lib/operate/orders.ts";
 import { readStatus } from "../../lib/operate/status.ts";
+import { Target } from "../../lib/operate/target.ts";
 import { reinstall, uninstall } from "../../lib/operate/uninstall.ts";
 import { allDone, running, SOURCES } from "../support/fleet.ts";
 import { operate } from "../support/operator.ts";
@@ -97,6 +100,49 @@ describe.each(SOURCES)("with a %s pool", (source) => {
 });
 
 describe("an override", () => {
+  it("leaves an earlier maximum in force for as long as that was meant to last", async () => {
+    const story = new Story({ linux: { maxRunners: 5 } });
+    await story.runFor("1m");
+    const set = (bounds, minutes) =>
+      operate(story, (target) => override(target, "linux", bounds, minutes * MINUTE));
+    await set({ maxRunners: 0 }, 5);
+    await expect(set({ minRunners: 1 }, 1)).rejects.toThrow(
+      /above the maximum of 0, which operator set until/,
+    );
+    await set({ minRunners: 0 }, 2);
+    expect(await set({ minRunners: 0 }, 1)).toMatchObject({ minRunners: 0, maxRunners: 0 });
+    expect(await textOf(story)).toMatch(/Override of minRunners 0, .* Override of maxRunners 0, /);
+    const [job] = story.queue();
+    await story.runFor("4m");
+    expect([job.status, story.cluster.pods]).toEqual(["queued", []]);
+    await story.until(() => job.status !== "queued", "4m");
+  });
+
+  it("lifts an earlier maximum when it names another, and does not prolong one that it does not name", async () => {
+    const story = new Story({ linux: { maxRunners: 5 } });
+    await story.runFor("1m");
+    const set = (bounds, length) => operate(story, (target) => override(target, "linux", bounds, length));
+    await set({ maxRunners: 0 }, HOUR);
+    await set({ maxRunners: 8 }, MINUTE);
+    await set({ minRunners: 6 }, HOUR);
+    await story.runFor("10s");
+    expect(await statusOf(story)).toMatchObject({ minRunners: 6, maxRunners: 8 });
+    await story.runFor("2m");
+    expect(await statusOf(story)).toMatchObject({ minRunners: 5, maxRunners: 5 });
+  });
+
+  it("is said to pass the cap when it does so together with other pools' minimums and overrides", async () => {
+    const pools = { linux: {}, arm: { minRunners: 1 }, gpu: {} };
+    const story = new Story(pools, { config: { maxRunners: 4, pools } });
+    await story.runFor("1m");
+    const raise = (pool, minRunners) =>
+      operate(story, (target) =>
+        override(target, pool, { minRunners }, HOUR).then(() => minimumsPastCap(target)),
+      );
+    expect(await raise("linux", 3)).toBeUndefined();
+    expect(await raise("gpu", 1)).toMatch(/come to 5, past the cap of 4/);
+  });
+
   it("outranks a schedule, is refused above the maximum, and can be cleared", async () => {
     const closed = { start: "0 0 * * *", end: "0 23 * * *", maxRunners: 0 };
     const story = new Story({ linux: { maxRunners: 5, schedules: [closed] } });
@@ -111,6 +157,49 @@ describe("an override", () => {
 });
 
 describe("an uninstall", () => {
+  it("recommends deleting what is this deployment's alone, and no namespace or service account", async () => {
+    const story = new Story();
+    await story.runFor("1m");
+    const { remains } = await operate(story, ({ backplane, clock }) =>
+      uninstall(new Target(backplane, { kind: "stack", name: "builds" }, clock), HOUR, () => {}),
+    );
+    const commands = remains.filter(({ removal }) => removal.includes("kubectl"));
+    expect(commands).toHaveLength(1);
+    const [, kinds, label, value] = /^kubectl delete (\S+) --all-namespaces --selector (\S+)=(\S+)/.exec(
+      commands[0].removal,
+    );
+    const arc = {
+      containerMode: "kubernetes",
+      template: { spec: { serviceAccountName: "set-gha-rs-kube-mode" } },
+      workVolumeClaim: { storageClassName: "gp3" },
+    };
+    const applied = ["builds", "other"].flatMap((name) =>
+      manifests(
+        parseConfig({
+          name,
+          github: { url: "https://github.com/acme" },
+          cluster: "ci",
+          namespace: "arc",
+          pools: { arc },
+        }),
+      ),
+    );
+    const deleted = applied.filter(
+      ({ kind, metadata }) =>
+        metadata.labels?.[label] === value &&
+        kinds.split(",").includes(`${kind.toLowerCase()}s`.replace("poddisruptionbudgets", "pdb")),
+    );
+    expect(deleted.map(({ kind, metadata }) => `${kind} ${metadata.name}`)).toEqual([
+      "Role rollcall:builds",
+      "RoleBinding rollcall:builds",
+      "PodDisruptionBudget builds-busy",
+      "Role rollcall:builds:arc",
+      "RoleBinding rollcall:builds:arc",
+      "ClusterRole rollcall:builds",
+      "ClusterRoleBinding rollcall:builds",
+    ]);
+  });
+
   it.each([/^POST .*runnerscalesets\?/, /^POST .*\/sessions\?/])(
     "deletes a set though it comes during %s",
     async (call) => {

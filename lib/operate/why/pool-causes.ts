@@ -74,7 +74,7 @@ export function atMaximum(pool: PoolView): Cause | undefined {
     limit = `twice ${limit}, with the runners that are being replaced`;
   else if (wanted < maxRunners && status.queued) limit = `its share, ${wanted}, of the cap across pools`;
   else if (override?.maxRunners !== undefined)
-    limit = `the maximum of ${maxRunners} that ${override.by} set by an override until ${iso(override.until)}`;
+    limit = `the maximum of ${maxRunners} that ${(override.kept ?? override).by} set by an override until ${iso((override.kept ?? override).until)}`;
   else if (maxRunners !== config?.maxRunners) limit = `the maximum of ${maxRunners} that a schedule sets`;
   return {
     cause: "at-maximum",

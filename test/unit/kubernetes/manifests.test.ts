@@ -48,7 +48,10 @@ it("prints the disruption budget, and the right to look for it, only where a poo
   );
   const budgets = printed.filter(({ kind }) => kind === "PodDisruptionBudget");
   expect(budgets.map(({ metadata, spec }) => [metadata, spec.selector])).toEqual([
-    [{ name: "blue-busy", namespace: "rollcall-runners" }, { matchLabels: { "rollcall/busy": "Blue" } }],
+    [
+      { name: "blue-busy", namespace: "rollcall-runners", labels: { "rollcall/manifests": "Blue" } },
+      { matchLabels: { "rollcall/busy": "Blue" } },
+    ],
   ]);
   const rights = printed.flatMap(({ metadata, rules = [] }) =>
     rules
