@@ -1,75 +1,109 @@
-import type { Millis } from "./time.ts";
+import { type Millis, SECOND } from "./time.ts";
 
+/** Every pool has a pass within this, unless it is in trouble, which must not stop the others. */
+const TIME_TO_CLAIM = 90 * SECOND;
+
+/** The places that a pool could use, from the most pressing to all of them. */
 export interface Need {
   pool: string;
-  /** Its warm minimum, which is served before anyone's jobs. */
+  /** For its running jobs, and those queued ones that it can start runners for. */
+  runnable: number;
+  /** For all of its jobs. */
+  jobs: number;
+  /** Its warm minimum. */
   floor: number;
   /** Its runners, and those that it would launch now. */
   wants: number;
-  has: number;
 }
 
+/** One pool's part in the cap across pools. Only that pool writes it. */
 export interface Claim extends Need {
-  /** Stored before the launches that it allows. */
-  granted: number;
+  /** Its runners, and those that it may launch. Stored before the launches. */
+  taken: number;
   /** When it was last given more than it had. */
   servedAt: Millis;
+  /** Since when it has waited for other pools to make their first claims. */
+  waitingSince?: Millis;
 }
 
-/** Every pool's part in the cap across pools. */
 export interface Cap {
-  claims: Claim[];
+  most: number;
+  /** The configured ones. */
+  pools: readonly string[];
+  claims: readonly Claim[];
 }
 
-/** Records a pool's need, and grants what it can have. Nothing new is granted until all `pools` have told theirs. */
-export function withNeed(cap: Cap, most: number, pools: readonly string[], need: Need, now: Millis): Cap {
+export interface Allowance {
+  runners: number;
+  /** Another pool's job waits for a place, so spares above this go at once. */
+  urgent: boolean;
+}
+
+/** What a pool that has so many runners is allowed, and the claim that it must store first. */
+export function claimFor(
+  cap: Cap,
+  need: Need,
+  has: number,
+  now: Millis,
+): { claim: Claim; allowance: Allowance } {
   const known = cap.claims.find(({ pool }) => pool === need.pool);
-  const others = cap.claims.filter((claim) => claim !== known);
-  if (need.has === 0 && !pools.includes(need.pool)) return { claims: others };
-
-  const claim: Claim = { ...need, granted: 0, servedAt: known?.servedAt ?? 0 };
-  const claims = [...others, claim].sort((a, b) => (a.pool < b.pool ? -1 : 1));
-  const due = dueToEach(claims, most).get(need.pool) ?? 0;
-  claim.granted = silentPools({ claims }, pools).length === 0 ? due : Math.min(due, need.has);
-  if (claim.granted > taken({ has: need.has, granted: known?.granted ?? 0 })) claim.servedAt = now;
-  return { claims };
+  const asked: Claim = { ...need, taken: has, servedAt: known?.servedAt ?? 0 };
+  const next = withClaim(cap, asked);
+  const shares = fairShares(next.claims, cap.most);
+  // A pool that has yet to claim may have runners.
+  const waitingSince = silentPools(next).length > 0 ? (known?.waitingSince ?? now) : undefined;
+  const room = now < (waitingSince ?? -Infinity) + TIME_TO_CLAIM ? has : roomFor(need.pool, cap);
+  const runners = Math.min(shares.get(need.pool) ?? 0, room);
+  const servedAt = runners > Math.max(has, known?.taken ?? 0) ? now : asked.servedAt;
+  return {
+    claim: { ...asked, taken: Math.max(has, runners), servedAt, waitingSince },
+    allowance: {
+      runners,
+      urgent: next.claims.some((other) => other !== asked && hasJobWaiting(other, shares)),
+    },
+  };
 }
 
-/** The pools to wake: those that have yet to tell their need, or else those that could now have more. */
-export function poolsToWake(cap: Cap, most: number, pools: readonly string[]): string[] {
-  const silent = silentPools(cap, pools);
-  if (silent.length > 0) return silent;
-  const due = dueToEach(cap.claims, most);
-  return cap.claims.filter((claim) => (due.get(claim.pool) ?? 0) > taken(claim)).map(({ pool }) => pool);
+/** What the other pools have left. */
+export function roomFor(pool: string, { most, claims }: Cap): number {
+  return Math.max(
+    0,
+    claims.reduce((room, claim) => room - (claim.pool === pool ? 0 : claim.taken), most),
+  );
 }
 
-function silentPools({ claims }: Cap, pools: readonly string[]): string[] {
+/** Those that have yet to claim, those that could now have more, and those that hold a waiting job's place. */
+export function poolsToWake(cap: Cap): string[] {
+  const shares = fairShares(cap.claims, cap.most);
+  const excess = ({ pool, taken }: Claim): number => taken - (shares.get(pool) ?? 0);
+  const isFull = cap.claims.reduce((sum, { taken }) => sum + taken, 0) >= cap.most;
+  const waiting = cap.claims.filter((claim) => hasJobWaiting(claim, shares));
+  const served = isFull ? [] : waiting.length > 0 ? waiting : cap.claims.filter((claim) => excess(claim) < 0);
+  const yielding = waiting.length > 0 ? cap.claims.filter((claim) => excess(claim) > 0) : [];
+  const mostSparesFirst = (a: Claim, b: Claim): number => b.taken - b.runnable - (a.taken - a.runnable);
+  return [...silentPools(cap), ...[...served, ...yielding.sort(mostSparesFirst)].map(({ pool }) => pool)];
+}
+
+function withClaim(cap: Cap, claim: Claim): Cap {
+  return { ...cap, claims: [...cap.claims.filter(({ pool }) => pool !== claim.pool), claim] };
+}
+
+function silentPools({ claims, pools }: Cap): string[] {
   const heard = new Set(claims.map(({ pool }) => pool));
   return pools.filter((pool) => !heard.has(pool));
 }
 
-function taken({ has, granted }: Pick<Claim, "has" | "granted">): number {
-  return Math.max(has, granted);
+function hasJobWaiting({ pool, jobs, taken }: Claim, shares: ReadonlyMap<string, number>): boolean {
+  return taken < Math.min(jobs, shares.get(pool) ?? 0);
 }
 
-/** Each pool's fair share, as far as the others have left room for it. */
-function dueToEach(claims: readonly Claim[], most: number): Map<string, number> {
-  const shares = fairShares(claims, most);
-  const room = most - claims.reduce((sum, claim) => sum + taken(claim), 0);
-  return new Map(
-    claims.map((claim) => [
-      claim.pool,
-      Math.min(shares.get(claim.pool) ?? 0, Math.max(0, room + taken(claim))),
-    ]),
-  );
-}
-
-/** Minimums first, and then the smallest pools rise together. An odd place goes to whoever was served longest ago. */
+/** Jobs come before spares. At each stage the smallest pools rise together, and an odd place goes to whoever was served longest ago. */
 export function fairShares(claims: readonly Claim[], most: number): Map<string, number> {
   const shares = new Map(claims.map(({ pool }) => [pool, 0]));
+  const inTurn = claims.toSorted((a, b) => a.servedAt - b.servedAt || (a.pool < b.pool ? -1 : 1));
   let left = most;
-  const raise = (inOrder: readonly Claim[], limitOf: (claim: Claim) => number): void => {
-    let hungry = inOrder;
+  const raise = (limitOf: (claim: Claim) => number): void => {
+    let hungry = inTurn;
     for (let level = 0; left > 0 && hungry.length > 0; level++) {
       hungry = hungry.filter((claim) => level < limitOf(claim));
       for (const { pool } of hungry.filter((claim) => shares.get(claim.pool) === level).slice(0, left)) {
@@ -78,10 +112,10 @@ export function fairShares(claims: readonly Claim[], most: number): Map<string, 
       }
     }
   };
-  raise(claims, ({ floor, wants }) => Math.min(floor, wants));
-  raise(
-    claims.toSorted((a, b) => a.servedAt - b.servedAt),
-    ({ wants }) => wants,
-  );
+  raise(({ floor, runnable }) => Math.min(floor, runnable));
+  raise(({ runnable }) => runnable);
+  raise(({ jobs }) => jobs);
+  raise(({ floor, wants }) => Math.min(floor, wants));
+  raise(({ wants }) => wants);
   return shares;
 }

@@ -73,6 +73,7 @@ export const DROPS = {
 
 export const RETIREMENTS = {
   surplus: "it was no longer needed",
+  yielded: "another pool's job needed its place under the cap",
   outdated: "the pool's template changed",
   aged: "it had been idle for maxIdleAge",
   "fallback-over": "the pool has returned from its fallback template",

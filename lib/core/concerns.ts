@@ -22,7 +22,7 @@ const NO_CONCERN = new Set([
   // These have alarms of their own.
   ...["paused", "github-rate-limited"],
   // A healthy pool can have these all day. One that does harm shows as a long wait, or as too few runners.
-  ...["at-maximum", "too-many-pods", "backing-off", "unschedulable", "gated", "quota-full"],
+  ...["at-maximum", "capped", "too-many-pods", "backing-off", "unschedulable", "gated", "quota-full"],
   ...["registry-unavailable", ...Object.keys(FAULTS)],
 ]);
 

@@ -2,7 +2,7 @@ import type { Agenda } from "./agenda.ts";
 import type { Avoidance } from "./avoidance.ts";
 import type { Pace } from "./limit.ts";
 import type { Pool } from "./pool.ts";
-import type { Runner } from "./runner.ts";
+import { hasStarted, type Runner } from "./runner.ts";
 import type { Earmarks } from "./shield.ts";
 import type { Census } from "./sizing.ts";
 import type { Obstacle, Snapshot } from "./snapshot.ts";
@@ -73,14 +73,23 @@ export function grow(
   return launches;
 }
 
-/** Runners that we have let go and GitHub has not. One may still take a job, so its deregistration is tried first. */
-export function awaitingRemoval(runners: readonly Runner[], { state }: Snapshot): number {
-  if (state.obstacles.github) return 0;
-  return runners.filter(
-    (runner) =>
-      (runner.givenUp || runner.retirement?.cause === "surplus" || runner.retirement?.cause === "stalled") &&
-      runner.launch.stage === "launched" &&
+/** Runners that we have let go and GitHub or the cluster has not. Their removal is tried before their places are filled. */
+export function awaitingRemoval(runners: readonly Runner[], { state: { obstacles } }: Snapshot): number {
+  return runners.filter((runner) => {
+    const spare = ["surplus", "yielded", "stalled"].includes(runner.retirement?.cause ?? "");
+    if (runner.launch.stage !== "launched")
+      return (
+        spare &&
+        !obstacles.cluster &&
+        !obstacles.github &&
+        !hasStarted(runner) &&
+        (runner.podDeletedAt ?? runner.podGoneAt) === undefined
+      );
+    return (
+      (spare || runner.givenUp) &&
+      !obstacles.github &&
       runner.registration?.state !== "gone" &&
-      (runner.deregisteredAt ?? runner.removalRefusedAt ?? runner.job) === undefined,
-  ).length;
+      (runner.deregisteredAt ?? runner.removalRefusedAt ?? runner.job) === undefined
+    );
+  }).length;
 }

@@ -39,10 +39,15 @@ export function reportShortfall(census: Census, { pool, demand, allowance }: Siz
     const limit =
       census.wanted === pool.maxRunners
         ? `maxRunners (${pool.maxRunners})`
-        : `its share of the cap (${allowance})`;
+        : `its share of the cap (${allowance?.runners})`;
     agenda.hold(
       "at-maximum",
       `The pool is at ${limit}: no runner yet for ${count(Math.min(unserved, demand.queued), "job")}.`,
+    );
+  } else if (allowance && census.wanted < census.desired) {
+    agenda.hold(
+      "capped",
+      `The cap across pools leaves it ${count(census.desired - census.wanted, "spare")} short. Jobs come first, and spares return as places free up.`,
     );
   }
 

@@ -9,8 +9,7 @@ import { doubling, iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** Long enough for a late notice to clear a fault before it can pause the pool. */
 const FAULT_MATURITY = MINUTE;
-const ROUND_SIZE = 10;
-const CHURN_GENERATIONS = 3;
+export const ROUND_SIZE = 10;
 
 /** How many runners may be launched, and from when. */
 export interface Pace {
@@ -115,47 +114,20 @@ export function withPause(
 }
 
 /** `suspects` are endings that may yet prove to be faults. They count for backoff only. */
-export function launchPace(
+export function backoff(
   limit: LimitState,
   standing: readonly Fault[],
   suspects: number,
-  runners: readonly Runner[],
   agenda: Agenda,
-): Pace {
-  const lastLaunchAt = limit.lastLaunchAt ?? 0;
+): Pace | undefined {
   const paused = limit.pausedSince !== undefined;
   const strikes = standing.length + suspects;
-  if (paused || strikes >= 2 || (strikes === 1 && limit.rounds > 0)) {
-    const newest = standing.at(-1);
-    if (!paused) {
-      const why = newest ? `the last because ${inWords(newest)}` : "which GitHub has yet to confirm";
-      agenda.hold("backing-off", `Launching more slowly after ${count(strikes, "fault")}, ${why}.`);
-    }
-    const notBefore = lastLaunchAt + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE);
-    return { most: paused ? 1 : ROUND_SIZE, notBefore, backingOff: true };
+  if (!(paused || strikes >= 2 || (strikes === 1 && limit.rounds > 0))) return undefined;
+  const newest = standing.at(-1);
+  if (!paused) {
+    const why = newest ? `the last because ${inWords(newest)}` : "which GitHub has yet to confirm";
+    agenda.hold("backing-off", `Launching more slowly after ${count(strikes, "fault")}, ${why}.`);
   }
-
-  // One storm can end any number of new runners, so churn is counted in generations.
-  const churned = runners.filter((runner) => hasChurned(runner, limit));
-  const generations = new Set(churned.map((runner) => runner.launchedAt)).size;
-  const last = churned.at(-1)?.ending;
-  if (generations < CHURN_GENERATIONS || !last || last.kind === "finished") {
-    return { most: Infinity, notBefore: 0, backingOff: false };
-  }
-  agenda.hold(
-    "churn",
-    `New runners keep ending without a job, one because ${inWords(last)}. Launching more slowly.`,
-  );
-  const notBefore = lastLaunchAt + doubling(5 * SECOND, generations - CHURN_GENERATIONS + 1, MINUTE);
-  return { most: ROUND_SIZE, notBefore, backingOff: false };
-}
-
-function hasChurned(runner: Runner, limit: LimitState): boolean {
-  const { ending, launchedAt } = runner;
-  return (
-    (ending?.kind === "interrupted" || ending?.kind === "dropped" || ending?.kind === "waiting") &&
-    !hadJob(runner) &&
-    launchedAt > (limit.provenLaunch ?? -Infinity) &&
-    ending.at - latest(launchedAt, runner.pod?.startedAt) <= MINUTE
-  );
+  const notBefore = (limit.lastLaunchAt ?? 0) + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE);
+  return { most: paused ? 1 : ROUND_SIZE, notBefore, backingOff: true };
 }

@@ -1,6 +1,8 @@
 import { type Action, Agenda, LANES } from "./agenda.ts";
 import { awaitNodes } from "./autoscalers.ts";
 import { avoidance } from "./avoidance.ts";
+import type { Allowance } from "./cap.ts";
+import { churnPace } from "./churn.ts";
 import { classify } from "./classify.ts";
 import { checkOpenJob, cleanUp } from "./clean-up.ts";
 import { tendLive } from "./deadlines.ts";
@@ -10,7 +12,7 @@ import { isFallingBack } from "./fallback.ts";
 import { awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
 import { instancesOf, tendJobPods } from "./job-pods.ts";
-import { currentFaults, launchPace, standingFaults, withPause, withProof } from "./limit.ts";
+import { backoff, currentFaults, standingFaults, withPause, withProof } from "./limit.ts";
 import { tendLosses } from "./losses.ts";
 import { templateHash } from "./names.ts";
 import { relieve, type Spill } from "./overflow.ts";
@@ -19,7 +21,7 @@ import { hadJob, isIdle, isUnderWay, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, releaseShield, tendShield } from "./shield.ts";
-import { type Sizing, shrink, takeCensus } from "./sizing.ts";
+import { isStuck, type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import type { StandingFault } from "./tally.ts";
 import { MINUTE, type Millis } from "./time.ts";
@@ -36,6 +38,10 @@ export interface Counts {
   busy: number;
   /** Those without a job that are idle, or have their config and nothing wrong. */
   underWay: number;
+  /** Let go of, and not yet removed. */
+  leaving: number;
+  /** Some of its pods have long been unable to start. */
+  stuck: boolean;
   faults: StandingFault[];
 }
 
@@ -55,7 +61,7 @@ export function plan(
   pool: Pool | undefined,
   snapshot: Snapshot,
   demand: Demand,
-  allowance: number | undefined,
+  allowance: Allowance | undefined,
   now: Millis,
 ): Plan {
   const agenda = new Agenda(now);
@@ -151,13 +157,17 @@ function run(
   const suspects = runners.filter(
     ({ ending, template: its }) =>
       ending?.kind === "unsettled" &&
+      // That is also how a runner ends after its job.
+      ending.cause !== "exit-0" &&
       ending.at > resetAt &&
       its === template &&
       agenda.now - ending.at < pool.failureWindow,
   );
-  const pace = launchPace(limit, standing, suspects.length, runners, agenda);
 
   const census = takeCensus([...live, ...revived], snapshot, sizing, agenda.now);
+  const unserved = demand.queued - (census.supply.length - census.busy);
+  const pace =
+    backoff(limit, standing, suspects.length, agenda) ?? churnPace(limit, runners, unserved, agenda);
   const handled = shrink(census, sizing, agenda);
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
   const earmarks = earmark(pool, [...untouched, ...revived], demand, agenda);
@@ -168,6 +178,7 @@ function run(
   }
   const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
   const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;
+  const leaving = awaitingRemoval(runners, snapshot);
   const launched = grow(
     {
       pool,
@@ -175,7 +186,7 @@ function run(
       pace: demand.barred ? { ...pace, most: 0 } : pace,
       livePods: runners.filter(({ ending }) => !ending).length,
       planned: untouched.filter(({ launch }) => launch.stage === "planned"),
-      awaitingRemoval: awaitingRemoval(runners, snapshot),
+      awaitingRemoval: leaving,
       avoid: avoidance(runners, faults, snapshot, agenda.now),
       obstacle: state.obstacles["pod-creation"],
       earmarks,
@@ -205,6 +216,8 @@ function run(
       supply: census.supply.length,
       idle: live.filter(isIdle).length,
       busy: live.filter(hadJob).length,
+      leaving,
+      stuck: census.supply.some((runner) => isStuck(runner, nodeWaits, agenda.now)),
       underWay: census.supply.filter(isUnderWay).length,
       faults: standing.map(({ runner, cause, at }) => ({
         runner,

@@ -5,6 +5,7 @@ import type { Pool } from "./pool.ts";
 import { hadJob, hasOpenJob, type Runner } from "./runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { countTaken, goneUntoldAt } from "./taken.ts";
 import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A poll, and a listener's death and replacement. */
@@ -25,7 +26,7 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
   const barred = !report || set.id === undefined || set.trouble?.barrier === true;
   if (barred) return { ...NO_DEMAND, barred, chores: agenda };
 
-  const { queued, unnamed } = squareWithRunners(report, snapshot.runners);
+  const { queued, unnamed } = squareWithRunners(report, snapshot.runners, now);
   const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
 
   if (report.assigned > 0 && report.assigned >= (pool.maxRunners ?? Infinity)) {
@@ -51,7 +52,11 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
 }
 
 /** A listing or a webhook can tell of a job's start or end before the statistics do, or long after. */
-function squareWithRunners(report: Report, runners: readonly Runner[]): { queued: number; unnamed: number } {
+function squareWithRunners(
+  report: Report,
+  runners: readonly Runner[],
+  now: Millis,
+): { queued: number; unnamed: number } {
   const working = runners.filter((runner) =>
     runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
   );
@@ -59,7 +64,15 @@ function squareWithRunners(report: Report, runners: readonly Runner[]): { queued
   const cameAndWent = runners.filter(
     ({ job }) => job?.completed && Math.min(job.startedAt ?? 0, job.heardAt) > report.at,
   ).length;
-  const taken = cameAndWent + Math.min(startedSince, Math.max(0, working.length - report.running));
+  const goneAt = runners.map((runner) => goneUntoldAt(runner, now)).filter((at) => at !== undefined);
+  const goneUntold = countTaken(
+    report.waiting.flatMap(({ count, heardAt }) =>
+      Array<Millis>(Math.min(count, goneAt.length)).fill(heardAt),
+    ),
+    goneAt,
+  );
+  const taken =
+    cameAndWent + goneUntold + Math.min(startedSince, Math.max(0, working.length - report.running));
   const mayCount = runners.filter(
     ({ job, pod }) =>
       job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.hearsay && !pod?.over)),

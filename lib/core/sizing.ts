@@ -1,4 +1,6 @@
 import type { Agenda } from "./agenda.ts";
+import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
+import type { Allowance } from "./cap.ts";
 import type { RetirementCause } from "./causes.ts";
 import { FRESH_READ } from "./clean-up.ts";
 import type { Demand } from "./demand.ts";
@@ -28,7 +30,7 @@ export interface Census {
 export interface Sizing {
   pool: Pool;
   demand: Demand;
-  allowance: number | undefined;
+  allowance: Allowance | undefined;
   template: string;
   /** False just after a deploy, while functions with the other configuration may still be running. */
   settled: boolean;
@@ -46,7 +48,7 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
     if (doom) doomed.push(doom);
     else supply.push(runner);
   }
-  const { pool, demand, allowance = Infinity } = sizing;
+  const { pool, demand, allowance } = sizing;
   const busy = supply.filter(hadJob).length;
   const needed = pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0);
   const desired = Math.min(pool.maxRunners ?? Infinity, Math.max(needed, sizing.stretched));
@@ -56,7 +58,7 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
     busy,
     idle: supply.filter(isIdle).length,
     desired,
-    wanted: Math.min(desired, allowance),
+    wanted: Math.min(desired, allowance?.runners ?? Infinity),
   };
 }
 
@@ -94,7 +96,8 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     agenda.add({ kind, runner: name });
   };
 
-  const { pool, demand, settled } = sizing;
+  const { pool, demand, settled, allowance } = sizing;
+  const urgent = allowance?.urgent === true;
   const { supply, busy, idle, wanted } = census;
   const jobless = demand.queued + demand.unsure === 0;
 
@@ -112,7 +115,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
 
   const stalled = supply.filter((runner) => demand.stalled.has(runner.name) && isIdle(runner));
   for (const runner of stalled) retire(runner, "stalled");
-  if (!settled || stalled.length > 0) return handled;
+  if (!(settled || urgent) || stalled.length > 0) return handled;
 
   let surplus = supply.length - wanted - demand.unsure;
   if (surplus <= 0) return handled;
@@ -123,16 +126,28 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     if ((runner.podReadAt ?? 0) >= agenda.now - FRESH_READ) retire(runner, "surplus");
     else step(runner, "read-pod");
   }
+  const onlineSince = (runner: Runner): Millis => runner.registration?.firstOnlineAt ?? agenda.now;
+  const longestIdle = supply.filter(isIdle).sort((a, b) => onlineSince(a) - onlineSince(b));
+  if (urgent) {
+    const spares = longestIdle.slice(demand.queued + demand.unsure).slice(0, surplus);
+    for (const runner of spares) retire(runner, "yielded");
+    const unseen = supply.filter((runner) => hasStarted(runner) && mayBeOnline(runner, agenda.now));
+    for (const runner of unseen.slice(0, surplus - spares.length)) step(runner, "read-registration");
+    return handled;
+  }
   if (!jobless) return handled;
 
   // Runners that are still starting cannot stand in for the warm minimum.
   const spare = Math.min(surplus, idle - Math.min(pool.minRunners, wanted - busy));
-  const onlineSince = (runner: Runner): Millis => runner.registration?.firstOnlineAt ?? agenda.now;
-  const longestIdle = supply.filter(isIdle).sort((a, b) => onlineSince(a) - onlineSince(b));
   for (const runner of longestIdle.slice(0, Math.max(0, spare))) {
     if (agenda.due(onlineSince(runner) + pool.idleGrace)) retire(runner, "surplus");
   }
   return handled;
+}
+
+/** Its pod cannot start, and no node is on its way. */
+export function isStuck({ name, pod }: Runner, waits: NodeWaits, now: Millis): boolean {
+  return pod?.trouble !== undefined && now >= pod.trouble.since + NODE_PATIENCE && !waits.has(name);
 }
 
 /** The ledger can be a minute behind GitHub. */

@@ -1,5 +1,5 @@
 import type { Budget } from "../core/budget.ts";
-import type { Cap } from "../core/cap.ts";
+import type { Claim } from "../core/cap.ts";
 import { HISTORY_LIFE, type HistoryRecord, type RemovedPool, subjectOf } from "../core/history.ts";
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
@@ -48,6 +48,13 @@ const SHARED_PARTITION = "shared";
 export const REMOVED_POOLS_PARTITION = "history#removed-pools";
 /** GitHub's limit on a workflow run. */
 const LONGEST_RUN = 35 * DAY;
+
+/** Under a cap every pass reads every pool's claim, which with 200 pools is too much for one partition. */
+export const CAP_PARTITIONS = [0, 1, 2, 3].map((shard) => `cap#${shard}`);
+
+function capPartition(pool: string): string {
+  return `cap#${Buffer.from(pool).reduce((sum, byte) => sum + byte, 0) % CAP_PARTITIONS.length}`;
+}
 
 export function poolPartition(pool: string): string {
   return `pool#${pool}`;
@@ -99,7 +106,7 @@ export const slots = {
     sk: `overflow#${from}`,
     expiresAt: ({ at }) => at + HOUR,
   }),
-  cap: (): Slot<Cap> => ({ pk: SHARED_PARTITION, sk: "cap" }),
+  claim: (pool: string): Slot<Claim> => ({ pk: capPartition(pool), sk: pool }),
   listener: (): Slot<ListenerLease> => ({ pk: SHARED_PARTITION, sk: "listener" }),
   budget: (limitsKey: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${limitsKey}` }),
   replay: (app: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${app}` }),

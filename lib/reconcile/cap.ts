@@ -1,17 +1,29 @@
-import { type Cap, type Need, poolsToWake, withNeed } from "../core/cap.ts";
+import {
+  type Allowance,
+  type Cap,
+  type Claim,
+  claimFor,
+  type Need,
+  poolsToWake,
+  roomFor,
+} from "../core/cap.ts";
+import type { Demand } from "../core/demand.ts";
 import type { Plan } from "../core/plan.ts";
 import { hadJob } from "../core/runner.ts";
 import { same } from "../core/same.ts";
-import { standBack } from "../ledger/ledger.ts";
+import { loadClaims } from "../ledger/claims.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import type { Pass } from "./pass.ts";
 
-/** Plans as if there were no cap across pools, claims what that needs, and plans again if it is granted less. */
+/** Each pool that is woken, and changes its claim, wakes more. */
+const MOST_WOKEN = 4;
+
+/** Plans as if there were no cap across pools, claims what that needs, and plans again if it is allowed less. */
 export async function planWithinCap(
   pass: Pass,
-  queued: number,
-  planWith: (allowance?: number) => Plan,
+  { queued, unnamed = 0 }: Demand,
+  planWith: (allowance?: Allowance) => Plan,
 ): Promise<Plan> {
   const free = planWith();
   const most = pass.services.runtime.deployment.maxRunners;
@@ -23,28 +35,40 @@ export async function planWithinCap(
     [...pass.partition.runners.values()].filter((runner) => !runner.ending && hadJob(runner)).length;
   // A pool that is paused or obstructed launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
-  const granted = await claim(pass, most, {
-    pool: pass.owner.pool,
-    floor: pass.pool?.minRunners ?? 0,
-    wants,
-    has,
-  });
+  const busy = counts ? counts.busy + unnamed : has;
+  const underWay = Math.min(queued, counts?.underWay ?? 0);
+  const jobs = Math.min(wants, busy + queued);
+  // One pod stays, to find out when they can start again.
+  const runnable = counts?.stuck ? Math.min(jobs, busy + underWay + 1) : jobs;
+  const need = { pool: pass.owner.pool, runnable, jobs, floor: pass.pool?.minRunners ?? 0, wants };
+  const allowance = await claim(pass, most, need, has + (counts?.leaving ?? 0));
   // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
-  return granted >= wants || !counts
+  return allowance.runners >= wants || !counts
     ? free
-    : planWith(Math.max(granted, Math.min(has, counts.busy + Math.min(queued, counts.underWay))));
+    : planWith({ ...allowance, runners: Math.max(allowance.runners, Math.min(has, busy + underWay)) });
 }
 
-async function claim({ services: { ledger, runtime } }: Pass, most: number, need: Need): Promise<number> {
+/** Each pool writes its claim and then reads them all. Of two that claim one place, at least one sees the other and gives way. */
+async function claim(pass: Pass, most: number, need: Need, has: number): Promise<Allowance> {
+  const { ledger, runtime } = pass.services;
   const pools = runtime.deployment.pools.map(({ name }) => name);
-  let changed = false;
-  const change = ({ claims }: Cap = { claims: [] }): Cap => {
-    const next = withNeed({ claims }, most, pools, need, runtime.clock.now());
-    changed = !same(next.claims, claims);
-    return next;
+  const store = async (claim: Claim): Promise<Cap> => {
+    await ledger.overwrite(slots.claim(need.pool), claim);
+    pass.claims = await loadClaims(ledger);
+    return { most, pools, claims: pass.claims };
   };
-  const cap = await ledger.update(slots.cap(), change, undefined, standBack(runtime));
-  const toWake = cap && changed ? poolsToWake(cap, most, pools) : [];
-  await settleAll(toWake.filter((pool) => pool !== need.pool).map((pool) => runtime.queue.send({ pool })));
-  return cap?.claims.find(({ pool }) => pool === need.pool)?.granted ?? 0;
+
+  pass.claims ??= await loadClaims(ledger);
+  const known = pass.claims.find(({ pool }) => pool === need.pool);
+  const { claim, allowance } = claimFor({ most, pools, claims: pass.claims }, need, has, pass.now());
+  if (known && same({ ...claim, rev: known.rev }, known)) return allowance;
+
+  let cap = await store(claim);
+  const runners = Math.min(allowance.runners, roomFor(need.pool, cap));
+  const gaveWay = Math.max(has, runners) < claim.taken;
+  if (gaveWay) cap = await store({ ...claim, taken: Math.max(has, runners), servedAt: known?.servedAt ?? 0 });
+
+  const toWake = poolsToWake(cap).filter((pool) => gaveWay || pool !== need.pool);
+  await settleAll(toWake.slice(0, MOST_WOKEN).map((pool) => runtime.queue.send({ pool })));
+  return { ...allowance, runners };
 }

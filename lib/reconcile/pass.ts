@@ -1,4 +1,5 @@
 import type { Connections } from "../connections.ts";
+import type { Claim } from "../core/cap.ts";
 import type { Orders } from "../core/orders.ts";
 import type { Home, Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
@@ -30,6 +31,8 @@ export class Pass {
   readonly memory: Partial<PoolState> = {};
   /** Shared by the launches of one plan. */
   launching: { template?: string; anchorUid?: Promise<string>; refused?: boolean } = {};
+  /** Under a cap across pools, as last read. */
+  claims: Stored<Claim>[] | undefined;
   closed = false;
   /** Why a pod's log could not be read, after which no other is tried. */
   logFailure: string | undefined;

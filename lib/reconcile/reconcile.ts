@@ -101,7 +101,7 @@ async function makePass(pass: Pass, hasTime: () => boolean): Promise<Plan> {
     const snapshot = pass.partition.snapshot(pass.state);
     const own = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
     const demand = withOverflow(own, snapshot, target, now);
-    const planned = await planWithinCap(pass, demand.queued, (allowance) =>
+    const planned = await planWithinCap(pass, demand, (allowance) =>
       plan(pool, snapshot, demand, allowance, now),
     );
     if (

@@ -21,13 +21,24 @@ describe.each(SOURCES)("the cap across %s pools", (source) => {
     expect(story.result()).toMatchObject({ killedBusy: 0, jobs: { failed: 0 } });
   });
 
-  it("leaves a quiet pool its minimum", async () => {
-    const { story, total } = capped(5, { linux: {}, quiet: { minRunners: 2 } }, source);
-    const jobs = story.queue({ count: 9, runs: "1m" });
-    const spares = await story.warm("quiet");
-    await story.until(() => allDone(jobs), "4m");
-    expect(namesOf(story.idle("quiet"))).toEqual(namesOf(spares));
-    expect([total.peak, story.result().pools.linux.peak]).toEqual([5, 3]);
+  it("takes a quiet pool's spares for another's jobs, says so, and gives them back", async () => {
+    const { story, total } = capped(5, { linux: {}, quiet: { minRunners: 5, idleGrace: "1h" } }, source);
+    await story.warm("quiet");
+    const jobs = story.queue({ count: 3, runs: "2m" });
+    await story.until(() => running(jobs).length === 3, "30s");
+    story.expectHold("capped", /3 spares short/, "quiet");
+    await story.until(() => story.idle("quiet").length === 5, "150s");
+    story.expectClean({ pools: { quiet: { launched: 8, faults: 0 } } });
+    expect(story.github.registrations).toHaveLength(5);
+    expect(total.peak).toBeLessThanOrEqual(5);
+  });
+
+  it("takes spares that a schedule added a moment ago", async () => {
+    const schedules = [{ start: "0 0 1 1 *", end: "0 0 31 12 *", minRunners: 9 }];
+    const { story } = capped(4, { linux: {}, quiet: { schedules } }, source);
+    await story.until(() => story.idle("quiet").length === 4);
+    const jobs = story.queue({ count: 4 });
+    await story.until(() => running(jobs).length === 4, "40s");
   });
 
   it("is not kept from the others by a paused pool", async () => {
@@ -120,10 +131,29 @@ describe("the cap, when a pool is in trouble", () => {
     await story.until(() => running(jobs).length === 2, "3m");
   });
 
+  it("goes to jobs that can run, but for one pod that finds out when the others can", async () => {
+    const { story } = capped(6, { linux: {}, stuck: {} });
+    const mend = story.breakPods("unschedulable", "stuck");
+    const stuck = story.queue({ count: 6, labels: ["stuck"] });
+    await story.runFor("4m");
+    const jobs = story.queue({ count: 6, runs: "2m" });
+    await story.until(() => running(jobs).length === 5, "30s");
+    mend();
+    await story.until(() => allDone([...jobs, ...stuck]), "8m");
+  });
+
+  it("is not held up for long by a pool whose passes all fail", async () => {
+    const { story } = capped(4, { linux: {}, dead: {} });
+    story.host.calls.interfere = ({ target }) =>
+      target === "pool#dead/state" ? { kind: "fail", when: "before" } : undefined;
+    const jobs = story.queue({ count: 4, runs: "5m" });
+    await story.until(() => running(jobs).length === 4, "3m");
+  });
+
   it("takes no working runner from a pool whose new template is broken", async () => {
     const { story } = capped(4, { linux: { minRunners: 2 }, busy: {} });
     const spares = namesOf(await story.warm());
-    story.queue({ count: 8, labels: ["busy"], runs: "20m" });
+    story.queue({ count: 2, labels: ["busy"], runs: "20m" });
     story.cluster.breakPods((pod) => pod.metadata.annotations.release === "next", "crash");
     const template = { metadata: { annotations: { release: "next" } } };
     story.deploy({ maxRunners: 4, pools: { linux: { minRunners: 2, template }, busy: {} } });

@@ -115,6 +115,21 @@ describe("a runner version that GitHub no longer accepts", () => {
 });
 
 describe("churn", () => {
+  it("holds a queued job back by ten seconds at most", async () => {
+    const story = new Story();
+    const stop = story.cluster.onChange(({ kind, pod }) => {
+      if (kind === "pod-created")
+        story.scheduler.after(SECOND, () => story.cluster.interrupt(pod.name, "delete"));
+    });
+    await story.pastAudit();
+    const [job] = story.queue();
+    await story.runFor("4m");
+    expect(story.holds()).toContain("churn");
+    expect(story.launched.length).toBeLessThan(30);
+    stop();
+    await story.until(() => job.status === "in_progress", "30s");
+  });
+
   it("is paced and reported, never pauses the pool, and ends with its cause", async () => {
     const story = new Story({ linux: { minRunners: 2, failureLimit: 1 } });
     const mend = story.breakPods("kubelet-refuses");

@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { fairShares, withNeed } from "../../../lib/core/cap.ts";
+import { claimFor, fairShares } from "../../../lib/core/cap.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 
 const claim = (fields, index) => ({
   pool: `p${index}`,
   floor: 0,
-  has: 0,
-  granted: 0,
+  taken: 0,
+  runnable: fields.jobs ?? fields.wants,
+  jobs: fields.wants,
   servedAt: 0,
   ...fields,
 });
@@ -26,6 +27,15 @@ describe("shares of the cap", () => {
     expect(shares(10, { wants: 50 }, { wants: 8, floor: 8 })).toEqual([2, 8]);
   });
 
+  it("serve any pool's jobs before a minimum that has none", () => {
+    expect(shares(10, { wants: 7 }, { wants: 8, floor: 8, jobs: 1 })).toEqual([7, 3]);
+  });
+
+  it("serve jobs that can run before those that cannot, and those before spares", () => {
+    const spares = { wants: 5, floor: 5, jobs: 0 };
+    expect(shares(10, { wants: 7 }, { wants: 9, runnable: 1 }, spares)).toEqual([7, 3, 0]);
+  });
+
   it("give an odd place to the pool that has waited longest", () => {
     expect(shares(1, { wants: 5, servedAt: 9 }, { wants: 5, servedAt: 3 })).toEqual([0, 1]);
   });
@@ -37,10 +47,13 @@ describe("shares of the cap", () => {
       const most = upTo(12);
       const pools = ["a", "b", "c"].map((pool) => ({ pool, floor: 0, wants: 0, has: 0 }));
       const names = pools.map(({ pool }) => pool);
-      let [cap, now] = [{ claims: [] }, 0];
+      let [claims, now] = [[], 0];
       const ask = (need) => {
-        cap = withNeed(cap, most, names, { ...need }, ++now);
-        need.has = Math.max(need.has, cap.claims.find(({ pool }) => pool === need.pool).granted);
+        const { pool, wants, has } = need;
+        const wanted = { pool, floor: 0, runnable: wants, jobs: wants, wants };
+        const { claim } = claimFor({ most, pools: names, claims }, wanted, has, ++now);
+        claims = [...claims.filter((other) => other.pool !== pool), claim];
+        need.has = claim.taken;
         expect(sum(pools.map(({ has }) => has))).toBeLessThanOrEqual(most);
       };
       for (let step = 0; step < 20; step++) {
