@@ -109,7 +109,9 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
       const overdue =
         job.status === "queued" && !openJobs.has(job.id) && provenance.at - job.createdAt > EVENT_LAG;
       if (job.status !== "completed") openJobs.add(job.id);
-      const pools = await limit(() => recorder.recordJob(job, provenance));
+      const pools =
+        (await limit(() => recorder.recordJob(job, provenance)).catch((error) => ledger.passOver(error))) ??
+        [];
       unheard ||= overdue && provenance.via === "read" && pools.length > 0;
       for (const pool of pools) toWake.add(pool);
     },

@@ -1,5 +1,6 @@
 import { inWords } from "../core/causes.ts";
 import { span } from "../core/span.ts";
+import { count } from "../core/text.ts";
 import { iso, type Millis, SECOND } from "../core/time.ts";
 import { type PoolStatus, readStatus, type Status } from "../operate/status.ts";
 import { connect, type TargetOptions } from "./connect.ts";
@@ -36,7 +37,7 @@ export async function run(options: TargetOptions & { watch?: boolean }): Promise
   }
 }
 
-export function renderStatus({ at, pools }: Status): string[] {
+export function renderStatus({ at, pools, notes = [] }: Status): string[] {
   if (pools.length === 0)
     return [
       "No pool has been reconciled yet. They appear within a minute of a deploy; if not, run rollcall doctor.",
@@ -56,7 +57,11 @@ export function renderStatus({ at, pools }: Status): string[] {
       ? ["", paint("bold", printable(pool.name)), ...lines.map((line) => `  ${line}`)]
       : [];
   });
-  return [...table(HEAD, rows), ...details];
+  return [
+    ...table(HEAD, rows),
+    ...details,
+    ...notes.flatMap((note) => ["", paint("yellow", printable(note))]),
+  ];
 }
 
 function detailsOf(
@@ -74,8 +79,9 @@ function detailsOf(
         ),
       ),
     );
-  if (standingFaults > faults.length) lines.push(`And ${standingFaults - faults.length} earlier faults.`);
-  const causes = Object.entries(interruptions).map(([cause, count]) => `${count} ${cause}`);
+  if (standingFaults > faults.length)
+    lines.push(`And ${count(standingFaults - faults.length, "earlier fault")}.`);
+  const causes = Object.entries(interruptions).map(([cause, times]) => `${times} ${cause}`);
   if (causes.length > 0)
     lines.push(printable(`Interruptions, which never count as faults: ${causes.join(", ")}.`));
   return lines;

@@ -93,7 +93,9 @@ const WORDS = { ...INTERRUPTIONS, ...FAULTS, ...WAITS, ...DROPS, ...RETIREMENTS 
 export type Cause = keyof typeof WORDS;
 
 export function inWords({ cause, detail }: { cause: Cause; detail?: string }): string {
-  return detail ? `${WORDS[cause]} (${detail})` : WORDS[cause];
+  // A stored cause may be a later release's.
+  const words = WORDS[cause] ?? cause;
+  return detail ? `${words} (${detail})` : words;
 }
 
 export function isUnclear(cause: Cause): cause is UnclearCause {

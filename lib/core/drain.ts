@@ -9,8 +9,9 @@ import { iso, MINUTE } from "./time.ts";
 const DRAIN_AFTER = 15 * MINUTE;
 
 /** Whether nothing of the pool's is left in a cluster or at GitHub, its anchors aside. */
-export function isVacated({ runners, scaleSets }: Snapshot): boolean {
-  return runners.every(isCleanedUp) && scaleSets.length === 0;
+export function isVacated({ runners, scaleSets, setAside = [] }: Snapshot): boolean {
+  // A row that was set aside may be of a busy runner, whose pod would go with the anchor.
+  return runners.every(isCleanedUp) && scaleSets.length + setAside.length === 0;
 }
 
 /** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */

@@ -17,6 +17,9 @@ export const SHIELD_ANNOTATION = "rollcall/shielded";
 
 const RUNNER_NAME = /^[a-z0-9-]{1,29}-([0-9a-f]{8})([0-9a-f]{6})-[0-9a-z]{9}$/;
 
+/** Any that a pool can have, in the configuration or out of it. */
+export const POOL_NAME = /^[\w.-]{1,63}$/;
+
 function digest(text: string, length: number): string {
   return hash("sha256", text).slice(0, length);
 }

@@ -14,6 +14,7 @@ import { reportObstacles, reportShortfall } from "./holds.ts";
 import { instancesOf, tendJobPods } from "./job-pods.ts";
 import { backoff, currentFaults, standingFaults, withPause, withProof } from "./limit.ts";
 import { tendLosses } from "./losses.ts";
+import { reportSetAside } from "./malformed.ts";
 import { templateHash } from "./names.ts";
 import { relieve, type Spill } from "./overflow.ts";
 import type { Pool } from "./pool.ts";
@@ -83,6 +84,7 @@ export function plan(
       agenda.add({ kind: "forget-notices", instance });
   }
   reportObstacles(snapshot, agenda);
+  reportSetAside(snapshot.setAside ?? [], agenda);
 
   if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
   const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {

@@ -12,7 +12,7 @@ export interface Scope {
 
 export type Whereabouts = Pick<JobSighting, "repository" | "origin" | "enterprise">;
 
-const SCOPE_URL = /^(?<origin>\w+:\/\/[^/]+)\/(?<enterprise>enterprises\/)?(?<name>.+)$/;
+export const SCOPE_URL = /^(?<origin>\w+:\/\/[^/]+)\/(?<enterprise>enterprises\/)?(?<name>.+)$/;
 
 /** Takes a URL as the configuration gives it: checked, and with no trailing slash. */
 export function scopeOf(url: string): Scope {

@@ -3,6 +3,7 @@ import type { Concerns } from "./concerns.ts";
 import type { Job } from "./job.ts";
 import type { LastLines } from "./last-lines.ts";
 import type { Loss } from "./losses.ts";
+import type { SetAside } from "./malformed.ts";
 import type { Offering } from "./node-facts.ts";
 import type { Notices } from "./notices.ts";
 import type { Orders } from "./orders.ts";
@@ -121,6 +122,8 @@ export interface Snapshot {
   scaleSets: readonly ScaleSet[];
   overflows: readonly Overflow[];
   instances: ReadonlyMap<string, InstanceNotices>;
+  /** Its malformed items of the last few minutes, which the audit may have yet to rebuild. */
+  setAside?: readonly SetAside[];
 }
 
 export function noticesFor(snapshot: Snapshot, runner: Runner): Notices | undefined {

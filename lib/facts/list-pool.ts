@@ -20,7 +20,9 @@ export function withHome(homes: Home[] = [], home: Home | undefined): Home[] {
 
 /** The pools that are configured or have yet to drain, each with everywhere that it may have runners. */
 export async function knownPools(ledger: Ledger, deployment: Deployment): Promise<Map<string, Home[]>> {
-  const pools = new Map((await loadPoolEntries(ledger)).map(({ name, homes }) => [name, homes]));
+  const pools = new Map(
+    (await loadPoolEntries(ledger, { mend: true })).map(({ name, homes }) => [name, homes]),
+  );
   for (const { name, home } of deployment.pools) pools.set(name, withHome(pools.get(name), home));
   return pools;
 }

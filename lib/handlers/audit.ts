@@ -14,7 +14,7 @@ export function createAuditHandler(
   runtime: AuditRuntime & Pick<Runtime, "metrics">,
   loadInspection = () => import("../inspect/inspect.ts"),
 ): Handler<object, unknown> {
-  const ledger = new Ledger(runtime.store, runtime.random);
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
   const connections = new Connections(runtime, ledger);
   const publishHeadroom = (): void => {
     const headroom = connections.headroom();

@@ -8,7 +8,7 @@ import { chain, type Handler } from "./chain.ts";
 export function createInterruptionHandler(
   runtime: Pick<Runtime, "clock" | "random" | "store" | "queue" | "log">,
 ): Handler<unknown, void> {
-  const ledger = new Ledger(runtime.store, runtime.random);
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
   return chain(runtime.log, async (event) => {
     const { instances = [], notices = {} } = parseInstanceEvent(event) ?? {};
     await settleAll(

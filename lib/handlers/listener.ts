@@ -4,7 +4,7 @@ import { type ListenerRuntime, listen } from "../listener/listen.ts";
 import { chain, type Handler } from "./chain.ts";
 
 export function createListenerHandler(runtime: ListenerRuntime): Handler<unknown, void> {
-  const ledger = new Ledger(runtime.store, runtime.random);
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
   const connections = new Connections(runtime, ledger);
   return chain(runtime.log, (_schedule, context) =>
     listen(runtime, ledger, connections, context.getRemainingTimeInMillis()),

@@ -1,6 +1,7 @@
 import type { SQSBatchResponse } from "aws-lambda";
 import * as z from "zod/mini";
 import { Connections } from "../connections.ts";
+import { POOL_NAME } from "../core/names.ts";
 import { SECOND } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
 import { parseJson } from "../json.ts";
@@ -14,14 +15,14 @@ import { chain, type Handler } from "./chain.ts";
 /** A step that has begun can take several calls, and the lease is released after it. */
 const TIME_TO_FINISH = 40 * SECOND;
 
-const wakeSchema = z.object({ pool: z.string().check(z.regex(/^[\w.-]{1,63}$/)) });
+const wakeSchema = z.object({ pool: z.string().check(z.regex(POOL_NAME)) });
 
 export interface Wakes {
   Records: { messageId: string; body: string }[];
 }
 
 export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBatchResponse> {
-  const ledger = new Ledger(runtime.store, runtime.random);
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
   const jobs = new JobRecorder(ledger, runtime.deployment);
   const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime, ledger) };
 

@@ -28,7 +28,7 @@ function originOf({ repository }: JobEvent, { origin, pools }: Deployment): stri
 export function createWebhookHandler(
   runtime: Pick<Runtime, "deployment" | "clock" | "random" | "store" | "queue" | "secrets" | "log">,
 ): Handler<Delivery, Receipt> {
-  const jobs = new JobRecorder(new Ledger(runtime.store, runtime.random), runtime.deployment);
+  const jobs = new JobRecorder(new Ledger(runtime.store, runtime.random, runtime), runtime.deployment);
 
   const receive = async (delivery: Delivery): Promise<Receipt> => {
     const type = delivery.headers?.["x-github-event"];

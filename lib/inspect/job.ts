@@ -8,7 +8,7 @@ import type { Reply } from "../github/http.ts";
 import { jobSchema, repositorySchema, sightingOf } from "../github/job-payload.ts";
 import { GONE } from "../github/jobs.ts";
 import { ownerAndRepo } from "../github/scope-routes.ts";
-import { loadPartition } from "../ledger/partition.ts";
+import { viewPartition } from "../ledger/partition.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Inspector } from "./inspector.ts";
 
@@ -68,7 +68,7 @@ async function hasServed(
   { repository }: JobAddress,
 ): Promise<Pool | undefined> {
   for (const pool of pools) {
-    const { jobs, runners } = await loadPartition(ledger, pool.name);
+    const { jobs, runners } = await viewPartition(ledger, pool.name);
     const known = [...jobs.values(), ...[...runners.values()].flatMap((runner) => runner.job ?? [])];
     if (known.some((each) => ownerOf(each.repository) === ownerOf(repository))) return pool;
   }

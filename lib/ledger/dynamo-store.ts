@@ -16,6 +16,8 @@ import type { Condition, Item, Key, Store } from "./store.ts";
 type Attributes = Record<string, AttributeValue>;
 type Guard = Pick<PutItemCommandInput, "ConditionExpression" | "ExpressionAttributeValues">;
 
+const UNVERSIONED = "NOT attribute_type(rev, :text)";
+
 export class DynamoStore implements Store {
   constructor(
     private readonly client: DynamoDBClient,
@@ -29,26 +31,23 @@ export class DynamoStore implements Store {
     return Item && toItem(Item);
   }
 
-  query(pk: string, prefix?: string): Promise<Item[]> {
+  /** Each page has its own deadline, so that a partition of any size can be read, and then cleaned up. */
+  async query(pk: string, prefix?: string): Promise<Item[]> {
     const input = {
       TableName: this.tableName,
       ConsistentRead: true,
       KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
       ExpressionAttributeValues: marshall(prefix ? { ":pk": pk, ":prefix": prefix } : { ":pk": pk }),
     };
-    return this.timed("DynamoDB Query", async (options) => {
-      const items: Item[] = [];
-      let cursor: Attributes | undefined;
-      do {
-        const page = await this.client.send(
-          new QueryCommand({ ...input, ExclusiveStartKey: cursor }),
-          options,
-        );
-        for (const attributes of page.Items ?? []) items.push(toItem(attributes));
-        cursor = page.LastEvaluatedKey;
-      } while (cursor);
-      return items;
-    });
+    const items: Item[] = [];
+    let cursor: Attributes | undefined;
+    do {
+      const command = new QueryCommand({ ...input, ExclusiveStartKey: cursor });
+      const page = await this.timed("DynamoDB Query", (options) => this.client.send(command, options));
+      for (const attributes of page.Items ?? []) items.push(toItem(attributes));
+      cursor = page.LastEvaluatedKey;
+    } while (cursor);
+    return items;
   }
 
   async put(item: Item, when: Condition): Promise<boolean> {
@@ -64,7 +63,7 @@ export class DynamoStore implements Store {
     const command = new DeleteItemCommand({
       TableName: this.tableName,
       Key: keyOf(key),
-      ...(when === "any" ? {} : absentOr(when.rev)),
+      ...deleteGuard(when),
     });
     return conditionHeld(this.timed("DynamoDB DeleteItem", (options) => this.client.send(command, options)));
   }
@@ -81,10 +80,22 @@ export class DynamoStore implements Store {
 function putGuard(when: Condition, own: string): Guard {
   if (when === "any") return {};
   if (when === "absent") return absentOr(own);
+  if (when === "unversioned") {
+    return {
+      ConditionExpression: `(${UNVERSIONED}) OR rev = :own`,
+      ExpressionAttributeValues: marshall({ ":text": "S", ":own": own }),
+    };
+  }
   return {
     ConditionExpression: "rev = :seen OR rev = :own",
     ExpressionAttributeValues: marshall({ ":seen": when.rev, ":own": own }),
   };
+}
+
+function deleteGuard(when: Exclude<Condition, "absent">): Guard {
+  if (when === "any") return {};
+  if (when !== "unversioned") return absentOr(when.rev);
+  return { ConditionExpression: UNVERSIONED, ExpressionAttributeValues: marshall({ ":text": "S" }) };
 }
 
 function absentOr(rev: string): Guard {
@@ -108,7 +119,13 @@ function keyOf({ pk, sk }: Key): Attributes {
   return marshall({ pk, sk });
 }
 
-/** The table's schema guarantees the key, and `put`, its only writer, the rest. */
+/** The table's schema guarantees the key, and the ledger checks the rest. */
 function toItem(attributes: Attributes): Item {
-  return unmarshall(attributes) as Item;
+  return unmarshall(attributes, { wrapNumbers: toNumber as (digits: string) => number }) as Item;
+}
+
+/** By itself the SDK throws at some large numbers, which would fail the whole page. As text they fail one item. */
+function toNumber(digits: string): number | string {
+  const value = Number(digits);
+  return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : digits;
 }

@@ -1,6 +1,7 @@
-import { HISTORY_LIFE, type HistoryRecord, type RemovedPool } from "../core/history.ts";
+import { HISTORY_LIFE, type HistoryRecord } from "../core/history.ts";
 import { DAY, type Millis } from "../core/time.ts";
-import { decode, type Ledger } from "./ledger.ts";
+import { record, removedPool } from "./kinds/history.ts";
+import type { Ledger } from "./ledger.ts";
 import { loadPoolEntries } from "./partition.ts";
 import { historyPartition, REMOVED_POOLS_PARTITION } from "./slots.ts";
 
@@ -11,15 +12,17 @@ export function daysBetween(from: Millis, to: Millis): Millis[] {
 }
 
 export async function loadHistory(ledger: Ledger, pool: string, day: Millis): Promise<HistoryRecord[]> {
-  return (await ledger.store.query(historyPartition(pool, day))).map((item) => decode<HistoryRecord>(item));
+  return (
+    (await ledger.list(historyPartition(pool, day), record).catch((error) => ledger.passOver(error))) ?? []
+  );
 }
 
 /** Every pool that may have runners or a history, those that were removed included. */
 export async function poolsWithHistory(ledger: Ledger, now: Millis): Promise<string[]> {
   // In this order, since a pool that is being removed enters the second list before it leaves the first.
   const present = await loadPoolEntries(ledger);
-  const removed = (await ledger.store.query(REMOVED_POOLS_PARTITION))
-    .map((item) => decode<RemovedPool>(item))
-    .filter(({ at }) => now - at < HISTORY_LIFE);
+  const removed = (
+    (await ledger.list(REMOVED_POOLS_PARTITION, removedPool).catch((error) => ledger.passOver(error))) ?? []
+  ).filter(({ at }) => now - at < HISTORY_LIFE);
   return [...new Set([...present, ...removed].map(({ name }) => name))];
 }

@@ -1,32 +1,33 @@
+import { type Flaw, flawsInWords } from "../core/malformed.ts";
 import { randomId } from "../core/names.ts";
 import { same } from "../core/same.ts";
 import { doubling, type Millis, SECOND } from "../core/time.ts";
-import type { Random, Runtime } from "../runtime.ts";
-import type { Item, Key, Store } from "./store.ts";
+import type { Clock, Log, Random, Runtime } from "../runtime.ts";
+import type { Kind } from "./kinds/kind.ts";
+import {
+  decode,
+  examine,
+  type Malformed,
+  NewerSchema,
+  type Reading,
+  SCHEMA_VERSION,
+  type Stored,
+} from "./reading.ts";
+import { recordsOf, versionOf } from "./set-aside.ts";
+import type { Condition, Item, Key, Store } from "./store.ts";
 
-/** On every item. A release reads every version up to its own. */
-export const SCHEMA_VERSION = 1;
+export { decode, type Stored } from "./reading.ts";
 
 /** How many rows one piece of work reads or writes at once. */
 export const LEDGER_WIDTH = 25;
 const MOST_ATTEMPTS = 25;
+const MOST_FLAWS_REMEMBERED = 10_000;
+const MOST_REFUSALS_REMEMBERED = 5;
 
 /** Where one kind of value is kept, and until when. */
 export interface Slot<T> extends Key {
+  kind: Kind<T>;
   expiresAt?(value: T): Millis;
-}
-
-/** A value as it was read or written, with the version that a later write can require. */
-export type Stored<T> = T & { rev: string };
-
-export function decode<T>({ pk, sk, schema, ttl: _ttl, ...value }: Item): Stored<T> {
-  if (typeof schema !== "number" || schema > SCHEMA_VERSION) {
-    throw new Error(
-      `Ledger item ${pk} / ${sk} has schema version ${schema}, which this release cannot read. Deploy the release that wrote it, or a later one.`,
-    );
-  }
-  // Only `Ledger` writes items that carry a schema version, each through the slot of its type.
-  return value as Stored<T>;
 }
 
 /** Node 20 gives each result of `{ ...value, added }` a shape of its own, which slows all code that reads it. */
@@ -46,24 +47,74 @@ export function standBack({
   return (conflicts) => clock.sleep(random() * doubling(10, conflicts, 500));
 }
 
-/** Typed, versioned items over a store. Every write replaces exactly the version that was seen. */
+/**
+ * Typed, versioned items over a store. Every write replaces exactly the version that was seen. A malformed item
+ * reads as absent, and whoever writes in its place sets it aside first, which takes no right to delete.
+ */
 export class Ledger {
+  private readonly named = new Map<string, Flaw & { rev: unknown }>();
+  private readonly refusals = new Set<string>();
+
   constructor(
     readonly store: Store,
     private readonly random: Random,
+    private readonly runtime: { clock: Pick<Clock, "now">; log?: Log } = { clock: Date },
   ) {}
 
-  async read<T>({ pk, sk }: Slot<T>): Promise<Stored<T> | undefined> {
+  /** Says what has been met and could not be read, for a command's answer. */
+  unread(): string[] {
+    const flaws = this.named.size > 0 ? [flawsInWords([...this.named.values()], "ignored")] : [];
+    return [...flaws, ...this.refusals];
+  }
+
+  /** For work on many pools, which one pool's newer item must not stop. Throws any other error again. */
+  passOver(error: unknown): undefined {
+    if (!(error instanceof NewerSchema)) throw error;
+    if (this.refusals.size < MOST_REFUSALS_REMEMBERED) this.refusals.add(error.message);
+    return undefined;
+  }
+
+  async read<T>(slot: Slot<T>): Promise<Stored<T> | undefined> {
+    return (await this.find(slot))?.value;
+  }
+
+  /** As `read`, but tells a malformed item from an absent one. */
+  async find<T>({ pk, sk, kind }: Slot<T>): Promise<Reading<T> | undefined> {
     const item = await this.store.get({ pk, sk });
-    return item && decode<T>(item);
+    return item && this.examine(item, kind);
+  }
+
+  /** The sound items of a partition, or of those in it whose sort key starts with `prefix`. */
+  async list<T>(pk: string, kind: Kind<T>, prefix?: string): Promise<Stored<T>[]> {
+    return (await this.store.query(pk, prefix)).flatMap((item) => this.examine(item, kind).value ?? []);
+  }
+
+  examine<T>(item: Item, kind: Kind<T>): Reading<T> {
+    const reading = examine(item, kind);
+    if (reading.malformed) this.name(reading.malformed);
+    return reading;
+  }
+
+  /** Logs each malformed version once. */
+  name({ item, flaw, stored: { pk, rev } }: Malformed): void {
+    const known = this.named.get(item);
+    if (known?.flaw === flaw && String(known.rev) === String(rev)) return;
+    if (this.named.size >= MOST_FLAWS_REMEMBERED) this.named.clear();
+    this.named.set(item, { item, flaw, rev });
+    const pool = /^pool#(.+)/.exec(pk)?.[1];
+    this.runtime.log?.warn(flawsInWords([{ item, flaw }], "ignored"), { pool, item });
+  }
+
+  /** Keeps a copy of a malformed item. Returns the condition on which the item itself may then go. */
+  async setAside(malformed: Malformed): Promise<Exclude<Condition, "absent">> {
+    for (const [slot, record] of recordsOf(malformed, this.runtime.clock.now()))
+      await this.overwrite(slot, record);
+    return versionOf(malformed.stored);
   }
 
   /** Undefined if someone else has written since `seen`. */
-  async replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
-    const stored = withRev(value, this.newRev());
-    return (await this.store.put(this.encode(slot, stored), seen ? { rev: seen.rev } : "absent"))
-      ? stored
-      : undefined;
+  replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
+    return this.put(slot, value, seen ? { rev: seen.rev } : "absent");
   }
 
   /** For a value with one writer and no past. */
@@ -84,14 +135,20 @@ export class Ledger {
     guess?: Stored<T> | "absent",
     onConflict?: (conflicts: number) => Promise<void>,
   ): Promise<Stored<T> | undefined> {
-    let current = guess === "absent" ? undefined : (guess ?? (await this.read(slot)));
+    let found: Reading<T> | undefined;
+    if (guess !== "absent") found = guess ? { value: guess } : await this.find(slot);
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-      const next = change(current);
+      const { value: current, malformed } = found ?? {};
+      const next = change(
+        malformed ? slot.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now()) : current,
+      );
       if (next === undefined || (current && isUnchanged(next, current))) return current;
-      const written = await this.replace(slot, current, next);
+      const written = await (malformed
+        ? this.put(slot, next, await this.setAside(malformed))
+        : this.replace(slot, current, next));
       if (written) return written;
       await onConflict?.(attempt + 1);
-      current = await this.read(slot);
+      found = await this.find(slot);
     }
     throw new Error(
       `Ledger item ${slot.pk} / ${slot.sk} changed under each of ${MOST_ATTEMPTS} attempts to write it`,
@@ -101,6 +158,11 @@ export class Ledger {
   /** False if someone else has written since `seen`. */
   remove<T>({ pk, sk }: Slot<T>, seen?: Stored<T>): Promise<boolean> {
     return this.store.delete({ pk, sk }, seen ? { rev: seen.rev } : "any");
+  }
+
+  private async put<T>(slot: Slot<T>, value: T, when: Condition): Promise<Stored<T> | undefined> {
+    const stored = withRev(value, this.newRev());
+    return (await this.store.put(this.encode(slot, stored), when)) ? stored : undefined;
   }
 
   private newRev(): string {

@@ -20,16 +20,14 @@ export class MemoryStore implements Store {
   async put(item: Item, when: Condition): Promise<boolean> {
     const before = this.find(item);
     const copy = storable(item, before);
-    const stored = before?.rev;
-    const expected = typeof when === "string" ? undefined : when.rev;
-    if (when !== "any" && stored !== expected && stored !== item.rev) return false;
+    if (!meets(before, when) && !(before && before.rev === item.rev)) return false;
     this.keep(copy);
     return true;
   }
 
   async delete(key: Key, when: Exclude<Condition, "absent">): Promise<boolean> {
     const stored = this.find(key);
-    if (stored && when !== "any" && stored.rev !== when.rev) return false;
+    if (stored && !meets(stored, when)) return false;
     this.partitions.get(key.pk)?.remove(key.sk);
     return true;
   }
@@ -55,6 +53,12 @@ export class MemoryStore implements Store {
     this.partitions.set(item.pk, partition);
     partition.set(item);
   }
+}
+
+function meets(stored: Item | undefined, when: Condition): boolean {
+  if (when === "any") return true;
+  if (when === "absent") return !stored;
+  return when === "unversioned" ? typeof stored?.rev !== "string" : stored?.rev === when.rev;
 }
 
 /** Keeps its rows sorted as they come, since a pass reads them all far more often than one is added. */

@@ -1,18 +1,48 @@
 import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
+import type { SetAside } from "../core/malformed.ts";
 import { memoised } from "../core/memoised.ts";
+import { POOL_NAME } from "../core/names.ts";
 import type { Overflow } from "../core/overflow.ts";
 import type { Runner } from "../core/runner.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
-import { decode, type Ledger, type Stored } from "./ledger.ts";
-import { POOLS_PARTITION, type PoolEntry, poolPartition } from "./slots.ts";
+import type { Kind } from "./kinds/kind.ts";
+import * as ofPool from "./kinds/pool.ts";
+import { runner } from "./kinds/runner.ts";
+import { poolEntry } from "./kinds/shared.ts";
+import { state } from "./kinds/state.ts";
+import type { Ledger, Stored } from "./ledger.ts";
+import { decode, examine, idOf, isNewer, type Malformed } from "./reading.ts";
+import { SET_ASIDE, setAsideKind } from "./set-aside.ts";
+import { POOLS_PARTITION, type PoolEntry, poolPartition, slots } from "./slots.ts";
 import type { Item } from "./store.ts";
+
+/** By how the sort key begins. Any other item is a later release's, and is left alone. */
+const KINDS = new Map<string, Kind<unknown>>([
+  ["runner#", runner],
+  ["job#", ofPool.job],
+  ["fault#", ofPool.fault],
+  ["loss#", ofPool.loss],
+  ["notices#", ofPool.notices],
+  ["scale-set#", ofPool.scaleSet],
+  ["overflow#", ofPool.overflow],
+  [`${SET_ASIDE}#`, setAsideKind],
+  ["state", state],
+  ["surroundings", ofPool.surroundings],
+]);
 
 /** A store that keeps its items in memory gives the same one again until it is written. */
 const rowOf = memoised((item: Item) => {
-  const [kind, id = ""] = item.sk.split("#");
-  return { kind, id, value: Object.freeze(decode(item)) as never };
+  const prefix = item.sk.slice(0, item.sk.indexOf("#") + 1) || item.sk;
+  const check = KINDS.get(prefix);
+  const { value, malformed } = check ? examine(item, check) : { value: decode(item), malformed: undefined };
+  return {
+    kind: check && prefix.replace("#", ""),
+    id: idOf(item),
+    value: Object.freeze(value) as never,
+    malformed,
+  };
 });
 
 /** One pool's items, by the id in their sort keys. Whoever holds it keeps it up with their own writes. */
@@ -24,19 +54,24 @@ export class Partition {
   readonly instances = new Map<string, Stored<InstanceNotices>>();
   readonly scaleSets = new Map<string, Stored<ScaleSet>>();
   readonly overflows: Stored<Overflow>[] = [];
+  readonly setAside = new Map<string, Stored<SetAside>>();
+  /** These are in none of the above. */
+  readonly malformed: Malformed[] = [];
   state: Stored<PoolState> | undefined;
   surroundings: Stored<Surroundings> | undefined;
 
   constructor(items: readonly Item[]) {
     for (const item of items) {
-      const { kind, id, value } = rowOf(item);
-      if (kind === "runner") this.runners.set(id, value);
+      const { kind, id, value, malformed } = rowOf(item);
+      if (malformed) this.malformed.push(malformed);
+      else if (kind === "runner") this.runners.set(id, value);
       else if (kind === "job") this.jobs.set(Number(id), value);
       else if (kind === "fault") this.faults.set(id, value);
       else if (kind === "loss") this.losses.set(Number(id), value);
       else if (kind === "notices") this.instances.set(id, value);
       else if (kind === "scale-set") this.scaleSets.set(id, value);
       else if (kind === "overflow") this.overflows.push(value);
+      else if (kind === SET_ASIDE) this.setAside.set(id, value);
       else if (kind === "state") this.state = value;
       else if (kind === "surroundings") this.surroundings = value;
     }
@@ -53,6 +88,7 @@ export class Partition {
       scaleSets: [...this.scaleSets.values()],
       overflows: this.overflows,
       instances: this.instances,
+      setAside: [...this.setAside.values()],
     };
   }
 }
@@ -65,9 +101,30 @@ export function keepRow<Id, T>(rows: Map<Id, T>, id: Id, row: T | undefined): T 
 }
 
 export async function loadPartition(ledger: Ledger, pool: string): Promise<Partition> {
-  return new Partition(await ledger.store.query(poolPartition(pool)));
+  const partition = new Partition(await ledger.store.query(poolPartition(pool)));
+  for (const malformed of partition.malformed) ledger.name(malformed);
+  return partition;
 }
 
-export async function loadPoolEntries(ledger: Ledger): Promise<Stored<PoolEntry>[]> {
-  return (await ledger.store.query(POOLS_PARTITION)).map((item) => decode<PoolEntry>(item));
+/** For whatever reads every pool. One with a newer release's item counts as empty. */
+export async function viewPartition(ledger: Ledger, pool: string): Promise<Partition> {
+  return (await loadPartition(ledger, pool).catch((error) => ledger.passOver(error))) ?? new Partition([]);
+}
+
+/** A pool whose entry cannot be read is listed all the same, with the homes in its state. `mend` stores that. */
+export async function loadPoolEntries(ledger: Ledger, { mend = false } = {}): Promise<PoolEntry[]> {
+  const entries: PoolEntry[] = [];
+  for (const item of await ledger.store.query(POOLS_PARTITION)) {
+    const { value, malformed } = isNewer(item)
+      ? { value: undefined, malformed: undefined }
+      : ledger.examine(item, poolEntry);
+    if (value) entries.push(value);
+    else if (POOL_NAME.test(item.sk)) {
+      const known = await ledger.read(slots.state(item.sk)).catch((error) => ledger.passOver(error));
+      const entry = { name: item.sk, homes: known?.listedHomes ?? [] };
+      if (malformed && mend) await ledger.update(slots.pool(item.sk), (sound) => sound ?? entry);
+      entries.push(entry);
+    }
+  }
+  return entries;
 }

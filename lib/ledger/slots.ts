@@ -12,6 +12,11 @@ import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
 import type { SweepState } from "../core/sweep.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/time.ts";
+import * as history from "./kinds/history.ts";
+import * as ofPool from "./kinds/pool.ts";
+import { runner } from "./kinds/runner.ts";
+import * as shared from "./kinds/shared.ts";
+import { state } from "./kinds/state.ts";
 import type { Slot } from "./ledger.ts";
 
 /** Written before a pool's first launch, so that it is audited until it has drained. */
@@ -64,59 +69,92 @@ export function historyPartition(pool: string, at: Millis): string {
   return `history#${pool}#${iso(at).slice(0, 10)}`;
 }
 
-/** Every kind of item in the table. */
+/** Every kind of item in the table. Each has its check in `kinds/`. */
 export const slots = {
-  pool: (name: string): Slot<PoolEntry> => ({ pk: POOLS_PARTITION, sk: name }),
-  state: (pool: string): Slot<PoolState> => ({ pk: poolPartition(pool), sk: "state" }),
-  surroundings: (pool: string): Slot<Surroundings> => ({ pk: poolPartition(pool), sk: "surroundings" }),
+  pool: (name: string): Slot<PoolEntry> => ({ kind: shared.poolEntry, pk: POOLS_PARTITION, sk: name }),
+  state: (pool: string): Slot<PoolState> => ({ kind: state, pk: poolPartition(pool), sk: "state" }),
+  surroundings: (pool: string): Slot<Surroundings> => ({
+    kind: ofPool.surroundings,
+    pk: poolPartition(pool),
+    sk: "surroundings",
+  }),
   scaleSet: (pool: string, scope: string): Slot<ScaleSet> => ({
+    kind: ofPool.scaleSet,
     pk: poolPartition(pool),
     sk: `scale-set#${scope}`,
   }),
-  runner: (pool: string, name: string): Slot<Runner> => ({ pk: poolPartition(pool), sk: `runner#${name}` }),
+  runner: (pool: string, name: string): Slot<Runner> => ({
+    kind: runner,
+    pk: poolPartition(pool),
+    sk: `runner#${name}`,
+  }),
   job: (pool: string, id: number): Slot<Job> => ({
+    kind: ofPool.job,
     pk: poolPartition(pool),
     sk: `job#${id}`,
     expiresAt: (job) => latest(job.heardAt, job.checkedAt) + LONGEST_RUN,
   }),
-  fault: (pool: string, runner: string): Slot<Fault> => ({ pk: poolPartition(pool), sk: `fault#${runner}` }),
+  fault: (pool: string, runner: string): Slot<Fault> => ({
+    kind: ofPool.fault,
+    pk: poolPartition(pool),
+    sk: `fault#${runner}`,
+  }),
   notices: (pool: string, instance: string): Slot<InstanceNotices> => ({
+    kind: ofPool.notices,
     pk: poolPartition(pool),
     sk: `notices#${instance}`,
     expiresAt: ({ copiedAt }) => copiedAt + 7 * DAY,
   }),
   instance: (id: string): Slot<Instance> => ({
+    kind: shared.instance,
     pk: `instance#${id}`,
     sk: "notices",
     expiresAt: ({ pools, touchedAt, notices }) =>
       latest(touchedAt, notices.maintenance) + (pools.length > 0 ? LONGEST_RUN : HOUR),
   }),
   loss: (pool: string, job: number): Slot<Loss> => ({
+    kind: ofPool.loss,
     pk: poolPartition(pool),
     sk: `loss#${job}`,
     expiresAt: ({ at }) => at + LONGEST_RUN,
   }),
   attempt: (origin: string, run: number, attempt: number): Slot<Attempt> => ({
+    kind: shared.attempt,
     pk: `run#${origin}#${run}`,
     sk: String(attempt),
     expiresAt: ({ touchedAt }) => touchedAt + LONGEST_RUN,
   }),
   overflow: (pool: string, from: string): Slot<Overflow> => ({
+    kind: ofPool.overflow,
     pk: poolPartition(pool),
     sk: `overflow#${from}`,
     expiresAt: ({ at }) => at + HOUR,
   }),
-  claim: (pool: string): Slot<Claim> => ({ pk: capPartition(pool), sk: pool }),
-  listener: (): Slot<ListenerLease> => ({ pk: SHARED_PARTITION, sk: "listener" }),
-  budget: (limitsKey: string): Slot<Budget> => ({ pk: SHARED_PARTITION, sk: `budget#${limitsKey}` }),
-  replay: (app: string): Slot<ReplayState> => ({ pk: SHARED_PARTITION, sk: `replay#${app}` }),
-  sweep: (scope: string): Slot<SweepState> => ({ pk: SHARED_PARTITION, sk: `sweep#${scope}` }),
+  claim: (pool: string): Slot<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
+  listener: (): Slot<ListenerLease> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),
+  budget: (limitsKey: string): Slot<Budget> => ({
+    kind: shared.budget,
+    pk: SHARED_PARTITION,
+    sk: `budget#${limitsKey}`,
+  }),
+  replay: (app: string): Slot<ReplayState> => ({
+    kind: shared.replay,
+    pk: SHARED_PARTITION,
+    sk: `replay#${app}`,
+  }),
+  sweep: (scope: string): Slot<SweepState> => ({
+    kind: shared.sweep,
+    pk: SHARED_PARTITION,
+    sk: `sweep#${scope}`,
+  }),
   removedPool: (name: string): Slot<RemovedPool> => ({
+    kind: history.removedPool,
     pk: REMOVED_POOLS_PARTITION,
     sk: name,
     expiresAt: ({ at }) => at + HISTORY_LIFE,
   }),
   history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
+    kind: history.record,
     pk: historyPartition(pool, record.at),
     sk: `${iso(record.at)}#${subjectOf(record)}`,
     expiresAt: ({ at }) => at + HISTORY_LIFE,

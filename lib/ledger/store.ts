@@ -12,8 +12,8 @@ export interface Item extends Key {
   [attribute: string]: unknown;
 }
 
-/** What the stored item must be for a write to go ahead. */
-export type Condition = "absent" | "any" | { rev: string };
+/** What the stored item must be for a write to go ahead. `unversioned` is one with no text in `rev`, or none. */
+export type Condition = "absent" | "any" | "unversioned" | { rev: string };
 
 /** Single-item operations on one table. Every read is consistent. */
 export interface Store {

@@ -1,8 +1,9 @@
-import type { HistoryRecord } from "../core/history.ts";
 import type { Ending } from "../core/runner.ts";
 import type { PoolState } from "../core/snapshot.ts";
+import * as history from "./kinds/history.ts";
 import { decode } from "./ledger.ts";
 import { Partition } from "./partition.ts";
+import { examine } from "./reading.ts";
 import { poolPartition } from "./slots.ts";
 import type { Item } from "./store.ts";
 
@@ -20,8 +21,8 @@ function partitionOf(items: readonly Item[], pool: string): Partition {
 export function outcomes(items: readonly Item[], pool: string): Map<string, Ending> {
   const endings = new Map<string, Ending>();
   for (const item of items.filter(({ pk }) => pk.startsWith(`history#${pool}#`))) {
-    const record = decode<HistoryRecord>(item);
-    if (record.type === "runner") endings.set(record.name, record.ending);
+    const record = examine(item, history.record).value;
+    if (record?.type === "runner") endings.set(record.name, record.ending);
   }
   for (const { name, ending } of partitionOf(items, pool).runners.values())
     if (ending) endings.set(name, ending);

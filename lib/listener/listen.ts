@@ -8,7 +8,7 @@ import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { knownPools, namespacesOf } from "../facts/list-pool.ts";
 import { podSelector } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { loadPartition } from "../ledger/partition.ts";
+import { viewPartition } from "../ledger/partition.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
 import { settleAll } from "../settle.ts";
@@ -121,7 +121,7 @@ function poolsWithJobPods({ pools }: Deployment, { cluster, namespace }: Home): 
 
 /** Pods that crash and are cleared away can come and go between two runs of the schedule, every time. */
 async function isLaunching(ledger: Ledger, pools: readonly string[], now: Millis): Promise<boolean> {
-  const partitions = await Promise.all(pools.map((pool) => loadPartition(ledger, pool)));
+  const partitions = await Promise.all(pools.map((pool) => viewPartition(ledger, pool)));
   return partitions.some(({ runners }) =>
     [...runners.values()].some((runner) => !hadJob(runner) && now - runner.launchedAt < IDLE_LIMIT),
   );

@@ -1,9 +1,12 @@
+import { flawsInWords, isRecent, MALFORMED_HOLD } from "../core/malformed.ts";
 import { type Orders, standingOrders } from "../core/orders.ts";
-import type { Hold } from "../core/snapshot.ts";
+import type { Hold, PoolState } from "../core/snapshot.ts";
 import { ofLastDay, type Tally } from "../core/tally.ts";
 import { iso, MINUTE, type Millis } from "../core/time.ts";
 import { UserError } from "../errors.ts";
 import { loadPoolEntries } from "../ledger/partition.ts";
+import { NewerSchema } from "../ledger/reading.ts";
+import { SET_ASIDE, setAsideKind } from "../ledger/set-aside.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Target } from "./target.ts";
 
@@ -22,6 +25,8 @@ export interface PoolStatus extends Partial<Tally> {
 export interface Status {
   at: Millis;
   pools: PoolStatus[];
+  /** What concerns no one pool. */
+  notes?: string[];
 }
 
 export async function poolNames({ ledger }: Target): Promise<string[]> {
@@ -41,16 +46,31 @@ export async function requirePool(target: Target, pool: string): Promise<void> {
 /** Reads one item for each pool, however many runners it has. */
 export async function readStatus(target: Target): Promise<Status> {
   const pools = await Promise.all((await poolNames(target)).map((name) => poolStatus(target, name)));
-  return { at: target.clock.now(), pools };
+  const at = target.clock.now();
+  const setAside = (await target.ledger.list(SET_ASIDE, setAsideKind)).filter((item) => isRecent(item, at));
+  return { at, pools, notes: setAside.length > 0 ? [flawsInWords(setAside, "set aside")] : undefined };
 }
 
-export async function poolStatus({ ledger, clock }: Target, name: string): Promise<PoolStatus> {
-  const state = await ledger.read(slots.state(name));
-  const now = clock.now();
+async function stateOf({ ledger }: Target, name: string): Promise<{ state?: PoolState; unread?: Hold }> {
+  try {
+    const { value, malformed } = (await ledger.find(slots.state(name))) ?? {};
+    return {
+      state: value,
+      unread: malformed && { code: MALFORMED_HOLD, message: flawsInWords([malformed], "ignored") },
+    };
+  } catch (error) {
+    if (!(error instanceof NewerSchema)) throw error;
+    return { unread: { code: "newer-schema", message: error.message } };
+  }
+}
+
+export async function poolStatus(target: Target, name: string): Promise<PoolStatus> {
+  const { state, unread } = await stateOf(target, name);
+  const now = target.clock.now();
   const interruptions: Record<string, number> = {};
   for (const { cause, count } of ofLastDay(state?.interruptions, now))
     interruptions[cause] = (interruptions[cause] ?? 0) + count;
-  const holds = [...(state?.holds ?? [])];
+  const holds = unread ? [unread] : [...(state?.holds ?? [])];
   if (state?.tally && now - state.tally.at > STALE_AFTER) {
     const message = `The pool has not been reconciled since ${iso(state.tally.at)}, so these figures are old. Run rollcall doctor.`;
     holds.unshift({ code: "not-reconciled", message });

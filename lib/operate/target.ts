@@ -51,7 +51,7 @@ export class Target {
     readonly place: Place,
     readonly clock: Clock,
   ) {
-    this.ledger = new Ledger(backplane, Math.random);
+    this.ledger = new Ledger(backplane, Math.random, { clock });
   }
 
   inspect<K extends Inspection>(inspect: K, input?: InputOf<K>): Promise<OutputOf<K>> {

@@ -53,7 +53,8 @@ async function claim(pass: Pass, most: number, need: Need, has: number): Promise
   const { ledger, runtime } = pass.services;
   const pools = runtime.deployment.pools.map(({ name }) => name);
   const store = async (claim: Claim): Promise<Cap> => {
-    await ledger.overwrite(slots.claim(need.pool), claim);
+    const stored = pass.claims?.find(({ pool }) => pool === need.pool);
+    await ledger.update(slots.claim(need.pool), () => claim, stored ?? "absent");
     pass.claims = await loadClaims(ledger);
     return { most, pools, claims: pass.claims };
   };

@@ -12,6 +12,7 @@ import { act } from "./act.ts";
 import { planWithinCap } from "./cap.ts";
 import { Lanes } from "./lanes.ts";
 import { Lease, LeaseLost } from "./lease.ts";
+import { loadAndMend } from "./mend.ts";
 import { sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
@@ -39,8 +40,12 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       const wait = Math.min((lease.state.nextPassAt ?? 0) - clock.now(), MINUTE / 4);
       if (wait > 0) await clock.sleep(wait);
       const startedAt = clock.now();
-      const partition = await loadPartition(ledger, name);
-      const orders = standingOrders(partition.state?.orders, deployment.installation, startedAt);
+      const partition = await loadAndMend(ledger, name, startedAt);
+      const orders = standingOrders(
+        (partition.state ?? lease.state).orders,
+        deployment.installation,
+        startedAt,
+      );
       const bounded = pool && !orders.uninstall ? inForce(pool, startedAt, orders) : undefined;
       pass = new Pass(
         services,
@@ -80,8 +85,8 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
 /** A stale wake must not bring a drained pool back. */
 async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
   const partition = await loadPartition(ledger, name);
-  const { state, runners, jobs, scaleSets } = partition;
-  if (state || runners.size + jobs.size + scaleSets.size > 0) return false;
+  const { state, runners, jobs, scaleSets, malformed } = partition;
+  if (state || runners.size + jobs.size + scaleSets.size + malformed.length > 0) return false;
   await removeRemains(ledger, name, partition);
   return true;
 }

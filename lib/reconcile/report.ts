@@ -47,8 +47,9 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
   for (const { code, message } of holds) {
     if (!state.holds.some((known) => known.code === code)) log.warn(message, { pool, hold: code });
   }
-  for (const { code } of state.holds) {
-    if (!holds.some((hold) => hold.code === code)) log.info("A hold has ended", { pool, hold: code });
+  for (const { code, message } of state.holds) {
+    if (!holds.some((hold) => hold.code === code))
+      log.info(`A hold has ended: ${code}. It said: ${message}`, { pool, hold: code });
   }
   pass.memory.holds = holds;
 

@@ -16,7 +16,6 @@ import { scopeOf } from "../core/scope.ts";
 import { brief } from "../core/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import type { Slot } from "../ledger/ledger.ts";
-import { decode } from "../ledger/ledger.ts";
 import { keepRow } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
@@ -67,9 +66,8 @@ export class RunReview {
     if (pass.now() - this.lostAt() >= LONGEST_WAIT) return this.leave("too-old");
     const run = await pass.source(pool.home, ({ runs }) => runs.read(job));
     if (!run) return this.leave("run-gone");
-    const attempts = (await pass.services.ledger.store.query(this.slot().pk)).map((item) =>
-      decode<Attempt>(item),
-    );
+    const { pk, kind } = this.slot();
+    const attempts = await pass.services.ledger.list(pk, kind);
     const ours = attempts.find(({ attempt }) => attempt === job.attempt);
     if (run.attempt > job.attempt) return ours?.claim ? this.begun(ours.claim) : this.leave("already-rerun");
     const objection = objectionTo(run, attempts, policy);

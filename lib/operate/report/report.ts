@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { HISTORY_LIFE, type Life, lifeOf } from "../../core/history.ts";
 import { iso, MINUTE, type Millis } from "../../core/time.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
-import { loadPartition } from "../../ledger/partition.ts";
+import { viewPartition } from "../../ledger/partition.ts";
 import type { Target } from "../target.ts";
 import { type Figures, figuresOf, type Use } from "./figures.ts";
 
@@ -33,7 +33,7 @@ export async function report(
   const from = Math.max(since, to - HISTORY_LIFE);
   const uses = await readUses(target, from, to, progress);
   const total = figuresOf(uses);
-  const notes = [];
+  const notes = target.ledger.unread();
   if (from - since > CLOCK_SLACK)
     notes.push(`The history lasts 30 days, so the report begins at ${iso(from)}.`);
   if (total.unknownCapacityMinutes > 0)
@@ -68,7 +68,7 @@ async function readUses(
   const byRunner = new Map<string, Use[]>();
   const keep = (pool: string, life: Life): unknown => byRunner.set(life.name, usesOf(pool, life, from, to));
   await limit.map(pools, async (pool) => {
-    for (const row of (await loadPartition(ledger, pool)).runners.values()) keep(pool, lifeOf(row));
+    for (const row of (await viewPartition(ledger, pool)).runners.values()) keep(pool, lifeOf(row));
   });
 
   const partitions = pools.flatMap((pool) => daysBetween(from, to).map((day) => ({ pool, day })));

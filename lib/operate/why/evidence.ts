@@ -4,7 +4,7 @@ import type { Hold } from "../../core/snapshot.ts";
 import { iso, type Millis } from "../../core/time.ts";
 import type { PoolOverview } from "../../inspect/inspect.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
-import { loadPartition, type Partition } from "../../ledger/partition.ts";
+import { type Partition, viewPartition } from "../../ledger/partition.ts";
 import { type PoolStatus, poolStatus } from "../status.ts";
 import type { Target } from "../target.ts";
 
@@ -41,7 +41,7 @@ export class Evidence {
     const pools = [...names].map(async (name) => {
       const [status, rows] = await Promise.all([
         poolStatus(target, name),
-        loadPartition(target.ledger, name),
+        viewPartition(target.ledger, name),
       ]);
       return { name, config: overview.pools.find((pool) => pool.name === name), status, rows };
     });
@@ -50,6 +50,11 @@ export class Evidence {
 
   get configured(): PoolOverview[] {
     return this.pools.flatMap(({ config }) => config ?? []);
+  }
+
+  /** What the ledger holds that could not be read. */
+  unread(): string[] {
+    return this.target.ledger.unread();
   }
 
   pool(name: string | undefined): PoolView | undefined {

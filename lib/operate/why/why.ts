@@ -30,16 +30,20 @@ export async function why(
 ): Promise<Why> {
   if (subject.kind === "runner") {
     const evidence = await Evidence.gather(target, progress);
-    return { at: evidence.now, findings: [await ofRunner(subject.name, evidence)] };
+    return { at: evidence.now, findings: withUnread([await ofRunner(subject.name, evidence)], target) };
   }
   // GitHub first, so that the ledger has had time to hear what it says.
   const answer = await target.inspect("job", subject.address);
   const evidence = await Evidence.gather(target, progress);
   return {
     at: evidence.now,
-    findings: await ofAddress(subject.address, answer, evidence),
+    findings: withUnread(await ofAddress(subject.address, answer, evidence), target),
     unanswered: answer.kind === "unanswered" ? answer.reason : undefined,
   };
+}
+
+function withUnread(findings: Finding[], { ledger }: Target): Finding[] {
+  return findings.map((finding) => ({ ...finding, notes: [...finding.notes, ...ledger.unread()] }));
 }
 
 async function ofAddress(address: JobAddress, answer: JobAnswer, evidence: Evidence): Promise<Finding[]> {
@@ -125,10 +129,10 @@ async function ofRunner(name: string, evidence: Evidence): Promise<Finding> {
       `${name} is not the name of one of this deployment's runners. Give a runner's whole name, which is also its pod's, or a job's URL.`,
     );
   const life = await evidence.life(pool, name, evidence.daysOf().reverse());
-  if (!life)
-    throw new UserError(
-      `Pool ${pool.name} has no record of ${name}. Check the name; the history lasts 30 days.`,
-    );
+  if (!life) {
+    const advice = evidence.unread().join(" ") || "Check the name; the history lasts 30 days.";
+    throw new UserError(`Pool ${pool.name} has no record of ${name}. ${advice}`);
+  }
   const job = jobOf(life);
   if (job) return ofTakenJob(job, evidence);
 

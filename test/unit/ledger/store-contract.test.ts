@@ -1,7 +1,8 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { DynamoStore } from "../../../lib/ledger/dynamo-store.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import type { Store } from "../../../lib/ledger/store.ts";
 import { startDynalite } from "../../../lib/sandbox/dynalite.ts";
@@ -78,6 +79,20 @@ describe.each([
     expect(await sortKeys()).toEqual([]);
   });
 
+  it.each([[undefined], [7]])(
+    "replaces or deletes an item whose rev is %s only when told so",
+    async (rev) => {
+      await store.put(item(rev), "any");
+      expect(await store.put(item("a"), "absent")).toBe(false);
+      expect(await store.put(item("a"), "unversioned")).toBe(true);
+      expect(await store.put(item("b"), "unversioned")).toBe(false);
+      expect(await store.delete(item("a"), "unversioned")).toBe(false);
+      await store.put(item(rev), "any");
+      expect(await store.delete(item("a"), "unversioned")).toBe(true);
+      expect(await stored()).toBeUndefined();
+    },
+  );
+
   it("overwrites and deletes any version when told to", async () => {
     await store.put(item("a"), "any");
     expect(await store.put(item("b"), "any")).toBe(true);
@@ -121,6 +136,28 @@ describe.each([
   ])("refuses %s", async (_, attributes) => {
     await expect(store.put(item("a", attributes), "any")).rejects.toThrow();
     expect(await sortKeys()).toEqual([]);
+  });
+});
+
+describe("the DynamoDB store's query", () => {
+  const row = (page, more = {}) => ({ pk: { S: "p" }, sk: { S: `row#${page}` }, ...more });
+
+  it("gives each page its own deadline", async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    let page = 0;
+    const send = async () => {
+      await new Promise((resolve) => setTimeout(resolve, 3000));
+      return { Items: [row(++page)], LastEvaluatedKey: page < 4 ? row(page) : undefined };
+    };
+    const items = new DynamoStore({ send }, "table").query("p");
+    await vi.advanceTimersByTimeAsync(12_000);
+    expect(await items).toHaveLength(4);
+  });
+
+  it("is not failed by a number that JavaScript cannot hold", async () => {
+    const send = async () => ({ Items: [row(1, { at: { N: "1.5E+100" }, count: { N: "2" } })] });
+    expect(await new DynamoStore({ send }, "table").query("p")).toMatchObject([{ at: "1.5E+100", count: 2 }]);
   });
 });
 

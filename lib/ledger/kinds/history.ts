@@ -1,0 +1,50 @@
+import * as z from "zod/mini";
+import type { RerunRecord } from "../../core/history.ts";
+import { type HistoryRecord, type RemovedPool, subjectOf } from "../../core/history.ts";
+import { flag, kind, maybeNumber, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
+import { anyJob, capacity, ending, lastLines, name } from "./parts.ts";
+
+export const record = kind<HistoryRecord>()(
+  () =>
+    z.discriminatedUnion("type", [
+      z.object({
+        type: z.literal("runner"),
+        at: time,
+        name,
+        launchedAt: time,
+        scheduledAt: maybeTime,
+        onlineAt: maybeTime,
+        ending: ending(),
+        node: maybeText,
+        instance: maybeText,
+        capacity,
+        fallback: flag,
+        lostMinutes: maybeNumber,
+        lastLines: lastLines(),
+        job: z.optional(
+          anyJob({
+            name: maybeText,
+            queuedAt: maybeTime,
+            startedAt: maybeTime,
+            completedAt: maybeTime,
+            conclusion: maybeText,
+          }),
+        ),
+      }),
+      z.object({
+        type: z.literal("rerun"),
+        at: time,
+        repository: text,
+        runId: number,
+        attempt: number,
+        jobs: z.array(number),
+        outcome: word<RerunRecord["outcome"]>(),
+      }),
+    ]),
+  subjectOf,
+);
+
+export const removedPool = kind<RemovedPool>()(
+  () => z.object({ name, at: time }),
+  ({ name }) => name,
+);

@@ -1,0 +1,64 @@
+import * as z from "zod/mini";
+import type {
+  DropCause,
+  FaultCause,
+  InterruptionCause,
+  RetirementCause,
+  WaitCause,
+} from "../../core/causes.ts";
+import type { Capacity } from "../../core/node-facts.ts";
+import type { Stop } from "../../core/pod-facts.ts";
+import { SCOPE_URL } from "../../core/scope.ts";
+import { flag, maybeText, number, text, time, word } from "./kind.ts";
+
+// What several kinds of item have in common.
+
+export const name = text.check(z.minLength(1));
+
+export const home = () =>
+  z.object({
+    cluster: text,
+    namespace: name,
+    scope: text.check(z.regex(SCOPE_URL)),
+    source: z.optional(z.literal("scale-set")),
+  });
+
+export const jobRef = { id: number, repository: text, runId: number, attempt: number };
+
+/** A job as either source names it, with these fields besides. */
+export const anyJob = <Shape extends z.core.$ZodShape>(shape: Shape) =>
+  z.union([
+    z.object({ ...jobRef, ...shape }),
+    z.object({ ...jobRef, id: text, attempt: z.optional(z.undefined()), ...shape }),
+  ]);
+
+export const ending = () =>
+  z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("finished"), at: time }),
+    z.object({
+      kind: z.literal("interrupted"),
+      at: time,
+      cause: word<InterruptionCause>(),
+      detail: maybeText,
+      ofJobPod: flag,
+    }),
+    z.object({ kind: z.literal("retired"), at: time, cause: word<RetirementCause>() }),
+    z.object({ kind: z.literal("job-failure"), at: time, cause: word<Stop["cause"]>(), detail: text }),
+    z.object({ kind: z.literal("waiting"), at: time, cause: word<WaitCause>(), detail: maybeText }),
+    z.object({ kind: z.literal("fault"), at: time, cause: word<FaultCause>(), detail: text }),
+    z.object({ kind: z.literal("dropped"), at: time, cause: word<DropCause>(), detail: maybeText }),
+    z.object({ kind: z.literal("unsettled"), at: time, cause: word<Stop["cause"]>(), detail: text }),
+  ]);
+
+export const lastLines = () =>
+  z.optional(
+    z.union([
+      z.object({ container: text, lines: z.array(text) }),
+      z.object({ container: text, unread: text }),
+    ]),
+  );
+
+export const capacity = z.optional(word<Capacity>());
+export const offering = z.optional(z.readonly(z.array(text)));
+export const notices = () => z.record(text, z.optional(time));
+export const hold = { code: text, message: text };

@@ -1,0 +1,119 @@
+import * as z from "zod/mini";
+import type { FaultCause, WaitCause } from "../../core/causes.ts";
+import type { Job } from "../../core/job.ts";
+import type { Loss } from "../../core/losses.ts";
+import type { System } from "../../core/outages.ts";
+import type { Overflow } from "../../core/overflow.ts";
+import type { ScaleSet } from "../../core/scale-set.ts";
+import type { Fault, InstanceNotices, Surroundings } from "../../core/snapshot.ts";
+import {
+  flag,
+  kind,
+  listOf,
+  maybe,
+  maybeNumber,
+  maybeText,
+  maybeTime,
+  number,
+  text,
+  time,
+  word,
+} from "./kind.ts";
+import { hold, jobRef, lastLines, name, notices as noticeTimes, offering } from "./parts.ts";
+
+// The items of a pool's partition, beside its state and its runners.
+
+export const job = kind<Job>()(
+  () =>
+    z.object({
+      ...jobRef,
+      origin: maybeText,
+      enterprise: maybeText,
+      name: text,
+      workflow: maybeText,
+      labels: z.array(text),
+      isPublic: z.boolean(),
+      status: z.enum(["queued", "waiting", "running", "completed", "unsure"]),
+      createdAt: time,
+      startedAt: maybeTime,
+      completedAt: maybeTime,
+      conclusion: maybeText,
+      runner: maybeText,
+      queuedAt: time,
+      heardAt: time,
+      checkedAt: maybeTime,
+      passedOverAt: maybeTime,
+      parked: maybe({ until: time, times: number }),
+    }),
+  ({ id }) => id,
+);
+
+export const fault = kind<Fault>()(
+  () =>
+    z.object({
+      runner: name,
+      cause: word<FaultCause>(),
+      detail: text,
+      at: time,
+      launchedAt: time,
+      template: text,
+      wasProven: z.boolean(),
+      doubted: flag,
+      node: maybeText,
+      instance: maybeText,
+      offering,
+      lastLines: lastLines(),
+    }),
+  ({ runner }) => runner,
+);
+
+export const loss = kind<Loss>()(
+  () =>
+    z.object({
+      job: z.object(jobRef),
+      at: time,
+      ofJobPod: flag,
+      reviewAt: maybeTime,
+      requestedAt: maybeTime,
+    }),
+  ({ job }) => job.id,
+);
+
+export const notices = kind<InstanceNotices>()(
+  () => z.object({ instance: name, notices: noticeTimes(), copiedAt: time }),
+  ({ instance }) => instance,
+);
+
+export const overflow = kind<Overflow>()(
+  () => z.object({ from: name, count: number, digest: number, at: time }),
+  ({ from }) => from,
+);
+
+export const surroundings = kind<Surroundings>()(() =>
+  z.object({
+    outages: listOf({ cause: word<WaitCause>(), detail: text, system: word<System>(), from: time, to: time }),
+    runningJobsKnownAt: maybeTime,
+  }),
+);
+
+export const scaleSet = kind<ScaleSet>()(
+  () =>
+    z.object({
+      scope: name,
+      origin: z.optional(z.enum(["created", "adopted"])),
+      id: maybeNumber,
+      listener: text,
+      session: maybe({ id: text, lastMessageId: maybeNumber }),
+      report: maybe({
+        assigned: number,
+        running: number,
+        at: time,
+        unnamed: number,
+        waiting: listOf({ count: number, queuedAt: time, heardAt: time, runId: maybeNumber }),
+        recalled: maybe({ count: number, until: time }),
+      }),
+      trouble: maybe({ ...hold, since: time, barrier: flag }),
+      missingLabels: z.optional(z.array(text)),
+    }),
+  ({ scope }) => scope,
+);

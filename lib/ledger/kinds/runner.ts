@@ -1,0 +1,119 @@
+import * as z from "zod/mini";
+import type { FaultCause, InterruptionCause, RetirementCause, WaitCause } from "../../core/causes.ts";
+import type { Stop } from "../../core/pod-facts.ts";
+import type { ContainerMode } from "../../core/pod-options.ts";
+import type { Runner } from "../../core/runner.ts";
+import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, text, time, word } from "./kind.ts";
+import { anyJob, capacity, ending, home, lastLines, name, offering } from "./parts.ts";
+
+function podFacts() {
+  const stop = maybe({ cause: word<Stop["cause"]>(), at: time, detail: text, container: maybeText });
+  const trouble = { detail: text, since: time, container: maybeText };
+  return z.object({
+    uid: text,
+    version: text,
+    createdAt: maybeTime,
+    node: maybeText,
+    scheduledAt: maybeTime,
+    startedAt: maybeTime,
+    over: z.boolean(),
+    terminating: flag,
+    shielded: flag,
+    budget: maybeText,
+    stop,
+    sidecarStop: stop,
+    disruption: maybe({ cause: word<InterruptionCause>(), at: time, detail: maybeText }),
+    trouble: z.optional(
+      z.discriminatedUnion("blame", [
+        z.object({ blame: z.literal("pool"), cause: word<FaultCause>(), ...trouble }),
+        z.object({ blame: z.literal("outside"), cause: word<WaitCause>(), ...trouble }),
+      ]),
+    ),
+  });
+}
+
+function nodeFacts() {
+  return maybe({
+    instance: maybeText,
+    capacity,
+    offering,
+    taints: z.optional(z.array(text)),
+    silentSince: maybeTime,
+    leavingSince: maybeTime,
+    notReady: flag,
+    widespread: flag,
+    hintedSince: maybeTime,
+    cordoned: flag,
+    goneAt: maybeTime,
+    seenAt: time,
+  });
+}
+
+export const runner = kind<Runner>()(
+  () => {
+    const [pod, node, maybeEnding] = [podFacts(), nodeFacts(), z.optional(ending())];
+    const shieldSent = maybe({ shielded: flag, budget: maybeText, at: time });
+    const state = z.enum(["offline", "online", "busy", "gone"]);
+    return z.object({
+      name,
+      home: home(),
+      launchedAt: time,
+      template: text,
+      launch: z.discriminatedUnion("stage", [
+        z.object({ stage: z.literal("planned") }),
+        z.object({ stage: z.literal("created"), podAt: time }),
+        z.object({ stage: z.literal("launched"), podAt: time, secretAt: time }),
+      ]),
+      avoids: flag,
+      ignoresHintsUntil: maybeTime,
+      fallback: flag,
+      shieldSent,
+      lossNoted: flag,
+      retirement: maybe({ cause: word<RetirementCause>(), at: time }),
+      givenUp: maybeEnding,
+      ending: maybeEnding,
+      endedAt: maybeTime,
+      stateAfterStop: z.optional(state),
+      deregisteredAt: maybeTime,
+      removalRefusedAt: maybeTime,
+      podDeletedAt: maybeTime,
+      lastLines: lastLines(),
+      pod: z.optional(pod),
+      podReadAt: maybeTime,
+      podGoneAt: maybeTime,
+      podLingeredAt: maybeTime,
+      releasedAt: maybeTime,
+      events: maybe({
+        readAt: time,
+        latest: listOf({ reason: text, message: text, at: time }),
+        unread: flag,
+      }),
+      node,
+      jobPods: maybe({
+        mode: word<ContainerMode>(),
+        known: listOf({ name, pod, node, goneAt: maybeTime, shieldSent }),
+        readAt: maybeTime,
+        sweptAt: maybeTime,
+      }),
+      registration: maybe({
+        id: maybeNumber,
+        state,
+        since: time,
+        firstOnlineAt: maybeTime,
+        lastOnlineAt: maybeTime,
+        wasBusy: flag,
+      }),
+      registrationReadAt: maybeTime,
+      job: z.optional(
+        anyJob({
+          heardAt: time,
+          name: maybeText,
+          queuedAt: maybeTime,
+          startedAt: maybeTime,
+          completed: maybe({ at: time, conclusion: text, hearsay: flag }),
+        }),
+      ),
+    });
+  },
+  ({ name }) => name,
+);

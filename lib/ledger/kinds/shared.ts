@@ -1,0 +1,74 @@
+import * as z from "zod/mini";
+import type { Budget } from "../../core/budget.ts";
+import type { Claim } from "../../core/cap.ts";
+import type { Attempt } from "../../core/rerun.ts";
+import type { SweepState } from "../../core/sweep.ts";
+import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../slots.ts";
+import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, number, text, time } from "./kind.ts";
+import { home, name, notices } from "./parts.ts";
+
+// The items outside the pools' partitions, but for the history.
+
+export const poolEntry = kind<PoolEntry>()(
+  () => z.object({ name, homes: z.array(home()) }),
+  ({ name }) => name,
+);
+
+export const instance = kind<Instance>()(() =>
+  z.object({ notices: notices(), pools: z.array(name), touchedAt: time }),
+);
+
+export const attempt = kind<Attempt>()(
+  () =>
+    z.object({
+      attempt: number,
+      lostJobs: z.array(number),
+      lostPods: z.optional(z.array(number)),
+      claim: maybe({ id: text, pool: text, at: time }),
+      touchedAt: time,
+    }),
+  ({ attempt }) => attempt,
+);
+
+export const claim = kind<Claim>()(
+  () =>
+    z.object({
+      pool: name,
+      runnable: number,
+      jobs: number,
+      floor: number,
+      wants: number,
+      taken: number,
+      servedAt: time,
+      waitingSince: maybeTime,
+    }),
+  ({ pool }) => pool,
+);
+
+export const listener = kind<ListenerLease>()(() =>
+  z.object({ holder: text, until: time, endsAt: time, configuration: text }),
+);
+
+export const budget = kind<Budget>()(() =>
+  z.object({
+    pause: maybe({ until: time, detail: text, strikes: number }),
+    allowances: z.record(text, maybe({ resource: text, limit: number, remaining: number, resetAt: time })),
+    spent: z.record(text, listOf({ from: time, to: time, count: number, pool: maybeText })),
+    waiting: listOf({ pool: text, until: time }),
+  }),
+);
+
+export const replay = kind<ReplayState>()(() =>
+  z.object({ afterId: z.optional(text.check(z.regex(/^\d+$/))), cursor: maybeText }),
+);
+
+export const sweep = kind<SweepState>()(() =>
+  z.object({
+    active: listOf({ name, activeAt: time, sweptAt: maybeTime }),
+    listing: maybe({ startedAt: time, page: maybeNumber }),
+    round: maybe({ startedAt: time, page: number, done: number, partial: flag }),
+    lastRoundAt: maybeTime,
+    unheardAt: maybeTime,
+    wholeRounds: z.array(time),
+  }),
+);
