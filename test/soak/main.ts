@@ -6,7 +6,6 @@ import { runSeed, type SeedResult } from "./run.ts";
 import { SOURCES, type Sources } from "./setup.ts";
 import type { Assignment } from "./worker.ts";
 
-const WORKERS = 2;
 const FULL = { seeds: 200, jobs: 500 };
 /** One seed in this many is run twice. */
 const REPEAT_EVERY = 40;
@@ -15,6 +14,7 @@ interface Options {
   seeds: number;
   first: number;
   jobs: number;
+  workers: number;
   source: Sources;
   fleet?: true;
   seed?: number;
@@ -67,6 +67,7 @@ const program = new Command("npm run soak --")
   .option("--seeds <count>", "how many seeds to run", wholeNumber, FULL.seeds)
   .option("--first <seed>", "the first of them", wholeNumber, 1)
   .option("--jobs <count>", "jobs for each seed", wholeNumber, FULL.jobs)
+  .option("--workers <count>", "how many seeds to run at once", wholeNumber, 2)
   .addOption(new Option("--source <source>", "of the pools' demand").choices(SOURCES).default("webhook"))
   .option("--fleet", "add a cap across pools, overflow, schedules and scaling on utilisation")
   .addOption(new Option("--seed <seed>", "run one seed").argParser(wholeNumber).conflicts(["seeds", "first"]))
@@ -86,7 +87,7 @@ function record(result: SeedResult): void {
 
 if (seed === undefined) {
   const assignments = assign(options);
-  await Promise.all(Array.from({ length: WORKERS }, () => work(assignments, record)));
+  await Promise.all(Array.from({ length: options.workers }, () => work(assignments, record)));
 } else {
   const tracing =
     trace === undefined ? undefined : { text: trace === true ? undefined : trace, print: console.log };
