@@ -85,8 +85,10 @@ function podStep(
   const stop = runner.pod?.disruption ? undefined : runner.pod?.stop;
   if (stop && stop.cause !== "exit-0" && !agenda.due(stop.at + SETTLE)) return undefined;
   // Its node went, but the pod may yet show that it had stopped by itself before that.
-  const unexamined = !runner.pod?.over && !runner.pod?.disruption && podReadAt < (runner.endedAt ?? 0);
-  if (runner.ending?.kind === "interrupted" && unexamined) return read;
+  const interruptedAt = runner.ending?.kind === "interrupted" ? runner.endedAt : undefined;
+  const wentAt = latest(0, interruptedAt, runner.node?.goneAt);
+  if (!runner.pod?.over && !runner.pod?.disruption && podReadAt < wentAt)
+    return agenda.due(wentAt) ? read : undefined;
   if (isOver(runner)) return remove(runner.pod?.over ? "gracefully" : "at-once");
   if (job?.completed) {
     const exitedBy = job.completed.at + SETTLE;

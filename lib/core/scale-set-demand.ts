@@ -10,6 +10,7 @@ import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A poll, and a listener's death and replacement. */
 const UNHEARD_AFTER = 4 * MINUTE;
+const STILL_POLLED = 2 * MINUTE;
 /** An idle runner gets a job within seconds of its assignment. */
 const PICKUP = MINUTE;
 /** The statistics may be this much older than their arrival. */
@@ -118,7 +119,9 @@ function stalledBeside(report: Report, { runners, surroundings }: Snapshot, agen
 
 /** A set goes once its pool has left it and no runner of it lives. */
 export function dropUnusedSets(pool: Pool | undefined, snapshot: Snapshot, agenda: Agenda): void {
-  for (const { scope } of snapshot.scaleSets) {
+  for (const { scope, report } of snapshot.scaleSets) {
+    // A listener that polls it may have the newer configuration, and would make it again at once.
+    if (pool && report && agenda.now - report.at < STILL_POLLED) continue;
     const uses = ({ home }: Pick<Pool, "home">): boolean =>
       home.source === "scale-set" && home.scope === scope;
     if (!(pool && uses(pool)) && !snapshot.runners.some((runner) => uses(runner) && !runner.ending))

@@ -46,6 +46,8 @@ export interface ScaleSet {
   session?: { id: string; lastMessageId?: number };
   report?: Report;
   trouble?: SetTrouble;
+  /** Since when every try at deleting it has found another's session open. */
+  takenSince?: Millis;
   /** Configured labels that GitHub did not store. */
   missingLabels?: string[];
 }

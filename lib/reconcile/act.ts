@@ -50,7 +50,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "create-pod":
       return pool && row && (() => retryLaunch(pass, pool, row, action));
     case "register":
-      return pool && row && (() => register(pass, pool, row));
+      return pool && row && (() => register(pass, pool, row, "later"));
     case "shield":
       return row && (() => shield(pass, row, action.shield));
     case "note-loss":

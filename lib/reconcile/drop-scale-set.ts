@@ -7,7 +7,7 @@ import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Pass } from "./pass.ts";
 
-/** Time for a session of our own listener's to be stored, or to lapse. */
+/** Time for a session of our own to be stored, or to lapse. */
 const PATIENCE = 2 * MINUTE;
 
 /** A set that was adopted, or that someone else now polls, is only let go of. */
@@ -16,29 +16,42 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
   const { pool } = pass.owner;
   const set = pass.partition.scaleSets.get(scope);
   if (set?.origin === "created") {
+    const { takenSince = pass.now() } = set;
     if (await deleteSet(pass, set)) runtime.log.info("Deleted the pool's scale set", { pool, scope });
-    else if (pass.now() - (pass.lanes.obstacles.routine?.since ?? pass.now()) < PATIENCE)
+    else if (pass.now() - takenSince < PATIENCE) {
+      await amend(pass, scope, { takenSince });
       throw new Obstructed("github-refused", "the scale set is still in use");
-    else runtime.log.warn("Left the pool's scale set, which is in other hands", { pool, scope });
+    } else runtime.log.warn("Left the pool's scale set, which is in other hands", { pool, scope });
   }
   const slot = slots.scaleSet(pool, scope);
-  keepRow(
-    pass.partition.scaleSets,
-    scope,
-    (await ledger.remove(slot, set)) ? undefined : await ledger.read(slot),
-  );
+  const removed = await ledger.remove(slot, pass.partition.scaleSets.get(scope));
+  keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(slot));
 }
 
 /** False if it is being created, or another session is open on it. */
-async function deleteSet({ lease, services }: Pass, { scope, id, session }: ScaleSet): Promise<boolean> {
+async function deleteSet(pass: Pass, { scope, id, session }: ScaleSet): Promise<boolean> {
   if (id === undefined) return false;
-  const { sets } = services.connections.scaleSets(scope);
-  await lease.cover();
-  const isFree = await SetSession.take(sets.service, id, session?.id, "rollcall").then(
-    Boolean,
+  const { sets } = pass.services.connections.scaleSets(scope);
+  // A try that fails may leave a session of its own open, so the wait for another's to end begins again.
+  await amend(pass, scope, { takenSince: undefined });
+  await pass.lease.cover();
+  const ours = await SetSession.take(sets.service, id, session?.id, "rollcall").then(
+    (taken) => taken ?? false,
     unless(isMissing),
   );
-  await lease.cover();
-  if (isFree) await sets.remove(id);
-  return isFree !== false;
+  if (!ours) return ours === undefined;
+  // GitHub refuses while it counts a job as running, and the next try must not take this session for another's.
+  await amend(pass, scope, { session: { id: ours.id } });
+  await pass.lease.cover();
+  await sets.remove(id);
+  return true;
+}
+
+/** Leaves the item be if a listener has written it meanwhile. */
+async function amend(pass: Pass, scope: string, changes: Partial<ScaleSet>): Promise<void> {
+  const { scaleSets } = pass.partition;
+  const seen = scaleSets.get(scope);
+  const slot = slots.scaleSet(pass.owner.pool, scope);
+  const written = seen && (await pass.services.ledger.replace(slot, seen, { ...seen, ...changes }));
+  if (written) scaleSets.set(scope, written);
 }

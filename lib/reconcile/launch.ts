@@ -18,6 +18,9 @@ import type { Pass, Row } from "./pass.ts";
 /** Later than this, the kubelet may have tried the container already, and would wait 12 s to try again. */
 const SECRET_ON_TIME = SECOND;
 
+/** Whether it directly follows the pod's creation. */
+type Attempt = "first" | "later";
+
 /** Row, pod, registration, Secret. Whatever is left undone, a later plan takes up from the row's stage. */
 export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "launch" }>): Promise<void> {
   const { runtime, ledger } = pass.services;
@@ -69,7 +72,7 @@ async function start(
     return row && createPod(pass, pool, row, uid, placement);
   });
   if (created?.launch.stage === "created" && !created.retirement && !created.job)
-    await register(pass, pool, created);
+    await register(pass, pool, created, "first");
 }
 
 /** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */
@@ -122,13 +125,13 @@ async function exclusionFor(pass: Pass, { home }: Row, avoid: Avoidance): Promis
   return (await pass.cluster(home, (cluster) => cluster.hasKarpenter())) ? byOffering(avoid) : byName(avoid);
 }
 
-export async function register(pass: Pass, pool: Pool, row: Row): Promise<void> {
+export async function register(pass: Pass, pool: Pool, row: Row, attempt: Attempt): Promise<void> {
   const { launch, pod, home, name } = row;
   if (launch.stage !== "created" || !pod) return;
   // Only the pool's present source is kept ready to register.
   if (home.source !== pool.home.source || home.scope !== pool.home.scope) return retireOutdated(pass, row);
   const delivered = await pass.lanes.run("registration", async () => {
-    const registration = await deliverConfig(pass, pool, row, pod.uid);
+    const registration = await deliverConfig(pass, pool, row, pod.uid, attempt);
     const secretAt = pass.now();
     // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
     const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
@@ -155,17 +158,24 @@ async function deliverConfig(
   pool: Pool,
   { name, home }: Row,
   uid: string,
+  attempt: Attempt,
 ): Promise<Registration | undefined> {
   const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
   const set = pass.partition.scaleSets.get(home.scope);
   const issue = (): ReturnType<Source["register"]> =>
     pass.source(home, (source) => source.register(pool, name, set));
+  const isDelivered = (): Promise<boolean> =>
+    pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
+  const find = (): Promise<Registration | undefined> =>
+    pass.source(home, (source) => source.find(name, undefined, "launch"));
+  // The pod may have run its job since. A second registration could then be mistaken for the one in its Secret.
+  if (attempt === "later" && (await isDelivered())) return find();
   let issued = await issue();
 
   if (!issued) {
     // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
-    const delivered = await pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
-    const earlier = await pass.source(home, (source) => source.find(name, undefined, "launch"));
+    const delivered = await isDelivered();
+    const earlier = await find();
     if (delivered) return earlier;
     if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, "launch"));
     issued = await issue();

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { SetStory } from "../support/set-story.ts";
 import { CREATE_POD, isCall, Story } from "../support/story.ts";
 
 it("does not pause a pool for a job that ran out of memory while GitHub hid it", async () => {
@@ -66,4 +67,20 @@ it("does not take an earlier job's end for that of a runner launched again from 
   story.queue({ runs: "10m" });
   await story.runFor("20m");
   story.expectClean({ jobs: { succeeded: 2 } });
+});
+
+it("reads the pod again once its node is scaled away, though its job had been called complete before", async () => {
+  const story = new SetStory({ rerunInterrupted: true }, { earlyJobCompleted: true });
+  const { pod } = await story.working({ runs: "3m", ends: "oom" });
+  // Only the reconciler can record how the pod ended, and it cannot ask GitHub about the job.
+  story.host.calls.interfere = (call, invocation) =>
+    (call.item?.pod?.stop && invocation.function !== "reconciler") ||
+    (call.service === "github" && invocation.function === "reconciler")
+      ? { when: "before", kind: "fail" }
+      : undefined;
+  await story.until(() => pod.gone, "8m");
+  expect(story.rows().runners.get(pod.name).pod.stop).toMatchObject({ cause: "out-of-memory" });
+  story.host.calls.interfere = undefined;
+  await story.runFor("25m");
+  story.expectClean({ jobs: { failed: 1, reruns: 0 } });
 });

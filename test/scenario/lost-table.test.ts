@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { SetStory } from "../support/set-story.ts";
 import { namesOf, Story } from "../support/story.ts";
 
 describe.each([
@@ -72,4 +73,21 @@ it("removes the dead registrations of a removed pool whose name was lost with th
       .items()
       .filter(({ pk, sk }) => pk === "pool#_orphans" || (pk === "pools" && sk === "_orphans")),
   ).toEqual([]);
+});
+
+it("counts no fault for a runner that did its job after the copy that is restored, with the API server down", async () => {
+  const story = await new SetStory({ failureLimit: 1 }, {}, { world: { nodeKeep: "20m" } }).opened();
+  let backup = null;
+  story.respond = (request, answer) => {
+    if (request.url.includes("generatejitconfig")) backup ??= story.ledger.items();
+    return answer();
+  };
+  const { job, pod } = await story.working({ runs: "20s" });
+  story.apply({ kubernetes: "outage", for: "4m" });
+  await story.until(() => job.status === "completed");
+  await story.runFor("70s");
+  story.ledger.replaceAll(backup);
+  await story.runFor("12m");
+  expect(story.ending(pod).kind).not.toBe("fault");
+  story.expectClean({ jobs: { succeeded: 1 }, pools: { linux: { faults: 0 } } });
 });

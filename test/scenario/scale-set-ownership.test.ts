@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { MINUTE } from "../../lib/core/time.ts";
 import { asSet, CHANGE_SET, CREATE_SET, OPEN_SESSION, SetStory } from "../support/set-story.ts";
+import { lineOf, refusal } from "../support/story.ts";
 
 /** With the time that each takes. A removed pool is kept for 15 minutes before it drains. */
 const DEPARTURES = [
@@ -78,6 +80,28 @@ describe("a set that Rollcall created", () => {
     await story.runFor("2m");
     expect([story.sets, story.record]).toEqual([[], undefined]);
     story.expectClean({ jobs: { succeeded: 1 } });
+  });
+
+  it.each([
+    ["refuses to for five minutes", CHANGE_SET, () => refusal(409, "A job is still running")],
+    ["loses its answers for five minutes", OPEN_SESSION, (answer) => answer() && refusal(500, "")],
+  ])("is deleted in the end when GitHub %s", async (_, call, respond) => {
+    const story = await new SetStory().opened();
+    story.deploy({ pools: { linux: {} } });
+    await story.until(() => !story.sets[0].session, "4m");
+    const until = story.now + 5 * MINUTE;
+    story.respond = (request, answer) =>
+      story.now < until && call.test(lineOf(request)) ? respond(answer) : answer();
+    await story.until(() => story.record === undefined, "15m");
+    expect(story.sets).toEqual([]);
+  });
+
+  it("is made once, though the listener has the pool's new source before the reconciler does", async () => {
+    const story = new SetStory({ source: "webhook" });
+    await story.runFor("2m");
+    story.deploy({ pools: { linux: asSet() } }, ["listener"]);
+    await story.runFor("3m");
+    expect([story.sent(CREATE_SET).length, story.sets.length]).toEqual([1, 1]);
   });
 });
 
