@@ -16,6 +16,8 @@ export const ADVICE = {
     "For 10 minutes a tenth or less of GitHub's rate limit has been left, or GitHub has asked for a pause. Run `rollcall doctor`, and look for other users of the same App or token.",
   "audit-not-running":
     "The audit has been failing for 10 minutes or, if the state is INSUFFICIENT_DATA, is not being invoked. Lost events are not made up for. Run `rollcall doctor` and the saved query `errors`.",
+  throttles:
+    "Lambda has refused to run a function, since the account is at its limit of concurrent executions. Jobs start late. Run `rollcall doctor`, which shows the limit, and ask AWS for more.",
   "wakes-stuck":
     "A wake has been on the queue for 15 minutes, so the reconciler is failing or throttled. Run `rollcall status` and the saved query `errors`.",
   "dead-letters":

@@ -1,23 +1,25 @@
-import { Duration, Stack } from "aws-cdk-lib";
+import { Annotations, AspectPriority, Aspects, Duration, Stack } from "aws-cdk-lib";
 import {
   Alarm,
   type AlarmProps,
   ComparisonOperator,
+  type IAlarmAction,
+  MathExpression,
   type Metric,
   Stats,
   TreatMissingData,
 } from "aws-cdk-lib/aws-cloudwatch";
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
 import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import type { IFunction } from "aws-cdk-lib/aws-lambda";
-import { type ITopic, Subscription, SubscriptionProtocol, Topic } from "aws-cdk-lib/aws-sns";
+import { CfnSubscription, type ITopic, Subscription, SubscriptionProtocol, Topic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
-import type { AwsConfig } from "../lib/config/aws.ts";
+import { type AwsConfig, UNHEARD_ALARMS } from "../lib/config/aws.ts";
 import { toMillis } from "../lib/config/millis.ts";
 import { SECOND } from "../lib/core/time.ts";
 import type { TotalMetric } from "../lib/runtime.ts";
 import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import { dashboardUrl } from "./dashboard.ts";
+import type { Functions } from "./functions.ts";
 import type { DeploymentMetrics } from "./metrics.ts";
 import { allow } from "./rights.ts";
 import type { Storage } from "./storage.ts";
@@ -28,16 +30,20 @@ type Rule = Pick<AlarmProps, "metric" | "threshold"> & Partial<AlarmProps>;
 
 interface Watched {
   metrics: DeploymentMetrics;
-  audit: IFunction;
+  functions: Functions;
   storage: Storage;
 }
 
 /** The schedule fires anywhere in its minute, so a shorter period could be empty by chance. */
 const period = Duration.minutes(5);
 
-function rulesFor({ metrics, audit, storage }: Watched, jobWait: string): Record<AlarmName, Rule> {
+function rulesFor({ metrics, functions, storage }: Watched, jobWait: string): Record<AlarmName, Rule> {
   const highest = { period, statistic: Stats.MAXIMUM };
   const total = (name: TotalMetric): Metric => metrics.total(name, highest);
+  // Each series is billed. A throttled audit or listener sets off audit-not-running or pool-held.
+  const throttles = (["webhook", "interruption", "reconciler"] as const).flatMap((name) =>
+    functions[name] ? [[name, functions[name].lambda.metricThrottles()] as const] : [],
+  );
   return {
     "job-waiting": {
       metric: metrics.eachPool("LongestWait", "MAX", period),
@@ -59,11 +65,20 @@ function rulesFor({ metrics, audit, storage }: Watched, jobWait: string): Record
       evaluationPeriods: 2,
     },
     "audit-not-running": {
-      metric: audit.metricErrors({ period }),
+      metric: functions.audit.lambda.metricErrors({ period }),
       threshold: 4,
       evaluationPeriods: 2,
       // If silence were a breach, the time before the stack existed would set it off.
       treatMissingData: TreatMissingData.MISSING,
+    },
+    throttles: {
+      metric: new MathExpression({
+        expression: `SUM([${throttles.map(([name]) => name).join(", ")}])`,
+        usingMetrics: Object.fromEntries(throttles),
+        label: "Throttles",
+        period,
+      }),
+      threshold: 1,
     },
     // A wake that fails once comes back after 12 minutes.
     "wakes-stuck": { metric: storage.queue.metricApproximateAgeOfOldestMessage(highest), threshold: 15 * 60 },
@@ -72,6 +87,14 @@ function rulesFor({ metrics, audit, storage }: Watched, jobWait: string): Record
       threshold: 1,
     },
   };
+}
+
+/** An app that adds the topic as an OK action itself must not name it twice. */
+class EndingAlarm extends Alarm {
+  override addOkAction(...actions: IAlarmAction[]): void {
+    super.addOkAction(...actions);
+    this.okActionArns = [...new Set(this.okActionArns)];
+  }
 }
 
 export function createAlarms(
@@ -83,7 +106,7 @@ export function createAlarms(
   const { deployment } = watched.metrics;
   const notify = new SnsAction(topic);
   const create = (name: AlarmName, rule: Rule): Alarm => {
-    const alarm = new Alarm(scope, `Alarm-${name}`, {
+    const alarm = new EndingAlarm(scope, `Alarm-${name}`, {
       alarmName: `${deployment}-${name}`,
       alarmDescription: [
         ADVICE[name],
@@ -95,6 +118,7 @@ export function createAlarms(
       ...rule,
     });
     alarm.addAlarmAction(notify);
+    alarm.addOkAction(notify);
     // An alarm is born in this state, and acts only on coming back to it.
     if (rule.treatMissingData === TreatMissingData.MISSING) alarm.addInsufficientDataAction(notify);
     return alarm;
@@ -107,7 +131,19 @@ export function createAlarmTopic(scope: Construct, { topicArn, email }: AwsConfi
   const topic = topicArn ? Topic.fromTopicArn(scope, "AlarmTopic", topicArn) : createTopic(scope);
   if (email)
     new Subscription(scope, "AlarmEmail", { topic, protocol: SubscriptionProtocol.EMAIL, endpoint: email });
+  if (!topicArn && !email) warnUnlessSubscribed(topic);
   return topic;
+}
+
+/** At synth, since the app may subscribe to it after the construct is made. */
+function warnUnlessSubscribed(topic: ITopic): void {
+  const subscribes = (each: Construct): boolean =>
+    each instanceof CfnSubscription && each.topicArn === topic.topicArn;
+  const visit = (node: Construct): void => {
+    if (node === topic && !topic.node.root.node.findAll().some(subscribes))
+      Annotations.of(topic).addWarningV2("rollcall:unheard-alarms", UNHEARD_ALARMS);
+  };
+  Aspects.of(topic).add({ visit }, { priority: AspectPriority.READONLY });
 }
 
 function createTopic(scope: Construct): Topic {

@@ -18,6 +18,7 @@ import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import type { Functions } from "./functions.ts";
 import type { DeploymentMetrics } from "./metrics.ts";
 import { logGroupsOf, type QueryName, queryText } from "./queries.ts";
+import { consoleOrigin } from "./regions.ts";
 import type { Storage } from "./storage.ts";
 
 const period = Duration.minutes(1);
@@ -44,7 +45,7 @@ function dashboardName({ region }: Stack, deployment: string): string {
 
 export function dashboardUrl(stack: Stack, deployment: string): string {
   const page = `dashboards/dashboard/${dashboardName(stack, deployment)}`;
-  return `https://console.aws.amazon.com/cloudwatch/home?region=${stack.region}#${page}`;
+  return `${consoleOrigin(stack)}/cloudwatch/home?region=${stack.region}#${page}`;
 }
 
 export function createDashboard(scope: Construct, shown: Shown): Dashboard {

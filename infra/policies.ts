@@ -1,4 +1,4 @@
-import { Stack } from "aws-cdk-lib";
+import { Stack, Validations } from "aws-cdk-lib";
 import type { IRule } from "aws-cdk-lib/aws-events";
 import { ManagedPolicy, type PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
@@ -9,6 +9,7 @@ import type { Storage } from "./storage.ts";
 
 export interface Policies {
   viewer: ManagedPolicy;
+  onCall: ManagedPolicy;
   operator: ManagedPolicy;
 }
 
@@ -27,29 +28,47 @@ export function createPolicies(
     allow("cloudformation", ["DescribeStacks"], stack.stackId),
     allow("dynamodb", ["GetItem", "Query"], table.tableArn),
     allow("lambda", ["InvokeFunction"], audit.functionArn),
+    allow("lambda", ["GetAccountSettings"], "*"),
     allow("events", ["DescribeRule", "ListTargetsByRule"], ...rules.map(({ ruleArn }) => ruleArn)),
     ...keyThrough("dynamodb", "Decrypt"),
   ];
 
-  const giveOrders = allow("dynamodb", ["PutItem"], table.tableArn);
-  giveOrders.addCondition("ForAllValues:StringLike", { "dynamodb:LeadingKeys": [poolPartition("*")] });
+  const ordering = (): PolicyStatement[] => {
+    const write = allow("dynamodb", ["PutItem"], table.tableArn);
+    write.addCondition("ForAllValues:StringLike", { "dynamodb:LeadingKeys": [poolPartition("*")] });
+    return [
+      ...viewing(),
+      write,
+      allow("sqs", ["SendMessage"], queue.queueArn),
+      ...keyThrough("sqs", "Decrypt", "GenerateDataKey"),
+    ];
+  };
   const secrets = [appSecret, webhookSecret].flatMap((secret) => secret?.secretArn ?? []);
 
+  const policy = (id: string, description: string, statements: PolicyStatement[]): ManagedPolicy => {
+    const made = new ManagedPolicy(scope, id, { description, statements });
+    Validations.of(made).acknowledge({
+      id: "AwsSolutions-IAM5[Resource::*]",
+      reason: "lambda:GetAccountSettings, by which doctor reads the account's quota, takes no resource.",
+    });
+    return made;
+  };
+  // Leave the descriptions as they are: a change replaces the policy, and its ARN.
   return {
-    viewer: new ManagedPolicy(scope, "ViewerPolicy", {
-      description: "Allows rollcall status, why, report and doctor",
-      statements: viewing(),
-    }),
-    operator: new ManagedPolicy(scope, "OperatorPolicy", {
-      description: "Allows every rollcall command, including setup, reset, override and uninstall",
-      statements: [
-        ...viewing(),
-        giveOrders,
-        allow("sqs", ["SendMessage"], queue.queueArn),
+    viewer: policy("ViewerPolicy", "Allows rollcall status, why, report and doctor", viewing()),
+    onCall: policy(
+      "OnCallPolicy",
+      "Allows every rollcall command but setup, and reaches no secret",
+      ordering(),
+    ),
+    operator: policy(
+      "OperatorPolicy",
+      "Allows every rollcall command, including setup, reset, override and uninstall",
+      [
+        ...ordering(),
         allow("secretsmanager", ["GetSecretValue", "PutSecretValue"], ...secrets),
-        ...keyThrough("sqs", "Decrypt", "GenerateDataKey"),
         ...keyThrough("secretsmanager", "Decrypt", "GenerateDataKey"),
       ],
-    }),
+    ),
   };
 }

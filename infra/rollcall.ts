@@ -30,7 +30,9 @@ export class Rollcall extends Construct {
   readonly alarmTopic: ITopic;
   /** For those who run `status`, `why`, `report` and `doctor`. */
   readonly viewerPolicy: ManagedPolicy;
-  /** For those who run any command. */
+  /** For those who also run `reset`, `override`, `uninstall` and `doctor --smoke`. It reaches no secret. */
+  readonly onCallPolicy: ManagedPolicy;
+  /** For those who run any command, `setup` included. */
   readonly operatorPolicy: ManagedPolicy;
   /** Where the GitHub App sends its webhooks. Absent when every pool uses a scale set, or behind your own gateway. */
   readonly webhookUrl?: string;
@@ -65,15 +67,15 @@ export class Rollcall extends Construct {
     const rules = this.node.children.filter((child) => child instanceof Rule);
     const policies = createPolicies(this, this.storage, audit.lambda, rules);
     this.viewerPolicy = policies.viewer;
+    this.onCallPolicy = policies.onCall;
     this.operatorPolicy = policies.operator;
 
     this.metrics = new DeploymentMetrics(config.name);
-    const watched = { metrics: this.metrics, storage: this.storage };
+    const watched = { metrics: this.metrics, storage: this.storage, functions: this.functions };
     this.alarmTopic = createAlarmTopic(this, config.aws.alarms);
-    this.alarms = createAlarms(this, { ...watched, audit: audit.lambda }, this.alarmTopic, config.aws.alarms);
+    this.alarms = createAlarms(this, watched, this.alarmTopic, config.aws.alarms);
     this.dashboard = createDashboard(this, {
       ...watched,
-      functions: this.functions,
       alarms: this.alarms,
       hasUrl: this.webhookUrl !== undefined,
       runbookUrl: config.aws.alarms.runbookUrl,

@@ -21,6 +21,7 @@ export class RollcallStack extends Stack {
       DashboardName: dashboard.dashboardName,
       AlarmTopicArn: rollcall.alarmTopic.topicArn,
       ViewerPolicyArn: rollcall.viewerPolicy.managedPolicyArn,
+      OnCallPolicyArn: rollcall.onCallPolicy.managedPolicyArn,
       OperatorPolicyArn: rollcall.operatorPolicy.managedPolicyArn,
       ...(reachesElsewhere && {
         ClusterCallerRoleArns: rollcall.clusterCallers.map(({ roleArn }) => roleArn).join(" "),

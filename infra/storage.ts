@@ -9,6 +9,9 @@ import type { Config } from "../lib/config/schema.ts";
 
 export const RECONCILER_TIMEOUT = Duration.seconds(120);
 
+/** Kept when the stack goes, but not when the deploy that made it rolls back, which would orphan it empty. */
+const KEPT = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
+
 export interface Storage {
   table: dynamodb.ITable;
   queue: sqs.Queue;
@@ -71,13 +74,13 @@ function createTable(scope: Construct, key: IKey | undefined): dynamodb.Table {
     timeToLiveAttribute: "ttl",
     billingMode: dynamodb.BillingMode.PAY_PER_REQUEST,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: KEPT,
     encryptionKey: key,
   });
 }
 
 function createSecret(scope: Construct, id: string, props: SecretProps): Secret {
-  const secret = new Secret(scope, id, { ...props, removalPolicy: RemovalPolicy.RETAIN });
+  const secret = new Secret(scope, id, { ...props, removalPolicy: KEPT });
   Validations.of(secret).acknowledge({
     id: "AwsSolutions-SMG4",
     reason: "GitHub holds the other half of this secret, so Secrets Manager cannot rotate it by itself.",

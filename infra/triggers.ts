@@ -1,10 +1,11 @@
-import { Duration } from "aws-cdk-lib";
+import { Annotations, Duration, Stack } from "aws-cdk-lib";
 import { type EventPattern, Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
+import { RECONCILER_CONCURRENCY } from "../lib/aws/concurrency.ts";
 import {
   HEALTH_EVENT,
   LIFECYCLE_TERMINATION,
@@ -16,6 +17,7 @@ import {
 } from "../lib/aws/instance-events.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
 import { SCHEDULE_RULE } from "../lib/operate/target.ts";
+import { regionAtSynth, WITHOUT_FUNCTION_URLS } from "./regions.ts";
 
 /** None names an account or region, so forwarded events match too. */
 const NOTICES: Record<string, EventPattern> = {
@@ -41,10 +43,22 @@ export function openToGitHub(
   webhook: IFunction,
   { via, sourceArn }: AwsConfig["webhook"],
 ): FunctionUrl | undefined {
-  if (via === "function-url") return webhook.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
+  if (via === "function-url") return addUrl(webhook);
   if (sourceArn)
     webhook.addPermission("Gateway", { principal: new ServicePrincipal(INVOKERS[via]), sourceArn });
   return undefined;
+}
+
+function addUrl(webhook: IFunction): FunctionUrl {
+  const region = regionAtSynth(Stack.of(webhook));
+  // Not an error, since AWS may have added them there by now.
+  if (WITHOUT_FUNCTION_URLS.includes(region)) {
+    Annotations.of(webhook).addWarningV2(
+      "rollcall:no-function-urls",
+      `As of this release, ${region} has no Lambda function URLs, so the deploy would fail. Give every pool source: scale-set, which needs no URL, or set aws.webhook.via to api-gateway or load-balancer and bring your own.`,
+    );
+  }
+  return webhook.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
 }
 
 export function sendNotices(scope: Construct, interruption: IFunction): void {
@@ -65,6 +79,7 @@ export function deliverWakes(queue: IQueue, reconciler: IFunction): void {
   reconciler.addEventSourceMapping("Wakes", {
     eventSourceArn: queue.queueArn,
     batchSize: 10,
+    maxConcurrency: RECONCILER_CONCURRENCY,
     // With any window at all, Lambda may hold a wake on a quiet queue for 20 s.
     maxBatchingWindow: Duration.seconds(0),
     reportBatchItemFailures: true,

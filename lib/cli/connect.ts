@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Target } from "../operate/target.ts";
+import { ask } from "./ask.ts";
 
 export const CONFIG_FILE = "rollcall.yaml";
 
@@ -20,7 +21,7 @@ export async function connect({ stack, name, profile, region, dev, state }: Targ
   // The SDK is pinned to a release for Node 20, so its notice about later releases is noise.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const { stackTarget } = await import("../operate/stack-target.ts");
-  return stackTarget(stack ?? name ?? (await configuredName()), name);
+  return stackTarget(stack ?? name ?? (await configuredName()), name, ask);
 }
 
 /** Only the name is read, so that a mistake elsewhere in the file does not keep anyone from a running deployment. */

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
+import { alarmEmail, UNHEARD_ALARMS } from "../config/aws.ts";
 import { clusterName } from "../config/clusters.ts";
 import { MIB, readTextFile } from "../config/file.ts";
 import { scopeUrl } from "../config/github-url.ts";
@@ -25,6 +26,7 @@ export interface Initialised {
   written: string[];
   kept: string[];
   notes: string[];
+  warnings: string[];
   /** Commands to run. */
   next: string[];
 }
@@ -44,6 +46,8 @@ const CLUSTER_QUESTION: Question = {
   schema: clusterName,
 };
 
+const EMAIL_QUESTION: Question = { option: "--email", prompt: "Where alarms go", schema: alarmEmail };
+
 /** Writes what the folder lacks. Nothing is written until the configuration is known to be valid. */
 export async function initialise(folder: string, given: Partial<Answers>, ask: Ask): Promise<Initialised> {
   const at = (file: string): string => join(folder, file);
@@ -62,6 +66,7 @@ export async function initialise(folder: string, given: Partial<Answers>, ask: A
       url: await answer(URL_QUESTION, given.url, ask),
       cluster: await answer(CLUSTER_QUESTION, given.cluster, ask),
       source: given.source ?? "webhook",
+      email: given.email === undefined ? undefined : await answer(EMAIL_QUESTION, given.email, ask),
     });
     config = parseConfigText(text, CONFIG_FILE);
     files.set(CONFIG_FILE, text);
@@ -80,7 +85,14 @@ export async function initialise(folder: string, given: Partial<Answers>, ask: A
 
   const written: string[] = [];
   for (const [file, text] of files) (create(at(file), text) ? written : kept).push(file);
-  return { written, kept, notes, next: nextSteps(config) };
+  const { email, topicArn } = config.aws.alarms;
+  return {
+    written,
+    kept,
+    notes,
+    warnings: email || topicArn ? [] : [UNHEARD_ALARMS],
+    next: nextSteps(config),
+  };
 }
 
 async function answer(

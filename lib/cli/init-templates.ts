@@ -5,12 +5,16 @@ export interface Answers {
   url: string;
   cluster: string;
   source: PoolConfig["source"];
+  email?: string;
 }
 
 const scalar = (text: string): string => printableYaml(text).trimEnd();
 
 /** The pool runs on any cluster and costs nothing while idle. What depends on the cluster is commented out. */
-export function configText({ url, cluster, source }: Answers): string {
+export function configText({ url, cluster, source, email }: Answers): string {
+  const address = email
+    ? `email: ${scalar(email)} # AWS sends it a link to confirm`
+    : "## Until you give an address, alarms reach nobody:\n    # email: ci-team@example.com";
   return `# yaml-language-server: $schema=./node_modules/rollcall-runners/rollcall.schema.json
 # Every key is in node_modules/rollcall-runners/docs/configuration.md.
 # After a change: npx rollcall validate rollcall.yaml, then npx cdk deploy.
@@ -18,6 +22,10 @@ export function configText({ url, cluster, source }: Answers): string {
 github:
   url: ${scalar(url)} # where runners register
 cluster: ${scalar(cluster)} # an existing EKS cluster
+
+aws:
+  alarms:
+    ${address}
 
 pools:
   linux: # runs-on: linux

@@ -13,6 +13,7 @@ export function addLocalCommands(program: Command): void {
   )
     .option("--url <url>", "the GitHub organisation, repository or enterprise")
     .option("--cluster <name>", "an existing EKS cluster")
+    .option("--email <address>", "where alarms go")
     .addOption(
       new Option("--source <source>", "how jobs are heard of (default: webhook)").choices([
         "webhook",

@@ -66,6 +66,11 @@ const tags = z.record(z.string(), z.string().max(256)).superRefine((given, conte
   }
 });
 
+export const alarmEmail = textOrToken(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "must be one email address.");
+
+export const UNHEARD_ALARMS =
+  "Alarms will reach nobody. Set aws.alarms.email, or aws.alarms.topicArn to a topic of yours.";
+
 const alarms = z.strictObject({
   topicArn: textOrToken(
     /^arn:aws[\w-]*:sns:[\w-]+:\d{12}:[\w-]{1,256}$/,
@@ -73,9 +78,7 @@ const alarms = z.strictObject({
   )
     .optional()
     .describe("An existing SNS topic in the stack's region. A new one if unset."),
-  email: textOrToken(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "must be one email address.")
-    .optional()
-    .describe("An address to subscribe to the topic. AWS asks it to confirm."),
+  email: alarmEmail.optional().describe("An address to subscribe to the topic. AWS asks it to confirm."),
   jobWait: durationBetween("1m", "24h")
     .default("15m")
     .describe("How long a job may be queued before `job-waiting` fires."),

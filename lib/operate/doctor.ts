@@ -1,19 +1,10 @@
-import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import type { Millis } from "../core/time.ts";
-import {
-  CHECKS,
-  type Check,
-  type Finding,
-  namespaceSubject,
-  needs,
-  skipped,
-} from "../inspect/doctor/finding.ts";
+import { CHECKS, type Check, type Finding, namespaceSubject, needs } from "../inspect/doctor/finding.ts";
 import type { PoolOverview } from "../inspect/inspect.ts";
+import { checkAws } from "./doctor-aws.ts";
 import { checkClusters, checkScopes } from "./doctor-links.ts";
 import { checkLabels, checkPool } from "./doctor-pools.ts";
-import { checkEventRules } from "./event-rules.ts";
 import { smokeTest } from "./smoke.ts";
-import { FROM_AFAR } from "./stack-target.ts";
 import { SCHEDULE_RULE, type Target } from "./target.ts";
 
 /** Without these no runner starts. */
@@ -34,8 +25,6 @@ export interface DoctorOptions {
   /** For a smoke test's runner. Default: its pool's `startTimeout`. */
   wait?: Millis;
   progress?(text: string): void;
-  /** Default: one with the usual profile and region. */
-  eventBridge?: EventBridgeClient;
 }
 
 export interface Diagnosis {
@@ -50,7 +39,7 @@ export async function diagnose(target: Target, options: DoctorOptions = {}): Pro
   const links = await Promise.all([
     checkScopes(target, pools, progress),
     checkClusters(target, pools, progress),
-    checkRules(target, options),
+    checkAws(target),
   ]);
   const findings = [...links.flat(), ...checkLabels(pools)];
   const blocker = (pool: PoolOverview, checks: Check[]): Check | undefined =>
@@ -95,14 +84,4 @@ function bearsOn({ check, subject }: Finding, { name, home }: PoolOverview): boo
     "event-rules": [SCHEDULE_RULE],
   };
   return (subjects[check] ?? [name]).includes(subject);
-}
-
-async function checkRules({ place }: Target, { eventBridge }: DoctorOptions): Promise<Finding[]> {
-  if (place.kind === "stack" && place.rules)
-    return checkEventRules(eventBridge ?? new EventBridgeClient(FROM_AFAR), place.rules, place.region);
-  const [subject, why] =
-    place.kind === "dev"
-      ? ["dev", "rollcall dev has no EventBridge rules."]
-      : [place.stack, "The stack does not name its rules. Deploy it with this release."];
-  return [{ check: "event-rules", subject, ...skipped(why) }];
 }

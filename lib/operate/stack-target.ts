@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import * as z from "zod/mini";
 import { COORDINATES_DESCRIPTION } from "../aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../aws/timeouts.ts";
@@ -9,10 +10,10 @@ import { parseJson } from "../json.ts";
 import { DynamoStore } from "../ledger/dynamo-store.ts";
 import { messageOf } from "../obstructed.ts";
 import type { SecretName } from "../runtime.ts";
-import { type Backplane, type Coordinates, Target, Unreachable } from "./target.ts";
+import { type AwsAccess, type Backplane, type Coordinates, Target, Unreachable } from "./target.ts";
 
 /** A laptop is further from AWS than a function is, and an inspection may take most of a minute. */
-export const FROM_AFAR = {
+const FROM_AFAR = {
   requestHandler: {
     ...CLIENT_TIMEOUTS.requestHandler,
     connectionTimeout: 5 * SECOND,
@@ -33,12 +34,25 @@ const coordinatesSchema = z.object({
 });
 
 /** The profile and the region are the SDK's usual ones. */
-export async function stackTarget(stack: string, name: string | undefined): Promise<Target> {
-  const client = new CloudFormationClient(FROM_AFAR);
-  const region = await client.config.region().catch(() => {
+export async function stackTarget(
+  stack: string,
+  name: string | undefined,
+  ask: (prompt: string) => Promise<string | undefined>,
+): Promise<Target> {
+  const region = await new CloudFormationClient().config.region().catch(() => {
     throw new Unreachable("No AWS region is set. Add --region, or set AWS_REGION or your profile's region.");
   });
-  const { Stacks } = await client
+  const mfaCodeProvider = async (device: string): Promise<string> => {
+    const code = await ask(`MFA code for ${device}`);
+    if (code) return code;
+    throw new Unreachable(
+      'Your profile needs an MFA code, and none was given. Run this on a terminal, or first: eval "$(aws configure export-credentials --format env)"',
+    );
+  };
+  // One provider for every client, so that a code is asked for, or a credential_process run, only once.
+  const credentials = defaultProvider({ mfaCodeProvider, parentClientConfig: { region } });
+  const aws = { ...FROM_AFAR, region, credentials };
+  const { Stacks } = await new CloudFormationClient(aws)
     .send(new DescribeStacksCommand({ StackName: stack }))
     .catch((error: unknown) => {
       if (!/does not exist/.test(messageOf(error))) throw explained(error);
@@ -58,49 +72,54 @@ export async function stackTarget(stack: string, name: string | undefined): Prom
     );
   }
   return new Target(
-    backplaneOf(coordinates),
+    backplaneOf(coordinates, aws),
     { kind: "stack", stack, region, ...coordinates },
     { now: Date.now, sleep },
+    aws,
   );
 }
 
 /** Each client is loaded when it is first needed, since most commands use few. */
-function backplaneOf(at: Coordinates): Backplane {
-  const store = new DynamoStore(new DynamoDBClient(FROM_AFAR), at.table, 60 * SECOND);
+function backplaneOf(at: Coordinates, aws: AwsAccess & { credentials(): Promise<unknown> }): Backplane {
+  const store = new DynamoStore(new DynamoDBClient(aws), at.table, 60 * SECOND);
   const arns = { app: at.appSecret, webhook: at.webhookSecret };
   const saying =
     <A extends unknown[], R>(call: (...args: A) => Promise<R>) =>
     (...args: A): Promise<R> =>
-      call(...args).catch((error: unknown) => Promise.reject(explained(error)));
+      // Renewing credentials can take a person, and must not count toward the call's deadline.
+      aws
+        .credentials()
+        .then(() => call(...args))
+        .catch((error: unknown) => Promise.reject(explained(error)));
   return {
     get: saying(store.get.bind(store)),
     query: saying(store.query.bind(store)),
     put: saying(store.put.bind(store)),
     delete: saying(store.delete.bind(store)),
     wake: saying(async (pool: string) =>
-      new (await import("../aws/queue.ts")).SqsQueue(at.queueUrl, FROM_AFAR).send({ pool }),
+      new (await import("../aws/queue.ts")).SqsQueue(at.queueUrl, aws).send({ pool }),
     ),
-    invoke: saying((event: object) => invoke(at.auditFunction, event)),
+    invoke: saying((event: object) => invoke(aws, at.auditFunction, event)),
     readSecret: saying(async (name: SecretName) =>
-      new (await import("../aws/secrets.ts")).SecretsManagerSecrets(arns, FROM_AFAR).read(name),
+      new (await import("../aws/secrets.ts")).SecretsManagerSecrets(arns, aws).read(name),
     ),
     writeSecret: saying(async (name: SecretName, SecretString: string) => {
       const { PutSecretValueCommand, SecretsManagerClient } = await import("@aws-sdk/client-secrets-manager");
-      await new SecretsManagerClient(FROM_AFAR).send(
+      await new SecretsManagerClient(aws).send(
         new PutSecretValueCommand({ SecretId: arns[name], SecretString }),
       );
     }),
     who: saying(async () => {
       const { GetCallerIdentityCommand, STSClient } = await import("@aws-sdk/client-sts");
-      return (await new STSClient(FROM_AFAR).send(new GetCallerIdentityCommand())).Arn ?? "someone";
+      return (await new STSClient(aws).send(new GetCallerIdentityCommand())).Arn ?? "someone";
     }),
   };
 }
 
-async function invoke(FunctionName: string, event: object): Promise<unknown> {
+async function invoke(aws: AwsAccess, FunctionName: string, event: object): Promise<unknown> {
   const { InvokeCommand, LambdaClient } = await import("@aws-sdk/client-lambda");
   const command = new InvokeCommand({ FunctionName, Payload: JSON.stringify(event) });
-  const { Payload, FunctionError } = await new LambdaClient(FROM_AFAR).send(command);
+  const { Payload, FunctionError } = await new LambdaClient(aws).send(command);
   const text = Payload?.transformToString() || "null";
   if (!FunctionError) return JSON.parse(text);
   const said = parseJson(text, z.object({ errorMessage: z.string() }))?.errorMessage ?? FunctionError;
@@ -118,7 +137,7 @@ export function explained(error: unknown): Unreachable {
     );
   if (/AccessDenied|Unauthorized/.test(kind))
     return new Unreachable(
-      `${message}. Attach the stack's viewer policy to your role, or its operator policy to make changes.`,
+      `${message}. Attach the stack's viewer policy to your role, its on-call policy to make changes, or its operator policy for setup.`,
     );
   return new Unreachable(
     `AWS did not answer as expected: ${message}. Check your network and region, and try again.`,

@@ -1,3 +1,4 @@
+import type { LambdaClientConfig } from "@aws-sdk/client-lambda";
 import { UserError } from "../errors.ts";
 import type { InputOf, Inspection, OutputOf } from "../inspect/inspect.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -42,6 +43,9 @@ export type Place =
   | ({ kind: "stack"; stack: string; region: string } & Coordinates)
   | { kind: "dev"; webhookUrl?: string; simulated?: boolean };
 
+/** What every client of one command is made with. */
+export type AwsAccess = Pick<LambdaClientConfig, "region" | "credentials" | "requestHandler">;
+
 /** A deployment, as the commands see it: a stack, `rollcall dev`, or the sandbox. */
 export class Target {
   readonly ledger: Ledger;
@@ -50,6 +54,8 @@ export class Target {
     readonly backplane: Backplane,
     readonly place: Place,
     readonly clock: Clock,
+    /** For a stack. */
+    readonly aws?: AwsAccess,
   ) {
     this.ledger = new Ledger(backplane, Math.random, { clock });
   }

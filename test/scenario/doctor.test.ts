@@ -242,6 +242,22 @@ const MISTAKES = [
     skips: ["reconciler", "scale-set"],
   },
   {
+    mistake: "the account has a new one's Lambda quota",
+    plant: (story) => Object.assign(story, { concurrency: 10 }),
+    check: "concurrency",
+    result: "warning",
+    says: /up to 10 invocations/,
+    fix: /Service Quotas.*eu-west-1/,
+  },
+  {
+    mistake: "the caller may not read that quota",
+    plant: (story) => Object.assign(story, { concurrency: undefined }),
+    check: "concurrency",
+    result: "warning",
+    says: /cannot be checked/,
+    fix: /viewer policy/,
+  },
+  {
     mistake: "a rule is gone",
     plant: (story) => delete story.rules["spot-rule"],
     check: "event-rules",

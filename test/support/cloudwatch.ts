@@ -66,6 +66,19 @@ export function watchedBy({ Metrics, Namespace, MetricName, Dimensions, Statisti
     const dimensions = Object.fromEntries(Dimensions.map(({ Name, Value }) => [Name, spelled(Value)]));
     return { ...selector(Namespace, MetricName, dimensions), statistic: Statistic, period: Period };
   }
+  const summed = /^SUM\(\[(.*)\]\)$/.exec(Metrics[0].Expression)?.[1].split(", ");
+  if (summed) {
+    const parts = summed.map((id) => {
+      const { Metric, Stat, Period } = Metrics.find(({ Id }) => Id === id).MetricStat;
+      return watchedBy({ ...Metric, Statistic: Stat, Period });
+    });
+    // Judging each series by itself comes to the same for a threshold of 1.
+    return {
+      ...parts[0],
+      named: parts.length,
+      matches: (sample) => parts.some(({ matches }) => matches(sample)),
+    };
+  }
   const [, aggregate, name, namespace, fixed, free, value] = QUERY.exec(Metrics[0].Expression);
   return {
     ...selector(namespace, name, { [fixed]: value, [free]: undefined }),
@@ -85,7 +98,7 @@ const COMPARISONS = {
 };
 
 /**
- * Whether an alarm made at `from` would have notified anyone by `to`. A model of CloudWatch, which looks each minute at
+ * Whether an alarm made at `from` would have told anyone of trouble by `to`. A model of CloudWatch, which looks each minute at
  * the last periods of each series. It does not look further back when data is missing, as CloudWatch does.
  */
 export function notifies(alarm, samples, from: number, to: number): boolean {
@@ -98,7 +111,7 @@ export function notifies(alarm, samples, from: number, to: number): boolean {
       ? COMPARISONS[alarm.ComparisonOperator](STATISTICS[statistic](values), alarm.Threshold)
       : alarm.TreatMissingData === "breaching";
 
-  const actions = { OK: alarm.OKActions, ALARM: alarm.AlarmActions, NO_DATA: alarm.InsufficientDataActions };
+  const actions = { ALARM: alarm.AlarmActions, NO_DATA: alarm.InsufficientDataActions };
   let state = "NO_DATA";
   for (let now = from; now <= to; now += 60_000) {
     const states = (series.length > 0 ? series : [[]]).map((one) => {

@@ -1,23 +1,28 @@
-import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { diagnose } from "../../lib/operate/doctor.ts";
 import { Target } from "../../lib/operate/target.ts";
 import { operate } from "./operator.ts";
 import { Story } from "./story.ts";
 
-/** The real client, answered in process from these rules. */
-function eventBridge(rules) {
-  const handle = async ({ headers, body }) => {
+/** For the real clients, which are answered in process from the patient's fields. */
+function awsOf(patient) {
+  const reply = (statusCode, answer) => ({
+    response: { statusCode, headers: {}, body: Buffer.from(JSON.stringify(answer)) },
+  });
+  const handle = async ({ path, headers, body }) => {
+    if (path.includes("account-settings")) {
+      return patient.concurrency === undefined
+        ? reply(403, { __type: "AccessDeniedException", message: "not authorized" })
+        : reply(200, { AccountLimit: { UnreservedConcurrentExecutions: patient.concurrency } });
+    }
     const { Name, Rule } = JSON.parse(typeof body === "string" ? body : new TextDecoder().decode(body));
-    const rule = rules[Name ?? Rule];
-    const found = headers["x-amz-target"].endsWith("DescribeRule")
-      ? { State: rule?.State }
-      : { Targets: rule?.Targets };
-    const answer = rule ? found : { __type: "ResourceNotFoundException", message: "no such rule" };
-    return {
-      response: { statusCode: rule ? 200 : 400, headers: {}, body: Buffer.from(JSON.stringify(answer)) },
-    };
+    const rule = patient.rules[Name ?? Rule];
+    if (!rule) return reply(400, { __type: "ResourceNotFoundException", message: "no such rule" });
+    return reply(
+      200,
+      headers["x-amz-target"].endsWith("DescribeRule") ? { State: rule.State } : { Targets: rule.Targets },
+    );
   };
-  return new EventBridgeClient({
+  return {
     region: "eu-west-1",
     endpoint: "http://127.0.0.1",
     defaultsMode: "standard",
@@ -25,7 +30,7 @@ function eventBridge(rules) {
     maxAttempts: 1,
     credentials: { accessKeyId: "test", secretAccessKey: "test" },
     requestHandler: { handle },
-  });
+  };
 }
 
 /** A world that the doctor takes for a stack. */
@@ -33,6 +38,7 @@ export class Patient extends Story {
   rules = Object.fromEntries(
     ["spot-rule", "minute-rule"].map((name) => [name, { State: "ENABLED", Targets: [{ Id: "function" }] }]),
   );
+  concurrency = 1000;
   webhookUrl = this.github.app.hook.url;
 
   diagnose(options = {}) {
@@ -44,7 +50,7 @@ export class Patient extends Story {
       rules: { SpotWarning: "spot-rule", EachMinute: "minute-rule" },
     };
     return operate(this, ({ backplane, clock }) =>
-      diagnose(new Target(backplane, place, clock), { eventBridge: eventBridge(this.rules), ...options }),
+      diagnose(new Target(backplane, place, clock, awsOf(this)), options),
     );
   }
 }

@@ -15,6 +15,7 @@ export const CHECKS = [
   "disruption-budget",
   "labels",
   "event-rules",
+  "concurrency",
   "reconciler",
   "faults",
   "scale-set",

@@ -96,7 +96,7 @@ export function standingCharges({ world }: Run, resources: Resources): Sums {
   for (const alarm of resources.of("CloudWatch::Alarm"))
     bill.add(
       "CloudWatch alarms",
-      (series(samples.filter(watchedBy(alarm).matches)) || 1) * PRICES.alarmMonth,
+      (series(samples.filter(watchedBy(alarm).matches)) || (watchedBy(alarm).named ?? 1)) * PRICES.alarmMonth,
     );
   bill.add("CloudWatch dashboard", resources.of("CloudWatch::Dashboard").length * PRICES.dashboardMonth);
   bill.add("Secrets Manager", resources.of("SecretsManager::Secret").length * PRICES.secretMonth);

@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { WITHOUT_FUNCTION_URLS } from "../../../infra/regions.ts";
 import { MINUTE } from "../../../lib/core/time.ts";
 import { type Served, serve } from "../../../lib/sandbox/serve.ts";
 import { HARDENED } from "../../support/hardened.ts";
@@ -44,6 +45,16 @@ it("gives cfn-lint no more to report with every option on", async () => {
   writeFileSync(file, JSON.stringify(HARDENED));
   await cdk(env, "synth", "--quiet", "--output", output, "-c", `config=${file}`);
   expect(await findings(join(output, "rollcall.template.json"))).toEqual(Object.keys(SET_ASIDE));
+});
+
+it("knows the same regions as cfn-lint to have no function URLs", async () => {
+  const file = join(home, "url.json");
+  const Properties = { AuthType: "NONE", TargetFunctionArn: "webhook" };
+  writeFileSync(file, JSON.stringify({ Resources: { Url: { Type: "AWS::Lambda::Url", Properties } } }));
+  const options = ["--format", "json", "--non-zero-exit-code", "none", "--regions", "ALL_REGIONS"];
+  const output = await run("cfn-lint", [...options, "--", file], { env });
+  const regions = JSON.parse(output).flatMap(({ Message }) => Message.match(/[a-z]+(-[a-z]+)+-\d/g) ?? []);
+  expect(regions.sort()).toEqual(WITHOUT_FUNCTION_URLS);
 });
 
 it("would fail cfn-lint with a property that Lambda does not have", async () => {

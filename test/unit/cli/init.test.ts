@@ -26,6 +26,13 @@ describe("rollcall init", () => {
     expect(config().pools.linux.template.spec).not.toHaveProperty("nodeSelector");
   });
 
+  it("warns that alarms will reach nobody, until there is an address", async () => {
+    expect((await init(ANSWERS)).warnings).toEqual([expect.stringContaining("reach nobody")]);
+    rmSync(join(folder, "rollcall.yaml"));
+    expect((await init({ ...ANSWERS, email: "ci@example.com" })).warnings).toEqual([]);
+    expect(config().aws.alarms.email).toBe("ci@example.com");
+  });
+
   it("suggests only settings that are valid once their comment marks are gone", async () => {
     await init(ANSWERS);
     const { pools } = parseConfigText(read("rollcall.yaml").replace(/^( +)# /gm, "$1"), "rollcall.yaml");
@@ -39,6 +46,7 @@ describe("rollcall init", () => {
 
   it.each([
     [{ cluster: "ci" }, "--url is missing"],
+    [{ ...ANSWERS, email: "ci" }, "--email: must be one email address"],
     [{ ...ANSWERS, url: "acme" }, "--url: must be the full URL"],
     [{ ...ANSWERS, cluster: "ci\nlistener: false" }, "--cluster: must be an EKS cluster's name"],
   ])("refuses %j as wrong usage, and writes nothing", async (given, message) => {

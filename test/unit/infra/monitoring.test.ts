@@ -2,7 +2,9 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { App, Stack } from "aws-cdk-lib";
-import { Template } from "aws-cdk-lib/assertions";
+import { Annotations, Match, Template } from "aws-cdk-lib/assertions";
+import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
+import { UrlSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { Rollcall } from "../../../infra/rollcall.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
@@ -22,15 +24,19 @@ const input = {
 const outdir = mkdtempSync(join(tmpdir(), "rollcall-monitoring-"));
 afterAll(() => rmSync(outdir, { recursive: true }));
 
-function synthesise(aws = {}) {
-  const stack = new Stack(new App({ outdir }));
+function synthesise(aws = {}, region?: string, extend = (_rollcall) => {}) {
+  const stack = new Stack(new App({ outdir }), "Default", { env: { region } });
   const rollcall = new Rollcall(stack, "Rollcall", { ...input, aws });
+  extend(rollcall);
   const template = Template.fromStack(stack);
+  const warnings = Annotations.fromStack(stack)
+    .findWarning("*", Match.anyValue())
+    .map(({ entry }) => entry.data);
   const all = (type) =>
     Object.values(template.findResources(`AWS::${type}`)).map(({ Properties }) => Properties);
   const [dashboard] = all("CloudWatch::Dashboard");
   const { widgets } = JSON.parse(spelled(dashboard.DashboardBody));
-  return { rollcall, all, dashboard, widgets, alarms: all("CloudWatch::Alarm") };
+  return { rollcall, warnings, all, dashboard, widgets, alarms: all("CloudWatch::Alarm") };
 }
 
 let plain: ReturnType<typeof synthesise>;
@@ -166,6 +172,19 @@ describe("an alarm fires", () => {
   });
 });
 
+it.each(["Webhook", "Interruption", "Reconciler"])(
+  "an alarm fires when Lambda throttles the %s function",
+  (name) => {
+    const sample = {
+      at: 0,
+      namespace: "AWS/Lambda",
+      name: "Throttles",
+      dimensions: { FunctionName: `<${name}Function>` },
+    };
+    expect([0, 1].map((value) => notifying([{ ...sample, value }], 0, MINUTE))).toEqual([[], ["throttles"]]);
+  },
+);
+
 describe("no alarm fires", () => {
   it("in a spot storm", async () => {
     const { story, samples, fired } = await spotStorm();
@@ -242,8 +261,10 @@ describe("the dashboard and the alarms", () => {
     const count = (some) =>
       new Set(some.map(({ name, dimensions }) => JSON.stringify([name, dimensions]))).size;
     // AWS bills a query's alarm for each series that the query reads.
-    const billed = plain.alarms.map((alarm) => count(samples.filter(watchedBy(alarm).matches)) || 1);
-    expect([count(samples), billed.reduce((sum, each) => sum + each)]).toEqual([28, 16]);
+    const billed = plain.alarms.map(
+      (alarm) => count(samples.filter(watchedBy(alarm).matches)) || (watchedBy(alarm).named ?? 1),
+    );
+    expect([count(samples), billed.reduce((sum, each) => sum + each)]).toEqual([28, 19]);
   });
 
   it("ask the questions in order, inside CloudWatch's limits with any number of pools", () => {
@@ -297,7 +318,11 @@ describe("a notification", () => {
   });
 
   it("goes to a new topic, on which this account's alarms may publish", () => {
-    for (const { AlarmActions } of plain.alarms) expect(AlarmActions.map(spelled)).toEqual(["<AlarmTopic>"]);
+    for (const { AlarmActions, OKActions } of plain.alarms)
+      expect([AlarmActions.map(spelled), OKActions.map(spelled)]).toEqual([
+        ["<AlarmTopic>"],
+        ["<AlarmTopic>"],
+      ]);
     expect(plain.all("SNS::TopicPolicy")[0].PolicyDocument.Statement).toContainEqual(
       expect.objectContaining({
         Effect: "Allow",
@@ -309,13 +334,29 @@ describe("a notification", () => {
     expect(plain.all("SNS::Subscription")).toEqual([]);
   });
 
+  it("that would reach nobody is warned of at synth", () => {
+    expect(plain.warnings).toEqual([expect.stringMatching(/reach nobody.*aws.alarms.email/)]);
+  });
+
+  it("goes once to what your app subscribes, and links to GovCloud's console, where only function URLs are warned of", () => {
+    const { alarms, warnings } = synthesise({}, "us-gov-west-1", ({ alarmTopic, alarms }) => {
+      alarmTopic.addSubscription(new UrlSubscription("https://pager.example.com"));
+      alarms["job-waiting"].addOkAction(new SnsAction(alarmTopic));
+    });
+    expect(alarms[0].OKActions.map(spelled)).toEqual(["<AlarmTopic>"]);
+    expect(spelled(alarms[0].AlarmDescription)).toContain("https://console.amazonaws-us-gov.com/cloudwatch/");
+    expect(warnings).toEqual([
+      expect.stringMatching(/us-gov-west-1 has no Lambda function URLs.*scale-set.*aws.webhook.via/),
+    ]);
+  });
+
   it("goes to your topic and address, after your wait, with a link to your runbook", () => {
     const topicArn = "arn:aws:sns:us-east-1:111111111111:on-call";
     const runbookUrl = "https://wiki.example.com/".padEnd(308, "x");
-    const { all, alarms, widgets } = synthesise({
+    const { all, alarms, widgets, warnings } = synthesise({
       alarms: { topicArn, email: "ci@example.com", jobWait: "1h", runbookUrl },
     });
-    expect(all("SNS::Topic")).toEqual([]);
+    expect([all("SNS::Topic"), warnings]).toEqual([[], []]);
     expect(all("SNS::Subscription")).toEqual([
       { TopicArn: topicArn, Protocol: "email", Endpoint: "ci@example.com" },
     ]);

@@ -16,7 +16,7 @@ const sampleStack = () => new RollcallStack(new App({ outdir }), loadConfig("rol
 const findings = (stack: RollcallStack) =>
   new AwsSolutionsChecks().validateScope(stack).violations.map(({ ruleName }) => ruleName);
 
-it("passes cdk-nag's AWS Solutions rules, with two set aside for a stated reason", () => {
+it("passes cdk-nag's AWS Solutions rules, with three set aside for a stated reason", () => {
   const stack = sampleStack();
   expect(findings(stack)).toEqual([]);
 
@@ -26,6 +26,7 @@ it("passes cdk-nag's AWS Solutions rules, with two set aside for a stated reason
     .filter(({ type }) => type === Validations.ACKNOWLEDGED_RULES_METADATA_KEY);
   const rules = Object.entries(Object.assign({}, ...acknowledged.map(({ data }) => data)));
   expect(rules.filter(([id]) => id.includes("AwsSolutions")).sort()).toEqual([
+    [expect.stringContaining("AwsSolutions-IAM5"), expect.stringContaining("GetAccountSettings")],
     [expect.stringMatching(/AwsSolutions-L1$/), expect.stringContaining("Node 24")],
     [expect.stringMatching(/AwsSolutions-SMG4$/), expect.stringContaining("cannot rotate")],
   ]);

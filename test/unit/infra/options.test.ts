@@ -128,18 +128,15 @@ describe("a stack with every option on", () => {
   });
 
   it("lets people use the key only through the services that their commands call", () => {
-    const [viewer, operator] = all(template, "IAM::ManagedPolicy").map(({ PolicyDocument }) =>
+    const [viewer, onCall, operator] = all(template, "IAM::ManagedPolicy").map(({ PolicyDocument }) =>
       PolicyDocument.Statement.filter(({ Resource }) => Resource === aws.kmsKeyArn).map(
         ({ Action, Condition }) =>
           `${words(Condition.StringEquals["kms:ViaService"]).split(".")[0]} ${Action}`,
       ),
     );
     expect(viewer).toEqual(["dynamodb kms:Decrypt"]);
-    expect(operator).toEqual([
-      ...viewer,
-      "sqs kms:Decrypt,kms:GenerateDataKey",
-      "secretsmanager kms:Decrypt,kms:GenerateDataKey",
-    ]);
+    expect(onCall).toEqual([...viewer, "sqs kms:Decrypt,kms:GenerateDataKey"]);
+    expect(operator).toEqual([...onCall, "secretsmanager kms:Decrypt,kms:GenerateDataKey"]);
   });
 
   it("lets the listener read the secret that has the proxy's credentials", () => {

@@ -80,14 +80,18 @@ describe("permissions", () => {
     "dynamodb:GetItem <Ledger>",
     "dynamodb:Query <Ledger>",
     "lambda:InvokeFunction <AuditFunction>",
+    "lambda:GetAccountSettings *",
     ...rules
       .split(" ")
       .flatMap((rule) => [`events:DescribeRule <${rule}>`, `events:ListTargetsByRule <${rule}>`]),
   ];
-  const operator = [
+  const onCall = [
     ...viewer,
     'dynamodb:PutItem <Ledger> {"ForAllValues:StringLike":{"dynamodb:LeadingKeys":["pool#*"]}}',
     "sqs:SendMessage <Wakes>",
+  ];
+  const operator = [
+    ...onCall,
     ...["App", "Webhook"].flatMap((secret) =>
       ["Get", "Put"].map((verb) => `secretsmanager:${verb}SecretValue <${secret}Secret>`),
     ),
@@ -95,6 +99,7 @@ describe("permissions", () => {
 
   it.each([
     ["ViewerPolicy", viewer],
+    ["OnCallPolicy", onCall],
     ["OperatorPolicy", operator],
   ])("in %s are what the commands use and no more", (name, expected) => {
     const { id, Properties } = resource("IAM::ManagedPolicy", name);
@@ -126,7 +131,8 @@ describe("permissions", () => {
 describe("storage", () => {
   it("keeps a recoverable ledger with TTL", () => {
     template.hasResource("AWS::DynamoDB::Table", {
-      DeletionPolicy: "Retain",
+      DeletionPolicy: "RetainExceptOnCreate",
+      UpdateReplacePolicy: "Retain",
       Properties: Match.objectLike({
         BillingMode: "PAY_PER_REQUEST",
         KeySchema: [
@@ -140,7 +146,10 @@ describe("storage", () => {
   });
 
   it("keeps both secrets, and holds no value of either", () => {
-    template.allResources("AWS::SecretsManager::Secret", { DeletionPolicy: "Retain" });
+    template.allResources("AWS::SecretsManager::Secret", {
+      DeletionPolicy: "RetainExceptOnCreate",
+      UpdateReplacePolicy: "Retain",
+    });
     expect(resource("SecretsManager::Secret", "App").Properties.SecretString).toBe("{}");
     expect(resource("SecretsManager::Secret", "Webhook").Properties.GenerateSecretString).toEqual({
       ExcludePunctuation: true,
@@ -161,6 +170,7 @@ describe("triggers", () => {
     expect(resource("Lambda::EventSourceMapping", "Reconciler").Properties).toMatchObject({
       EventSourceArn: arnOf(queue),
       BatchSize: 10,
+      ScalingConfig: { MaximumConcurrency: 5 },
       MaximumBatchingWindowInSeconds: 0,
       FunctionResponseTypes: ["ReportBatchItemFailures"],
     });
