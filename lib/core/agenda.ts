@@ -9,6 +9,8 @@ export interface Placement {
   avoid: Avoidance;
   /** It may get a queued job, so autoscalers and drains must leave it be. */
   shielded: boolean;
+  /** No queued job waits for it, so its registration yields to those that one does. */
+  spare?: boolean;
 }
 
 export type Deletion = "if-unchanged" | "gracefully" | "at-once";
@@ -17,7 +19,7 @@ export type Action =
   | ({ kind: "launch"; at: Millis; ignoresHintsUntil?: Millis; fallback?: boolean } & Placement)
   | ({ kind: "create-pod"; runner: string } & Placement)
   | { kind: "shield"; runner: string; shield: Shield }
-  | { kind: "register"; runner: string }
+  | { kind: "register"; runner: string; spare?: boolean }
   | { kind: "read-pod"; runner: string; withEvents?: boolean }
   | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
   | { kind: "read-registration"; runner: string }
@@ -41,7 +43,7 @@ export type Action =
   | { kind: "drop-scale-set"; scope: string }
   | { kind: "close-pool" };
 
-export const LANES: Partial<Record<Action["kind"], Lane>> = {
+const LANES: Partial<Record<Action["kind"], Lane>> = {
   launch: "pod-creation",
   "create-pod": "pod-creation",
   register: "registration",
@@ -59,6 +61,10 @@ export const LANES: Partial<Record<Action["kind"], Lane>> = {
   "check-job": "github",
   "recheck-job": "routine",
 };
+
+export function laneOf(action: Action): Lane | undefined {
+  return action.kind === "register" && action.spare ? "spare-registration" : LANES[action.kind];
+}
 
 /** What one plan has decided so far. */
 export class Agenda {

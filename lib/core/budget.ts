@@ -1,6 +1,9 @@
-import { doubling, iso, MINUTE, type Millis, SECOND } from "./time.ts";
+import { doubling, iso, MINUTE, type Millis } from "./time.ts";
 
-/** From first served to last. `recovery` looks for lost jobs where they are likely, and `routine` everywhere. */
+/**
+ * From first served to last. `launch` is for a queued job's runner, and for withdrawing one from a node that is going.
+ * `recovery` looks for lost jobs where they are likely, and `routine` everywhere.
+ */
 export type Priority = "launch" | "upkeep" | "recovery" | "routine";
 
 export interface Request {
@@ -9,7 +12,7 @@ export interface Request {
   priority: Priority;
   /** Which primary limit it draws on. GitHub's headers tell whether registrations have their own. */
   account: "installation" | "registration" | "app";
-  /** For a registration: the pool whose share it comes from. */
+  /** For the registration of a queued job's runner: the pool whose share it comes from. */
   pool?: string;
 }
 
@@ -21,23 +24,16 @@ export interface Allowance {
   resetAt: Millis;
 }
 
-export type Allowances = Partial<Record<Request["account"], Allowance>>;
-
-/** Calls to one endpoint within a few seconds. */
-interface Spending {
-  from: Millis;
-  to: Millis;
-  count: number;
-  pool?: string;
+export interface HourlyLimits {
+  /** By resource. The App's own, which GitHub also calls `core`, is under `app`. */
+  allowances: Partial<Record<string, Allowance>>;
+  /** The resource that registrations were last seen to draw on. */
+  registersOn?: string;
 }
 
-/** What all invocations know of one installation's or token's use of GitHub. */
-export interface Budget {
+/** What all invocations know of one installation's or token's limits. Every call reads it, and few write it. */
+export interface Budget extends HourlyLimits {
   pause?: { until: Millis; detail: string; strikes: number };
-  allowances: Allowances;
-  spent: Record<string, Spending[]>;
-  /** Pools that were refused a registration, and until when each keeps its share. */
-  waiting: { pool: string; until: Millis }[];
 }
 
 export interface Denial {
@@ -45,65 +41,22 @@ export interface Denial {
   retryAt: Millis;
 }
 
-export const EMPTY_BUDGET: Budget = { allowances: {}, spent: {}, waiting: [] };
+export const EMPTY_BUDGET: Budget = { allowances: {} };
 
-/** GitHub's minute, and a little for the time between our leave and the call's arrival. */
-const WINDOW = 62 * SECOND;
-const SPENDING_SPAN = 3 * SECOND;
-/** 900 points a minute, at one for a read and five for a write. */
-const READS = 900;
-const WRITES = 180;
-/** Registrations that a pool in a burst leaves for the others. */
-const HEADROOM = 6;
-const SHARE_RETRY = 10 * SECOND;
-/** A pool that is being served at last keeps its share, or the others would race it for the rest. */
-const STILL_DRAWING = 5 * SECOND;
 /** The part of a primary limit that each priority leaves for those before it. */
 export const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
 
-/** Gives or refuses leave to each request in turn, and books those that may go. */
-export function admit(
-  known: Budget,
-  requests: readonly Request[],
-  now: Millis,
-): { budget: Budget; denials: (Denial | undefined)[] } {
-  const recent = Object.entries(known.spent).map(
-    ([route, spendings]) => [route, spendings.filter(({ to }) => now - to < WINDOW)] as const,
-  );
-  const budget: Budget = {
-    ...known,
-    spent: Object.fromEntries(recent.filter(([, spendings]) => spendings.length > 0)),
-    waiting: known.waiting.filter(({ until }) => now < until),
-  };
+/** Why a pause or an hourly limit forbids the request, if one does. */
+export function denialOf(budget: Budget, { account, priority }: Request, now: Millis): Denial | undefined {
+  const { pause, allowances, registersOn } = budget;
+  if (pause && now < pause.until)
+    return {
+      detail: `it asked for a pause until ${iso(pause.until)}: ${pause.detail}`,
+      retryAt: pause.until,
+    };
 
-  const denials = requests.map((request) => {
-    const { route, pool } = request;
-    const denial =
-      paused(budget, now) ?? overPrimary(budget, request, now) ?? overSecondary(budget, request, now);
-    if (pool !== undefined) {
-      const others = budget.waiting.filter((waiter) => waiter.pool !== pool);
-      const waits = denial !== undefined || others.length < budget.waiting.length;
-      const until = now + (denial ? WINDOW + SHARE_RETRY : STILL_DRAWING);
-      budget.waiting = waits ? [...others, { pool, until }] : others;
-    }
-    if (!denial) budget.spent[route] = withCall(budget.spent[route] ?? [], pool, now);
-    return denial;
-  });
-  return { budget, denials };
-}
-
-function paused({ pause }: Budget, now: Millis): Denial | undefined {
-  return pause && now < pause.until
-    ? { detail: `it asked for a pause until ${iso(pause.until)}: ${pause.detail}`, retryAt: pause.until }
-    : undefined;
-}
-
-function overPrimary(
-  { allowances }: Budget,
-  { account, priority }: Request,
-  now: Millis,
-): Denial | undefined {
-  const allowance = allowances[account];
+  const key = { installation: "core", registration: registersOn, app: "app" }[account];
+  const allowance = key === undefined ? undefined : allowances[key];
   if (!allowance || now >= allowance.resetAt || allowance.remaining > allowance.limit * FLOORS[priority])
     return undefined;
   const { remaining, limit, resetAt } = allowance;
@@ -113,47 +66,36 @@ function overPrimary(
   };
 }
 
-function overSecondary(
-  { spent, waiting }: Budget,
-  { route, pool }: Request,
-  now: Millis,
-): Denial | undefined {
-  const spendings = spent[route] ?? [];
-  const total = (some: Spending[]): number => some.reduce((sum, { count }) => sum + count, 0);
-  const limit = route.startsWith("GET") ? READS : WRITES;
-  const own = pool === undefined ? 0 : total(spendings.filter((spending) => spending.pool === pool));
-  const freedAt = Math.min(now, ...spendings.map(({ to }) => to)) + WINDOW;
-  const detail = `GitHub allows ${limit} such calls a minute`;
-  if (total(spendings) >= (own < HEADROOM ? limit : limit - HEADROOM)) return { detail, retryAt: freedAt };
-
-  const rivals = waiting.filter((waiter) => waiter.pool !== pool).length;
-  return own >= limit / (rivals + 1)
-    ? { detail: `${detail}, and other pools are waiting`, retryAt: Math.min(freedAt, now + SHARE_RETRY) }
-    : undefined;
+/**
+ * `news` may be keyed by the account of the request, as a reply is and as earlier releases stored it. Replies come
+ * in any order, so the later period wins, and within one the lower count.
+ */
+export function mergeLimits(...news: HourlyLimits[]): HourlyLimits {
+  const merged: HourlyLimits = { allowances: {} };
+  for (const { allowances, registersOn } of news) {
+    merged.registersOn = allowances.registration?.resource ?? registersOn ?? merged.registersOn;
+    for (const [given, seen] of Object.entries(allowances)) {
+      if (!seen) continue;
+      const key = given === "app" ? given : seen.resource;
+      const known = merged.allowances[key];
+      if (!known || (seen.resetAt - known.resetAt || known.remaining - seen.remaining) > 0)
+        merged.allowances[key] = seen;
+    }
+  }
+  return merged;
 }
 
-function withCall(spendings: Spending[], pool: string | undefined, now: Millis): Spending[] {
-  const open = spendings.find((spending) => spending.pool === pool && now - spending.from < SPENDING_SPAN);
-  const others = spendings.filter((spending) => spending !== open);
-  return [
-    ...others,
-    { from: open?.from ?? now, to: Math.max(now, open?.to ?? now), count: (open?.count ?? 0) + 1, pool },
-  ];
-}
-
-/** Replies come in any order, so the later period wins, and within one the lower count. */
-export function mergeAllowances(known: Allowances, news: Allowances): Allowances {
-  const fresher = (a: Allowance | undefined, b: Allowance | undefined): Allowance | undefined =>
-    !a || (b && (b.resetAt - a.resetAt || a.remaining - b.remaining) > 0) ? b : a;
-  const registration = fresher(known.registration, news.registration);
-  const installation = fresher(known.installation, news.installation);
-  const shared =
-    registration?.resource === installation?.resource ? fresher(registration, installation) : undefined;
-  return {
-    app: fresher(known.app, news.app),
-    registration: shared ?? registration,
-    installation: shared ?? installation,
-  };
+/** Whether other invocations need to hear of it. A count may lag by half of what the last floor keeps. */
+export function isWorthStoring(stored: HourlyLimits, known: HourlyLimits): boolean {
+  return (
+    stored.registersOn !== known.registersOn ||
+    Object.entries(known.allowances).some(([key, seen]) => {
+      const before = stored.allowances[key];
+      if (!seen || !before) return seen !== before;
+      const spent = before.remaining - seen.remaining;
+      return seen.resetAt - before.resetAt > MINUTE || spent >= (seen.limit * FLOORS.launch) / 2;
+    })
+  );
 }
 
 /** With no time given, GitHub wants a minute's pause, and a longer one each time that it has to ask again. */

@@ -9,6 +9,7 @@ import { count } from "./text.ts";
 const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
   "pod-creation": "Cannot create pods",
   registration: "Cannot register runners",
+  "spare-registration": "Cannot register spare runners",
   withdrawal: "Cannot withdraw runners from nodes that are going",
   cluster: "Cannot read, change or delete pods",
   reruns: "Cannot re-run lost jobs",

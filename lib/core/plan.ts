@@ -1,4 +1,4 @@
-import { type Action, Agenda, LANES } from "./agenda.ts";
+import { type Action, Agenda, laneOf } from "./agenda.ts";
 import { awaitNodes } from "./autoscalers.ts";
 import { avoidance } from "./avoidance.ts";
 import type { Allowance } from "./cap.ts";
@@ -24,6 +24,7 @@ import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, releaseShield, tendShield } from "./shield.ts";
 import { isStuck, type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
+import { markSpares } from "./spares.ts";
 import type { StandingFault } from "./tally.ts";
 import { MINUTE, type Millis } from "./time.ts";
 import { stretch } from "./utilisation.ts";
@@ -88,7 +89,7 @@ export function plan(
 
   if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
   const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {
-    const lane = LANES[action.kind];
+    const lane = laneOf(action);
     const obstacle = lane && snapshot.state.obstacles[lane];
     return !obstacle || agenda.due(obstacle.retryAt);
   });
@@ -196,6 +197,7 @@ function run(
     },
     agenda,
   );
+  markSpares(census.supply, demand.queued, agenda);
   reportShortfall(census, sizing, agenda);
   if (settled) dropUnusedSets(pool, snapshot, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);

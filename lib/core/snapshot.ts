@@ -40,7 +40,15 @@ export interface Hold {
 
 /** Calls that fail, and are retried, together. A failing clean-up must not hold up launches. */
 export type Lane =
-  "pod-creation" | "registration" | "withdrawal" | "cluster" | "github" | "routine" | "reruns" | "sweep";
+  | "pod-creation"
+  | "registration"
+  | "spare-registration"
+  | "withdrawal"
+  | "cluster"
+  | "github"
+  | "routine"
+  | "reruns"
+  | "sweep";
 
 export interface Obstacle {
   cause: WaitCause;

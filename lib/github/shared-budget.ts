@@ -1,16 +1,19 @@
 import pLimit from "p-limit";
 import {
-  type Allowances,
-  admit,
   type Budget,
   type Denial,
+  denialOf,
   EMPTY_BUDGET,
-  mergeAllowances,
+  type HourlyLimits,
+  isWorthStoring,
+  mergeLimits,
   type Request,
   withPause,
 } from "../core/budget.ts";
+import { book, NO_CALLS } from "../core/recent-calls.ts";
 import { brief } from "../core/text.ts";
-import { type Ledger, type Slot, type Stored, standBack } from "../ledger/ledger.ts";
+import { doubling, type Millis } from "../core/time.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Runtime } from "../runtime.ts";
@@ -19,6 +22,10 @@ import { allowanceIn, limitHit } from "./rate-limit.ts";
 
 /** GitHub allows 100 at once, over all invocations. */
 const MOST_IN_FLIGHT = 20;
+/** A read and a write, about. */
+const ONE_BOOKING: Millis = 10;
+/** The release before this one fails on a budget without these, and still runs for a while after a deploy. */
+const FORMER_FIELDS = { spent: {}, waiting: [] };
 
 interface Applicant {
   request: Request;
@@ -26,51 +33,54 @@ interface Applicant {
   reject(error: unknown): void;
 }
 
-/** Leave to call GitHub, from one ledger item that every invocation and scope under the same limits books its calls in. */
+/** Leave to call GitHub, from the ledger items that every invocation and scope under the same limits shares. */
 export class SharedBudget {
   readonly inFlight = pLimit(MOST_IN_FLIGHT);
-  private readonly slot: Slot<Budget>;
-  private readonly applicants: Applicant[] = [];
-  private booking = false;
-  /** Stored with the next booking, so that a reply costs no write of its own. */
-  private allowances: Allowances = {};
+  /** By route, for as long as a booking for it is under way. */
+  private readonly applicants = new Map<string, Applicant[]>();
+  /** Stored with a later booking, so that a reply costs no write of its own. */
+  private heard: HourlyLimits = EMPTY_BUDGET;
   private lastSeen = EMPTY_BUDGET;
-  /** Saves the read before a booking, unless another invocation has booked since. */
-  private lastStored: Stored<Budget> | undefined;
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly runtime: Pick<Runtime, "clock" | "random">,
-    limitsKey: string,
-  ) {
-    this.slot = slots.budget(limitsKey);
-  }
+    private readonly runtime: Pick<Runtime, "clock" | "random" | "deployment">,
+    private readonly limitsKey: string,
+  ) {}
 
   /** Throws `Obstructed`, with the time to try again, if the call may not be made now. */
   spend(request: Request): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.applicants.push({ request, resolve, reject });
-      if (!this.booking) void this.book();
+      const applicant = { request, resolve, reject };
+      const queue = this.applicants.get(request.route);
+      if (queue) queue.push(applicant);
+      else void this.serve(request.route, [applicant]);
     });
   }
 
   /** If the reply asks for a pause, stores it for everyone and throws `Obstructed`. */
   async heed(request: Request, reply: Reply): Promise<void> {
     const now = this.runtime.clock.now();
-    this.allowances = mergeAllowances(this.allowances, { [request.account]: allowanceIn(reply, now) });
+    this.heard = mergeLimits(this.heard, { allowances: { [request.account]: allowanceIn(reply, now) } });
     const hit = limitHit(reply, now);
     if (!hit) return;
     const detail = brief(`${request.route}: ${reply.status} ${reply.message}`);
-    const budget = await this.update((known) => withPause(known, hit.until, detail, now));
-    throw new Obstructed("github-rate-limited", detail, budget?.pause?.until);
+    const paused = await this.ledger.update(
+      slots.budget(this.limitsKey),
+      (stored) => withPause(this.withHeard(stored), hit.until, detail, now),
+      undefined,
+      (conflicts) => this.backOff(conflicts),
+    );
+    this.lastSeen = paused ?? this.lastSeen;
+    throw new Obstructed("github-rate-limited", detail, paused?.pause?.until);
   }
 
   /** The percentage left of the tightest limit, as of the last call. A pause leaves none. Undefined if GitHub names no limit. */
   headroom(): number | undefined {
     const now = this.runtime.clock.now();
-    const { pause, allowances } = this.lastSeen;
+    const { pause, allowances } = this.withHeard(this.lastSeen);
     if (pause && now < pause.until) return 0;
-    const shares = Object.values(mergeAllowances(allowances, this.allowances)).flatMap((allowance) => {
+    const shares = Object.values(allowances).flatMap((allowance) => {
       if (!allowance) return [];
       return now < allowance.resetAt ? (100 * allowance.remaining) / allowance.limit : 100;
     });
@@ -78,14 +88,17 @@ export class SharedBudget {
   }
 
   /** All who apply during one write share the next. */
-  private async book(): Promise<void> {
-    this.booking = true;
-    while (this.applicants.length > 0) {
-      const batch = this.applicants.splice(0);
+  private async serve(route: string, queue: Applicant[]): Promise<void> {
+    this.applicants.set(route, queue);
+    while (queue.length > 0) {
+      const batch = queue.splice(0);
       try {
-        const denials = await this.decide(batch.map(({ request }) => request));
-        for (const [index, { resolve, reject }] of batch.entries()) {
-          const denial = denials[index];
+        const denials = await this.decide(
+          route,
+          batch.map(({ request }) => request),
+        );
+        for (const { request, resolve, reject } of batch) {
+          const denial = denials.get(request);
           if (denial) reject(new Obstructed("github-rate-limited", denial.detail, denial.retryAt));
           else resolve();
         }
@@ -93,26 +106,49 @@ export class SharedBudget {
         for (const { reject } of batch) reject(error);
       }
     }
-    this.booking = false;
+    this.applicants.delete(route);
   }
 
-  private async decide(requests: Request[]): Promise<(Denial | undefined)[]> {
-    let denials: (Denial | undefined)[] = [];
-    await this.update((known) => {
-      const allowances = mergeAllowances(known.allowances, this.allowances);
-      const decision = admit({ ...known, allowances }, requests, this.runtime.clock.now());
-      denials = decision.denials;
-      return decision.budget;
-    });
+  private async decide(route: string, requests: Request[]): Promise<Map<Request, Denial | undefined>> {
+    const slot = slots.recentCalls(this.limitsKey, route);
+    const denials = new Map<Request, Denial | undefined>();
+    const [stored] = await Promise.all([this.ledger.read(slot), this.refresh()]);
+    await this.ledger.update(
+      slot,
+      (known = NO_CALLS) => {
+        const now = this.runtime.clock.now();
+        for (const request of requests) denials.set(request, denialOf(this.lastSeen, request, now));
+        const allowed = requests.filter((request) => !denials.get(request));
+        const booked = book(known, allowed, now);
+        for (const [index, request] of allowed.entries()) denials.set(request, booked.denials[index]);
+        return allowed.length > 0 ? booked.recent : undefined;
+      },
+      stored ?? "absent",
+      async (conflicts) => {
+        await this.backOff(conflicts);
+        await this.refresh();
+      },
+    );
     return denials;
   }
 
-  private async update(change: (budget: Budget) => Budget): Promise<Budget | undefined> {
-    const remember = (known = EMPTY_BUDGET): Budget => {
-      this.lastSeen = change(known);
-      return this.lastSeen;
-    };
-    this.lastStored = await this.ledger.update(this.slot, remember, this.lastStored, standBack(this.runtime));
-    return this.lastStored;
+  private async refresh(): Promise<void> {
+    const slot = slots.budget(this.limitsKey);
+    const stored = await this.ledger.read(slot);
+    const known = this.withHeard(stored);
+    this.lastSeen = known;
+    // One try: whoever got in first has as good a count.
+    if (isWorthStoring(stored ?? EMPTY_BUDGET, known)) await this.ledger.replace(slot, stored, known);
+  }
+
+  private withHeard(stored = EMPTY_BUDGET): Budget {
+    return { ...stored, ...FORMER_FIELDS, ...mergeLimits(stored, this.heard) };
+  }
+
+  /** Every pool may have collided, and a refused write is paid for too, so the wait has room for them all. */
+  private backOff(conflicts: number): Promise<void> {
+    const { clock, random, deployment } = this.runtime;
+    const room = Math.max(1, deployment.pools.length) * ONE_BOOKING;
+    return clock.sleep(random() * doubling(room, conflicts, Math.max(room, 500)));
   }
 }

@@ -6,6 +6,7 @@ import type { Loss } from "../core/losses.ts";
 import type { Notices } from "../core/notices.ts";
 import type { Overflow } from "../core/overflow.ts";
 import type { Home } from "../core/pool.ts";
+import type { RecentCalls } from "../core/recent-calls.ts";
 import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
@@ -136,6 +137,12 @@ export const slots = {
     kind: shared.budget,
     pk: SHARED_PARTITION,
     sk: `budget#${limitsKey}`,
+  }),
+  recentCalls: (limitsKey: string, route: string): Slot<RecentCalls> => ({
+    kind: shared.recentCalls,
+    pk: `calls#${limitsKey}#${route}`,
+    sk: "calls",
+    expiresAt: ({ calls }) => (calls.at(-1)?.[0] ?? 0) + DAY,
   }),
   replay: (app: string): Slot<ReplayState> => ({
     kind: shared.replay,

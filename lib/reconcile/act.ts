@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { type Action, LANES } from "../core/agenda.ts";
+import { type Action, laneOf } from "../core/agenda.ts";
 import type { Runner } from "../core/runner.ts";
 import { shuffled } from "../core/shuffled.ts";
 import type { Fault } from "../core/snapshot.ts";
@@ -24,16 +24,16 @@ export async function act(pass: Pass, actions: readonly Action[]): Promise<void>
   pass.launching = {};
   const ledgerLimit = pLimit(LEDGER_WIDTH);
   // A lane that failed reopens for one call. By lot, or one call that always fails would starve the rest.
-  const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => lane !== "registration");
+  const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => !lane.endsWith("registration"));
   const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
   // Each step is bound to its row now, so that it sees the version that was planned on.
   const steps = ordered.map((action) => ({ action, step: stepFor(pass, action) }));
   await settleAll(
     steps.map(({ action, step }) => {
-      const lane = LANES[action.kind];
+      const lane = laneOf(action);
       if (!step) return undefined;
       // A launch passes through several lanes, and enters each itself.
-      if (lane === "pod-creation" || lane === "registration") return step();
+      if (lane === "pod-creation" || action.kind === "register") return step();
       return lane ? pass.lanes.run(lane, step) : ledgerLimit(step);
     }),
   );
@@ -50,7 +50,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "create-pod":
       return pool && row && (() => retryLaunch(pass, pool, row, action));
     case "register":
-      return pool && row && (() => register(pass, pool, row, "later"));
+      return pool && row && (() => register(pass, pool, row, "later", action.spare));
     case "shield":
       return row && (() => shield(pass, row, action.shield));
     case "note-loss":

@@ -7,6 +7,7 @@ import type { Clock } from "../runtime.ts";
 const WIDTH: Record<Lane, number> = {
   "pod-creation": 16,
   registration: 20,
+  "spare-registration": 10,
   withdrawal: 20,
   cluster: 16,
   github: 8,

@@ -1,5 +1,6 @@
 import type { Action, Placement } from "../core/agenda.ts";
 import { type Avoidance, openTo } from "../core/avoidance.ts";
+import type { Priority } from "../core/budget.ts";
 import { templateOf } from "../core/fallback.ts";
 import { noJobPods } from "../core/job-pods.ts";
 import { runnerName, templateHash } from "../core/names.ts";
@@ -72,7 +73,7 @@ async function start(
     return row && createPod(pass, pool, row, uid, placement);
   });
   if (created?.launch.stage === "created" && !created.retirement && !created.job)
-    await register(pass, pool, created, "first");
+    await register(pass, pool, created, "first", placement.spare);
 }
 
 /** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */
@@ -125,13 +126,20 @@ async function exclusionFor(pass: Pass, { home }: Row, avoid: Avoidance): Promis
   return (await pass.cluster(home, (cluster) => cluster.hasKarpenter())) ? byOffering(avoid) : byName(avoid);
 }
 
-export async function register(pass: Pass, pool: Pool, row: Row, attempt: Attempt): Promise<void> {
+/** Spares have a lane of their own, so that one that is told to wait holds up no job's runner. */
+export async function register(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  attempt: Attempt,
+  spare = false,
+): Promise<void> {
   const { launch, pod, home, name } = row;
   if (launch.stage !== "created" || !pod) return;
   // Only the pool's present source is kept ready to register.
   if (home.source !== pool.home.source || home.scope !== pool.home.scope) return retireOutdated(pass, row);
-  const delivered = await pass.lanes.run("registration", async () => {
-    const registration = await deliverConfig(pass, pool, row, pod.uid, attempt);
+  const delivered = await pass.lanes.run(spare ? "spare-registration" : "registration", async () => {
+    const registration = await deliverConfig(pass, pool, row, pod.uid, attempt, spare ? "upkeep" : "launch");
     const secretAt = pass.now();
     // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
     const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
@@ -159,15 +167,16 @@ async function deliverConfig(
   { name, home }: Row,
   uid: string,
   attempt: Attempt,
+  priority: Priority,
 ): Promise<Registration | undefined> {
   const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
   const set = pass.partition.scaleSets.get(home.scope);
   const issue = (): ReturnType<Source["register"]> =>
-    pass.source(home, (source) => source.register(pool, name, set));
+    pass.source(home, (source) => source.register(pool, name, set, priority));
   const isDelivered = (): Promise<boolean> =>
     pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
   const find = (): Promise<Registration | undefined> =>
-    pass.source(home, (source) => source.find(name, undefined, "launch"));
+    pass.source(home, (source) => source.find(name, undefined, priority));
   // The pod may have run its job since. A second registration could then be mistaken for the one in its Secret.
   if (attempt === "later" && (await isDelivered())) return find();
   let issued = await issue();
@@ -177,7 +186,7 @@ async function deliverConfig(
     const delivered = await isDelivered();
     const earlier = await find();
     if (delivered) return earlier;
-    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, "launch"));
+    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, priority));
     issued = await issue();
     if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
   }
@@ -189,6 +198,6 @@ async function deliverConfig(
     return { id, name, state: "offline" };
   }
   // The pod has had a config already, and that registration has come and gone. It gets no second one.
-  await pass.source(home, (source) => source.deregister(id, "launch"));
+  await pass.source(home, (source) => source.deregister(id, priority));
   return undefined;
 }

@@ -51,6 +51,7 @@ export interface Source {
     pool: Pool,
     name: string,
     set: ScaleSet | undefined,
+    priority: Priority,
   ): Promise<{ id: number; jitConfig: string } | undefined>;
   /** Undefined only when GitHub says that there is no such runner. */
   find(name: string, id: number | undefined, priority?: Priority): Promise<Registration | undefined>;

@@ -20,7 +20,12 @@ export class WebhookSource extends RestSource implements Source {
     return demandFromJobs(snapshot, now);
   }
 
-  async register(pool: Pool, name: string): ReturnType<Source["register"]> {
+  async register(
+    pool: Pool,
+    name: string,
+    _set: unknown,
+    priority: Priority,
+  ): ReturnType<Source["register"]> {
     const group = runnerGroupOf(pool);
     const reply = await this.github.call(
       this.github.routes.register,
@@ -30,7 +35,12 @@ export class WebhookSource extends RestSource implements Source {
         labels: pool.labels,
         runner_group_id: group === undefined ? DEFAULT_GROUP_ID : (await this.group(group)).id,
       },
-      { priority: "launch", account: "registration", pool: pool.name, expect: [409] },
+      {
+        priority,
+        account: "registration",
+        pool: priority === "launch" ? pool.name : undefined,
+        expect: [409],
+      },
     );
     if (reply.status === 409) return undefined;
     const { runner, encoded_jit_config } = read(reply, jitSchema);

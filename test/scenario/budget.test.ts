@@ -1,6 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { admit, EMPTY_BUDGET, mergeAllowances, withPause } from "../../lib/core/budget.ts";
+import { denialOf, EMPTY_BUDGET, mergeLimits, withPause } from "../../lib/core/budget.ts";
+import { book, NO_CALLS } from "../../lib/core/recent-calls.ts";
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
+import { sizeOfAttributes } from "../../lib/ledger/memory-store.ts";
+import { slots } from "../../lib/ledger/slots.ts";
 import { createWorld } from "../../lib/sandbox/world.ts";
 
 const burst = (label, count) => ({ count, labels: [label], runs: 20 * MINUTE });
@@ -32,15 +35,100 @@ describe("the GitHub budget", () => {
     expect(world.github.counters.rateLimitRefusals).toBe(0);
   });
 
-  it("fails no pass when 200 pools all want it at once", async () => {
+  it("fails no pass and leaves half of each partition's capacity when 200 pools want it at once", async () => {
     const pools = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`pool-${index}`, {}]));
     const world = createWorld({ config: { pools }, quirks: { pointsPerMinute: 9000 } });
-    for (const [index, pool] of Object.keys(pools).entries()) {
-      world.scheduler.after(index * 3, () => world.github.queueJobs(burst(pool, 1)));
-    }
-    await world.runFor("90s");
+    const units = { put: new Map(), get: new Map() };
+    world.host.calls.observe = ({ service, operation, target, item }, _, answer) => {
+      if (service !== "store" || !/^(calls#|shared\/)/.test(target) || !units[operation]) return;
+      const partition = target.startsWith("shared/") ? "shared" : target;
+      const key = `${Math.floor(world.scheduler.now() / SECOND)} ${partition}`;
+      const cost = item ? sizeOfAttributes(item) / 1024 : answer ? sizeOfAttributes(answer) / 4096 : 1;
+      units[operation].set(key, (units[operation].get(key) ?? 0) + Math.ceil(cost));
+    };
+    for (const pool of Object.keys(pools)) world.github.queueJobs(burst(pool, 1));
+    await world.runFor("100s");
     expect(world.result().errors).toMatchObject({ invocations: 0, logged: 0 });
     expect(world.github.jobs.every(({ status }) => status === "in_progress")).toBe(true);
+    expect(Math.max(...units.put.values())).toBeLessThan(500);
+    expect(Math.max(...units.get.values())).toBeLessThan(1500);
+  });
+
+  it("keeps an endpoint's calls within one write unit, and forgets none of them early", () => {
+    const route = "POST /enterprises/{enterprise}/actions/runners/generate-jitconfig";
+    const start = Date.UTC(2027, 0, 1) + 1;
+    const admitted = [];
+    let recent = NO_CALLS;
+    for (let index = 0; index < 2000; index++) {
+      const now = start + index * 97;
+      const request = { route, priority: "launch", account: "registration", pool: `pool-${index % 200}` };
+      const booked = book(recent, [request], now);
+      recent = booked.recent;
+      if (!booked.denials[0]) admitted.push(now);
+      const { pk, sk } = slots.recentCalls(`https://github.com/${"a".repeat(39)}#app-1234567`, route);
+      const item = { ...recent, pk, sk, rev: "123456789", schema: 1, ttl: 1_800_000_001 };
+      expect(sizeOfAttributes(item)).toBeLessThanOrEqual(1024);
+    }
+    expect(admitted.length).toBeGreaterThanOrEqual(3 * 180);
+    expect(Math.min(...admitted.slice(180).map((at, index) => at - admitted[index]))).toBeGreaterThan(MINUTE);
+  });
+
+  it("registers the runners of queued jobs at once while hundreds of spares wait their turn", async () => {
+    const world = createWorld({ config: { pools: { warm: { minRunners: 200 }, cold: {} } } });
+    while (world.github.counters.registrations < 90) await world.runFor("5s");
+    await world.runFor("5s");
+    const jobs = world.github.queueJobs(burst("cold", 40));
+    const own = world.github.queueJobs(burst("warm", 120));
+    await world.runFor("30s");
+    expect(lastStart([...jobs, ...own])).toBeLessThan(20 * SECOND);
+    expect(world.logs.some(({ message }) => message.includes("Cannot register spare runners"))).toBe(true);
+    expect(world.github.counters.rateLimitRefusals).toBe(0);
+  });
+
+  it("leaves half of an endpoint's minute, and a tenth of the hour, to launches and withdrawals", () => {
+    const removals = (priority) =>
+      Array.from({ length: 200 }, () => ({ route: "DELETE /", priority, account: "installation" }));
+    const passed = ({ denials }) => denials.filter((denial) => !denial).length;
+    const routine = book(NO_CALLS, removals("upkeep"), 0);
+    expect([passed(routine), passed(book(routine.recent, removals("launch"), 1))]).toEqual([90, 90]);
+
+    const registration = { resource: "its-own", limit: 10_000, remaining: 1000, resetAt: 1e6 };
+    const budget = mergeLimits({ allowances: { registration } });
+    const denied = (priority) => Boolean(denialOf(budget, { priority, account: "registration" }, 0));
+    expect([denied("upkeep"), denied("launch")]).toEqual([true, false]);
+  });
+
+  it("keeps each resource's count apart, whichever call reported it", () => {
+    const core = { resource: "core", limit: 5000, remaining: 100, resetAt: 1e6 };
+    const other = { resource: "actions_runner_registration", limit: 10_000, remaining: 9999, resetAt: 2e6 };
+    const budget = mergeLimits(
+      ...[{ installation: core }, { installation: other }, { app: { ...other, resource: "core" } }].map(
+        (allowances) => ({ allowances }),
+      ),
+    );
+    expect(denialOf(budget, { priority: "upkeep", account: "installation" }, 0).detail).toMatch(
+      /^100 of 5000/,
+    );
+  });
+
+  it("keeps to a pause that the release before it stored", async () => {
+    const world = createWorld({ config: { pools: { linux: {} } } });
+    await world.runFor("2m");
+    const { pk, sk } = world.ledger.items().find((item) => item.sk.startsWith("budget#"));
+    const now = world.scheduler.now();
+    const stored = {
+      pause: { until: now + 2 * MINUTE, detail: "slow down", strikes: 1 },
+      allowances: { installation: { resource: "core", limit: 5000, remaining: 4000, resetAt: now + 1e6 } },
+      spent: { "GET /": [{ from: now, to: now, count: 1 }] },
+      waiting: [],
+    };
+    await world.ledger.put({ pk, sk, schema: 1, rev: "earlier", ...stored }, "any");
+    const { requests } = world.github.counters;
+    const [job] = world.github.queueJobs(burst("linux", 1));
+    await world.runFor("115s");
+    expect([pk, world.github.counters.requests]).toEqual(["shared", requests]);
+    await world.runFor("1m");
+    expect(job.status).toBe("in_progress");
   });
 
   it("paces a large scale-down, so that it brings no pause on launches", async () => {
@@ -84,14 +172,16 @@ describe("the GitHub budget", () => {
   it("serves launches last of all when the hourly limit runs low", () => {
     const allowed = (remaining) => {
       const core = { resource: "core", limit: 5000, remaining: 4000, resetAt: 1e6 };
-      const allowances = mergeAllowances({ registration: core }, { installation: { ...core, remaining } });
+      const budget = mergeLimits({
+        allowances: { registration: core, installation: { ...core, remaining } },
+      });
       const priorities = ["launch", "upkeep", "recovery", "routine"];
       const requests = priorities.map((priority) => ({
         route: "GET /",
         priority,
         account: priority === "launch" ? "registration" : "installation",
       }));
-      const { denials } = admit({ ...EMPTY_BUDGET, allowances }, requests, 0);
+      const denials = requests.map((request) => denialOf(budget, request, 0));
       return priorities.filter((_, index) => !denials[index]);
     };
     expect([3000, 2000, 1000, 100, 10].map((remaining) => allowed(remaining).length)).toEqual([

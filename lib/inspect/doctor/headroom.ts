@@ -12,8 +12,8 @@ export function judgeHeadroom(
 ): Verdict {
   if (pause && now < pause.until)
     return failed(`GitHub asked for a pause until ${iso(pause.until)}: ${pause.detail}`, SPARE_THE_LIMIT);
-  const [tightest] = [allowances.installation, allowances.registration]
-    .flatMap((allowance) => (allowance && now < allowance.resetAt ? allowance : []))
+  const [tightest] = Object.entries(allowances)
+    .flatMap(([key, allowance]) => (key !== "app" && allowance && now < allowance.resetAt ? allowance : []))
     .sort((a, b) => a.remaining / a.limit - b.remaining / b.limit);
   if (!tightest) return ok("GitHub reports no rate limit.");
   const { resource, remaining, limit, resetAt } = tightest;

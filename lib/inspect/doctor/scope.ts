@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { EMPTY_BUDGET, mergeLimits } from "../../core/budget.ts";
 import { type Pool, usesScaleSet } from "../../core/pool.ts";
 import { GitHubClient } from "../../github/client.ts";
 import type { Reply } from "../../github/http.ts";
@@ -82,7 +83,9 @@ export async function checkScope(
     ledger.read(slots.budget(limitsKey)),
   ]);
   const now = runtime.clock.now();
-  const allowances = { ...budget?.allowances, installation: allowanceIn(listing, now) };
+  const { allowances } = mergeLimits(budget ?? EMPTY_BUDGET, {
+    allowances: { installation: allowanceIn(listing, now) },
+  });
   return [
     of("credentials", signedIn),
     of("permissions", grant.permissions),

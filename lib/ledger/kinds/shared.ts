@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Budget } from "../../core/budget.ts";
 import type { Claim } from "../../core/cap.ts";
+import type { RecentCalls } from "../../core/recent-calls.ts";
 import type { Attempt } from "../../core/rerun.ts";
 import type { SweepState } from "../../core/sweep.ts";
 import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../slots.ts";
@@ -53,8 +54,14 @@ export const budget = kind<Budget>()(() =>
   z.object({
     pause: maybe({ until: time, detail: text, strikes: number }),
     allowances: z.record(text, maybe({ resource: text, limit: number, remaining: number, resetAt: time })),
-    spent: z.record(text, listOf({ from: time, to: time, count: number, pool: maybeText })),
-    waiting: listOf({ pool: text, until: time }),
+    registersOn: maybeText,
+  }),
+);
+
+export const recentCalls = kind<RecentCalls>()(() =>
+  z.object({
+    calls: z.array(z.tuple([time, number, maybeNumber])),
+    waiting: z.array(z.tuple([time, number])),
   }),
 );
 

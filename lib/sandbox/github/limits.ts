@@ -90,6 +90,7 @@ export class Limits {
   /** Calls made as the App itself draw on none of the installation's allowances. */
   private resourceOf(route: Route): Resource | undefined {
     if (route.credential === "jwt" || route.credential === "none") return undefined;
+    if (route.credential === "registration") return "actions_runner_registration";
     return route.purpose === "register" ? this.world.quirks.registrationBucket : "core";
   }
 
