@@ -97,6 +97,8 @@ export interface Clusters {
 export type LogFields = Record<string, unknown>;
 
 export interface Log {
+  /** Puts the id on each line until the next invocation. */
+  beginInvocation?(requestId: string): void;
   info(message: string, fields?: LogFields): void;
   warn(message: string, fields?: LogFields): void;
   error(message: string, fields?: LogFields): void;

@@ -22,5 +22,8 @@ export function chain<Event, Result>(
   };
   // Handlers watch their own time. Middy's timer would run on the wall clock, not the runtime's.
   const chained = middy<Event, Result>(handler, { timeoutEarlyInMillis: 0 }).use([logErrors, ...middlewares]);
-  return (event, context) => chained(event, context as Context);
+  return (event, context) => {
+    log.beginInvocation?.(context.awsRequestId);
+    return chained(event, context as Context);
+  };
 }

@@ -1,6 +1,7 @@
 import { afterEach, expect, it, vi } from "vitest";
 import { powertoolsLog } from "../../../lib/aws/log.ts";
 import { powertoolsMetrics } from "../../../lib/aws/metrics.ts";
+import { chain } from "../../../lib/handlers/chain.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -56,5 +57,17 @@ it("logs one JSON line, with its fields and any error spelled out", () => {
   );
   expect(lines).toMatchObject([
     { level: "ERROR", service: "audit", message: "two\nlines", pool: "linux", error: { message: "no" } },
+  ]);
+});
+
+it("puts each invocation's request id on its log lines", async () => {
+  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  const log = powertoolsLog("audit");
+  const handler = chain(log, async () => log.info("Working"));
+  for (const awsRequestId of ["first", "second"])
+    await handler({}, { awsRequestId, getRemainingTimeInMillis: () => 1000 });
+  expect(write.mock.calls.map(([line]) => JSON.parse(String(line)).function_request_id)).toEqual([
+    "first",
+    "second",
   ]);
 });
