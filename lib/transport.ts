@@ -1,17 +1,15 @@
 import http from "node:http";
 import https from "node:https";
-import type { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import type { Deployment } from "./core/pool.ts";
-import { type Millis, SECOND } from "./core/time.ts";
+import { IdleConnections } from "./idle-connections.ts";
 import { AUTHENTICATION_REQUIRED, ProxyFailure, proxyRefusal } from "./proxy/failure.ts";
 import type { Proxies } from "./proxy/proxies.ts";
 import type { Clock, HttpRequest, HttpResponse, HttpStream, Secrets, Transport } from "./runtime.ts";
 import { Trust } from "./trust.ts";
+import { hasDotSegment } from "./url-path.ts";
 
-/** Servers and NAT gateways drop idle connections, and a frozen function may never hear of it. */
-const LONGEST_IDLE: Millis = 20 * SECOND;
 const REPEATABLE_METHODS = new Set(["GET", "HEAD", "PUT", "DELETE"]);
 const CONNECTION_LOST = new Set(["ECONNRESET", "EPIPE"]);
 
@@ -44,8 +42,7 @@ interface Exchange {
 export class NodeTransport implements Transport {
   private readonly plain = new http.Agent({ keepAlive: true });
   private readonly secure = new https.Agent({ keepAlive: true });
-  private readonly idleSince = new WeakMap<Socket, Millis>();
-  private readonly agents: http.Agent[] = [];
+  private readonly idle: IdleConnections;
   private readonly trust: Trust;
   private proxies: Promise<Proxies> | undefined;
   private closed = false;
@@ -55,7 +52,8 @@ export class NodeTransport implements Transport {
     private readonly network: Network = {},
   ) {
     this.trust = new Trust(network.caBundle);
-    this.keep([this.plain, this.secure]);
+    this.idle = new IdleConnections(clock);
+    for (const agent of [this.plain, this.secure]) this.idle.watch(agent);
   }
 
   async send(request: HttpRequest): Promise<HttpResponse> {
@@ -92,14 +90,7 @@ export class NodeTransport implements Transport {
 
   close(): void {
     this.closed = true;
-    for (const agent of this.agents) agent.destroy();
-  }
-
-  private keep(agents: http.Agent[]): void {
-    for (const agent of agents) {
-      agent.on("free", (socket: Socket) => this.idleSince.set(socket, this.clock.now()));
-      this.agents.push(agent);
-    }
+    this.idle.destroyAgents();
   }
 
   /** Imported late, so that a deployment with no proxy never loads the agents. */
@@ -113,7 +104,7 @@ export class NodeTransport implements Transport {
         clock: this.clock,
         secureContext: this.trust.secureContext,
       });
-      this.keep(proxies.agents);
+      for (const agent of proxies.agents) this.idle.watch(agent);
       return proxies;
     });
     return this.proxies;
@@ -121,6 +112,8 @@ export class NodeTransport implements Transport {
 
   /** Resolves once the headers have come. The deadline runs on until the body has been read or dropped. */
   private async begin(request: HttpRequest): Promise<Exchange> {
+    if (hasDotSegment(request.url))
+      throw new TransportError(request, "EINVAL", "a name in the path is not valid");
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), request.timeout);
     const fail = (error: unknown): never => {
@@ -172,6 +165,7 @@ export class NodeTransport implements Transport {
         if (proxy && response.statusCode === AUTHENTICATION_REQUIRED) refuse(response.statusCode);
         else resolve(response);
       });
+      this.idle.dropOthersIfUnanswered(outgoing);
       const refuse = (status: number): void => {
         reject(proxyRefusal(status));
         outgoing.destroy();
@@ -195,12 +189,7 @@ export class NodeTransport implements Transport {
     // Between two turns of the event loop, Node reads any close that came while the process was frozen.
     await setImmediate();
     await setImmediate();
-    const now = this.clock.now();
-    for (const socket of this.agents.flatMap((agent) => Object.values(agent.freeSockets).flat())) {
-      if (!socket) continue;
-      const idle = now - (this.idleSince.get(socket) ?? now);
-      if (!socket.readable || !socket.writable || idle > LONGEST_IDLE) socket.destroy().emit("agentRemove");
-    }
+    this.idle.dropStale();
   }
 }
 

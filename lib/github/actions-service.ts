@@ -5,6 +5,7 @@ import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
 import type { HttpResponse, Runtime } from "../runtime.ts";
+import { hasDotSegment } from "../url-path.ts";
 import { type GitHubClient, read } from "./client.ts";
 
 export const API_VERSION = "6.0-preview";
@@ -97,6 +98,7 @@ export class ActionsService {
 
   private async send(call: ServiceCall): Promise<HttpResponse> {
     const { method, path, query, body, timeout = TIMEOUT } = call;
+    if (hasDotSegment(path)) return { status: 404, headers: {}, body: "a name in the path is not valid" };
     const url = URL.parse(path) ?? new URL(path, (await this.connection.get()).url.replace(/\/?$/, "/"));
     const token = call.token ?? (await this.connection.get()).token;
     if (!URL.canParse(path)) url.searchParams.set("api-version", API_VERSION);

@@ -4,6 +4,7 @@ import { withoutSecrets } from "../core/text.ts";
 import { SECOND } from "../core/time.ts";
 import { messageOf, Obstructed } from "../obstructed.ts";
 import type { HttpRequest, HttpResponse, Transport } from "../runtime.ts";
+import { keepsItsPath } from "../url-path.ts";
 
 const TIMEOUT = 10 * SECOND;
 const MOST_REDIRECTS = 3;
@@ -24,6 +25,14 @@ export interface Reply {
   /** GitHub's words for an error. */
   message: string;
 }
+
+/** Nothing at GitHub has such a name as `..`, so whatever told of it is forgotten as usual. */
+const NO_SUCH_NAME: Reply = {
+  status: 404,
+  headers: {},
+  data: "",
+  message: "a name in the path is not valid",
+};
 
 export type Parameters = Record<string, unknown> & { headers?: Record<string, string> };
 
@@ -50,7 +59,9 @@ export function createSend(scope: string, transport: Transport): Send {
     };
     const safe = (text: string): string => withoutSecrets(text, [headers.authorization?.split(" ")[1]]);
     try {
-      const response = await follow(transport, requestFor(route, { ...parameters, baseUrl, headers }));
+      const request = requestFor(route, { ...parameters, baseUrl, headers });
+      if (!keepsItsPath(request.url)) return NO_SUCH_NAME;
+      const response = await follow(transport, request);
       const { status } = response;
       const data = dataIn(response);
       return { status, headers: response.headers, data, message: status < 400 ? "" : safe(wordsOf(data)) };

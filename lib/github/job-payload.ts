@@ -3,6 +3,7 @@ import type { JobSighting, JobStatus } from "../core/job.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
 import { oneLine } from "../core/text.ts";
 import type { Millis } from "../core/time.ts";
+import { keepsItsPath } from "../url-path.ts";
 
 const text = z.nullish(z.string());
 
@@ -23,7 +24,7 @@ export const jobSchema = z.object({
 });
 
 export const repositorySchema = z.object({
-  full_name: z.string().check(z.regex(/^[\w.-]{1,100}\/[\w.-]{1,100}$/)),
+  full_name: z.string().check(z.regex(/^[\w.-]{1,100}\/[\w.-]{1,100}$/), z.refine(keepsItsPath)),
   private: z.boolean(),
 });
 

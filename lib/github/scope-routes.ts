@@ -9,6 +9,7 @@ export const SCOPE_ROUTES = {
     listRunners: "GET /orgs/{org}/actions/runners",
     readRunner: "GET /orgs/{org}/actions/runners/{runner_id}",
     removeRunner: "DELETE /orgs/{org}/actions/runners/{runner_id}",
+    readDeprecation: "GET /orgs/{org}/actions/runners/deprecations/{version}",
     listGroups: "GET /orgs/{org}/actions/runner-groups",
   },
   repository: {
@@ -18,6 +19,7 @@ export const SCOPE_ROUTES = {
     listRunners: "GET /repos/{owner}/{repo}/actions/runners",
     readRunner: "GET /repos/{owner}/{repo}/actions/runners/{runner_id}",
     removeRunner: "DELETE /repos/{owner}/{repo}/actions/runners/{runner_id}",
+    readDeprecation: "GET /repos/{owner}/{repo}/actions/runners/deprecations/{version}",
     listGroups: undefined,
   },
   enterprise: {
@@ -27,6 +29,7 @@ export const SCOPE_ROUTES = {
     listRunners: "GET /enterprises/{enterprise}/actions/runners",
     readRunner: "GET /enterprises/{enterprise}/actions/runners/{runner_id}",
     removeRunner: "DELETE /enterprises/{enterprise}/actions/runners/{runner_id}",
+    readDeprecation: "GET /enterprises/{enterprise}/actions/runners/deprecations/{version}",
     listGroups: "GET /enterprises/{enterprise}/actions/runner-groups",
   },
 } as const;
@@ -34,8 +37,8 @@ export const SCOPE_ROUTES = {
 export type ScopeRoutes = (typeof SCOPE_ROUTES)[Scope["kind"]];
 
 export function ownerAndRepo(repository: string): { owner?: string; repo?: string } {
-  const [owner, repo] = repository.split("/");
-  return { owner, repo };
+  const [owner, ...rest] = repository.split("/");
+  return { owner, repo: rest.join("/") };
 }
 
 /** What names the scope in its routes. */

@@ -59,7 +59,7 @@ export class SetSession {
     setId: number,
     id: string,
   ): Promise<SetSession | undefined> {
-    const path = `${SETS}/${setId}/sessions/${id}`;
+    const path = `${SETS}/${setId}/sessions/${encodeURIComponent(id)}`;
     const anyRefusal = unless(() => true);
     const text = await service.call({ method: "PATCH", path }).catch(anyRefusal);
     if (text !== undefined) return new SetSession(service, setId, readAnswer(text, sessionSchema));
