@@ -1,4 +1,3 @@
-import QuickLru from "quick-lru";
 import * as z from "zod/mini";
 import { Cached } from "../cached.ts";
 import type { Priority, Request } from "../core/budget.ts";
@@ -9,6 +8,7 @@ import type { Runtime } from "../runtime.ts";
 import { appJwt } from "./app-key.ts";
 import { type Credential, credentialFor, limitsKeyOf } from "./credentials.ts";
 import { createSend, type Parameters, type Reply, type Send } from "./http.ts";
+import { type Page, PageCache } from "./page-cache.ts";
 import { pathParameters, SCOPE_ROUTES, type ScopeRoutes } from "./scope-routes.ts";
 import type { SharedBudget } from "./shared-budget.ts";
 
@@ -17,8 +17,6 @@ const TOKEN_LIFE = 50 * MINUTE;
 /** Of a JWT, and of what was read from the secret. */
 const SIGN_IN_LIFE = 5 * MINUTE;
 export const PAGE_SIZE = 100;
-/** Two listings for each of 5,000 repositories, and their open runs. */
-const MOST_PAGES_KEPT = 20_000;
 const AS_APP = { account: "app", priority: "launch" } as const;
 
 interface Access {
@@ -33,11 +31,6 @@ export interface CallOptions {
   expect?: number[];
   account?: Request["account"];
   pool?: string;
-}
-
-export interface Page<T> {
-  items: T[];
-  more: boolean;
 }
 
 export interface Listing<T> extends CallOptions {
@@ -63,9 +56,7 @@ export class GitHubClient {
   /** What names the scope in `routes`. */
   readonly path: Parameters;
   private readonly send: Send;
-  private readonly pagesRead = new QuickLru<string, { etag: string; page: Page<unknown> }>({
-    maxSize: MOST_PAGES_KEPT,
-  });
+  private pagesRead: PageCache | undefined;
   /** Parsing a key, and its first use, cost more than a signature does. */
   private parsed: { secret: string | undefined; credential: Credential } | undefined;
   /** As the App itself, or with the secret's token. */
@@ -133,9 +124,11 @@ export class GitHubClient {
 
   /** A conditional request, since an answer of "not modified" costs none of the primary limit. */
   async page<T>({ route, parameters, items, ...options }: Listing<T>, number: number): Promise<Page<T>> {
-    const key = `${route} ${JSON.stringify(parameters)} ${number}`;
-    // The key has the route, and a route has one reader.
-    const kept = this.pagesRead.get(key) as { etag: string; page: Page<T> } | undefined;
+    const { bearer } = await this.token.get();
+    const cache = this.pagesRead?.token === bearer ? this.pagesRead : new PageCache(bearer);
+    this.pagesRead = cache;
+    const key = `${JSON.stringify(parameters)} ${number}`;
+    const kept = cache.expected<T>(route, key);
     const reply = await this.call(
       route,
       { ...parameters, per_page: PAGE_SIZE, page: number, headers: kept && { "if-none-match": kept.etag } },
@@ -143,8 +136,7 @@ export class GitHubClient {
     );
     if (kept && reply.status === 304) return kept.page;
     const page = { items: items(reply), more: nextLink(reply) !== undefined };
-    if (reply.status === 200 && reply.headers.etag)
-      this.pagesRead.set(key, { etag: String(reply.headers.etag), page });
+    cache.keep(route, key, reply, page);
     return page;
   }
 

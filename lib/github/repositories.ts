@@ -3,9 +3,10 @@ import type { Priority } from "../core/budget.ts";
 import { timeOf } from "../core/kubernetes-objects.ts";
 import type { Millis } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
-import { type GitHubClient, type Page, read } from "./client.ts";
+import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
 import { repositorySchema } from "./job-payload.ts";
+import type { Page } from "./page-cache.ts";
 
 const listSchema = z.array(
   z.object({ full_name: z.string(), archived: z.nullish(z.boolean()), pushed_at: z.nullish(z.string()) }),

@@ -68,8 +68,9 @@ export class Api {
   }
 }
 
+/** As at GitHub, an ETag holds only for the token that got it. */
 function conditional(request: HttpRequest, response: HttpResponse): HttpResponse {
-  const tag = `"${hash("sha1", response.body)}"`;
+  const tag = `"${hash("sha1", `${request.headers.authorization}:${response.body}`)}"`;
   const answer = request.headers["if-none-match"]?.includes(tag) ? empty(304) : response;
   answer.headers.etag = `W/${tag}`;
   return answer;
