@@ -2,6 +2,9 @@ import { type Pool, RUNNER_CONTAINER, usesScaleSet } from "../core/pool.ts";
 import { mayShareJobs, scopeOf } from "../core/scope.ts";
 import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "./template.ts";
 
+/** Such as `ubuntu-latest`, `ubuntu-24.04-arm`, `windows-2025` and `macos-15-xlarge`. */
+const HOSTED_LABEL = /^(ubuntu|windows|macos)-(latest|slim|\d+(\.\d+)?)(-(arm|intel|x?large|vs\d+))?$/i;
+
 export interface Overlap {
   /** The pool whose runners can take the other's jobs. */
   taker: string;
@@ -28,6 +31,7 @@ export function warnings(pools: readonly Pool[]): string[] {
   const overlaps = labelOverlaps(pools);
   return pools.flatMap((pool) => [
     ...overlapWarning(overlaps.filter(({ owner }) => owner === pool.name)),
+    ...hostedLabelWarning(pool),
     ...windowsWarning(pool),
     ...scopeWarning(pool),
   ]);
@@ -39,6 +43,14 @@ function overlapWarning(overlaps: Overlap[]): string[] {
   const takers = overlaps.map(({ taker }) => taker).join(", ");
   return [
     `pools.${first.owner}: runners of ${takers} can take its jobs that ask for [${first.labels.join(", ")}]. Give it a label of its own, and use that in runs-on.`,
+  ];
+}
+
+function hostedLabelWarning({ name, labels }: Pool): string[] {
+  const label = labels.find((each) => HOSTED_LABEL.test(each));
+  if (label === undefined) return [];
+  return [
+    `pools.${name}: ${label} is also a label of GitHub's hosted runners. A job that asks for it may run there, while a runner is started for it here. Choose another.`,
   ];
 }
 

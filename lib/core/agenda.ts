@@ -23,6 +23,7 @@ export type Action =
   | { kind: "read-pod"; runner: string; withEvents?: boolean }
   | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
   | { kind: "read-registration"; runner: string }
+  | { kind: "check-version"; runner: string; version: string }
   /** Goes ahead only if the row is still the one that was planned on. */
   | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
   | { kind: "deregister"; runner: string }
@@ -60,6 +61,7 @@ const LANES: Partial<Record<Action["kind"], Lane>> = {
   "drop-scale-set": "routine",
   "check-job": "github",
   "recheck-job": "routine",
+  "check-version": "routine",
 };
 
 export function laneOf(action: Action): Lane | undefined {

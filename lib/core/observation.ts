@@ -93,6 +93,7 @@ export function mergedNode(known: NodeFacts | undefined, seen: NodeFacts): NodeF
 export interface RegistrationSighting {
   id?: number;
   state: RegistrationState;
+  version?: string;
 }
 
 export function withRegistration(runner: Runner, seen: RegistrationSighting, at: Millis): Runner {
@@ -111,6 +112,7 @@ export function withRegistration(runner: Runner, seen: RegistrationSighting, at:
       firstOnlineAt: online ? Math.min(at, known?.firstOnlineAt ?? at) : known?.firstOnlineAt,
       lastOnlineAt: online ? latest(at, known?.lastOnlineAt) : known?.lastOnlineAt,
       wasBusy: known?.wasBusy || seen.state === "busy" || undefined,
+      version: known?.version ?? seen.version,
     },
   };
   const onlyLater = same(known, { ...next.registration, lastOnlineAt: known?.lastOnlineAt });

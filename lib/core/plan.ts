@@ -19,6 +19,7 @@ import { templateHash } from "./names.ts";
 import { relieve, type Spill } from "./overflow.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, isUnderWay, type Runner } from "./runner.ts";
+import { watchVersion } from "./runner-version.ts";
 import { same } from "./same.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, releaseShield, tendShield } from "./shield.ts";
@@ -52,7 +53,10 @@ export interface Plan {
   deadline: Millis | undefined;
   holds: Hold[];
   /** The planner's memory, to be stored for the next plan. */
-  memory: Pick<PoolState, "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacatedFor">;
+  memory: Pick<
+    PoolState,
+    "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacatedFor" | "runnerVersion"
+  >;
   /** The jobs that it hands to the pool which takes its overflow. */
   spill?: Spill;
   counts?: Counts;
@@ -213,6 +217,7 @@ function run(
       configuredAt: agenda.now,
       stretch: stretched,
       capacity,
+      runnerVersion: watchVersion(state.runnerVersion, runners, template, agenda),
     },
     spill,
     counts: {

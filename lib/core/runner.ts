@@ -28,6 +28,8 @@ export interface RegistrationFacts {
   lastOnlineAt?: Millis;
   /** GitHub has shown it busy. A runner takes one job, so a later "not busy" does not undo this. */
   wasBusy?: boolean;
+  /** Of the runner program. */
+  version?: string;
 }
 
 export type RunnerJob = AnyJobRef & {

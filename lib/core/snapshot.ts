@@ -11,6 +11,7 @@ import type { Outage } from "./outages.ts";
 import type { Overflow, Spill } from "./overflow.ts";
 import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
+import type { RunnerVersion } from "./runner-version.ts";
 import type { ScaleSet } from "./scale-set.ts";
 import type { Interruptions, Tally } from "./tally.ts";
 import type { Millis } from "./time.ts";
@@ -93,6 +94,7 @@ export interface PoolState {
   /** The time of the order to uninstall, once nothing of the pool is left in a cluster or at GitHub. */
   vacatedFor?: Millis;
   stretch?: Stretch;
+  runnerVersion?: RunnerVersion;
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */
   capacity?: { most: number; until: Millis };
   /** What it last told the pool that takes its overflow. */

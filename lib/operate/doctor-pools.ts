@@ -2,11 +2,12 @@ import { labelOverlaps } from "../config/warnings.ts";
 import { inWords } from "../core/causes.ts";
 import { standingOrders } from "../core/orders.ts";
 import { usesScaleSet } from "../core/pool.ts";
+import { deprecationInWords, type RunnerVersion, UPDATE_THE_IMAGE } from "../core/runner-version.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { PoolState } from "../core/snapshot.ts";
 import { span } from "../core/span.ts";
 import { count } from "../core/text.ts";
-import { type Millis, SECOND } from "../core/time.ts";
+import { DAY, type Millis, SECOND } from "../core/time.ts";
 import {
   type Check,
   type Finding,
@@ -25,6 +26,7 @@ import type { Target } from "./target.ts";
 /** After a deploy or a repair, the schedule's next minute and the listener's next try must have come. */
 const PATIENCE = 100 * SECOND;
 const PACE = 2 * SECOND;
+const WARN_AHEAD = 30 * DAY;
 
 export interface PoolContext {
   installation: string;
@@ -82,6 +84,7 @@ export async function checkPool(
   const findings = [
     of("reconciler", reconciled),
     of("faults", unfit ? needs(unfit) : judgeFaults(pool.name, state)),
+    of("runner-version", judgeVersion(state?.runnerVersion, clock.now())),
   ];
   if (!usesScaleSet(pool)) return findings;
 
@@ -120,6 +123,14 @@ function judgeFaults(pool: string, state: PoolState | undefined): Verdict {
   return state?.limit.pausedSince === undefined
     ? warning(`The pool has ${faults}.`, fix)
     : failed(`The pool is paused by ${faults}.`, fix);
+}
+
+function judgeVersion(known: RunnerVersion | undefined, now: Millis): Verdict {
+  if (known?.deprecatedAt === undefined)
+    return ok("No runner has been seen with a version whose support has an end date.");
+  const message = deprecationInWords(known, known.deprecatedAt, now);
+  if (known.deprecatedAt <= now) return failed(message, UPDATE_THE_IMAGE);
+  return known.deprecatedAt - now <= WARN_AHEAD ? warning(message, UPDATE_THE_IMAGE) : ok(message);
 }
 
 function judgeSet(set: ScaleSet | undefined, now: Millis): Verdict {

@@ -7,7 +7,7 @@ import { LEDGER_WIDTH } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import { settleAll } from "../settle.ts";
 import { dropScaleSet } from "./drop-scale-set.ts";
-import { readPod, readRegistration } from "./inspect.ts";
+import { checkVersion, readPod, readRegistration } from "./inspect.ts";
 import { readJobPods, sweepJobPods } from "./job-pods.ts";
 import { amendJob, checkJob, forgetJob } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
@@ -69,6 +69,8 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return row && (() => sweepJobPods(pass, row));
     case "read-registration":
       return row && (() => readRegistration(pass, row));
+    case "check-version":
+      return row && (() => checkVersion(pass, row, action.version));
     case "amend-runner":
       return row && (() => amendRunner(pass, row, action.changes));
     case "deregister":

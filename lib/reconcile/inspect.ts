@@ -40,3 +40,8 @@ export async function readRegistration(pass: Pass, row: Row): Promise<void> {
   const registration = await pass.source(row.home, (source) => source.find(row.name, row.registration?.id));
   await pass.observe(row, { of: "registration", registration, at });
 }
+
+export async function checkVersion(pass: Pass, { home, template }: Row, version: string): Promise<void> {
+  const deprecatedAt = await pass.source(home, (source) => source.deprecation(version));
+  pass.memory.runnerVersion = { version, template, checkedAt: pass.now(), deprecatedAt };
+}

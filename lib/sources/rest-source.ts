@@ -3,8 +3,9 @@ import { Cached } from "../cached.ts";
 import { compiled } from "../compiled.ts";
 import type { Priority } from "../core/budget.ts";
 import { type AnyJobRef, hasRestId, type JobSighting } from "../core/job.ts";
-import { MINUTE } from "../core/time.ts";
+import { MINUTE, type Millis } from "../core/time.ts";
 import { type GitHubClient, read } from "../github/client.ts";
+import { readDeprecation } from "../github/deprecations.ts";
 import type { Reply } from "../github/http.ts";
 import { findJobOf, readJob } from "../github/jobs.ts";
 import { isPublicRepository } from "../github/repositories.ts";
@@ -14,8 +15,15 @@ import type { Clock } from "../runtime.ts";
 import type { Registration } from "./source.ts";
 
 const GROUPS_LIFE = 5 * MINUTE;
+const VERSION = /^\d[\w.+-]{0,39}$/;
 
-const runnerSchema = z.object({ id: z.number(), name: z.string(), status: z.string(), busy: z.boolean() });
+const runnerSchema = z.object({
+  id: z.number(),
+  name: z.string(),
+  status: z.string(),
+  busy: z.boolean(),
+  version: z.nullish(z.string()),
+});
 const runnersSchema = z.object({ runners: z.array(runnerSchema) });
 const groupSchema = z.object({
   id: z.number(),
@@ -27,9 +35,14 @@ const groupsSchema = z.object({ runner_groups: z.array(groupSchema) });
 
 type Group = z.infer<typeof groupSchema>;
 
-function registrationOf({ id, name, status, busy }: z.infer<typeof runnerSchema>): Registration {
-  if (busy) return { id, name, state: "busy" };
-  return { id, name, state: status === "online" ? "online" : "offline" };
+function registrationOf({ id, name, status, busy, version }: z.infer<typeof runnerSchema>): Registration {
+  const idle = status === "online" ? "online" : "offline";
+  return {
+    id,
+    name,
+    state: busy ? "busy" : idle,
+    version: version && VERSION.test(version) ? version : undefined,
+  };
 }
 
 function registrationsIn(reply: Reply): Registration[] {
@@ -83,6 +96,10 @@ export abstract class RestSource {
       items: registrationsIn,
       priority: "upkeep",
     });
+  }
+
+  deprecation(version: string): Promise<Millis | undefined> {
+    return readDeprecation(this.github, version);
   }
 
   readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined> {

@@ -14,6 +14,8 @@ export interface Registration {
   id: number;
   name: string;
   state: Exclude<RegistrationState, "gone">;
+  /** Of the runner program, once it has connected. Older servers do not say. */
+  version?: string;
 }
 
 /** What the audit lends a source to recover with. */
@@ -61,6 +63,8 @@ export interface Source {
   list(): Promise<Registration[]>;
   /** Undefined if GitHub does not show the job. One that a scale set named is found by its runner. */
   readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined>;
+  /** When runners of this version stop working, if GitHub has said. */
+  deprecation(version: string): Promise<Millis | undefined>;
   /** Looks for jobs that no event told of. Returns when all running jobs were last known, if they ever were. */
   recover(recovery: Recovery): Promise<Millis | undefined>;
 }

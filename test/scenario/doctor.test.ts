@@ -298,6 +298,16 @@ const MISTAKES = [
     says: /never been polled/,
     fix: /listener function's log/,
   },
+  {
+    mistake: "the runners' version is no longer supported",
+    pool: { minRunners: 1 },
+    early: (story) =>
+      Object.assign(story.github.versions, { current: "2.300.0", deprecations: { "2.300.0": 0 } }),
+    plant: (story) => story.runFor("3m"),
+    check: "runner-version",
+    says: /version 2.300.0 ended/,
+    fix: /Update the runner/,
+  },
 ];
 
 it("has a planted mistake for every check", () => {

@@ -3,13 +3,14 @@ import { brief } from "../../core/text.ts";
 import { read } from "../../github/client.ts";
 import { needsOf, permissionInWords, unmet } from "../../github/permissions.ts";
 import { attempt } from "./attempt.ts";
-import { failed, needs, ok, skipped, type Verdict } from "./finding.ts";
+import { failed, needs, ok, skipped, type Verdict, warning } from "./finding.ts";
 import type { Session } from "./scope.ts";
 
 const installationSchema = z.object({
   html_url: z.string(),
   permissions: z.record(z.string(), z.string()),
   events: z.array(z.string()),
+  repository_selection: z.optional(z.string()),
 });
 
 /** Those of a classic token. Any one of a list will do. */
@@ -49,10 +50,23 @@ export async function checkGrant(session: Session): Promise<{ permissions: Verdi
     }
     return (
       refusedListing(session, "Check the organisation's IP allow list, and the secret's installationId.") ??
+      partlyInstalled(session, installation) ??
       ok(`The App has ${needed.permissions.map(permissionInWords).join(", ")}.`)
     );
   });
   return { permissions, events };
+}
+
+function partlyInstalled(
+  { github }: Session,
+  installation: z.infer<typeof installationSchema>,
+): Verdict | undefined {
+  if (github.scope.kind !== "organisation" || installation.repository_selection !== "selected")
+    return undefined;
+  return warning(
+    "The App is installed on selected repositories only. A job in any other sends no webhook, and cannot be read or re-run.",
+    `Choose All repositories at ${installation.html_url}, or limit the runner groups to the same repositories.`,
+  );
 }
 
 function judgeToken(session: Session): Verdict {

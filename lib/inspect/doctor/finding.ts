@@ -18,6 +18,7 @@ export const CHECKS = [
   "concurrency",
   "reconciler",
   "faults",
+  "runner-version",
   "scale-set",
   "smoke",
 ] as const;

@@ -102,6 +102,7 @@ export const runner = kind<Runner>()(
         firstOnlineAt: maybeTime,
         lastOnlineAt: maybeTime,
         wasBusy: flag,
+        version: maybeText,
       }),
       registrationReadAt: maybeTime,
       job: z.optional(

@@ -58,6 +58,7 @@ const checked = kind<PoolState>()(() =>
     interruptions: z.optional(listOf({ from: time, cause: word<InterruptionCause>(), count: number })),
     vacatedFor: maybeTime,
     stretch: maybe({ size: number, steppedAt: time, grewAt: time }),
+    runnerVersion: maybe({ version: text, template: text, checkedAt: time, deprecatedAt: maybeTime }),
     capacity: maybe({ most: number, until: time }),
     spilled: maybe({ spill: z.object({ count: number, digest: number }), at: time }),
     limit: z.object({

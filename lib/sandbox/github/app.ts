@@ -23,6 +23,8 @@ export class App {
     url: "https://rollcall.sandbox.invalid/",
     contentType: "json",
   };
+  /** What its installations report. The simulator shows them every repository either way. */
+  repositorySelection: "all" | "selected" = "all";
   private owners: Set<string> | "all" = "all";
 
   isInstalledIn(owner: string): boolean {

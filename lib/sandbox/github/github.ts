@@ -271,4 +271,8 @@ export class SandboxGitHub {
   onChange(listener: (change: RunnerChange) => void): () => void {
     return this.registry.onChange(listener);
   }
+
+  get versions(): World["versions"] {
+    return this.world.versions;
+  }
 }

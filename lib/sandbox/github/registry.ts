@@ -21,6 +21,7 @@ export interface Registration extends RegistrationTruth, Offer {
   online: boolean;
   busy: boolean;
   everOnline: boolean;
+  version?: string;
   /** Its JIT configuration has been used. */
   spent: boolean;
   deaf: boolean;
@@ -109,6 +110,7 @@ export class Registry {
   connect(runner: Registration): void {
     runner.online = true;
     runner.everOnline = true;
+    runner.version = this.world.versions.current;
     this.countDownIdle(runner);
     if (!runner.deaf) this.dispatcher.addOffer(runner);
     this.emit("online", runner);

@@ -43,6 +43,8 @@ export class World {
   /** Ids count up from the starting time, so that a restarted sandbox repeats none that a ledger has kept. */
   readonly firstId: number;
   readonly app = new App();
+  /** The version that runners show once they connect, and when support for each ends. Older servers have neither. */
+  readonly versions: { current?: string; deprecations?: Record<string, Millis> } = {};
   readonly conditions = new Conditions();
   /** What the App has not been granted. */
   readonly withheld = new Set<Permission>();

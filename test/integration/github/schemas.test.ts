@@ -65,7 +65,10 @@ describe("the product's requests", () => {
     (edition) => {
       const described = new RestApi(edition);
       const offered = product.exchanges.filter(
-        ({ request }) => edition !== "api.github.com" || !isOfEnterprise(request),
+        ({ request }) =>
+          (edition !== "api.github.com" || !isOfEnterprise(request)) &&
+          // Servers that lack it answer 404, which the product takes for no date.
+          !(edition.startsWith("ghes") && request.url.includes("/runners/deprecations/")),
       );
       expect(distinct(offered.flatMap(({ request }) => described.checkRequest(request)))).toEqual([]);
       for (const { request } of product.unpublished)

@@ -165,6 +165,10 @@ export async function productTraffic() {
   for (const quirks of [{}, OTHER_QUIRKS]) {
     for (const begin of Object.values(STORIES)) {
       const { world, exchanges, deliveries } = recordedWorld({ config: { pools: { linux: {} } }, quirks });
+      Object.assign(world.github.versions, {
+        current: "2.330.0",
+        deprecations: { "2.330.0": Date.UTC(2040, 0) },
+      });
       await begin(world);
       await world.runFor("20m");
       for (const exchange of exchanges)

@@ -12,7 +12,7 @@ function grant({ app, withheld }: World): object {
     ...(withheld.has("actions-write") && { actions: "read" }),
     ...(withheld.has("checks-read") && { checks: undefined }),
   };
-  return { permissions, repository_selection: "all" };
+  return { permissions, repository_selection: app.repositorySelection };
 }
 
 export function installationRoutes(world: World, auth: Auth, repositories: Repositories): Route[] {

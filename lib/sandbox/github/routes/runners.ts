@@ -1,4 +1,5 @@
 import type { HttpResponse } from "../../../runtime.ts";
+import { stamp } from "../bodies/common.ts";
 import type { RunnerScope } from "../directory.ts";
 import { type Call, empty, notFound, paged, type Route, refusal, reply } from "../http.ts";
 import { encodeJitConfig } from "../jit-config.ts";
@@ -18,6 +19,7 @@ export function runnerRoutes(world: World, registry: Registry): Route[] {
     os: runner.everOnline ? "Linux" : "unknown",
     status: runner.online ? "online" : "offline",
     busy: registry.readsBusy(runner),
+    version: runner.version,
     ephemeral: !runner.foreign,
     runner_group_id: runner.group.id,
     labels: runner.labels.map((name, index) => ({ id: index + 1, name, type: "custom" })),
@@ -67,10 +69,26 @@ export function runnerRoutes(world: World, registry: Registry): Route[] {
     return empty(204);
   }
 
+  function deprecation(_: RunnerScope, { params: { version = "" } }: Call): HttpResponse {
+    const { deprecations } = world.versions;
+    if (!deprecations) return notFound();
+    const at = deprecations[version];
+    const date = at === undefined ? null : stamp(at);
+    return reply(
+      200,
+      JSON.stringify({
+        runner_version: version,
+        registration_deprecates_at: date,
+        runtime_deprecates_at: date,
+      }),
+    );
+  }
+
   const routes: ScopedRoute[] = [
     { method: "POST", path: `${RUNNERS}/generate-jitconfig`, purpose: "register", answer: register },
     { method: "GET", path: RUNNERS, answer: list },
     { method: "GET", path: `${RUNNERS}/{id}`, answer: get },
+    { method: "GET", path: `${RUNNERS}/deprecations/{version}`, answer: deprecation },
     { method: "DELETE", path: `${RUNNERS}/{id}`, answer: remove },
   ];
   return routes.flatMap((route) => inScopes(world, route));
