@@ -302,7 +302,7 @@ const MISTAKES = [
     mistake: "the runners' version is no longer supported",
     pool: { minRunners: 1 },
     early: (story) =>
-      Object.assign(story.github.versions, { current: "2.300.0", deprecations: { "2.300.0": 0 } }),
+      Object.assign(story.github.versions, { current: "2.300.0", deprecations: { "2.300.0": 1e12 } }),
     plant: (story) => story.runFor("3m"),
     check: "runner-version",
     says: /version 2.300.0 ended/,
@@ -416,7 +416,7 @@ describe("doctor", () => {
       "cluster far",
     ]);
     const ofLinux = diagnosis.findings.filter(({ subject }) => subject === "linux");
-    expect(ofLinux.map(({ result }) => result)).toEqual(Array(6).fill("ok"));
+    expect(ofLinux.map(({ result }) => result)).toEqual(Array(7).fill("ok"));
   });
 
   it("counts an invocation that dies as that one subject's failure", async () => {
