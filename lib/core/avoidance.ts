@@ -3,7 +3,8 @@ import type { NodeFacts, Offering } from "./node-facts.ts";
 import { isHinted, warningFor } from "./notices.ts";
 import type { PodTemplate } from "./pool.ts";
 import { hadJob, type Runner } from "./runner.ts";
-import { type Fault, noticesFor, type Snapshot } from "./snapshot.ts";
+import { noticesFor, type Snapshot } from "./snapshot.ts";
+import type { Suspect } from "./suspects.ts";
 import type { Millis } from "./time.ts";
 
 const MOST_AVOIDED = 200;
@@ -15,6 +16,8 @@ export interface AvoidedNode {
   /** Absent if the node has never been read, or is to be avoided only by name. */
   offering?: Offering;
   taints?: readonly string[];
+  /** To be excluded by name even beside Karpenter, which then launches no node for the pod. */
+  byName?: boolean;
 }
 
 /** Where a new pod must not go. */
@@ -23,16 +26,18 @@ export type Avoidance = readonly AvoidedNode[];
 /** The nodes that are going and, unless avoiding them has just left a pod with none, those that are only suspect. */
 export function avoidance(
   runners: readonly Runner[],
-  faults: readonly Fault[],
+  failed: readonly Suspect[],
   snapshot: Snapshot,
   now: Millis,
 ): Avoidance {
-  const choosy = !runners.some(
-    ({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes",
-  );
-  const suspects = new Map<string, Offering | undefined>();
-  for (const { cause, node, offering } of faults)
-    if (choosy && cause === "start-timeout" && node) suspects.set(node, offering);
+  const [unplaced] = runners
+    .filter(({ givenUp }) => givenUp?.kind === "waiting" && givenUp.cause === "avoided-nodes")
+    .sort((a, b) => (b.givenUp?.at ?? 0) - (a.givenUp?.at ?? 0));
+  const choosy = !unplaced;
+  // A node that fails again once it is let back in is avoided again, in the way that was not tried last.
+  const standing = failed.filter(({ at }) => at > (unplaced?.givenUp?.at ?? 0));
+  const byName = (standing.length > 0 && unplaced && !unplaced.avoidsByName) || undefined;
+  const suspects = new Map(standing.map(({ node, facts }) => [node, facts?.offering]));
   // Runners that have ended count too: their going is what leaves room on the node.
   for (const runner of runners) {
     const [name, notices] = [runner.pod?.node, noticesFor(snapshot, runner)];
@@ -45,17 +50,20 @@ export function avoidance(
   }
   if (suspects.size === 0) return [];
 
-  const known = newestFacts(runners);
+  const known = newestFacts([
+    ...runners.map(({ pod, node }) => ({ node: pod?.node, facts: node })),
+    ...standing,
+  ]);
   return [...suspects].flatMap(([name, offering]) => {
     const facts = known.get(name);
-    return facts?.goneAt === undefined ? [{ name, offering, taints: facts?.taints }] : [];
+    return facts?.goneAt === undefined ? [{ name, offering, taints: facts?.taints, byName }] : [];
   });
 }
 
-function newestFacts(runners: readonly Runner[]): Map<string, NodeFacts> {
+function newestFacts(readings: readonly { node?: string; facts?: NodeFacts }[]): Map<string, NodeFacts> {
   const newest = new Map<string, NodeFacts>();
-  for (const { pod, node } of runners)
-    if (pod?.node && node && node.seenAt >= (newest.get(pod.node)?.seenAt ?? 0)) newest.set(pod.node, node);
+  for (const { node, facts } of readings)
+    if (node && facts && facts.seenAt >= (newest.get(node)?.seenAt ?? 0)) newest.set(node, facts);
   return newest;
 }
 

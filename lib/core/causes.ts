@@ -1,5 +1,8 @@
 /** Every cause that an ending or a hold can have, with the words that a person is given for it. */
 
+const RUNTIME_FAILED = "its node's container runtime failed";
+const START_TIMEOUT = "it did not come online in time";
+
 export const INTERRUPTIONS = {
   "spot-reclaimed": "EC2 reclaimed its spot instance",
   "reservation-reclaimed": "EC2 took back its instance's capacity reservation",
@@ -15,6 +18,7 @@ export const INTERRUPTIONS = {
   "node-silent": "its node stopped answering",
   "node-gone": "its node is gone",
   "kubelet-refused": "its node refused it",
+  "runtime-failed": RUNTIME_FAILED,
   disrupted: "Kubernetes disrupted it",
   deleted: "someone else deleted its pod",
   vanished: "its pod vanished",
@@ -32,7 +36,7 @@ export const FAULTS = {
   "bad-image": "an image cannot be pulled",
   "bad-config": "a container cannot be created",
   "spec-refused": "the API server refused the pod",
-  "start-timeout": "it did not come online in time",
+  "start-timeout": START_TIMEOUT,
   "never-online": "it exited without ever coming online",
 } as const;
 
@@ -48,6 +52,11 @@ export const WAITS = {
   gated: "a scheduling gate holds the pod",
   "quota-full": "the namespace's quota is full",
   "registry-unavailable": "the image registry is throttling or unavailable",
+  "runtime-failed": RUNTIME_FAILED,
+  "no-network": "its node cannot set up the pod's network",
+  "volume-unavailable": "a volume cannot be attached or mounted",
+  "start-timeout": START_TIMEOUT,
+  "admission-unavailable": "an admission webhook does not answer",
   "namespace-missing": "the namespace is missing; apply the output of `rollcall manifests`",
   "cluster-forbidden": "Rollcall lacks rights in the cluster; apply the output of `rollcall manifests`",
   "cluster-unauthorized":

@@ -23,6 +23,7 @@ const NO_CONCERN = new Set([
   ...["paused", "github-rate-limited"],
   // A healthy pool can have these all day. One that does harm shows as a long wait, or as too few runners.
   ...["at-maximum", "capped", "too-many-pods", "backing-off", "unschedulable", "gated", "quota-full"],
+  ...["bad-node", "slow-admission", "events-unread"],
   ...["registry-unavailable", ...Object.keys(FAULTS)],
 ]);
 

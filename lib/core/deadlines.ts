@@ -1,12 +1,15 @@
 import type { Agenda } from "./agenda.ts";
 import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import { type Outage, runsOutAt } from "./outages.ts";
+import type { PodFacts } from "./pod-facts.ts";
 import type { Pool } from "./pool.ts";
 import { type Ending, hadJob, type Runner } from "./runner.ts";
 import type { Surroundings } from "./snapshot.ts";
 import { earliest, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 const TROUBLE_GRACE = 2 * MINUTE;
+/** A busy runtime, or a node that is adding addresses, gets over it sooner than this. */
+const NODE_GRACE = MINUTE;
 /** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
 const WAIT_LIMIT = 30 * MINUTE;
 const OFFLINE_LIMIT = 3 * MINUTE;
@@ -115,14 +118,31 @@ function deadlineOf(
       pool.startTimeout,
       outages,
     );
-    if (trouble) return { kind: "waiting", cause: trouble.cause, detail: trouble.detail, at };
-    const detail =
-      pod.startedAt === undefined
-        ? "its container never started"
-        : "its container ran, but never reached GitHub";
-    return { kind: "fault", cause: "start-timeout", detail: `${detail}, on node ${pod.node}`, at };
+    if (!trouble) return timedOut(pod, at);
+    const { cause, detail, since } = trouble;
+    // If the pod is on another node already and fares no better, the whole cluster is short of addresses.
+    const movesOn = cause === "runtime-failed" || (cause === "no-network" && !runner.avoids);
+    return {
+      kind: "waiting",
+      cause,
+      detail,
+      at: movesOn ? Math.min(at, runsOutAt(since, NODE_GRACE, outages)) : at,
+    };
   }
   return registration.state === "offline"
     ? { kind: "dropped", cause: "offline", at: runsOutAt(registration.since, OFFLINE_LIMIT, outages) }
     : undefined;
+}
+
+/** Only a container that has run is evidence against the template. */
+function timedOut({ startedAt, initializing, node }: PodFacts, at: Millis): Ending {
+  const ending = (kind: "fault" | "waiting", what: string): Ending => ({
+    kind,
+    cause: "start-timeout",
+    detail: `${what}, on node ${node}`,
+    at,
+  });
+  if (startedAt !== undefined) return ending("fault", "its container ran, but never reached GitHub");
+  if (initializing) return ending("fault", `it was still waiting for init container ${initializing}`);
+  return ending("waiting", "its container never started");
 }

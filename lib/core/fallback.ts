@@ -11,8 +11,14 @@ import { MINUTE } from "./time.ts";
 export const FALLBACK_WINDOW = 10 * MINUTE;
 /** One interruption is no storm, however small the pool. */
 const SMALLEST_STORM = 2;
-/** Consolidation and the like would take an on-demand node just the same. */
-const PLANNED: InterruptionCause[] = ["node-leaving", "scaled-in", "maintenance"];
+/** Consolidation, a bad node and the like would be just the same on demand. */
+const NOT_OF_SPOT: InterruptionCause[] = [
+  "node-leaving",
+  "scaled-in",
+  "maintenance",
+  "kubelet-refused",
+  "runtime-failed",
+];
 
 export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): PodTemplate {
   return (fallback && pool.fallback?.template) || pool.template;
@@ -21,7 +27,7 @@ export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): 
 export function tellsOfSpotTrouble({ ending, fallback }: Runner): boolean {
   return (
     !fallback &&
-    ((ending?.kind === "interrupted" && !PLANNED.includes(ending.cause)) ||
+    ((ending?.kind === "interrupted" && !NOT_OF_SPOT.includes(ending.cause)) ||
       (ending?.kind === "waiting" && ending.cause === "no-capacity"))
   );
 }
@@ -41,7 +47,10 @@ export function isFallingBack(
     const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
     if (!ending && !warning && !retirement) unharmed += 1;
     else if (recent && ending?.kind === "waiting" && tellsOfSpotTrouble(runner)) unplaced += 1;
-    else if (recent && (warning ? !fallback && !PLANNED.includes(warning.cause) : tellsOfSpotTrouble(runner)))
+    else if (
+      recent &&
+      (warning ? !fallback && !NOT_OF_SPOT.includes(warning.cause) : tellsOfSpotTrouble(runner))
+    )
       interrupted += 1;
   }
 

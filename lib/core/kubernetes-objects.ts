@@ -32,7 +32,13 @@ const containerState = z.nullish(
   }),
 );
 
-const containerStatus = z.object({ name: z.string(), state: containerState, lastState: containerState });
+const containerStatus = z.object({
+  name: z.string(),
+  state: containerState,
+  lastState: containerState,
+  restartCount: z.nullish(z.number()),
+  started: z.nullish(z.boolean()),
+});
 const container = z.object({ name: z.string(), image: text, restartPolicy: text });
 
 export const podSchema = z.object({
@@ -88,6 +94,11 @@ export type Condition = NonNullable<z.infer<typeof conditions>>[number];
 /** A container that never started reports the epoch, which is no time either. */
 export function timeOf(timestamp: string | null | undefined): number | undefined {
   return (timestamp && Date.parse(timestamp)) || undefined;
+}
+
+/** An init container that is restarted on every exit, and runs beside the others. */
+export function isNativeSidecar({ spec }: Pod, { name }: ContainerStatus): boolean {
+  return spec.initContainers?.find((container) => container.name === name)?.restartPolicy === "Always";
 }
 
 export function conditionOf(object: Pod | Node, type: string): Condition | undefined {

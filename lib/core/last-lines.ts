@@ -3,8 +3,15 @@ import { RUNNER_CONTAINER } from "./pool.ts";
 import { hadJob, mayHideJob, type Runner } from "./runner.ts";
 import { brief } from "./text.ts";
 
-export const MOST_LINES = 10;
+/** One exception's stack can take dozens. */
+export const LINES_READ = 200;
+const MOST_LINES = 10;
+const MOST_ERRORS = 3;
 const MOST_CHARACTERS = 1500;
+/** How the runner marks what it would have told a person at a terminal. */
+const ERROR_MARK = "WRITE ERROR";
+/** As .NET and Node print them, with or without the runner's own prefix. */
+const STACK_FRAME = /^(\[[^\]]{1,100}\])?\s+(at \S.*[)\d]\s*$|--- End of )|^--- End of /;
 /** Too short or too regular for `brief` to know by their shape. */
 const CREDENTIALS = /(?<=:\/\/)[^\s/]{1,500}(?=@)|\b(?:gh[pousr]|github_pat)_\w+/g;
 
@@ -22,13 +29,22 @@ export function containerToBlame(runner: Runner): string | undefined {
   return neverRan || pod.startedAt === undefined ? undefined : RUNNER_CONTAINER;
 }
 
-/** Fit for the ledger and a terminal. */
+/** The last lines but for stack frames, and before them any errors that they lack. Fit for the ledger and a terminal. */
 export function lastLinesOf(log: string): string[] {
-  const lines = log
+  const readable = log
     .split("\n")
-    .map((line) => brief(stripVTControlCharacters(line).replace(CREDENTIALS, "[redacted]")))
-    .filter(Boolean)
-    .slice(-MOST_LINES);
-  while (lines.join("").length > MOST_CHARACTERS) lines.shift();
-  return lines;
+    .map((line) => stripVTControlCharacters(line))
+    .filter((line) => !STACK_FRAME.test(line))
+    .map((line) => brief(line.replace(CREDENTIALS, "[redacted]")))
+    .filter(Boolean);
+  // The runner repeats an error on each try.
+  const errors = new Map<string, number>();
+  for (const [index, line] of readable.entries()) {
+    const [, words] = line.split(ERROR_MARK);
+    if (words !== undefined) errors.set(words, index);
+  }
+  const lastErrors = [...errors.values()].sort((a, b) => b - a).slice(0, MOST_ERRORS);
+  const wanted = [...new Set([...lastErrors, ...[...readable.keys()].reverse()])].slice(0, MOST_LINES);
+  while (wanted.map((index) => readable[index]).join("").length > MOST_CHARACTERS) wanted.pop();
+  return readable.filter((_line, index) => wanted.includes(index));
 }

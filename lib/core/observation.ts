@@ -1,9 +1,12 @@
 import { type AnyJobRef, hasRestId, type JobNews, type Provenance, refOf } from "./job.ts";
+import type { KubernetesEvent } from "./kubernetes-objects.ts";
 import type { NodeFacts } from "./node-facts.ts";
+import { withEvents } from "./pod-events.ts";
 import type { PodFacts, Trouble } from "./pod-facts.ts";
 import { isBareBackOff } from "./pod-trouble.ts";
 import { isOver, isProven, type RegistrationState, type Runner } from "./runner.ts";
 import { same } from "./same.ts";
+import { stallIn } from "./stalled-pods.ts";
 import { latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 // Each function folds one sighting into a runner. A sighting that tells nothing new returns the runner
@@ -29,12 +32,32 @@ export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
     return deletedAfterStop(seen, known) ? { ...runner, pod: { ...known, disruption: undefined } } : runner;
   }
 
-  const trouble = continued(known?.trouble, seen.trouble);
+  const trouble = continued(
+    known?.trouble,
+    seen.trouble ?? (seen.creating ? stallIn(runner.events) : undefined),
+  );
   const released = known?.trouble?.blame === "outside" && trouble?.blame !== "outside";
   const disruption = known && deletedAfterStop(known, seen) ? undefined : seen.disruption;
-  const pod: PodFacts = { ...seen, trouble, disruption, startedAt: known?.startedAt ?? seen.startedAt };
+  // A sidecar that keeps dying runs for a moment between its crashes.
+  const sidecarStop = known?.sidecarStop ?? seen.sidecarStop;
+  const pod: PodFacts = {
+    ...seen,
+    trouble,
+    disruption,
+    sidecarStop,
+    startedAt: known?.startedAt ?? seen.startedAt,
+  };
   if (known && same(known, { ...pod, version: known.version })) return runner;
   return { ...runner, pod, releasedAt: released && known.node ? at : runner.releasedAt };
+}
+
+/** `events` is undefined if they could not be read. */
+export function withEventsRead(runner: Runner, events: KubernetesEvent[] | undefined, at: Millis): Runner {
+  const next = { ...runner, events: withEvents(runner.events, events, at) };
+  const { pod, podDeletedAt } = runner;
+  return pod?.creating && podDeletedAt === undefined
+    ? withPod(next, { ...pod, trouble: undefined }, at)
+    : next;
 }
 
 /** A deletion's start has to be guessed, unless the pod was seen to have stopped without one. */

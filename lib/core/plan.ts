@@ -26,6 +26,8 @@ import { earmark, releaseShield, tendShield } from "./shield.ts";
 import { isStuck, type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import { markSpares } from "./spares.ts";
+import { readStalledPods } from "./stalled-pods.ts";
+import { currentSuspects, heeded, reportSuspects } from "./suspects.ts";
 import type { StandingFault } from "./tally.ts";
 import { MINUTE, type Millis } from "./time.ts";
 import { stretch } from "./utilisation.ts";
@@ -55,7 +57,14 @@ export interface Plan {
   /** The planner's memory, to be stored for the next plan. */
   memory: Pick<
     PoolState,
-    "limit" | "settings" | "configuredAt" | "stretch" | "capacity" | "vacatedFor" | "runnerVersion"
+    | "limit"
+    | "settings"
+    | "configuredAt"
+    | "stretch"
+    | "suspects"
+    | "capacity"
+    | "vacatedFor"
+    | "runnerVersion"
   >;
   /** The jobs that it hands to the pool which takes its overflow. */
   spill?: Spill;
@@ -179,6 +188,10 @@ function run(
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
   const earmarks = earmark(pool, [...untouched, ...revived], demand, agenda);
   const nodeWaits = awaitNodes(pool, untouched, runners, agenda);
+  readStalledPods(untouched, agenda);
+  const suspectNodes = currentSuspects(pool, runners, state, agenda.now);
+  const badNodes = heeded(suspectNodes, pool.name);
+  reportSuspects(badNodes, agenda);
   for (const runner of untouched) {
     tendLive(runner, pool, snapshot.surroundings, nodeWaits, agenda);
     tendShield(runner, pool, earmarks, demand, agenda);
@@ -194,7 +207,7 @@ function run(
       livePods: runners.filter(({ ending }) => !ending).length,
       planned: untouched.filter(({ launch }) => launch.stage === "planned"),
       awaitingRemoval: leaving,
-      avoid: avoidance(runners, faults, snapshot, agenda.now),
+      avoid: avoidance(runners, badNodes, snapshot, agenda.now),
       obstacle: state.obstacles["pod-creation"],
       earmarks,
       fallbacks: fallingBack ? Infinity : forReruns,
@@ -216,6 +229,7 @@ function run(
       settings,
       configuredAt: agenda.now,
       stretch: stretched,
+      suspects: suspectNodes.length > 0 ? suspectNodes : undefined,
       capacity,
       runnerVersion: watchVersion(state.runnerVersion, runners, template, agenda),
     },

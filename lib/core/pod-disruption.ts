@@ -1,6 +1,7 @@
 import type { InterruptionCause } from "./causes.ts";
-import { conditionOf, type Pod, timeOf } from "./kubernetes-objects.ts";
+import { conditionOf, isNativeSidecar, type Pod, timeOf } from "./kubernetes-objects.ts";
 import type { Disruption } from "./pod-facts.ts";
+import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 import { brief } from "./text.ts";
 import { type Millis, SECOND } from "./time.ts";
 
@@ -28,6 +29,8 @@ export function disruptionOf(pod: Pod, changedAt: Millis, stoppedAt = changedAt)
   // The kubelet stops the containers first and writes its reason afterwards.
   const byKubelet = kubeletCause(pod);
   if (byKubelet) return { cause: byKubelet, at: Math.min(markedAt, stoppedAt), detail };
+  const byRuntime = runtimeFailure(pod, stoppedAt);
+  if (byRuntime && !(marked && markedAt <= byRuntime.at)) return byRuntime;
   if (marked) return { cause: CONDITION_CAUSES.get(marked.reason) ?? "disrupted", at: markedAt, detail };
 
   const deletedAt = deletionStart(pod);
@@ -55,6 +58,23 @@ function kubeletCause(pod: Pod): InterruptionCause | undefined {
     ({ state }) => /^(ContainerStatus)?Unknown$/.test(state?.terminated?.reason ?? ""),
   );
   return lost && !pod.metadata.deletionTimestamp ? "node-shutdown" : undefined;
+}
+
+/** A native sidecar is tried again, so its failure to start ends nothing. */
+function runtimeFailure(pod: Pod, stoppedAt: Millis): Disruption | undefined {
+  for (const status of [
+    ...(pod.status?.initContainerStatuses ?? []),
+    ...(pod.status?.containerStatuses ?? []),
+  ]) {
+    const { reason, message, finishedAt } = status.state?.terminated ?? {};
+    if (!isStartError(reason) || runtimeBlame(message ?? "") !== "node" || isNativeSidecar(pod, status))
+      continue;
+    const at = timeOf(finishedAt) ?? stoppedAt;
+    // A deletion cancels a start that is under way, in the same words.
+    if (at >= (deletionStart(pod) ?? Infinity)) return undefined;
+    return { cause: "runtime-failed", at, detail: brief(`${status.name}: ${message}`) };
+  }
+  return undefined;
 }
 
 function deletionStart(pod: Pod): Millis | undefined {

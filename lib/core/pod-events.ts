@@ -5,6 +5,8 @@ import { latest, type Millis } from "./time.ts";
 const MOST_KEPT = 4;
 /** The autoscalers record these as normal. Of all else, only warnings are worth keeping. */
 const SCALING_REASONS = ["Nominated", "TriggeredScaleUp", "NotTriggerScaleUp"];
+/** The kubelet has got past whatever it warned of before. */
+const PROGRESS_REASONS = ["SuccessfulAttachVolume", "Pulling", "Pulled"];
 /** Karpenter's `FailedScheduling` begins so. Its source is no guide, since EKS Auto Mode has another. */
 const KARPENTER_REFUSAL = "Failed to schedule pod";
 
@@ -30,8 +32,11 @@ export function withEvents(
   readAt: Millis,
 ): PodEvents {
   if (!events) return { readAt, latest: known?.latest ?? [], unread: true };
+  const progressAt = Math.max(
+    ...events.filter(({ reason }) => PROGRESS_REASONS.includes(reason ?? "")).map(lastSeen),
+  );
   const newestFirst = events
-    .filter(addsToStatus)
+    .filter((event) => addsToStatus(event) && (event.type !== "Warning" || lastSeen(event) > progressAt))
     .map((event) => ({ reason: event.reason ?? "", message: event.message ?? "", at: lastSeen(event) }))
     .sort((a, b) => b.at - a.at);
   const kept = [...new Set(newestFirst.map(({ reason }) => reason))]

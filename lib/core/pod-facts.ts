@@ -1,9 +1,16 @@
 import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "./causes.ts";
-import { type ContainerStatus, conditionOf, type Pod, timeOf } from "./kubernetes-objects.ts";
+import {
+  type ContainerStatus,
+  conditionOf,
+  isNativeSidecar,
+  type Pod,
+  timeOf,
+} from "./kubernetes-objects.ts";
 import { BUSY_LABEL, SHIELD_ANNOTATION } from "./names.ts";
 import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
 import { troubleOf } from "./pod-trouble.ts";
 import { RUNNER_CONTAINER } from "./pool.ts";
+import { isStartError } from "./runtime-errors.ts";
 import { brief } from "./text.ts";
 import { earliest, latest, type Millis, SECOND } from "./time.ts";
 
@@ -34,6 +41,10 @@ export interface PodFacts {
   createdAt?: Millis;
   node?: string;
   scheduledAt?: Millis;
+  /** It has a node, and its kubelet has yet to get as far as a container. */
+  creating?: boolean;
+  /** The init container that runs, and that the runner's is waiting for. */
+  initializing?: string;
   /** Of the runner container. */
   startedAt?: Millis;
   /** The runner container is not running and never will. */
@@ -44,7 +55,7 @@ export interface PodFacts {
   /** The value of the label by which a disruption budget selects it. */
   budget?: string;
   stop?: Stop;
-  /** A plain sidecar died, whatever became of the runner. */
+  /** A plain sidecar died or a native one keeps dying, whatever became of the runner. */
   sidecarStop?: Stop;
   disruption?: Disruption;
   trouble?: Trouble;
@@ -82,13 +93,16 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
   // A container that was cut off before it ran has no time of its own, and the pod was unready from the start.
   const undated = latest(changedAt, disruptionOf(pod, changedAt)?.at);
   const stop = stopOf(pod, runner, undated);
-  const sidecarStop = failureAmong(sidecars, "sidecar-failed", undated);
+  const sidecarStop =
+    failureAmong(sidecars, "sidecar-failed", undated) ?? (ran && !over ? crashLoop(pod, undated) : undefined);
   return {
     uid: pod.metadata.uid ?? "",
     version: pod.metadata.resourceVersion ?? "",
     createdAt: timeOf(pod.metadata.creationTimestamp),
     node: pod.spec.nodeName ?? undefined,
     scheduledAt: pod.spec.nodeName ? (timeOf(scheduled?.lastTransitionTime) ?? seenAt) : undefined,
+    creating: isCreating(pod) || undefined,
+    initializing: ran ? undefined : initializing(pod),
     startedAt: ran ? (timeOf(ran.startedAt) ?? changedAt) : undefined,
     over,
     shielded: pod.metadata.annotations?.[SHIELD_ANNOTATION] ? true : undefined,
@@ -122,7 +136,7 @@ function stopOf(pod: Pod, runner: ContainerStatus | undefined, undated: Millis):
 
 function exitCause(code: number, reason: string | null | undefined): Stop["cause"] {
   if (reason === "OOMKilled") return "out-of-memory";
-  if (reason === "StartError" || reason === "ContainerCannotRun") return "start-error";
+  if (isStartError(reason)) return "start-error";
   if (code === 0) return "exit-0";
   if (code === VERSION_DEPRECATED) return "outdated-version";
   if ((code > 128 && code < 160) || code >>> 0 === WINDOWS_CONTROL_C) return "signal";
@@ -131,16 +145,49 @@ function exitCause(code: number, reason: string | null | undefined): Stop["cause
 
 /** A native sidecar is restarted on every exit, so its exit is no ending. */
 function oneShotInitStatuses(pod: Pod): ContainerStatus[] {
-  const restarts = (name: string): boolean =>
-    pod.spec.initContainers?.find((container) => container.name === name)?.restartPolicy === "Always";
-  return (pod.status?.initContainerStatuses ?? []).filter((status) => !restarts(status.name));
+  return (pod.status?.initContainerStatuses ?? []).filter((status) => !isNativeSidecar(pod, status));
+}
+
+/** One exit is forgiven, since the kubelet restarts the sidecar at once. */
+function crashLoop(pod: Pod, undated: Millis): Stop | undefined {
+  for (const status of pod.status?.initContainerStatuses ?? []) {
+    const { name, state, lastState, restartCount } = status;
+    const again = state?.waiting?.reason === "CrashLoopBackOff" || (state?.terminated && restartCount);
+    const exit = state?.terminated ?? lastState?.terminated;
+    if (!again || !isNativeSidecar(pod, status) || (exit?.exitCode === 0 && exit.reason !== "OOMKilled"))
+      continue;
+    const detail = brief(
+      `${name} keeps exiting${exit ? `: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}` : ""}`,
+    );
+    return { cause: "sidecar-failed", at: timeOf(exit?.finishedAt) ?? undated, detail, container: name };
+  }
+  return undefined;
+}
+
+function isCreating(pod: Pod): boolean {
+  const { phase, initContainerStatuses, containerStatuses } = pod.status ?? {};
+  return (
+    Boolean(pod.spec.nodeName) &&
+    phase === "Pending" &&
+    conditionOf(pod, "PodReadyToStartContainers")?.status !== "True" &&
+    [...(initContainerStatuses ?? []), ...(containerStatuses ?? [])].every(({ state }) =>
+      /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ""),
+    )
+  );
+}
+
+function initializing(pod: Pod): string | undefined {
+  return pod.status?.initContainerStatuses?.find(
+    (status) => status.state?.running && !(isNativeSidecar(pod, status) && status.started !== false),
+  )?.name;
 }
 
 function failureAmong(statuses: ContainerStatus[], cause: FaultCause, undated: Millis): Stop | undefined {
   for (const { name, state } of statuses) {
     const exit = state?.terminated;
     if (exit && (exit.exitCode !== 0 || exit.reason === "OOMKilled")) {
-      const detail = brief(`${name}: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}`);
+      const said = isStartError(exit.reason) && exit.message ? `: ${exit.message}` : "";
+      const detail = brief(`${name}: ${exit.reason ?? "Error"}, exit code ${exit.exitCode}${said}`);
       return { cause, at: timeOf(exit.finishedAt) ?? undated, detail, container: name };
     }
   }

@@ -1,5 +1,6 @@
 import { conditionOf, type Pod } from "./kubernetes-objects.ts";
 import type { Blame, Trouble } from "./pod-facts.ts";
+import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 import { brief } from "./text.ts";
 import type { Millis } from "./time.ts";
 
@@ -9,9 +10,9 @@ const BAD_CONFIGS = /^(CreateContainerConfigError|CreateContainerError|RunContai
 
 // Whole phrases, since a bare "429" or "503" could be part of a tag, a port or a digest.
 const REGISTRY_UNAVAILABLE =
-  /too ?many ?requests|rate limit|rate exceeded|QPS exceeded|RegistryUnavailable|internal server error|bad gateway|service unavailable|gateway time-?out|i\/o timeout|handshake timeout|deadline exceeded|context canceled|connection reset|unexpected EOF|no space left/i;
+  /too ?many ?requests|rate limit|rate exceeded|QPS exceeded|RegistryUnavailable|internal server error|bad gateway|service unavailable|gateway time-?out|i\/o timeout|handshake timeout|deadline exceeded|context canceled|connection (reset|refused|timed out)|no route to host|network is unreachable|server misbehaving|temporary failure in name resolution|: EOF|unexpected EOF|no space left/i;
 
-/** The kubelet could not reach the API server or the runtime, which says nothing about the template. */
+/** The kubelet could not reach the API server, which says nothing about the template. */
 const NODE_SIDE_TIMEOUT = /failed to sync \w+ cache|timed out waiting|deadline exceeded/i;
 
 export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trouble | undefined {
@@ -33,6 +34,14 @@ export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trou
     ({ state }) => state?.terminated?.exitCode || state?.waiting?.reason === "CrashLoopBackOff",
   );
   if (!looping || runnerStarted) return undefined;
+  const exit = looping.state?.terminated ?? looping.lastState?.terminated;
+  if (isStartError(exit?.reason) && runtimeBlame(exit?.message ?? "") === "node")
+    return {
+      blame: "outside",
+      cause: "runtime-failed",
+      detail: brief(`${looping.name}: ${exit?.message}`),
+      since,
+    };
   const detail = brief(`${looping.name} keeps exiting`);
   return { blame: "pool", cause: "sidecar-failed", detail, since, container: looping.name };
 }
@@ -43,6 +52,8 @@ function blameFor(reason: string, message: string, podName: string): Blame | und
   }
   if (PULL_FAILURES.test(reason) || BAD_IMAGES.test(reason)) return { blame: "pool", cause: "bad-image" };
   if (!BAD_CONFIGS.test(reason) || message === `secret "${podName}" not found`) return undefined;
+  if (reason !== "CreateContainerConfigError" && runtimeBlame(message) === "node")
+    return { blame: "outside", cause: "runtime-failed" };
   return NODE_SIDE_TIMEOUT.test(message)
     ? { blame: "outside", cause: "cluster-unavailable" }
     : { blame: "pool", cause: "bad-config" };

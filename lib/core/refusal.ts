@@ -22,6 +22,7 @@ export function classifyRefusal({ status, reason, message }: Refusal): RefusalVe
   if (/exceeded quota:|status unknown for quota|fulfilled on resourcequotas/.test(message)) {
     return waiting("quota-full");
   }
+  if (/failed calling (admission )?webhook/.test(message)) return waiting("admission-unavailable");
   if (status === 401) return waiting("cluster-unauthorized");
   if (status === 403 && /cannot \w+ resource/.test(message)) return waiting("cluster-forbidden");
   if (status === 404 || /because it is being terminated/.test(message)) return waiting("namespace-missing");

@@ -65,6 +65,8 @@ export interface Runner {
   launch: Launch;
   /** Its pod excludes some nodes. */
   avoids?: boolean;
+  /** It does so by name although Karpenter may be there. */
+  avoidsByName?: boolean;
   /** It replaces a runner that a hint doomed. If the next hint doomed it in turn, there would be no end. */
   ignoresHintsUntil?: Millis;
   /** Its pod is made from the fallback template. */

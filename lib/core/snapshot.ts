@@ -13,6 +13,7 @@ import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { RunnerVersion } from "./runner-version.ts";
 import type { ScaleSet } from "./scale-set.ts";
+import type { Suspect } from "./suspects.ts";
 import type { Interruptions, Tally } from "./tally.ts";
 import type { Millis } from "./time.ts";
 import type { Stretch } from "./utilisation.ts";
@@ -95,6 +96,8 @@ export interface PoolState {
   vacatedFor?: Millis;
   stretch?: Stretch;
   runnerVersion?: RunnerVersion;
+  /** The nodes on which its pods, or other pools', have lately failed to start. */
+  suspects?: Suspect[];
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */
   capacity?: { most: number; until: Millis };
   /** What it last told the pool that takes its overflow. */

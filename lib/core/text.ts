@@ -1,4 +1,6 @@
 const MOST_CHARACTERS = 400;
+/** Of a longer message, more of the end is kept: each layer puts its own words before the cause. */
+const HEAD = 150;
 const REDACTED = "[redacted]";
 const BASE64_RUN = /[\w+/-]{32,}/g;
 
@@ -26,8 +28,9 @@ export function brief(text: string): string {
 
 /** Text from outside, made fit for a ledger item, a log line and a terminal: one short line. */
 export function oneLine(text: string): string {
-  const line = text.slice(0, MOST_CHARACTERS).replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]+/gu, " ");
-  return text.length > MOST_CHARACTERS ? `${line}…` : line.trim();
+  const kept =
+    text.length > MOST_CHARACTERS ? `${text.slice(0, HEAD)}…${text.slice(HEAD + 1 - MOST_CHARACTERS)}` : text;
+  return kept.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]+/gu, " ").trim();
 }
 
 export function count(amount: number, noun: string): string {

@@ -3,12 +3,12 @@ import type { KubernetesEvent, Pod } from "../core/kubernetes-objects.ts";
 import type { NodeFacts } from "../core/node-facts.ts";
 import {
   type RegistrationSighting,
+  withEventsRead,
   withNode,
   withPod,
   withPodRead,
   withRegistration,
 } from "../core/observation.ts";
-import { withEvents } from "../core/pod-events.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Runner } from "../core/runner.ts";
 import { latest, type Millis } from "../core/time.ts";
@@ -66,7 +66,7 @@ export function withSighting(runner: Runner, sighting: Sighting): Runner {
     case "pod":
       return withPodRead(runner, sighting.pod && podFacts(sighting.pod, at), at);
     case "events":
-      return { ...runner, events: withEvents(runner.events, sighting.events, at) };
+      return withEventsRead(runner, sighting.events, at);
     case "node":
       return withNode(runner, sighting.node);
     case "job-pod":

@@ -13,6 +13,8 @@ import { messageOf, Obstructed } from "../obstructed.ts";
 import type { ClusterAccess, HttpRequest, HttpResponse, HttpStream, Runtime } from "../runtime.ts";
 
 const TIMEOUT = 10 * SECOND;
+/** An admission webhook may take 30 s, and the API server gives up on a write after 34. */
+export const ADMISSION_TIMEOUT = 35 * SECOND;
 
 const statusSchema = z.object({ reason: z.optional(z.string()), message: z.string() });
 
@@ -24,6 +26,7 @@ export interface Call {
   accept?: string;
   /** Kept out of any message, should the server repeat it. */
   secret?: string;
+  timeout?: Millis;
 }
 
 export interface Refused extends Refusal {
@@ -116,7 +119,7 @@ export class KubernetesApi {
     return { status: stream.status, lines: lines(), close: () => stream.close() };
   }
 
-  private exchange(call: Call, timeout = TIMEOUT): Promise<HttpResponse> {
+  private exchange(call: Call, timeout = call.timeout ?? TIMEOUT): Promise<HttpResponse> {
     return this.carry(call, timeout, async (request, secrets) => {
       const response = await this.runtime.transport.send(request);
       return response.status < 300 ? response : { ...response, body: withoutSecrets(response.body, secrets) };

@@ -13,7 +13,7 @@ import { classifyRefusal } from "../core/refusal.ts";
 import { iso, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { parseJson } from "../json.ts";
 import { Obstructed } from "../obstructed.ts";
-import { type Call, type KubernetesApi, obstruction } from "./api.ts";
+import { ADMISSION_TIMEOUT, type Call, type KubernetesApi, obstruction } from "./api.ts";
 import { Collection, type ListOptions } from "./collection.ts";
 
 const FIELD_MANAGER = "rollcall";
@@ -21,7 +21,7 @@ const FIELD_MANAGER = "rollcall";
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 /** A log comes from the kubelet, which may be slow, and the pod's deletion waits for it. */
 const LOG_TIMEOUT = SECOND;
-const MOST_LOG_BYTES = 64 * 1024;
+const MOST_LOG_BYTES = 256 * 1024;
 /** Nothing depends on Events, and the pool's pass waits for them. */
 const EVENTS_TIMEOUT = 3 * SECOND;
 const eventsSchema = z.object({ items: z.array(eventSchema) });
@@ -57,7 +57,11 @@ export class Cluster {
   /** Refused means that the spec is to blame. A pod of that name is our own earlier attempt. */
   async createPod(namespace: string, name: string, body: object): Promise<PodCreation> {
     const { value, refusal } = await this.api.send(
-      { route: (api) => api.createNamespacedPod(namespace, {}, _, _, FIELD_MANAGER, "Strict"), body },
+      {
+        route: (api) => api.createNamespacedPod(namespace, {}, _, _, FIELD_MANAGER, "Strict"),
+        body,
+        timeout: ADMISSION_TIMEOUT,
+      },
       podSchema,
     );
     if (!refusal) return { pod: value };

@@ -11,6 +11,7 @@ import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
+import { type SharedSuspects, SUSPECT_FOR } from "../core/suspects.ts";
 import type { SweepState } from "../core/sweep.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/time.ts";
 import * as history from "./kinds/history.ts";
@@ -112,6 +113,12 @@ export const slots = {
     sk: "notices",
     expiresAt: ({ pools, touchedAt, notices }) =>
       latest(touchedAt, notices.maintenance) + (pools.length > 0 ? LONGEST_RUN : HOUR),
+  }),
+  suspects: (cluster: string): Slot<SharedSuspects> => ({
+    kind: shared.suspects,
+    pk: `cluster#${cluster}`,
+    sk: "suspects",
+    expiresAt: ({ suspects }) => latest(0, ...suspects.map(({ at }) => at)) + SUSPECT_FOR,
   }),
   loss: (pool: string, job: number): Slot<Loss> => ({
     kind: ofPool.loss,

@@ -29,6 +29,7 @@ function urgencies(runner: Runner): unknown[] {
     pod?.over === true,
     pod?.disruption?.cause,
     pod?.sidecarStop?.cause,
+    pod?.trouble?.cause === "runtime-failed",
     podGoneAt,
     ...signs,
     ...drainSigns,

@@ -37,6 +37,8 @@ export async function act(pass: Pass, actions: readonly Action[]): Promise<void>
       return lane ? pass.lanes.run(lane, step) : ledgerLimit(step);
     }),
   );
+  if (actions.some(({ kind }) => kind === "launch" || kind === "create-pod"))
+    await pass.launches.whileQuick();
 }
 
 function stepFor(pass: Pass, action: Action): Step | undefined {
@@ -46,9 +48,13 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
   const job = "job" in action && typeof action.job === "number" ? partition.jobs.get(action.job) : undefined;
   switch (action.kind) {
     case "launch":
-      return pool && (() => launch(pass, pool, action));
+      return pool && (async () => pass.launches.begin((progress) => launch(pass, pool, action, progress)));
     case "create-pod":
-      return pool && row && (() => retryLaunch(pass, pool, row, action));
+      return (
+        pool &&
+        row &&
+        (async () => pass.launches.begin((progress) => retryLaunch(pass, pool, row, action, progress)))
+      );
     case "register":
       return pool && row && (() => register(pass, pool, row, "later", action.spare));
     case "shield":

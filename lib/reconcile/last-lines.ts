@@ -1,4 +1,4 @@
-import { containerToBlame, type LastLines, lastLinesOf, MOST_LINES } from "../core/last-lines.ts";
+import { containerToBlame, type LastLines, LINES_READ, lastLinesOf } from "../core/last-lines.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Pass, Row } from "./pass.ts";
 
@@ -9,7 +9,7 @@ export async function readLastLines(pass: Pass, row: Row): Promise<LastLines | u
   if (pass.logFailure !== undefined) return { container, unread: pass.logFailure };
   try {
     const log = await pass.cluster(row.home, (cluster) =>
-      cluster.readLog(row.home.namespace, row.name, container, MOST_LINES),
+      cluster.readLog(row.home.namespace, row.name, container, LINES_READ),
     );
     return { container, lines: lastLinesOf(log) };
   } catch (error) {

@@ -9,23 +9,32 @@ import { podFacts } from "../core/pod-facts.ts";
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import { SECOND } from "../core/time.ts";
+import { ADMISSION_TIMEOUT } from "../kubernetes/api.ts";
 import { byName, byOffering, type Exclusion } from "../kubernetes/avoidance.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../kubernetes/objects.ts";
 import { slots } from "../ledger/slots.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Registration, Source } from "../sources/source.ts";
+import type { LaunchProgress } from "./launches.ts";
 import type { Pass, Row } from "./pass.ts";
 
 /** Later than this, the kubelet may have tried the container already, and would wait 12 s to try again. */
 const SECRET_ON_TIME = SECOND;
+/** With time to get the cluster's token first. */
+const LONGEST_CREATION = ADMISSION_TIMEOUT + 5 * SECOND;
 
 /** Whether it directly follows the pod's creation. */
 type Attempt = "first" | "later";
 
 /** Row, pod, registration, Secret. Whatever is left undone, a later plan takes up from the row's stage. */
-export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "launch" }>): Promise<void> {
+export function launch(
+  pass: Pass,
+  pool: Pool,
+  action: Extract<Action, { kind: "launch" }>,
+  progress: LaunchProgress,
+): Promise<void> {
   const { runtime, ledger } = pass.services;
-  return start(pass, pool, action, async () => {
+  return start(pass, pool, action, progress, async () => {
     const name = runnerName(pass.owner.deploymentId, pool.name, runtime.random);
     const runner: Runner = {
       name,
@@ -43,8 +52,16 @@ export function launch(pass: Pass, pool: Pool, action: Extract<Action, { kind: "
 }
 
 /** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
-export async function retryLaunch(pass: Pass, pool: Pool, row: Row, placement: Placement): Promise<void> {
-  if (row.template === currentTemplate(pass, pool)) await start(pass, pool, placement, async () => row);
+export async function retryLaunch(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  placement: Placement,
+  progress: LaunchProgress,
+): Promise<void> {
+  progress.runner = row.name;
+  if (row.template === currentTemplate(pass, pool))
+    await start(pass, pool, placement, progress, async () => row);
   else await retireOutdated(pass, row);
 }
 
@@ -62,6 +79,7 @@ async function start(
   pass: Pass,
   pool: Pool,
   placement: Placement,
+  progress: LaunchProgress,
   intend: () => Promise<Row | undefined>,
 ): Promise<void> {
   const created = await pass.lanes.run("pod-creation", async () => {
@@ -70,8 +88,12 @@ async function start(
     pass.launching.anchorUid ??= anchorUid(pass, pool);
     const uid = await pass.launching.anchorUid;
     const row = await intend();
-    return row && createPod(pass, pool, row, uid, placement);
+    if (!row) return undefined;
+    progress.runner = row.name;
+    progress.creatingSince = pass.now();
+    return createPod(pass, pool, row, uid, placement);
   });
+  progress.creatingSince = undefined;
   if (created?.launch.stage === "created" && !created.retirement && !created.job)
     await register(pass, pool, created, "first", placement.spare);
 }
@@ -91,10 +113,14 @@ async function createPod(
   uid: string,
   placement: Placement,
 ): Promise<Row | undefined> {
-  const exclusion = await exclusionFor(pass, row, openTo(templateOf(pool, row), placement.avoid));
+  const avoid = openTo(templateOf(pool, row), placement.avoid);
+  const avoidsByName = avoid.some((node) => node.byName) || undefined;
+  const exclusion = avoidsByName ? byName(avoid) : await exclusionFor(pass, row, avoid);
   const body = podObject(pass.owner, pool, row, uid, { ...placement, exclusion });
-  const { pod, refused } = await pass.cluster(row.home, (cluster) =>
-    cluster.createPod(row.home.namespace, row.name, body),
+  const { pod, refused } = await pass.cluster(
+    row.home,
+    (cluster) => cluster.createPod(row.home.namespace, row.name, body),
+    LONGEST_CREATION,
   );
   const at = pass.now();
   if (!pod) {
@@ -113,7 +139,7 @@ async function createPod(
   return pass.note(row, (runner) =>
     runner.launch.stage === "planned"
       ? withPodRead(
-          { ...runner, avoids, podGoneAt: undefined, launch: { stage: "created", podAt: at } },
+          { ...runner, avoids, avoidsByName, podGoneAt: undefined, launch: { stage: "created", podAt: at } },
           podFacts(pod, at),
           at,
         )

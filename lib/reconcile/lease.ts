@@ -43,17 +43,17 @@ export class Lease {
   }
 
   /** Resolves when the lease will outlast one more outside call. */
-  async cover(): Promise<void> {
-    if ((this.state.lease?.until ?? 0) - this.clock.now() >= LONGEST_CALL) return;
+  async cover(length = LONGEST_CALL): Promise<void> {
+    if ((this.state.lease?.until ?? 0) - this.clock.now() >= length) return;
     this.renewal ??= this.write((state) => ({ ...state, lease: this.renewed() })).finally(() => {
       this.renewal = undefined;
     });
     await this.renewal;
   }
 
-  /** Stores what a pass has to keep, and releases the lease unless the pool is dirty. True if it is. */
-  async endPass(changes: Partial<PoolState>): Promise<boolean> {
-    let dirty = false;
+  /** Stores what a pass has to keep, and releases the lease unless the pool is dirty or work is left. True if it is kept. */
+  async endPass(changes: Partial<PoolState>, workLeft = false): Promise<boolean> {
+    let dirty = workLeft;
     await this.write((state) => {
       // Once seen it stays seen: this may be a retry of a write that had already cleared it.
       dirty ||= state.dirty === true;

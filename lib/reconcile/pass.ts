@@ -4,6 +4,8 @@ import type { Orders } from "../core/orders.ts";
 import type { Home, Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
 import type { PoolState } from "../core/snapshot.ts";
+import type { Suspect } from "../core/suspects.ts";
+import type { Millis } from "../core/time.ts";
 import { observe, type Sighting } from "../facts/observe.ts";
 import type { JobRecorder } from "../facts/record-job.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
@@ -14,6 +16,7 @@ import { slots } from "../ledger/slots.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Source } from "../sources/source.ts";
 import type { Lanes } from "./lanes.ts";
+import type { Launches } from "./launches.ts";
 import type { Lease } from "./lease.ts";
 
 export interface Services {
@@ -34,6 +37,8 @@ export class Pass {
   /** Under a cap across pools, as last read. */
   claims: Stored<Claim>[] | undefined;
   closed = false;
+  /** The suspect nodes as they stood after this pass last compared them with other pools'. */
+  exchangedSuspects: Suspect[] | undefined;
   /** Why a pod's log could not be read, after which no other is tried. */
   logFailure: string | undefined;
 
@@ -46,6 +51,7 @@ export class Pass {
     readonly lease: Lease,
     readonly lanes: Lanes,
     readonly orders: Orders,
+    readonly launches: Launches,
   ) {}
 
   get state(): PoolState {
@@ -60,8 +66,8 @@ export class Pass {
   }
 
   /** Every outside call starts here or at `source`, so none can outlast the lease. */
-  async cluster<T>(home: Home, call: (cluster: Cluster) => Promise<T>): Promise<T> {
-    await this.lease.cover();
+  async cluster<T>(home: Home, call: (cluster: Cluster) => Promise<T>, length?: Millis): Promise<T> {
+    await this.lease.cover(length);
     return call(this.services.connections.cluster(home));
   }
 

@@ -11,12 +11,14 @@ import { loadPartition } from "../ledger/partition.ts";
 import { act } from "./act.ts";
 import { planWithinCap } from "./cap.ts";
 import { Lanes } from "./lanes.ts";
+import { beside, Launches, type LeftRunning } from "./launches.ts";
 import { Lease, LeaseLost } from "./lease.ts";
 import { loadAndMend } from "./mend.ts";
 import { sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
+import { exchangeSuspects } from "./suspects.ts";
 
 /** A pass plans again on what it has written, so a runner's steps follow each other without a new read. */
 const PLANS_PER_PASS = 8;
@@ -34,12 +36,15 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
   if (!lease) return;
 
   const lanes = new Lanes(lease.state.obstacles, clock, hasTime);
+  const launches = new Launches(clock);
   let pass: Pass | undefined;
   try {
     for (;;) {
       const wait = Math.min((lease.state.nextPassAt ?? 0) - clock.now(), MINUTE / 4);
       if (wait > 0) await clock.sleep(wait);
       const startedAt = clock.now();
+      const leftRunning: LeftRunning = { runners: new Set(), unrecorded: false };
+      launches.addTo(leftRunning);
       const partition = await loadAndMend(ledger, name, startedAt);
       const orders = standingOrders(
         (partition.state ?? lease.state).orders,
@@ -55,23 +60,29 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
         lease,
         lanes,
         orders,
+        launches,
       );
       pass.memory.nextPassAt =
         startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);
 
-      const { deadline, spill } = await makePass(pass, hasTime);
+      const { deadline, spill } = await makePass(pass, leftRunning, hasTime);
       if (pass.closed) return;
       await sendOverflow(pass, spill, startedAt);
       const changes = { obstacles: lanes.obstacles, ...pass.memory };
       if (!hasTime()) {
+        await launches.finish();
         await lease.abandon(changes);
         await runtime.queue.send({ pool: name });
         return;
       }
       const wakeAt = await wakeLater(pass, deadline);
-      if (!(await lease.endPass({ wakeAt, ...changes }))) return;
+      // What a launch did after this pass read its row is for the next pass to see.
+      const workLeft = leftRunning.unrecorded || leftRunning.runners.size > 0;
+      if (!(await lease.endPass({ wakeAt, ...changes }, workLeft))) return;
+      await launches.awhile();
     }
   } catch (error) {
+    await Promise.allSettled([launches.finish()]);
     if (error instanceof LeaseLost) {
       runtime.log.info("Stopped, since another reconciler has taken the pool", { pool: name });
       return;
@@ -92,7 +103,7 @@ async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
 }
 
 /** Returns the last plan, whose deadline is when the pool must next be looked at. */
-async function makePass(pass: Pass, hasTime: () => boolean): Promise<Plan> {
+async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boolean): Promise<Plan> {
   const { pool, services, owner } = pass;
   const { listedHomes } = pass.state;
   if (!listedHomes || (pool && !listedHomes.some((home) => same(home, pool.home)))) {
@@ -106,9 +117,11 @@ async function makePass(pass: Pass, hasTime: () => boolean): Promise<Plan> {
     const snapshot = pass.partition.snapshot(pass.state);
     const own = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
     const demand = withOverflow(own, snapshot, target, now);
-    const planned = await planWithinCap(pass, demand, (allowance) =>
+    const whole = await planWithinCap(pass, demand, (allowance) =>
       plan(pool, snapshot, demand, allowance, now),
     );
+    const planned = beside(leftRunning, whole);
+    if (plans <= PLANS_PER_PASS && (await exchangeSuspects(pass, planned))) continue;
     if (
       planned.actions.length > 0 &&
       (plans > PLANS_PER_PASS || now - startedAt > LONGEST_PLANNING || !hasTime())
@@ -122,6 +135,7 @@ async function makePass(pass: Pass, hasTime: () => boolean): Promise<Plan> {
       return planned;
     }
     await act(pass, planned.actions);
+    pass.launches.addTo(leftRunning);
     if (pass.closed) return planned;
   }
 }

@@ -4,7 +4,7 @@ import { createConfiguration } from "@kubernetes/client-node/dist/gen/configurat
 import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
 import * as z from "zod/mini";
 import type { Refusal } from "../../core/refusal.ts";
-import { type Call, KubernetesApi, obstruction } from "../../kubernetes/api.ts";
+import { ADMISSION_TIMEOUT, type Call, KubernetesApi, obstruction } from "../../kubernetes/api.ts";
 import { selectorSchema } from "../../kubernetes/label-selector.ts";
 import { messageOf, Obstructed } from "../../obstructed.ts";
 import type { ClusterAccess } from "../../runtime.ts";
@@ -84,7 +84,7 @@ export class ApiServer {
   async dryRunPod(namespace: string, body: object): Promise<Refusal | undefined> {
     const route: Call["route"] = (api) =>
       api.createNamespacedPod(namespace, {}, undefined, "All", "rollcall", "Strict");
-    return (await this.api.send({ route, body }, z.object({}))).refusal;
+    return (await this.api.send({ route, body, timeout: ADMISSION_TIMEOUT }, z.object({}))).refusal;
   }
 }
 

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type {
+  Cause,
   DropCause,
   FaultCause,
   InterruptionCause,
@@ -9,7 +10,7 @@ import type {
 import type { Capacity } from "../../core/node-facts.ts";
 import type { Stop } from "../../core/pod-facts.ts";
 import { SCOPE_URL } from "../../core/scope.ts";
-import { flag, maybeText, number, text, time, word } from "./kind.ts";
+import { flag, listOf, maybe, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
 
 // What several kinds of item have in common.
 
@@ -62,3 +63,32 @@ export const capacity = z.optional(word<Capacity>());
 export const offering = z.optional(z.readonly(z.array(text)));
 export const notices = () => z.record(text, z.optional(time));
 export const hold = { code: text, message: text };
+
+export function nodeFacts() {
+  return maybe({
+    instance: maybeText,
+    capacity,
+    offering,
+    taints: z.optional(z.array(text)),
+    silentSince: maybeTime,
+    leavingSince: maybeTime,
+    notReady: flag,
+    widespread: flag,
+    hintedSince: maybeTime,
+    cordoned: flag,
+    goneAt: maybeTime,
+    seenAt: time,
+  });
+}
+
+export const suspects = () =>
+  listOf({
+    cluster: text,
+    node: name,
+    pool: name,
+    cause: word<Cause>(),
+    detail: maybeText,
+    at: time,
+    facts: nodeFacts(),
+    checkedAt: maybeTime,
+  });

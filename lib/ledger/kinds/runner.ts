@@ -4,7 +4,7 @@ import type { Stop } from "../../core/pod-facts.ts";
 import type { ContainerMode } from "../../core/pod-options.ts";
 import type { Runner } from "../../core/runner.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, text, time, word } from "./kind.ts";
-import { anyJob, capacity, ending, home, lastLines, name, offering } from "./parts.ts";
+import { anyJob, ending, home, lastLines, name, nodeFacts } from "./parts.ts";
 
 function podFacts() {
   const stop = maybe({ cause: word<Stop["cause"]>(), at: time, detail: text, container: maybeText });
@@ -15,6 +15,8 @@ function podFacts() {
     createdAt: maybeTime,
     node: maybeText,
     scheduledAt: maybeTime,
+    creating: flag,
+    initializing: maybeText,
     startedAt: maybeTime,
     over: z.boolean(),
     terminating: flag,
@@ -29,23 +31,6 @@ function podFacts() {
         z.object({ blame: z.literal("outside"), cause: word<WaitCause>(), ...trouble }),
       ]),
     ),
-  });
-}
-
-function nodeFacts() {
-  return maybe({
-    instance: maybeText,
-    capacity,
-    offering,
-    taints: z.optional(z.array(text)),
-    silentSince: maybeTime,
-    leavingSince: maybeTime,
-    notReady: flag,
-    widespread: flag,
-    hintedSince: maybeTime,
-    cordoned: flag,
-    goneAt: maybeTime,
-    seenAt: time,
   });
 }
 
@@ -65,6 +50,7 @@ export const runner = kind<Runner>()(
         z.object({ stage: z.literal("launched"), podAt: time, secretAt: time }),
       ]),
       avoids: flag,
+      avoidsByName: flag,
       ignoresHintsUntil: maybeTime,
       fallback: flag,
       shieldSent,

@@ -3,10 +3,11 @@ import type { Budget } from "../../core/budget.ts";
 import type { Claim } from "../../core/cap.ts";
 import type { RecentCalls } from "../../core/recent-calls.ts";
 import type { Attempt } from "../../core/rerun.ts";
+import type { SharedSuspects } from "../../core/suspects.ts";
 import type { SweepState } from "../../core/sweep.ts";
 import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../slots.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, number, text, time } from "./kind.ts";
-import { home, name, notices } from "./parts.ts";
+import { home, name, notices, suspects as suspectList } from "./parts.ts";
 
 // The items outside the pools' partitions, but for the history.
 
@@ -45,6 +46,8 @@ export const claim = kind<Claim>()(
     }),
   ({ pool }) => pool,
 );
+
+export const suspects = kind<SharedSuspects>()(() => z.object({ suspects: suspectList() }));
 
 export const listener = kind<ListenerLease>()(() =>
   z.object({ holder: text, until: time, endsAt: time, configuration: text }),

@@ -14,7 +14,7 @@ import {
   time,
   word,
 } from "./kind.ts";
-import { hold, home } from "./parts.ts";
+import { hold, home, suspects } from "./parts.ts";
 
 const signed = { at: time, by: text };
 
@@ -59,6 +59,7 @@ const checked = kind<PoolState>()(() =>
     vacatedFor: maybeTime,
     stretch: maybe({ size: number, steppedAt: time, grewAt: time }),
     runnerVersion: maybe({ version: text, template: text, checkedAt: time, deprecatedAt: maybeTime }),
+    suspects: z.optional(suspects()),
     capacity: maybe({ most: number, until: time }),
     spilled: maybe({ spill: z.object({ count: number, digest: number }), at: time }),
     limit: z.object({

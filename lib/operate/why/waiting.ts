@@ -17,8 +17,12 @@ export function whyQueued(job: KnownJob, evidence: Evidence): Cause {
     candidates.find((each) => jobsAhead(job, each, now) !== undefined) ??
     evidence.pool(asked && poolFor(configured, asked)?.name) ??
     candidates[0];
-  if (pool) return { ...inPool(job, asked, pool, evidence), pool: pool.name };
-  return unmatched(asked ?? { ...job, labels: [], isPublic: false }, configured);
+  if (!pool) return unmatched(asked ?? { ...job, labels: [], isPublic: false }, configured);
+  const cause = inPool(job, asked, pool, evidence);
+  const besides = ["bad-node", "slow-admission", "events-unread"].flatMap(
+    (code) => holdOf(pool, code)?.message ?? [],
+  );
+  return { ...cause, sentence: [cause.sentence, ...besides].join(" "), pool: pool.name };
 }
 
 /** GitHub gives any job to any runner, so the oldest jobs are only supposed to get the readiest. */

@@ -25,6 +25,8 @@ export class KubeletPod {
     private readonly startRunner: StartRunner,
     private readonly programs: readonly Program[],
     public pod: Pod,
+    /** What its node's runtime answers in place of starting a container. */
+    private readonly runtimeError?: string,
   ) {
     this.view = {
       hostIP: "127.0.0.1",
@@ -62,11 +64,15 @@ export class KubeletPod {
     } else if (view.runner.kind === "exited") {
       // An ordinary sidecar keeps the pod running.
       view.tornDown = Boolean(deletionTimestamp) || this.pod.spec.containers.length === 1;
+    } else if (view.runner.kind === "unstarted") {
+      view.tornDown = true;
     } else if (view.runner.kind === "running") {
       if (deletionTimestamp) this.signal();
     } else if (deletionTimestamp) {
       view.runner = { kind: "lost", wasRunning: false, noticed: true };
       view.tornDown = true;
+    } else if (this.runtimeError) {
+      view.runner = { kind: "unstarted", at: Date.now(), message: this.runtimeError };
     } else {
       await this.start();
     }

@@ -46,6 +46,8 @@ export async function startKubelet(
 
 /** Stands in for the kubelets of the nodes that it registers. It runs no container. */
 export class Kubelet {
+  /** By node: what its runtime answers for each pod that comes to it from now on. */
+  readonly runtimeErrors = new Map<string, string>();
   private readonly live = new Map<string, KubeletNode>();
   /** By uid. */
   private readonly pods = new Map<string, KubeletPod>();
@@ -153,7 +155,14 @@ export class Kubelet {
     await Promise.all(
       own.map((pod) => {
         const each =
-          this.pods.get(pod.metadata.uid) ?? new KubeletPod(this.api, this.startRunner, this.programs, pod);
+          this.pods.get(pod.metadata.uid) ??
+          new KubeletPod(
+            this.api,
+            this.startRunner,
+            this.programs,
+            pod,
+            this.runtimeErrors.get(pod.spec.nodeName ?? ""),
+          );
         this.pods.set(pod.metadata.uid, each);
         each.pod = pod;
         return each.sync().catch(unlessPassing);

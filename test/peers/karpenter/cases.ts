@@ -1,4 +1,4 @@
-import { avoidKarpenterNode, avoidOtherNode } from "./cases/avoidance.ts";
+import { avoidBadNode, avoidKarpenterNode, avoidOtherNode } from "./cases/avoidance.ts";
 import { consolidation } from "./cases/consolidation.ts";
 import { deletedNodeClaim, drift } from "./cases/drains.ts";
 import { exclusions } from "./cases/exclusions.ts";
@@ -14,5 +14,6 @@ export const CASES: Record<string, Case> = {
   "consolidation-scale-set": consolidation("scale-set"),
   "avoid-other-node": avoidOtherNode,
   "avoid-karpenter-node": avoidKarpenterNode,
+  "avoid-bad-node": avoidBadNode,
   exclusions,
 };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { SPOT_WARNING } from "../../../../lib/aws/instance-events.ts";
-import { SECOND } from "../../../../lib/core/time.ts";
+import { MINUTE, SECOND } from "../../../../lib/core/time.ts";
 import { scheduledEvent } from "../../../../lib/sandbox/events.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";
 import type { Case, Stage } from "../stage.ts";
@@ -56,5 +56,33 @@ export const avoidKarpenterNode: Case = {
     });
     await stage.idleRunners(1, node);
     return expectJobsElsewhere(stage, node, runner);
+  },
+};
+
+/** The runtime fails on one of Karpenter's own nodes, which stays Ready and has room. */
+export const avoidBadNode: Case = {
+  pool: { minRunners: 1 },
+  async play(stage) {
+    await stage.deploy();
+    const [spare] = await stage.idleRunners(1);
+    const node = await stage.nodeOf(spare);
+    stage.kubelet.runtimeErrors.set(node, "failed to create shim task: context canceled");
+
+    // The spare takes this job, and its replacement goes on the same node.
+    stage.queueJobs(1, 10 * MINUTE);
+    const failed = await stage.until("a pod to fail on the node", () =>
+      [...stage.partition().runners.values()].find(({ ending }) => ending?.kind === "interrupted"),
+    );
+    assert.equal(failed.pod?.node, node);
+    const result = await expectJobsElsewhere(stage, node, failed.name);
+
+    const others = [...stage.partition().runners.values()].filter(({ name }) => name !== spare);
+    assert.equal(others.filter(({ pod }) => pod?.node === node).length, 1, "The node took a second pod");
+    assert.ok(
+      stage.partition().state?.holds.some(({ message }) => message.includes(node)),
+      "No hold names the node",
+    );
+    expectNoFault(stage);
+    return `The node took one pod. ${result}`;
   },
 };
