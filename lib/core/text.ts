@@ -23,14 +23,15 @@ export function withoutSecrets(text: string, secrets: readonly (string | undefin
  * shape because a pod's last words are read by a function that never saw its JIT config.
  */
 export function brief(text: string): string {
-  return oneLine(text.replace(BASE64_RUN, (run) => (looksEncoded(run) ? REDACTED : run)));
+  const safe = text.replace(BASE64_RUN, (run) => (looksEncoded(run) ? REDACTED : run));
+  const tail = MOST_CHARACTERS - HEAD - 1;
+  return oneLine(safe.length > MOST_CHARACTERS ? `${safe.slice(0, HEAD)}…${safe.slice(-tail)}` : safe);
 }
 
 /** Text from outside, made fit for a ledger item, a log line and a terminal: one short line. */
 export function oneLine(text: string): string {
-  const kept =
-    text.length > MOST_CHARACTERS ? `${text.slice(0, HEAD)}…${text.slice(HEAD + 1 - MOST_CHARACTERS)}` : text;
-  return kept.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]+/gu, " ").trim();
+  const line = text.slice(0, MOST_CHARACTERS).replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]+/gu, " ");
+  return text.length > MOST_CHARACTERS ? `${line}…` : line.trim();
 }
 
 export function count(amount: number, noun: string): string {

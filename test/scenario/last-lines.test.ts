@@ -21,7 +21,7 @@ async function crash(prepare = () => {}) {
 it("are read once, before the pod is deleted, and kept with the fault", async () => {
   const { story, fault } = await crash();
   expect(story.exchanges.filter(({ line }) => READ_LOG.test(line) || DELETE_POD.test(line))).toMatchObject([
-    { line: expect.stringMatching(/log\?container=runner&limitBytes=65536&tailLines=10$/), status: 200 },
+    { line: expect.stringMatching(/log\?container=runner&limitBytes=262144&tailLines=200$/), status: 200 },
     { line: expect.stringMatching(DELETE_POD) },
   ]);
   expect(fault.lastLines).toEqual({
