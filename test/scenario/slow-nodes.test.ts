@@ -70,6 +70,8 @@ describe.each(SOURCES)("a pool with a fallback, by %s,", (source) => {
     story.queue();
     expect(await untilFallback(story, "4m")).toBeLessThan(MINUTE + 10 * SECOND);
     expect(story.sent(LIST_EVENTS).map(({ status }) => status)).toEqual([403]);
+    // Holds are logged when the pass ends.
+    await story.runFor("2s");
     const held = story.logs.slice(length).flatMap(({ fields }) => fields.hold ?? []);
     expect(new Set(held)).toEqual(new Set(["unschedulable", "fallback"]));
     await story.runFor("8m");
