@@ -12,9 +12,9 @@ const scalar = (text: string): string => printableYaml(text).trimEnd();
 
 /** The pool runs on any cluster and costs nothing while idle. What depends on the cluster is commented out. */
 export function configText({ url, cluster, source, email }: Answers): string {
-  const address = email
-    ? `email: ${scalar(email)} # AWS sends it a link to confirm`
-    : "## Until you give an address, alarms reach nobody:\n    # email: ci-team@example.com";
+  const alarms = email
+    ? `aws:\n  alarms:\n    email: ${scalar(email)} # AWS sends it a link to confirm`
+    : "## Until you give an address, alarms reach nobody:\n# aws: { alarms: { email: ci-team@example.com } }";
   return `# yaml-language-server: $schema=./node_modules/rollcall-runners/rollcall.schema.json
 # Every key is in node_modules/rollcall-runners/docs/configuration.md.
 # After a change: npx rollcall validate rollcall.yaml, then npx cdk deploy.
@@ -23,9 +23,7 @@ github:
   url: ${scalar(url)} # where runners register
 cluster: ${scalar(cluster)} # an existing EKS cluster
 
-aws:
-  alarms:
-    ${address}
+${alarms}
 
 pools:
   linux: # runs-on: linux

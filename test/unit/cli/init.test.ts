@@ -28,6 +28,8 @@ describe("rollcall init", () => {
 
   it("warns that alarms will reach nobody, until there is an address", async () => {
     expect((await init(ANSWERS)).warnings).toEqual([expect.stringContaining("reach nobody")]);
+    write("rollcall.yaml", `${read("rollcall.yaml")}aws: { alarms: { email: ci@example.com } }\n`);
+    expect((await init({})).warnings).toEqual([]);
     rmSync(join(folder, "rollcall.yaml"));
     expect((await init({ ...ANSWERS, email: "ci@example.com" })).warnings).toEqual([]);
     expect(config().aws.alarms.email).toBe("ci@example.com");
