@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   type Document,
   isAlias,
@@ -14,6 +15,7 @@ import {
 import type * as z from "zod";
 import { check, type Locate } from "./check.ts";
 import { expandAliases, keyOf, MERGE_KEY, mergeSources } from "./expand.ts";
+import { invisiblesIn, withoutInvisibles } from "./invisible.ts";
 import { LIMITS } from "./limits.ts";
 import { formatPath, listMistakes, type Parsed } from "./mistakes.ts";
 import { parseYaml } from "./parse-yaml.ts";
@@ -57,6 +59,21 @@ export function parseDocument<S extends z.ZodType>(
   file: string,
   schema: S,
 ): Parsed<z.output<S>> {
+  const parsed = parseAsWritten(text, file, schema);
+  if (parsed.ok) return parsed;
+  // Text that was pasted from a page can look right, and then the mistakes that it causes do not name the cause.
+  const visible = withoutInvisibles(text);
+  if (visible === text) return parsed;
+  const asItLooks = parseAsWritten(visible, file, schema);
+  const others = asItLooks.ok ? [] : asItLooks.mistakes;
+  if (isDeepStrictEqual(others, parsed.mistakes)) return parsed;
+  // The reader's own word for a space after a colon names the key as well.
+  const named = parsed.mistakes.filter(({ path, message }) => path && message.includes("no-break space"));
+  const found = invisiblesIn(text, file).map((each) => named.find(({ line }) => line === each.line) ?? each);
+  return { ok: false, mistakes: [...found, ...others] };
+}
+
+function parseAsWritten<S extends z.ZodType>(text: string, file: string, schema: S): Parsed<z.output<S>> {
   const read = readDocuments(text, file);
   if (!read.ok) return read;
   const [document, extra] = read.value;

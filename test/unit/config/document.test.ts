@@ -43,6 +43,16 @@ describe("a configuration file", () => {
   it.each([
     ["# nothing\n", "rollcall.yaml:1: the file is empty."],
     [PLAIN.replace("url: ", "url:\u00a0"), "rollcall.yaml:2 github: a no-break space"],
+    [`${HEAD}\u00a0\u00a0linux: {}\n`, /^rollcall.yaml:5: holds a no-break space \(U\+00A0\)[^\n]*$/],
+    [
+      `${HEAD}  linux:\n  \u2003\u2003minRunners: 1 # a\u00a0b\n`,
+      /^rollcall.yaml:6: holds an unusual space \(U\+2003\)[^\n]*$/,
+    ],
+    [
+      `# a\u00a0b\n${HEAD}  linux: { minRunners\u200b: 1, maxRunner: 2 }\n`,
+      /^rollcall.yaml:6: holds an invisible character \(U\+200B\).*\n.*Did you mean maxRunners\?$/,
+    ],
+    [`# a\u00a0b\n${HEAD}  linux: { maxRunner: 2 }\n`, /^[^\n]*Did you mean maxRunners\?$/],
     ["- a\n", "must be a mapping of keys to values, not a list"],
     [`${PLAIN}    minRunners: 3\n`, "rollcall.yaml:8 pools.linux.minRunners: duplicate key"],
     [`${HEAD}\tlinux:\n`, "rollcall.yaml:5: indented with a tab"],
