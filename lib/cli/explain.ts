@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { readDocuments } from "../config/document.ts";
+import { MIB } from "../config/file.ts";
 import { formatMistake } from "../config/mistakes.ts";
 import { withIntegers } from "../config/scalars.ts";
 import { inWords } from "../core/causes.ts";
@@ -12,8 +13,10 @@ import { UserError } from "../errors.ts";
 import { inputName, readInput } from "./input.ts";
 import { printable, printableJson } from "./terminal.ts";
 
-const MOST_BYTES = 64 * 1024 * 1024;
+const MOST_BYTES = 64 * MIB;
 const MOST_YAML_TOKENS = 1_000_000;
+/** More than 64 MiB of pods has, even with no white space. Parsing takes its time by these, not by bytes. */
+const MOST_JSON_MARKS = 6_000_000;
 const WANTED = "Give the output of: kubectl get pod NAME -o json";
 
 const MEANINGS: Record<PodVerdict["verdict"], string> = {
@@ -29,7 +32,7 @@ const MEANINGS: Record<PodVerdict["verdict"], string> = {
 const listSchema = z.object({ items: z.array(z.unknown()) });
 const refusalSchema = z.object({
   kind: z.literal("Status"),
-  code: z.number(),
+  code: z.coerce.number(),
   reason: z.optional(z.string()),
   message: z.string(),
 });
@@ -59,10 +62,17 @@ export async function run(file: string, { json }: { json?: boolean }): Promise<n
 export function explain(text: string, source: string): Explanation[] {
   const documents = documentsIn(text, source);
   if (documents.length === 0) throw new UserError(`${source} is empty. ${WANTED}`);
-  return documents.flatMap((document) => explainOne(withIntegers(document), source));
+  return documents.flatMap((document) => explainOne(document, source));
 }
 
 function documentsIn(text: string, source: string): unknown[] {
+  // A few words show most large files to be something else, long before they could be parsed.
+  if (text.length > MIB && !text.includes("containers"))
+    throw new UserError(`${source} is not a pod: it has no containers. ${WANTED}`);
+  if (hasTooManyMarks(text))
+    throw new UserError(
+      `${source} has too many values to be pods. The limit is ${MOST_JSON_MARKS} commas and opening brackets. ${WANTED}`,
+    );
   try {
     // A cluster's worth of pods is quick to read only as JSON.
     return [JSON.parse(text)];
@@ -72,6 +82,14 @@ function documentsIn(text: string, source: string): unknown[] {
     const mistakes = read.mistakes.map(formatMistake).join("\n");
     throw new UserError(`${source} is not JSON or YAML. ${WANTED}\n${mistakes}`);
   }
+}
+
+function hasTooManyMarks(text: string): boolean {
+  let marks = 0;
+  for (const mark of ",{[")
+    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1))
+      if (++marks > MOST_JSON_MARKS) return true;
+  return false;
 }
 
 function explainOne(document: unknown, source: string): Explanation[] {
@@ -86,7 +104,7 @@ function explainOne(document: unknown, source: string): Explanation[] {
   if (items.length === 0)
     throw new UserError(`${source} lists no pods. Check the namespace and the selector.`);
   return items.map((item) => {
-    const pod = podIn(item, source);
+    const pod = podIn(withIntegers(item), source);
     const judged = classifyPod(podFacts(pod, Date.now()));
     const words = judged.verdict === "running" ? "nothing is wrong with it yet" : inWords(judged);
     return {

@@ -34,6 +34,15 @@ export function importArc(files: readonly InputFile[], flags: Flags = {}): Impor
     const documents = files.flatMap((file) => documentsOf(file));
     redact = redactor(documents);
     const found = findSets(documents, report);
+    // The flags are about sets, so they have no meaning yet.
+    if (found.length === 0) {
+      stopAtMistakes(report);
+      const message =
+        documents.length === 0
+          ? `${files.map(({ name }) => name).join(", ")}: empty, so ${NO_SETS}`
+          : NO_SETS;
+      throw new ConfigError([...report.notes, { path: "", message }]);
+    }
     // Values from a block of text or from --set are not among the documents.
     const sets = completeSets(found, flags, report);
     redact = redactor([...documents, ...sets]);

@@ -160,3 +160,10 @@ describe("the command", () => {
     expect(stderr).toContain("is not a pod");
   });
 });
+
+it.each([
+  [`[${"{},".repeat(1_000_000)}{}]`, "it has no containers"],
+  [`["containers",${"{},".repeat(3_000_000)}{}]`, "too many values"],
+])("refuses large input %# that is not pods without parsing it", (text, cause) => {
+  expect(() => explain(text, "in.json")).toThrow(cause);
+});

@@ -20,3 +20,12 @@ it.each([
 ])("names what pasting left in %j", (text, cause) => {
   expect(refusal({ name: "in.yaml", text })).toMatch(new RegExp(`^in.yaml:1: .*${cause}`));
 });
+
+it.each([{ name: ["x"] }, { name: ["a=x"] }, { set: ["a=1"] }])(
+  "says that a file is empty, whatever the flags: %j",
+  (flags) => {
+    expect(refusal({ name: "in.yaml", text: "# nothing\n" }, flags)).toMatch(
+      /^in.yaml: empty, so no runner set was found/,
+    );
+  },
+);
