@@ -29,7 +29,7 @@ export function addLocalCommands(program: Command): void {
     "print a configuration with its defaults, or its mistakes",
     "rollcall validate rollcall.yaml",
   )
-    .argument("<file>", "the configuration, or - for standard input")
+    .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
     .option("--json", "print JSON")
     .action(exitWith(async (file, options) => (await import("./validate.ts")).run(file, options)));
 

@@ -79,6 +79,11 @@ export function lifeOf(runner: Runner): Life {
   };
 }
 
+/** When its runner stopped under a job, as for lack of memory. GitHub ends such a job only minutes later. */
+export function jobStoppedAt({ ending, job }: Life): Millis | undefined {
+  return ending?.kind === "job-failure" ? Math.min(ending.at, job?.completedAt ?? ending.at) : undefined;
+}
+
 export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
   return { ...lifeOf(runner), type: "runner", at: runner.endedAt ?? ending.at, ending };
 }

@@ -125,8 +125,11 @@ export function backoff(
   if (!(paused || strikes >= 2 || (strikes === 1 && limit.rounds > 0))) return undefined;
   const newest = standing.at(-1);
   if (!paused) {
-    const why = newest ? `the last because ${inWords(newest)}` : "which GitHub has yet to confirm";
-    agenda.hold("backing-off", `Launching more slowly after ${count(strikes, "fault")}, ${why}.`);
+    const reasons = [
+      newest && `${count(standing.length, "fault")}, the last because ${inWords(newest)}`,
+      suspects > 0 && `${count(suspects, "early exit")} that GitHub has yet to explain`,
+    ];
+    agenda.hold("backing-off", `Launching more slowly after ${reasons.filter(Boolean).join(", and ")}.`);
   }
   const notBefore = (limit.lastLaunchAt ?? 0) + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE);
   return { most: paused ? 1 : ROUND_SIZE, notBefore, backingOff: true };

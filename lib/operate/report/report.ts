@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { HISTORY_LIFE, type Life, lifeOf } from "../../core/history.ts";
+import { HISTORY_LIFE, jobStoppedAt, type Life, lifeOf } from "../../core/history.ts";
 import { iso, MINUTE, type Millis } from "../../core/time.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
 import { viewPartition } from "../../ledger/partition.ts";
@@ -98,7 +98,8 @@ function usesOf(pool: string, life: Life, from: Millis, to: Millis): Use[] {
   const { repository, queuedAt, startedAt, completedAt } = job;
   const handedOver = Math.min(startedAt ?? begin, end);
   // GitHub ends a lost job minutes after its runner.
-  const duration = lostMinutes === undefined ? between(startedAt, completedAt) : undefined;
+  const duration =
+    lostMinutes === undefined ? between(startedAt, jobStoppedAt(life) ?? completedAt) : undefined;
   return [
     { pool, capacity, repository: NO_JOB, time: within(begin, handedOver) },
     {

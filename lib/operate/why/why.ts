@@ -1,4 +1,4 @@
-import { lifeOf } from "../../core/history.ts";
+import { jobStoppedAt, lifeOf } from "../../core/history.ts";
 import { hadJob } from "../../core/runner.ts";
 import { span } from "../../core/span.ts";
 import { DAY, type Millis } from "../../core/time.ts";
@@ -108,18 +108,30 @@ async function ofTakenJob(job: KnownJob, evidence: Evidence): Promise<Finding> {
     return { ...cause, job, timeline: inOrder(moments, later), notes: [] };
   }
   const ending = life && life.ending?.kind !== "finished" && life.ending;
-  const sentence = `${stateInWords(job, pool, evidence.now)}${ending ? `; the runner ${endingInWords(ending)}` : ""}.`;
-  const cause = job.status === "running" ? "running" : "finished";
-  return { cause, sentence, pool: pool?.name, runner, job, timeline: moments, notes: [] };
+  const stoppedAt = life ? jobStoppedAt(life) : undefined;
+  const sentence = `${stateInWords(job, pool, stoppedAt, evidence.now)}${ending ? `; the runner ${endingInWords(ending)}` : ""}.`;
+  const about = { sentence, pool: pool?.name, runner, job, timeline: moments };
+  if (job.status !== "running") return { ...about, cause: "finished", notes: [] };
+  if (stoppedAt === undefined) return { ...about, cause: "running", notes: [] };
+  const note = "GitHub shows the job as running until it misses the runner, which takes about 10 minutes.";
+  return { ...about, cause: "ended", notes: [note] };
 }
 
-function stateInWords(job: KnownJob, pool: PoolView | undefined, now: Millis): string {
+function stateInWords(
+  job: KnownJob,
+  pool: PoolView | undefined,
+  stoppedAt: Millis | undefined,
+  now: Millis,
+): string {
   const { runner, createdAt, startedAt, completedAt = now, conclusion = "unknown" } = job;
-  const state = job.status === "running" ? "The job is running" : `The job has finished (${conclusion})`;
+  const state =
+    job.status === "running"
+      ? `The job ${stoppedAt === undefined ? "is running" : "has stopped"}`
+      : `The job has finished (${conclusion})`;
   if (runner === undefined) return job.status === "running" ? state : `${state}, and never had a runner`;
   const where = `${state} on ${runner}, ${pool ? `of pool ${pool.name}` : "which is not this deployment's"}`;
   if (startedAt === undefined || createdAt === undefined) return where;
-  return `${where}: it waited ${span(startedAt - createdAt)} and ran for ${span(completedAt - startedAt)}`;
+  return `${where}: it waited ${span(startedAt - createdAt)} and ran for ${span(Math.max(0, (stoppedAt ?? completedAt) - startedAt))}`;
 }
 
 async function ofRunner(name: string, evidence: Evidence): Promise<Finding> {

@@ -10,6 +10,9 @@ export function count(amount: number, noun: string): string {
 
 export function resultLines(result: Result): string[] {
   const { jobs, pools, calls } = result;
+  const unused = Object.entries(pools)
+    .filter(([, pool]) => isUnused(pool))
+    .map(([name]) => name);
   return [
     `Jobs: ${jobs.queued} queued, ${jobs.succeeded} succeeded, ${jobs.failed} failed, ${jobs.cancelled} cancelled, ${jobs.unfinished} unfinished, ${count(jobs.reruns, "re-run")}`,
     ...(jobs.waitMax > 0
@@ -18,7 +21,8 @@ export function resultLines(result: Result): string[] {
         ]
       : []),
     `  ${jobs.lost} lost to interruptions, ${result.startedAfterWarning} started on a warned node`,
-    ...Object.entries(pools).flatMap(([name, pool]) => poolLines(name, pool)),
+    ...Object.entries(pools).flatMap(([name, pool]) => (isUnused(pool) ? [] : poolLines(name, pool))),
+    ...(unused.length > 0 ? [`${count(unused.length, "pool")} launched nothing: ${unused.join(", ")}`] : []),
     `Harm: ${count(result.killedBusy, "busy runner")} killed, ${result.leaked} leaked, ${count(result.foreignTouched, "write")} to what is not ours`,
     `Calls: ${calls.github} to GitHub (${count(calls.registrations, "registration")}), ${count(calls.kubernetesWrites, "Kubernetes write")}`,
     ...errorLines(result.errors),
@@ -37,11 +41,26 @@ export function missInWords({ path, expected, actual }: Miss): string {
   return `${path}: expected ${wanted(expected)}, got ${typeof actual === "object" ? JSON.stringify(actual) : actual}`;
 }
 
+function isUnused({ launched, faults, secondsBelowMin, said }: PoolResult): boolean {
+  return launched + faults + secondsBelowMin + said.length === 0;
+}
+
 function poolLines(name: string, pool: PoolResult): string[] {
+  const troubled = pool.interruptions + pool.faults + pool.pausedSeconds + pool.secondsBelowMin > 0;
+  const hadJobs = pool.jobMinutes + pool.waitMean > 0;
+  const nodes = `${Math.round(pool.nodeMinutes)} min of nodes, ${count(pool.reclaims, "spot reclaim")}`;
   return [
-    `Pool ${name}: ${pool.idle} idle and ${pool.busy} busy at the end${pool.paused ? ", paused" : ""}; ${pool.launched} launched, ${pool.peak} at the peak`,
-    `  ${count(pool.interruptions, "interruption")}, ${count(pool.faults, "fault")}; ${seconds(pool.pausedSeconds)} paused, ${seconds(pool.secondsBelowMin)} below its minimum`,
-    `  ${Math.round(pool.jobMinutes)} min of jobs on ${Math.round(pool.nodeMinutes)} min of nodes, ${count(pool.reclaims, "spot reclaim")}; jobs waited ${seconds(pool.waitMean)} (mean), ${seconds(pool.waitP95)} (95th percentile)`,
+    `Pool ${name}: ${pool.idle} idle and ${pool.busy} busy at the end${pool.paused ? ", paused" : ""}; ${pool.launched} launched, ${pool.peak} at the peak${hadJobs ? "" : `; no jobs, ${nodes}`}`,
+    ...(hadJobs || troubled
+      ? [
+          `  ${count(pool.interruptions, "interruption")}, ${count(pool.faults, "fault")}; ${seconds(pool.pausedSeconds)} paused, ${seconds(pool.secondsBelowMin)} below its minimum`,
+        ]
+      : []),
+    ...(hadJobs
+      ? [
+          `  ${Math.round(pool.jobMinutes)} min of jobs on ${nodes}; jobs waited ${seconds(pool.waitMean)} (mean), ${seconds(pool.waitP95)} (95th percentile)`,
+        ]
+      : []),
     ...pool.said.slice(0, HOLDS_SHOWN).map((message) => `  said: ${message}`),
     ...(pool.said.length > HOLDS_SHOWN
       ? [`  and ${pool.said.length - HOLDS_SHOWN} more, which --json lists`]

@@ -30,6 +30,10 @@ describe("rollcall", () => {
     expect(JSON.parse(stdout)).toMatchObject({ mistakes: [{ line: 4, path: "pools.a.minRunner" }] });
   });
 
+  it("validate reads rollcall.yaml unless told otherwise", () => {
+    expect(parseConfigText(rollcall(["validate"]).stdout, "output")).toEqual(loadConfig("rollcall.yaml"));
+  });
+
   it("manifests reads rollcall.yaml unless told otherwise", () => {
     const printed = parseAllDocuments(rollcall(["manifests"]).stdout).map((document) => document.toJS());
     expect(printed).toEqual(manifests(loadConfig("rollcall.yaml")));
