@@ -2,6 +2,7 @@ import { Stack, Validations } from "aws-cdk-lib";
 import type { IRule } from "aws-cdk-lib/aws-events";
 import { ManagedPolicy, type PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
 import { poolPartition } from "../lib/ledger/slots.ts";
 import { allow, useKeyThrough } from "./rights.ts";
@@ -19,6 +20,7 @@ export function createPolicies(
   { table, queue, appSecret, webhookSecret, key }: Storage,
   audit: IFunction,
   rules: IRule[],
+  alarmTopic: ITopic,
 ): Policies {
   const stack = Stack.of(scope);
   const keyThrough = (service: string, ...actions: string[]): PolicyStatement[] =>
@@ -29,6 +31,7 @@ export function createPolicies(
     allow("dynamodb", ["GetItem", "Query"], table.tableArn),
     allow("lambda", ["InvokeFunction"], audit.functionArn),
     allow("lambda", ["GetAccountSettings"], "*"),
+    allow("sns", ["GetTopicAttributes"], alarmTopic.topicArn),
     allow("events", ["DescribeRule", "ListTargetsByRule"], ...rules.map(({ ruleArn }) => ruleArn)),
     ...keyThrough("dynamodb", "Decrypt"),
   ];

@@ -64,15 +64,15 @@ export class Rollcall extends Construct {
     this.kubernetesGroup = kubernetesGroup(config.name);
     admitToClusters(this, clustersOf(config), callers, this.kubernetesGroup);
 
+    this.alarmTopic = createAlarmTopic(this, config.aws.alarms);
     const rules = this.node.children.filter((child) => child instanceof Rule);
-    const policies = createPolicies(this, this.storage, audit.lambda, rules);
+    const policies = createPolicies(this, this.storage, audit.lambda, rules, this.alarmTopic);
     this.viewerPolicy = policies.viewer;
     this.onCallPolicy = policies.onCall;
     this.operatorPolicy = policies.operator;
 
     this.metrics = new DeploymentMetrics(config.name);
     const watched = { metrics: this.metrics, storage: this.storage, functions: this.functions };
-    this.alarmTopic = createAlarmTopic(this, config.aws.alarms);
     this.alarms = createAlarms(this, watched, this.alarmTopic, config.aws.alarms);
     this.dashboard = createDashboard(this, {
       ...watched,
@@ -91,6 +91,7 @@ export class Rollcall extends Construct {
       appSecret: appSecret.secretArn,
       webhookSecret: webhookSecret?.secretArn,
       webhookUrl: this.webhookUrl,
+      alarmTopic: this.alarmTopic.topicArn,
       supplied: (["tableName", "appSecretArn", "webhookSecretArn"] as const).filter((key) => config.aws[key]),
       rules: Object.fromEntries(rules.map((rule) => [rule.node.id, rule.ruleName])),
     };

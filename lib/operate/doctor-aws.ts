@@ -1,5 +1,7 @@
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { GetAccountSettingsCommand, LambdaClient } from "@aws-sdk/client-lambda";
+import { GetTopicAttributesCommand, SNSClient } from "@aws-sdk/client-sns";
+import { count } from "../core/text.ts";
 import { type Check, type Finding, ok, skipped, type Verdict, warning } from "../inspect/doctor/finding.ts";
 import { checkEventRules } from "./event-rules.ts";
 import { explained } from "./stack-target.ts";
@@ -12,7 +14,7 @@ const LEAST_CONCURRENCY = 50;
 export async function checkAws({ place, aws = {} }: Target): Promise<Finding[]> {
   if (place.kind === "dev")
     return [{ check: "event-rules", subject: "dev", ...skipped("rollcall dev has no EventBridge rules.") }];
-  const { stack, region, rules } = place;
+  const { stack, region, rules, alarmTopic } = place;
   const tooOld = (check: Check, what: string): Finding[] => [
     {
       check,
@@ -23,6 +25,7 @@ export async function checkAws({ place, aws = {} }: Target): Promise<Finding[]> 
   const findings = await Promise.all([
     rules ? checkEventRules(new EventBridgeClient(aws), rules, region) : tooOld("event-rules", "rules"),
     advisory("concurrency", region, checkConcurrency(aws, region)),
+    alarmTopic ? advisory("alarms", stack, checkTopic(aws, alarmTopic)) : tooOld("alarms", "alarm topic"),
   ]);
   return findings.flat();
 }
@@ -43,4 +46,17 @@ async function checkConcurrency(aws: AwsAccess, region: string): Promise<Verdict
     `${room} A burst can get webhooks refused, which delays their jobs. Have at least ${LEAST_CONCURRENCY}.`,
     `Ask for more in the Service Quotas console, under AWS Lambda in ${region}: Concurrent executions.`,
   );
+}
+
+/** By its counts, since a list of subscribers would show a viewer their URLs, which can hold keys. */
+async function checkTopic(aws: AwsAccess, TopicArn: string): Promise<Verdict> {
+  const { Attributes = {} } = await new SNSClient(aws).send(new GetTopicAttributesCommand({ TopicArn }));
+  const confirmed = Number(Attributes.SubscriptionsConfirmed);
+  if (confirmed > 0) return ok(`Their topic has ${count(confirmed, "subscriber")}.`);
+  return Number(Attributes.SubscriptionsPending) > 0
+    ? warning(
+        "Alarms reach nobody, since no subscription is confirmed yet.",
+        "Follow the link in the email from AWS Notifications.",
+      )
+    : warning("Alarms reach nobody.", `Set aws.alarms.email and deploy, or subscribe to ${TopicArn}.`);
 }

@@ -29,6 +29,7 @@ const coordinatesSchema = z.object({
   appSecret: z.string(),
   webhookSecret: z.optional(z.string()),
   webhookUrl: z.optional(z.string()),
+  alarmTopic: z.optional(z.string()),
   supplied: z.optional(z.array(z.string())),
   rules: z.optional(z.record(z.string(), z.string())),
 });
@@ -135,7 +136,7 @@ export function explained(error: unknown): Unreachable {
     return new Unreachable(
       `Your AWS credentials are missing or no longer valid (${message}). Sign in, or choose a profile with --profile.`,
     );
-  if (/AccessDenied|Unauthorized/.test(kind))
+  if (/AccessDenied|Unauthorized|AuthorizationError/.test(kind))
     return new Unreachable(
       `${message}. Attach the stack's viewer policy to your role, its on-call policy to make changes, or its operator policy for setup.`,
     );

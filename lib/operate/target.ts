@@ -31,6 +31,7 @@ export interface Coordinates {
   appSecret: string;
   webhookSecret?: string;
   webhookUrl?: string;
+  alarmTopic?: string;
   /** The keys under `aws` by which the user gave it a table or a secret. */
   supplied?: string[];
   /** The names of its EventBridge rules, by their ids in the construct. */

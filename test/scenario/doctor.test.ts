@@ -258,6 +258,22 @@ const MISTAKES = [
     fix: /viewer policy/,
   },
   {
+    mistake: "nothing subscribes to the alarms",
+    plant: (story) => Object.assign(story.topic, { SubscriptionsConfirmed: 0 }),
+    check: "alarms",
+    result: "warning",
+    says: /reach nobody/,
+    fix: /aws.alarms.email.*:alarms/,
+  },
+  {
+    mistake: "the address for alarms is not confirmed",
+    plant: (story) => Object.assign(story.topic, { SubscriptionsConfirmed: 0, SubscriptionsPending: 1 }),
+    check: "alarms",
+    result: "warning",
+    says: /no subscription is confirmed/,
+    fix: /link in the email/,
+  },
+  {
     mistake: "a rule is gone",
     plant: (story) => delete story.rules["spot-rule"],
     check: "event-rules",

@@ -9,6 +9,13 @@ function awsOf(patient) {
     response: { statusCode, headers: {}, body: Buffer.from(JSON.stringify(answer)) },
   });
   const handle = async ({ path, headers, body }) => {
+    if (String(body).includes("Action=GetTopicAttributes")) {
+      const entries = Object.entries(patient.topic).map(
+        ([key, value]) => `<entry><key>${key}</key><value>${value}</value></entry>`,
+      );
+      const xml = `<Response><GetTopicAttributesResult><Attributes>${entries.join("")}</Attributes></GetTopicAttributesResult></Response>`;
+      return { response: { statusCode: 200, headers: {}, body: Buffer.from(xml) } };
+    }
     if (path.includes("account-settings")) {
       return patient.concurrency === undefined
         ? reply(403, { __type: "AccessDeniedException", message: "not authorized" })
@@ -39,6 +46,7 @@ export class Patient extends Story {
     ["spot-rule", "minute-rule"].map((name) => [name, { State: "ENABLED", Targets: [{ Id: "function" }] }]),
   );
   concurrency = 1000;
+  topic = { SubscriptionsConfirmed: 1, SubscriptionsPending: 0 };
   webhookUrl = this.github.app.hook.url;
 
   diagnose(options = {}) {
@@ -47,6 +55,7 @@ export class Patient extends Story {
       stack: "rollcall",
       region: "eu-west-1",
       webhookUrl: this.webhookUrl,
+      alarmTopic: "arn:aws:sns:eu-west-1:111111111111:alarms",
       rules: { SpotWarning: "spot-rule", EachMinute: "minute-rule" },
     };
     return operate(this, ({ backplane, clock }) =>

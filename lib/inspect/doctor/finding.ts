@@ -16,6 +16,7 @@ export const CHECKS = [
   "labels",
   "event-rules",
   "concurrency",
+  "alarms",
   "reconciler",
   "faults",
   "runner-version",

@@ -103,6 +103,9 @@ describe("following the getting-started page", { timeout: 2 * PATIENCE }, () => 
     defer(() => site.aws("cloudformation", "delete-stack", "--stack-name", STACK));
     await follow(DEPLOY, fitted);
     deployed = await readDeployed(template, outputs, STACK);
+    // This stands for following the emailed link: the emulator counts no subscription that a template has made.
+    const reader = ["--protocol", "email", "--notification-endpoint", "reader@example.com"];
+    await site.aws("sns", "subscribe", "--topic-arn", deployed.outputs.AlarmTopicArn, ...reader);
     expect(await rollcall("status")).toHaveProperty("pools");
   });
 

@@ -81,6 +81,7 @@ describe("permissions", () => {
     "dynamodb:Query <Ledger>",
     "lambda:InvokeFunction <AuditFunction>",
     "lambda:GetAccountSettings *",
+    "sns:GetTopicAttributes <AlarmTopic>",
     ...rules
       .split(" ")
       .flatMap((rule) => [`events:DescribeRule <${rule}>`, `events:ListTargetsByRule <${rule}>`]),
