@@ -91,11 +91,18 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
     random: runtime.random,
     hasTime,
     busyRepositories: new Set(
-      rows.filter((row) => isInScope(row, scope)).map(({ repository }) => repository),
+      [
+        ...rows.filter((row) => isInScope(row, scope)),
+        ...runners.flatMap(({ home, job }) => (home.scope === scope && job) || []),
+      ].map(({ repository }) => repository),
     ),
     coveredRuns: coveredRuns(rows, runners, runtime.clock.now()),
     foundUnheard: () => unheard,
     proofWantedSince: wanted.length > 0 ? Math.min(...wanted) : undefined,
+    hasFullSet: partitions.some(
+      ({ scaleSets, state }) =>
+        scaleSets.has(scope) && state?.holds.some(({ code }) => code === "at-maximum"),
+    ),
     claimDeliveries(app) {
       const first = !claimed.has(app);
       claimed.add(app);

@@ -36,7 +36,8 @@ export type Action =
   /** A recheck has no reason but the age of what is known, and yields to all other calls. */
   | { kind: "check-job" | "recheck-job"; job: AnyJobRef; runner?: string }
   | { kind: "amend-job"; job: number; changes: Partial<Job> }
-  | { kind: "forget-job"; job: number }
+  | { kind: "forget-job" | "watch-repository"; job: number }
+  | { kind: "offer-jobs"; jobs: number[] }
   | { kind: "note-loss"; runner: string }
   | { kind: "review-run"; job: JobRef }
   | { kind: "forget-loss"; job: number }

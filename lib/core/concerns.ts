@@ -2,7 +2,7 @@ import { FAULTS } from "./causes.ts";
 import type { Hold } from "./snapshot.ts";
 import { HOUR, MINUTE, type Millis } from "./time.ts";
 
-/** What a pool's holds amount to for the alarms. `full` is a scale set at its maximum, whose queue is out of sight. */
+/** What a pool's holds amount to for the alarms. `full` is a scale set at its maximum, whose queue may be out of sight. */
 export type Concern = "churn" | "credentials" | "held" | "full";
 
 /** When each present concern began. */
@@ -18,7 +18,9 @@ export const PATIENCE: Record<Concern, Millis> = {
 /** Any hold that is not listed is a concern, so a new one cannot go unheard. */
 const NO_CONCERN = new Set([
   // Someone asked for these.
-  ...["not-configured", "draining", "uninstalled", "fallback", "overflow"],
+  ...["not-configured", "draining", "uninstalled", "fallback", "overflow", "jobs-held-back"],
+  // It stops nothing.
+  "group-unread",
   // These have alarms of their own.
   ...["paused", "github-rate-limited"],
   // A healthy pool can have these all day. One that does harm shows as a long wait, or as too few runners.

@@ -1,13 +1,16 @@
 import { Agenda } from "./agenda.ts";
-import { type Job, READ_LAG } from "./job.ts";
+import type { Backlog } from "./backlog.ts";
+import { isOverdue, type Job, READ_LAG, TOMBSTONE_LIFE } from "./job.ts";
 import { countReruns } from "./losses.ts";
 import { type Outage, runsOutAt } from "./outages.ts";
 import type { Spill } from "./overflow.ts";
+import { heldBackIn, parking, retryParked } from "./parked.ts";
+import type { Pool } from "./pool.ts";
 import { isIdle, type Runner } from "./runner.ts";
+import { admits, GROUP_RECHECK, reportGroup } from "./runner-group.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { CHECKS_PER_PLAN, isStale, perhapsTaken, SUSPICION } from "./taken.ts";
-import { count } from "./text.ts";
-import { doubling, HOUR, iso, latest, MINUTE, type Millis } from "./time.ts";
+import { latest, MINUTE, type Millis } from "./time.ts";
 
 /** What a source tells the planner. Jobs are counted and never paired with runners. */
 export interface Demand {
@@ -25,6 +28,7 @@ export interface Demand {
   /** Those of the queued jobs that Rollcall itself has re-run. */
   reruns: number;
   oldestQueuedAt?: Millis;
+  backlog?: Backlog;
   /** Runners that have sat idle for too long beside a queued job. */
   stalled: ReadonlySet<string>;
   /** No runner could be registered, so none is launched. */
@@ -43,8 +47,7 @@ export const NO_DEMAND: Demand = {
 };
 
 export const STALL = 5 * MINUTE;
-const TOMBSTONE_LIFE = 5 * MINUTE;
-const RUNNING_CHECK = 30 * MINUTE;
+const OFFERS_PER_PLAN = 100;
 
 interface Idler {
   runner: Runner;
@@ -60,35 +63,49 @@ export function idlersOf(runners: readonly Runner[], now: Millis): Idler[] {
 }
 
 /** Demand as a set of job rows, kept true by reading from GitHub those that look wrong or old. */
-export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
+export function demandFromJobs(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
   const agenda = new Agenda(now);
   const outages = snapshot.surroundings.outages.filter(({ system }) => system === "github");
   const claims = new Map(snapshot.runners.flatMap(({ job }) => (job ? [[job.id, job] as const] : [])));
   const idlers = idlersOf(snapshot.runners, now);
 
+  const isHeldBack = heldBackIn(snapshot);
   const stalled = new Set<string>();
   const queued: Job[] = [];
   const parked: Job[] = [];
+  const toOffer: Job[] = [];
   const toCheck: Job[] = [];
   const toRecheck: Job[] = [];
   let unsure = 0;
   for (const job of snapshot.jobs) {
     const claim = claims.get(job.id);
-    if (job.status === "completed") {
-      if (now >= job.heardAt + TOMBSTONE_LIFE) agenda.add({ kind: "forget-job", job: job.id });
-    } else if (claim && (job.checkedAt ?? 0) <= claim.heardAt + READ_LAG) {
+    if (job.status === "completed") continue;
+    if (claim && (job.checkedAt ?? 0) <= claim.heardAt + READ_LAG) {
       // Its runner's row answers for it, unless the job's own row has missed the end.
       if (claim.completed && agenda.due(claim.heardAt + SUSPICION) && isStale(job, claim.heardAt))
         toCheck.push(job);
     } else if (job.status === "unsure") {
       unsure += 1;
       toCheck.unshift(job);
-    } else if (job.status === "queued" && (!job.parked || agenda.due(job.parked.until))) {
-      queued.push(job);
-      if (reviewQueued(job, idlers, outages, stalled, agenda)) toCheck.push(job);
-      else if (isOverdue(job, now)) toRecheck.push(job);
     } else {
-      if (job.status === "queued") parked.push(job);
+      if (job.status === "queued") {
+        const admitted = admits(snapshot.group, job);
+        if (!admitted || (job.passedOverAt !== undefined && !job.heldBack)) toOffer.push(job);
+        if (admitted && job.parked) parked.push(job);
+        else if (admitted && job.pending) {
+          agenda.add({
+            kind: "amend-job",
+            job: job.id,
+            changes: { parked: parking(job, now), heldBack: true },
+          });
+        } else if (admitted) {
+          queued.push(job);
+          if (reviewQueued(job, { idlers, outages, stalled, isHeldBack }, agenda)) {
+            toCheck.push(job);
+            continue;
+          }
+        }
+      }
       if (isOverdue(job, now)) toRecheck.push(job);
     }
   }
@@ -97,17 +114,16 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
   for (const job of [...new Set([...toCheck, ...suspects])].slice(0, CHECKS_PER_PLAN))
     agenda.add({ kind: "check-job", job });
   for (const job of toRecheck.slice(0, CHECKS_PER_PLAN)) agenda.add({ kind: "recheck-job", job });
-  if (parked[0]?.parked) {
-    const {
-      id,
-      repository,
-      parked: { until },
-    } = parked[0];
-    agenda.hold(
-      "jobs-parked",
-      `${count(parked.length, "job")} parked: GitHub gives them to none of this pool's idle runners. Check that the runner group admits ${repository} (job ${id}, tried again at ${iso(until)}).`,
-    );
+  const offers = toOffer.filter((job) => isOfferDue(job, now)).slice(0, OFFERS_PER_PLAN);
+  if (offers.length > 0) agenda.add({ kind: "offer-jobs", jobs: offers.map(({ id }) => id) });
+
+  const retries = retryParked(parked, snapshot, idlers[0]?.since, outages, agenda);
+  queued.push(...retries.jobs);
+  for (const job of snapshot.jobs) {
+    if (job.status === "completed" && now >= job.heardAt + TOMBSTONE_LIFE && !retries.evidence.has(job))
+      agenda.add({ kind: "forget-job", job: job.id });
   }
+  reportGroup(pool, snapshot, agenda);
   const oldestQueuedAt = queued.reduce<Millis | undefined>(
     (at, job) => Math.min(at ?? now, job.queuedAt),
     undefined,
@@ -123,23 +139,22 @@ export function demandFromJobs(snapshot: Snapshot, now: Millis): Demand {
   };
 }
 
-/** Older jobs are read less often, so a long queue costs little. Waiting jobs can be let go at any moment. */
-function isOverdue(job: Job, now: Millis): boolean {
-  const byAge = Math.max(5 * MINUTE, (now - job.createdAt) / 2);
-  const pace = { running: RUNNING_CHECK, waiting: Math.min(byAge, 15 * MINUTE) }[job.status as string];
-  return now >= latest(job.heardAt, job.checkedAt) + (pace ?? Math.min(byAge, HOUR));
+/** Sought again less often as it ages, in case a group or the configuration has changed. */
+function isOfferDue({ offered, queuedAt }: Job, now: Millis): boolean {
+  return !offered || now - offered.at >= Math.min(Math.max(GROUP_RECHECK, (now - queuedAt) / 4), 10 * MINUTE);
+}
+
+interface Review {
+  idlers: Idler[];
+  outages: Outage[];
+  stalled: Set<string>;
+  isHeldBack(job: Job): boolean;
 }
 
 /** Deals with idle runners beside a queued job. True if the job must be read before anything is concluded. */
-function reviewQueued(
-  job: Job,
-  idlers: Idler[],
-  outages: Outage[],
-  stalled: Set<string>,
-  agenda: Agenda,
-): boolean {
+function reviewQueued(job: Job, { idlers, outages, stalled, isHeldBack }: Review, agenda: Agenda): boolean {
   if (!idlers[0]) return false;
-  const wantedSince = latest(job.heardAt, job.passedOverAt, job.parked?.until);
+  const wantedSince = latest(job.heardAt, job.passedOverAt);
   const stallsAt = ({ since }: Idler): Millis => runsOutAt(Math.max(since, wantedSince), STALL, outages);
 
   const suspectAt = Math.max(idlers[0].since, wantedSince) + SUSPICION;
@@ -148,13 +163,10 @@ function reviewQueued(
   if (isStale(job, stallsAt(idlers[0]))) return true;
 
   const sitters = idlers.filter((idler) => stallsAt(idler) <= agenda.now).map(({ runner }) => runner);
-  if (sitters.some((runner) => runner.launchedAt >= (job.passedOverAt ?? Infinity))) {
-    const times = (job.parked?.times ?? 0) + 1;
-    const until = agenda.now + doubling(15 * MINUTE, times, 4 * HOUR);
-    agenda.add({ kind: "amend-job", job: job.id, changes: { parked: { until, times } } });
-  } else {
-    for (const { name } of sitters) stalled.add(name);
-    agenda.add({ kind: "amend-job", job: job.id, changes: { passedOverAt: agenda.now } });
-  }
+  const { now } = agenda;
+  const isSecond = sitters.some((runner) => runner.launchedAt >= (job.passedOverAt ?? Infinity));
+  if (!isSecond) for (const { name } of sitters) stalled.add(name);
+  const changes = isSecond ? { parked: parking(job, now, now) } : { passedOverAt: now };
+  agenda.add({ kind: "amend-job", job: job.id, changes: { ...changes, heldBack: isHeldBack(job) } });
   return false;
 }

@@ -1,4 +1,4 @@
-import { latest, MINUTE, type Millis } from "./time.ts";
+import { HOUR, latest, MINUTE, type Millis } from "./time.ts";
 
 export interface JobRef {
   id: number;
@@ -40,6 +40,8 @@ export interface JobSighting extends JobRef {
   labels: string[];
   isPublic: boolean;
   status: JobStatus;
+  /** GitHub says that this queued job waits for another to end. */
+  pending?: boolean;
   createdAt: Millis;
   startedAt?: Millis;
   completedAt?: Millis;
@@ -62,7 +64,13 @@ export interface Job extends Omit<JobSighting, "status"> {
   // Written by the reconciler.
   /** When an idle runner was replaced for not getting it. */
   passedOverAt?: Millis;
-  parked?: { until: Millis; times: number };
+  parked?: { until: Millis; times: number; passedOverAt?: Millis };
+  /** It waits for another job to end, as far as can be told, so no other pool would get it either. */
+  heldBack?: boolean;
+  /** When the pool last asked to be told of the jobs that end in its repository. */
+  watchedAt?: Millis;
+  /** When another pool was last sought for it, and those that have a copy. */
+  offered?: { at: Millis; to: string[] };
 }
 
 /** How a sighting came: pushed at some earlier time, or read from GitHub at `at`. */
@@ -77,6 +85,17 @@ const PROGRESS = { queued: 0, waiting: 0, unsure: 0, running: 1, completed: 2 } 
 /** GitHub's reads can trail its events, so a read takes a job back only this long after one. */
 export const READ_LAG = MINUTE;
 
+/** How long the row of an ended job stays, so that a late event does not queue it again. */
+export const TOMBSTONE_LIFE = 5 * MINUTE;
+const RUNNING_CHECK = 30 * MINUTE;
+
+/** Older jobs are read less often, so a long queue costs little. Waiting jobs can be let go at any moment. */
+export function isOverdue(job: Job, now: Millis): boolean {
+  const byAge = Math.max(5 * MINUTE, (now - job.createdAt) / 2);
+  const pace = { running: RUNNING_CHECK, waiting: Math.min(byAge, 15 * MINUTE) }[job.status as string];
+  return now >= latest(job.heardAt, job.checkedAt) + (pace ?? Math.min(byAge, HOUR));
+}
+
 /** Events give the same job in any order. */
 export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at }: Provenance): Job {
   // A read of one job does not say what it matches.
@@ -89,9 +108,14 @@ export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at 
 
   const status = nextStatus(job, seen.status, { via, at });
   if (status === "unsure") return { ...job, status, heardAt: latest(at, job.heardAt), checkedAt };
+  const isLetGo = job.pending || (job.parked && via === "event");
+  if (status === "queued" && job.status === status && (seen.pending ? !job.pending : isLetGo)) {
+    const heardAt = latest(at, job.heardAt);
+    return { ...job, pending: seen.pending, parked: undefined, heldBack: undefined, heardAt, checkedAt };
+  }
   if (status === job.status) return { ...job, checkedAt };
   const queuedAt = status === "queued" ? at : job.queuedAt;
-  const unassigned = { runner: undefined, startedAt: undefined };
+  const unassigned = { runner: undefined, startedAt: undefined, pending: undefined };
   return { ...job, ...unassigned, ...seen, queuedAt, heardAt: latest(at, job.heardAt), checkedAt };
 }
 

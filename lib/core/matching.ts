@@ -18,12 +18,14 @@ export function matches(pool: Offer, job: Matchable): boolean {
   );
 }
 
-/** The pool whose demand a job counts for: the match with the fewest labels, then the first configured. GitHub itself matches jobs to scale sets. */
+/** The webhook pools that a job is offered to, in turn: the fewest labels first, then as configured. */
+export function poolsFor<P extends Offer>(pools: readonly P[], job: Matchable): P[] {
+  return pools
+    .filter((pool) => !usesScaleSet(pool) && matches(pool, job))
+    .sort((a, b) => a.labels.length - b.labels.length);
+}
+
+/** The pool that is told of a job. GitHub itself matches jobs to scale sets, so they come last. */
 export function poolFor<P extends Offer>(pools: readonly P[], job: Matchable): P | undefined {
-  let best: P | undefined;
-  for (const pool of pools) {
-    if (!usesScaleSet(pool) && matches(pool, job) && (!best || pool.labels.length < best.labels.length))
-      best = pool;
-  }
-  return best;
+  return poolsFor(pools, job)[0] ?? pools.find((pool) => matches(pool, job));
 }

@@ -2,7 +2,7 @@ import type { Agenda } from "./agenda.ts";
 import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import type { Demand } from "./demand.ts";
 import type { Pace } from "./limit.ts";
-import { poolFor } from "./matching.ts";
+import { poolsFor } from "./matching.ts";
 import { duringOutage } from "./outages.ts";
 import { type Pool, usesScaleSet } from "./pool.ts";
 import { hadJob, isUnderWay, type Runner } from "./runner.ts";
@@ -45,7 +45,7 @@ export function withOverflow(
     ({ job }) => job && !job.completed && job.heardAt > toldAt && !own.has(job.id),
   );
   const incoming = Math.max(0, handed.reduce((sum, each) => sum + each.count, 0) - takenSince.length);
-  const eligible = demand.jobs?.filter((job) => target && poolFor([target], job)) ?? [];
+  const eligible = demand.jobs?.filter((job) => target && poolsFor([target], job)[0]) ?? [];
   const digest = eligible.reduce((sum, { id }) => (sum + id) % 2 ** 32, 0);
   return {
     ...demand,

@@ -1,4 +1,5 @@
 import { Agenda } from "./agenda.ts";
+import { backlogOf } from "./backlog.ts";
 import { type Demand, idlersOf, NO_DEMAND, STALL } from "./demand.ts";
 import { runsOutAt } from "./outages.ts";
 import type { Pool } from "./pool.ts";
@@ -6,6 +7,7 @@ import { hadJob, hasOpenJob, type Runner } from "./runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { countTaken, goneUntoldAt } from "./taken.ts";
+import { count } from "./text.ts";
 import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A poll, and a listener's death and replacement. */
@@ -19,21 +21,21 @@ const IN_FLIGHT = 2 * SECOND;
 /** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
 export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
   const agenda = new Agenda(now);
-  // Left from when the pool had another source.
-  for (const { id } of snapshot.jobs) agenda.add({ kind: "forget-job", job: id });
   const set = snapshot.scaleSets.find(({ scope }) => scope === pool.home.scope);
   reportHealth(set, agenda);
   const report = set?.report;
+  const backlog = backlogOf(pool, report, snapshot, agenda);
   const barred = !report || set.id === undefined || set.trouble?.barrier === true;
   if (barred) return { ...NO_DEMAND, barred, chores: agenda };
 
   const { queued, unnamed } = squareWithRunners(report, snapshot.runners, now);
   const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
 
-  if (report.assigned > 0 && report.assigned >= (pool.maxRunners ?? Infinity)) {
+  if (backlog && report.assigned + backlog.count > 0) {
+    const kept = backlog.count > 0 ? count(backlog.count, "more job") : "any further jobs";
     agenda.hold(
       "at-maximum",
-      `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps any further jobs until there is room.`,
+      `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps ${kept} until there is room.`,
     );
   }
   const rerunning = new Set(
@@ -44,6 +46,7 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
     queued,
     unsure: unnamed + recalled,
     unnamed,
+    backlog,
     reruns: Math.min(queued, reruns),
     oldestQueuedAt: queued > 0 ? report.waiting[0]?.queuedAt : undefined,
     stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),

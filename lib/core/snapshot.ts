@@ -11,6 +11,7 @@ import type { Outage } from "./outages.ts";
 import type { Overflow, Spill } from "./overflow.ts";
 import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
+import type { KnownGroup } from "./runner-group.ts";
 import type { RunnerVersion } from "./runner-version.ts";
 import type { ScaleSet } from "./scale-set.ts";
 import type { Suspect } from "./suspects.ts";
@@ -134,6 +135,7 @@ export interface Snapshot {
   losses: readonly Loss[];
   scaleSets: readonly ScaleSet[];
   overflows: readonly Overflow[];
+  group?: KnownGroup;
   instances: ReadonlyMap<string, InstanceNotices>;
   /** Its malformed items of the last few minutes, which the audit may have yet to rebuild. */
   setAside?: readonly SetAside[];

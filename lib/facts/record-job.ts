@@ -7,7 +7,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { loadPoolEntries } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
 
-/** Records what was heard of a job, on its runner and in the pool that it counts for. */
+/** Records what was heard of a job, on its runner and in the pools that it concerns. */
 export class JobRecorder {
   private readonly configuredPoolOf: (runner: string) => string | undefined;
 
@@ -21,17 +21,35 @@ export class JobRecorder {
     );
   }
 
-  /** Returns the pools to wake. A job that matches no pool and runs on no runner of ours writes nothing. */
+  /** Returns the pools to wake. A job that concerns no pool writes nothing. */
   async recordJob(job: JobSighting, provenance: Provenance): Promise<string[]> {
     // The runner comes first. The other way round, a pass in between would take it for an idle spare.
     const runnerPool = await this.recordOnRunner(job, provenance);
 
-    const pool = poolFor(this.deployment.pools, job)?.name;
-    if (pool !== undefined) {
-      const guess = job.status === "queued" && provenance.via === "event" ? "absent" : undefined;
-      await this.ledger.update(slots.job(pool, job.id), (known) => mergeJob(known, job, provenance), guess);
+    const { pools } = this.deployment;
+    const first = poolFor(pools, job)?.name;
+    const told = new Set([
+      ...(first === undefined ? [] : [first]),
+      ...(await this.watchersOf(job, provenance)),
+    ]);
+    const guess = job.status === "queued" && provenance.via === "event" ? "absent" : undefined;
+    // The set grows as it is walked, by the pools that the job was offered to.
+    for (const pool of told) {
+      if (!pools.some(({ name }) => name === pool)) told.delete(pool);
+      else {
+        const slot = slots.job(pool, job.id);
+        const row = await this.ledger.update(slot, (known) => mergeJob(known, job, provenance), guess);
+        for (const next of row?.offered?.to ?? []) told.add(next);
+      }
     }
-    return [...new Set([runnerPool, pool])].filter((name) => name !== undefined);
+    return [...new Set([runnerPool, ...told])].filter((name) => name !== undefined);
+  }
+
+  /** The pools with parked jobs that this job's end may let go. */
+  private async watchersOf(job: JobSighting, { at }: Provenance): Promise<string[]> {
+    if (job.status !== "completed") return [];
+    const until = (await this.ledger.read(slots.watchers(job.repository)))?.until ?? {};
+    return Object.keys(until).filter((pool) => at < (until[pool] ?? 0));
   }
 
   /** Returns the runner's pool, if it is ours. */

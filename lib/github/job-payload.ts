@@ -42,7 +42,7 @@ export type Repository = z.infer<typeof repositorySchema>;
 function statusOf(...words: (string | undefined)[]): JobStatus {
   if (words.includes("completed")) return "completed";
   if (words.includes("in_progress")) return "running";
-  return words.every((word) => word === undefined || word === "queued") ? "queued" : "waiting";
+  return words.every((word = "queued") => word === "queued" || word === "pending") ? "queued" : "waiting";
 }
 
 export function sightingIn(event: JobEvent, origin: string, now: Millis): JobSighting {
@@ -70,6 +70,7 @@ export function sightingOf(
     workflow: job.workflow_name ? oneLine(job.workflow_name) : undefined,
     labels: job.labels,
     status,
+    ...(status === "queued" && job.status === "pending" && { pending: true }),
     createdAt: timeOf(job.created_at) ?? now,
     // GitHub sets `started_at` on jobs that are still queued.
     startedAt: assigned ? timeOf(job.started_at) : undefined,

@@ -29,6 +29,8 @@ export class SetSession {
     private readonly service: ActionsService,
     private readonly setId: number,
     private grant: Grant,
+    /** Whether its statistics are those of a refresh, which GitHub's own client never reads. */
+    public isRefreshed = false,
   ) {}
 
   /** Resumes our earlier session, or else opens one. Undefined if another is open. */
@@ -62,7 +64,7 @@ export class SetSession {
     const path = `${SETS}/${setId}/sessions/${encodeURIComponent(id)}`;
     const anyRefusal = unless(() => true);
     const text = await service.call({ method: "PATCH", path }).catch(anyRefusal);
-    if (text !== undefined) return new SetSession(service, setId, readAnswer(text, sessionSchema));
+    if (text !== undefined) return new SetSession(service, setId, readAnswer(text, sessionSchema), true);
     await service.call({ method: "DELETE", path }).catch(anyRefusal);
     return undefined;
   }
@@ -79,6 +81,12 @@ export class SetSession {
   async refresh(): Promise<void> {
     const path = `${SETS}/${this.setId}/sessions/${this.id}`;
     this.grant = readAnswer(await this.service.call({ method: "PATCH", path }), sessionSchema);
+    this.isRefreshed = true;
+  }
+
+  async close(): Promise<void> {
+    const path = `${SETS}/${this.setId}/sessions/${this.id}`;
+    await this.service.call({ method: "DELETE", path }).catch(unless(isMissing));
   }
 
   /** The next message, or nothing if none came. GitHub assigns no more jobs than `capacity`. */

@@ -5,6 +5,7 @@ import { memoised } from "../core/memoised.ts";
 import { POOL_NAME } from "../core/names.ts";
 import type { Overflow } from "../core/overflow.ts";
 import type { Runner } from "../core/runner.ts";
+import type { KnownGroup } from "../core/runner-group.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
 import type { Kind } from "./kinds/kind.ts";
@@ -28,6 +29,7 @@ const KINDS = new Map<string, Kind<unknown>>([
   ["scale-set#", ofPool.scaleSet],
   ["overflow#", ofPool.overflow],
   [`${SET_ASIDE}#`, setAsideKind],
+  ["group", ofPool.group],
   ["state", state],
   ["surroundings", ofPool.surroundings],
 ]);
@@ -57,6 +59,7 @@ export class Partition {
   readonly setAside = new Map<string, Stored<SetAside>>();
   /** These are in none of the above. */
   readonly malformed: Malformed[] = [];
+  group: Stored<KnownGroup> | undefined;
   state: Stored<PoolState> | undefined;
   surroundings: Stored<Surroundings> | undefined;
 
@@ -72,6 +75,7 @@ export class Partition {
       else if (kind === "scale-set") this.scaleSets.set(id, value);
       else if (kind === "overflow") this.overflows.push(value);
       else if (kind === SET_ASIDE) this.setAside.set(id, value);
+      else if (kind === "group") this.group = value;
       else if (kind === "state") this.state = value;
       else if (kind === "surroundings") this.surroundings = value;
     }
@@ -87,6 +91,7 @@ export class Partition {
       losses: [...this.losses.values()],
       scaleSets: [...this.scaleSets.values()],
       overflows: this.overflows,
+      group: this.group,
       instances: this.instances,
       setAside: [...this.setAside.values()],
     };

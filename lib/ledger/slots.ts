@@ -5,10 +5,12 @@ import type { Job } from "../core/job.ts";
 import type { Loss } from "../core/losses.ts";
 import type { Notices } from "../core/notices.ts";
 import type { Overflow } from "../core/overflow.ts";
+import type { Watchers } from "../core/parked.ts";
 import type { Home } from "../core/pool.ts";
 import type { RecentCalls } from "../core/recent-calls.ts";
 import type { Attempt } from "../core/rerun.ts";
 import type { Runner } from "../core/runner.ts";
+import type { KnownGroup } from "../core/runner-group.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/snapshot.ts";
 import { type SharedSuspects, SUSPECT_FOR } from "../core/suspects.ts";
@@ -137,6 +139,13 @@ export const slots = {
     pk: poolPartition(pool),
     sk: `overflow#${from}`,
     expiresAt: ({ at }) => at + HOUR,
+  }),
+  group: (pool: string): Slot<KnownGroup> => ({ kind: ofPool.group, pk: poolPartition(pool), sk: "group" }),
+  watchers: (repository: string): Slot<Watchers> => ({
+    kind: shared.watchers,
+    pk: `repository#${repository.toLowerCase()}`,
+    sk: "watchers",
+    expiresAt: ({ until }) => Math.max(...Object.values(until)),
   }),
   claim: (pool: string): Slot<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
   listener: (): Slot<ListenerLease> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),

@@ -31,6 +31,8 @@ export class Poller {
   private readonly jobs: JobRecorder;
   private failures = 0;
   private pollOpen = false;
+  /** How far a refresh is believed when it shows no jobs. A new session settles a doubt. */
+  private zeros: "believed" | "doubted" | "false" = "believed";
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment" | "queue" | "log">,
@@ -90,7 +92,8 @@ export class Poller {
     const { clock } = this.runtime;
     // If it is the polls that fail, then connecting again has mended nothing yet.
     await this.takeStock(session, this.pollOpen ? { trouble: this.record.value.trouble } : {});
-    let unconfirmed = false;
+    if (this.zeros === "doubted") this.zeros = session.statistics?.assigned ? "false" : "believed";
+    let unconfirmed = this.wouldErase(session);
     for (;;) {
       const capacity = await this.capacity();
       if (capacity === undefined) return;
@@ -101,9 +104,13 @@ export class Poller {
       );
       if (answer === undefined) return;
       if (answer) await this.receive(session, answer);
-      else if (unconfirmed) {
+      else if (unconfirmed && this.zeros !== "false") {
         // The last message may have been an old one, with the statistics of its own time.
         await session.refresh();
+        if (this.wouldErase(session)) {
+          [this.zeros, this.pollOpen] = ["doubted", false];
+          return session.close();
+        }
         await this.takeStock(session);
       } else await this.store(this.record.value.report);
       unconfirmed = Boolean(answer);
@@ -121,8 +128,13 @@ export class Poller {
     return orders.uninstall ? undefined : Math.min(maxRunners, state?.capacity?.most ?? NO_CAP);
   }
 
+  /** A refresh may answer with zeros whatever the set holds. */
+  private wouldErase({ isRefreshed, statistics }: SetSession): boolean {
+    return isRefreshed && statistics?.assigned === 0 && Boolean(this.record.value.report?.assigned);
+  }
+
   private async takeStock(session: SetSession, more?: Partial<ScaleSet>): Promise<void> {
-    await this.store(session.statistics ?? undefined, more);
+    await this.store((!this.wouldErase(session) && session.statistics) || undefined, more);
     if (session.statistics?.available) await session.acquireAll();
   }
 

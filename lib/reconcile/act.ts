@@ -9,8 +9,9 @@ import { settleAll } from "../settle.ts";
 import { dropScaleSet } from "./drop-scale-set.ts";
 import { checkVersion, readPod, readRegistration } from "./inspect.ts";
 import { readJobPods, sweepJobPods } from "./job-pods.ts";
-import { amendJob, checkJob, forgetJob } from "./jobs.ts";
+import { amendJob, checkJob, forgetJob, watchRepository } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
+import { offerJobs } from "./offers.ts";
 import type { Pass, Row } from "./pass.ts";
 import { closePool, deletePod, deregister, forgetRunner, withdraw } from "./removal.ts";
 import { reportEnding } from "./report.ts";
@@ -102,6 +103,12 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return job && (() => amendJob(pass, job, action.changes));
     case "forget-job":
       return job && (() => forgetJob(pass, job));
+    case "watch-repository":
+      return job && (() => watchRepository(pass, job));
+    case "offer-jobs": {
+      const rows = action.jobs.flatMap((id) => partition.jobs.get(id) ?? []);
+      return () => offerJobs(pass, rows);
+    }
     case "forget-notices":
       return async () => {
         await services.ledger.remove(

@@ -1,6 +1,7 @@
 import type { Priority } from "../core/budget.ts";
 import { type AnyJobRef, hasRestId, type Job, mergeJob } from "../core/job.ts";
 import { withJob, withoutJob } from "../core/observation.ts";
+import { WATCH_LIFE } from "../core/parked.ts";
 import type { Stored } from "../ledger/ledger.ts";
 import { keepRow } from "../ledger/partition.ts";
 import { slots } from "../ledger/slots.ts";
@@ -51,6 +52,15 @@ export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Jo
     row.id,
     await pass.services.ledger.update(slot, (known) => known && { ...known, ...changes }, row),
   );
+}
+
+/** What holds a job back may run in another pool, or on a hosted runner. */
+export async function watchRepository(pass: Pass, row: Stored<Job>): Promise<void> {
+  const watchedAt = pass.now();
+  await pass.services.ledger.update(slots.watchers(row.repository), (known) => ({
+    until: { ...known?.until, [pass.owner.pool]: watchedAt + WATCH_LIFE },
+  }));
+  await amendJob(pass, row, { watchedAt });
 }
 
 export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {

@@ -3,6 +3,7 @@ import { randomId } from "../core/names.ts";
 import { standingOrders } from "../core/orders.ts";
 import { withOverflow } from "../core/overflow.ts";
 import { type Plan, plan } from "../core/plan.ts";
+import { withinGroup } from "../core/runner-group.ts";
 import { same } from "../core/same.ts";
 import { inForce } from "../core/schedule.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
@@ -18,6 +19,7 @@ import { sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
+import { learnGroup, refreshGroup } from "./runner-group.ts";
 import { exchangeSuspects } from "./suspects.ts";
 
 /** A pass plans again on what it has written, so a runner's steps follow each other without a new read. */
@@ -51,7 +53,9 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
         deployment.installation,
         startedAt,
       );
-      const bounded = pool && !orders.uninstall ? inForce(pool, startedAt, orders) : undefined;
+      const active = orders.uninstall ? undefined : pool;
+      if (active) await learnGroup(services, active, partition);
+      const bounded = active && withinGroup(inForce(active, startedAt, orders), partition.group);
       pass = new Pass(
         services,
         { deploymentId: deployment.id, pool: name },
@@ -68,6 +72,7 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       const { deadline, spill } = await makePass(pass, leftRunning, hasTime);
       if (pass.closed) return;
       await sendOverflow(pass, spill, startedAt);
+      if (hasTime()) await refreshGroup(pass);
       const changes = { obstacles: lanes.obstacles, ...pass.memory };
       if (!hasTime()) {
         await launches.finish();

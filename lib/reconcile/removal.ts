@@ -61,6 +61,7 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
 export async function removeRemains(ledger: Ledger, pool: string, { instances }: Partition): Promise<void> {
   for (const instance of instances.keys()) await ledger.remove(slots.notices(pool, instance));
   await ledger.remove(slots.surroundings(pool));
+  await ledger.remove(slots.group(pool));
   await ledger.remove(slots.claim(pool));
   await ledger.remove(slots.pool(pool));
 }

@@ -1,3 +1,4 @@
+import { withBacklog } from "../core/backlog.ts";
 import { inWords } from "../core/causes.ts";
 import { type Concern, concernsFrom, lasting } from "../core/concerns.ts";
 import type { Demand } from "../core/demand.ts";
@@ -54,7 +55,8 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
   pass.memory.holds = holds;
 
   const now = pass.now();
-  pass.memory.tally = tallyOf(pass, counts, demand);
+  const waiting = withBacklog(demand);
+  pass.memory.tally = tallyOf(pass, counts, waiting);
   const polled = pass.pool !== undefined && usesScaleSet(pass.pool);
   const concerns = concernsFrom(holds, polled, state.concerns ?? {}, now);
   pass.memory.concerns = concerns;
@@ -62,8 +64,8 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
     return;
   pass.memory.reportedAt = now;
   metrics.publish(pool, {
-    QueuedJobs: demand.queued,
-    LongestWait: Math.round((now - (demand.oldestQueuedAt ?? now)) / SECOND),
+    QueuedJobs: waiting.queued,
+    LongestWait: Math.round((now - (waiting.oldestQueuedAt ?? now)) / SECOND),
     IdleRunners: counts.idle,
     BusyRunners: counts.busy,
     BelowMinimum: Math.max(0, pass.pool.minRunners - counts.idle - counts.busy),
@@ -74,7 +76,11 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
   for (const [metric, concern] of raised) metrics.count(pool, metric, 1, concern);
 }
 
-function tallyOf(pass: Pass, counts: Counts | undefined, { queued, oldestQueuedAt }: Demand): Tally {
+function tallyOf(
+  pass: Pass,
+  counts: Counts | undefined,
+  { queued, oldestQueuedAt }: Pick<Demand, "queued" | "oldestQueuedAt">,
+): Tally {
   const live = [...pass.partition.runners.values()].filter(
     ({ ending, retirement }) => !ending && !retirement,
   );

@@ -3,12 +3,14 @@ import { Cached } from "../cached.ts";
 import { compiled } from "../compiled.ts";
 import type { Priority } from "../core/budget.ts";
 import { type AnyJobRef, hasRestId, type JobSighting } from "../core/job.ts";
+import { GROUP_RECHECK, type GroupAccess } from "../core/runner-group.ts";
 import { MINUTE, type Millis } from "../core/time.ts";
 import { type GitHubClient, read } from "../github/client.ts";
 import { readDeprecation } from "../github/deprecations.ts";
 import type { Reply } from "../github/http.ts";
 import { findJobOf, readJob } from "../github/jobs.ts";
 import { isPublicRepository } from "../github/repositories.ts";
+import { listSelected } from "../github/runner-groups.ts";
 import { Runs } from "../github/runs.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
@@ -30,6 +32,7 @@ const groupSchema = z.object({
   name: z.string(),
   default: z.boolean(),
   allows_public_repositories: z.boolean(),
+  visibility: z.nullish(z.string()),
 });
 const groupsSchema = z.object({ runner_groups: z.array(groupSchema) });
 
@@ -114,6 +117,20 @@ export abstract class RestSource {
     // Someone is about to change it.
     if (admits) this.groups.discardIfOlderThan(Infinity);
     return admits;
+  }
+
+  async groupAccess(groupName: string | undefined): Promise<GroupAccess> {
+    if (this.github.scope.kind === "repository") return { public: await isPublicRepository(this.github) };
+    this.groups.discardIfOlderThan(this.clock.now() - GROUP_RECHECK);
+    const { id, visibility, allows_public_repositories } = await this.group(groupName);
+    const access = { public: allows_public_repositories && visibility !== "private" };
+    if (visibility !== "selected") return access;
+    try {
+      return { ...access, only: await listSelected(this.github, id) };
+    } catch (error) {
+      if (!(error instanceof Obstructed) || error.failure.cause !== "github-refused") throw error;
+      return { ...access, refusal: error.failure.detail };
+    }
   }
 
   protected async group(name: string | undefined): Promise<Group> {

@@ -45,9 +45,10 @@ export class ScaleSetSource extends RestSource implements Source {
     return this.sets.deregister(id);
   }
 
-  /** No job is lost here, so repositories are swept only for a runner that waits to be shown to have none. */
+  /** No job is lost here, so repositories are swept only for a full set's queue, or a runner that may have a job. */
   async recover(recovery: Recovery): Promise<Millis | undefined> {
     // The statistics cannot show that: a runner that GitHub let go of in the middle of its job may not be in them.
-    return isProofDue(recovery.proofWantedSince, this.clock.now()) ? sweep(this.github, recovery) : undefined;
+    const isDue = recovery.hasFullSet || isProofDue(recovery.proofWantedSince, this.clock.now());
+    return isDue ? sweep(this.github, recovery) : undefined;
   }
 }

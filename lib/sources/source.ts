@@ -3,6 +3,7 @@ import type { Demand } from "../core/demand.ts";
 import type { AnyJobRef, JobSighting, Provenance } from "../core/job.ts";
 import type { Pool } from "../core/pool.ts";
 import type { RegistrationState } from "../core/runner.ts";
+import type { GroupAccess } from "../core/runner-group.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
@@ -32,6 +33,8 @@ export interface Recovery {
   foundUnheard(): boolean;
   /** The earliest time from which some runner waits to be shown to have no job. */
   proofWantedSince: Millis | undefined;
+  /** Whether a scale set of the scope is full, so that GitHub tells it of no more jobs. */
+  hasFullSet: boolean;
   /** True for only the first scope of an audit that asks, of those that share the App. */
   claimDeliveries(app: string): boolean;
   /** Reads the job through a scope that it is in, which need not be this one. Undefined if none can show it. */
@@ -65,6 +68,7 @@ export interface Source {
   readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined>;
   /** When runners of this version stop working, if GitHub has said. */
   deprecation(version: string): Promise<Millis | undefined>;
+  groupAccess(group: string | undefined): Promise<GroupAccess>;
   /** Looks for jobs that no event told of. Returns when all running jobs were last known, if they ever were. */
   recover(recovery: Recovery): Promise<Millis | undefined>;
 }

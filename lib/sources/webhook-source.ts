@@ -1,9 +1,8 @@
 import * as z from "zod/mini";
 import type { Priority } from "../core/budget.ts";
-import { type Demand, demandFromJobs } from "../core/demand.ts";
+import { demandFromJobs } from "../core/demand.ts";
 import type { Pool } from "../core/pool.ts";
 import { DEFAULT_GROUP_ID, runnerGroupOf } from "../core/scope.ts";
-import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
 import { read } from "../github/client.ts";
 import { settleAll } from "../settle.ts";
@@ -16,9 +15,7 @@ const jitSchema = z.object({ runner: z.object({ id: z.number() }), encoded_jit_c
 
 /** Demand from `workflow_job` webhooks, and just-in-time runners from the REST API. */
 export class WebhookSource extends RestSource implements Source {
-  demand(_pool: Pool, snapshot: Snapshot, now: Millis): Demand {
-    return demandFromJobs(snapshot, now);
-  }
+  readonly demand = demandFromJobs;
 
   async register(
     pool: Pool,

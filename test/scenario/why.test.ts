@@ -5,7 +5,7 @@ import { order, override, signature } from "../../lib/operate/orders.ts";
 import { parseSubject } from "../../lib/operate/why/subject.ts";
 import { why } from "../../lib/operate/why/why.ts";
 import { operate } from "../support/operator.ts";
-import { Story } from "../support/story.ts";
+import { refusal, Story } from "../support/story.ts";
 
 const urlOf = (job, repository = "acme/app") =>
   `https://github.com/${repository}/actions/runs/${job.run.id}/job/${job.id}`;
@@ -237,6 +237,8 @@ describe("a runner's name", () => {
 it("does not pass off a scale set's running job as its queued sibling when GitHub cannot be asked", async () => {
   const story = new Story({ linux: { source: "scale-set", maxRunners: 1 } });
   story.github.impose("drop-webhooks");
+  // The sweep would name the queued job.
+  story.respond = ({ url }, answer) => (url.includes("/actions/runs?") ? refusal(403, "No") : answer());
   const jobs = story.queue({ count: 2, oneRun: true, runs: "10m" });
   await story.runFor("2m");
   story.github.impose("rate-limited");

@@ -55,13 +55,13 @@ function judgePublic(pool: Pool, scope: Scope, admits: boolean): Verdict {
   const box = `"Allow public repositories" in the group at ${groupsPage(scope)}`;
   if (admits) {
     return failed(
-      `${group} admits public repositories, whose jobs could take this pool's runners.`,
+      `${group} admits public repositories, whose jobs could take this pool's runners, so it keeps no spares.`,
       `Clear ${box}, or ${allow}.`,
     );
   }
   return pool.allowPublicRepositories
     ? warning(
-        `${group} keeps out public repositories, so their jobs start runners and never get them.`,
+        `${group} keeps out public repositories, so their jobs get no runner.`,
         `Tick ${box}, or remove the pool's allowPublicRepositories.`,
       )
     : ok(`${group} keeps out public repositories.`);

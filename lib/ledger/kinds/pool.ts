@@ -4,6 +4,7 @@ import type { Job } from "../../core/job.ts";
 import type { Loss } from "../../core/losses.ts";
 import type { System } from "../../core/outages.ts";
 import type { Overflow } from "../../core/overflow.ts";
+import type { KnownGroup } from "../../core/runner-group.ts";
 import type { ScaleSet } from "../../core/scale-set.ts";
 import type { Fault, InstanceNotices, Surroundings } from "../../core/snapshot.ts";
 import {
@@ -43,7 +44,11 @@ export const job = kind<Job>()(
       heardAt: time,
       checkedAt: maybeTime,
       passedOverAt: maybeTime,
-      parked: maybe({ until: time, times: number }),
+      pending: flag,
+      parked: maybe({ until: time, times: number, passedOverAt: maybeTime }),
+      heldBack: flag,
+      watchedAt: maybeTime,
+      offered: maybe({ at: time, to: z.array(name) }),
     }),
   ({ id }) => id,
 );
@@ -87,6 +92,10 @@ export const notices = kind<InstanceNotices>()(
 export const overflow = kind<Overflow>()(
   () => z.object({ from: name, count: number, digest: number, at: time }),
   ({ from }) => from,
+);
+
+export const group = kind<KnownGroup>()(() =>
+  z.object({ key: text, readAt: time, public: flag, only: z.optional(z.array(text)), refusal: maybeText }),
 );
 
 export const surroundings = kind<Surroundings>()(() =>

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Budget } from "../../core/budget.ts";
 import type { Claim } from "../../core/cap.ts";
+import type { Watchers } from "../../core/parked.ts";
 import type { RecentCalls } from "../../core/recent-calls.ts";
 import type { Attempt } from "../../core/rerun.ts";
 import type { SharedSuspects } from "../../core/suspects.ts";
@@ -48,6 +49,8 @@ export const claim = kind<Claim>()(
 );
 
 export const suspects = kind<SharedSuspects>()(() => z.object({ suspects: suspectList() }));
+
+export const watchers = kind<Watchers>()(() => z.object({ until: z.record(text, time) }));
 
 export const listener = kind<ListenerLease>()(() =>
   z.object({ holder: text, until: time, endsAt: time, configuration: text }),

@@ -12,6 +12,8 @@ export type CauseCode =
   | "not-polled"
   | "labels-dropped"
   | "not-heard"
+  | "not-admitted"
+  | "held-back"
   | "parked"
   | "overflowed"
   | "paused"

@@ -27,8 +27,8 @@ export async function jobsInLedger(address: JobAddress, evidence: Evidence): Pro
   );
 
   const taken = pools.flatMap(({ rows }) => [...rows.runners.values()].map(lifeOf).flatMap(jobOn));
-  const listed = pools
-    .flatMap(({ rows }) => [...rows.jobs.values()])
+  // A job that was offered to other pools has a row in each.
+  const listed = [...new Map(pools.flatMap(({ rows }) => [...rows.jobs])).values()]
     .filter((row) => isMeant(row) && !taken.some(({ id }) => id === row.id))
     .map(
       ({ rev: _, status, ...row }): KnownJob => ({ ...row, status: status === "unsure" ? "queued" : status }),
@@ -36,7 +36,7 @@ export async function jobsInLedger(address: JobAddress, evidence: Evidence): Pro
   const assigned = pools
     .flatMap((pool) => scaleSetOf(pool)?.report?.waiting ?? [])
     .filter((arrival) => arrival.runId === runId)
-    .slice(0, 1)
+    .slice(0, listed.some(({ status }) => status === "queued") ? 0 : 1)
     .map(({ queuedAt }): KnownJob => ({ repository, runId, status: "queued", createdAt: queuedAt }));
 
   const present = [...listed, ...assigned, ...taken];

@@ -1,4 +1,5 @@
 import { hadJob, isIdle, isUnderWay, type Runner } from "../../core/runner.ts";
+import { admits } from "../../core/runner-group.ts";
 import { jobsIn, MOST_ARRIVALS, type ScaleSet } from "../../core/scale-set.ts";
 import type { Millis } from "../../core/time.ts";
 import type { PoolView } from "./evidence.ts";
@@ -21,8 +22,11 @@ export function jobsAhead(job: KnownJob, pool: PoolView, now: Millis): number | 
   const row = job.id === undefined ? undefined : pool.rows.jobs.get(job.id);
   if (row?.status !== "queued" && row?.status !== "unsure") return undefined;
   return [...pool.rows.jobs.values()].filter(
-    ({ status, parked, queuedAt, id }) =>
-      status === "queued" && (parked?.until ?? 0) <= now && (queuedAt - row.queuedAt || id - row.id) < 0,
+    (other) =>
+      other.status === "queued" &&
+      admits(pool.rows.group, other) &&
+      (other.parked?.until ?? 0) <= now &&
+      (other.queuedAt - row.queuedAt || other.id - row.id) < 0,
   ).length;
 }
 

@@ -1,6 +1,8 @@
+import type { Job } from "../../core/job.ts";
 import { type Matchable, matches, poolFor } from "../../core/matching.ts";
 import { usesScaleSet } from "../../core/pool.ts";
 import { isUnderWay } from "../../core/runner.ts";
+import { admits } from "../../core/runner-group.ts";
 import { iso } from "../../core/time.ts";
 import { type Evidence, holdOf, type PoolView } from "./evidence.ts";
 import type { Cause, KnownJob } from "./finding.ts";
@@ -14,7 +16,7 @@ export function whyQueued(job: KnownJob, evidence: Evidence): Cause {
   const asked = job.labels && { ...job, labels: job.labels, isPublic: job.isPublic ?? false };
   const candidates = evidence.pools.filter(({ config }) => config && (!asked || matches(config, asked)));
   const pool =
-    candidates.find((each) => jobsAhead(job, each, now) !== undefined) ??
+    candidates.find((each) => jobsAhead(job, each, now) !== undefined && !rowOf(job, each)?.offered?.to[0]) ??
     evidence.pool(asked && poolFor(configured, asked)?.name) ??
     candidates[0];
   if (!pool) return unmatched(asked ?? { ...job, labels: [], isPublic: false }, configured);
@@ -34,6 +36,7 @@ function inPool(job: KnownJob, asked: Matchable | undefined, pool: PoolView, evi
   const general =
     standstill(pool) ??
     droppedLabels(job, pool) ??
+    notAdmitted(job, pool) ??
     parked(job, pool, evidence) ??
     (served ? undefined : overflowed(asked, pool, evidence)) ??
     (isAllBusy(pool) ? atMaximum(pool) : undefined) ??
@@ -80,13 +83,31 @@ function droppedLabels({ labels = [] }: KnownJob, pool: PoolView): Cause | undef
   };
 }
 
-function parked({ id, repository }: KnownJob, pool: PoolView, { now }: Evidence): Cause | undefined {
-  const until = id === undefined ? undefined : pool.rows.jobs.get(id)?.parked?.until;
-  if (until === undefined || until <= now) return undefined;
+function rowOf({ id }: KnownJob, pool: PoolView): Job | undefined {
+  return id === undefined ? undefined : pool.rows.jobs.get(id);
+}
+
+function notAdmitted(job: KnownJob, pool: PoolView): Cause | undefined {
+  const row = rowOf(job, pool);
+  if (!row || !pool.config || usesScaleSet(pool.config) || admits(pool.rows.group, row)) return undefined;
   return {
-    cause: "parked",
-    sentence: `It is parked until ${iso(until)}, since GitHub gave it to none of the idle runners of pool ${pool.name}: check that the runner group admits ${repository}.`,
+    cause: "not-admitted",
+    sentence: `It has the labels of pool ${pool.name}, whose runner group ${pool.config.runnerGroup ?? "Default"} does not admit ${row.repository}, and no other pool can take it.`,
   };
+}
+
+function parked(job: KnownJob, pool: PoolView, { now }: Evidence): Cause | undefined {
+  const row = rowOf(job, pool);
+  if (!row?.parked || row.parked.until <= now) return undefined;
+  return row.heldBack
+    ? {
+        cause: "held-back",
+        sentence: `GitHub holds it back, as max-parallel and concurrency groups do. Pool ${pool.name} starts a runner whenever a job of ${row.repository} ends.`,
+      }
+    : {
+        cause: "parked",
+        sentence: `It is parked until ${iso(row.parked.until)} or the end of a job in its repository, since GitHub gave it to none of the idle runners of pool ${pool.name}: check that the runner group admits ${row.repository}.`,
+      };
 }
 
 function overflowed(job: Matchable | undefined, pool: PoolView, evidence: Evidence): Cause | undefined {

@@ -1,4 +1,4 @@
-import { matches, poolFor } from "../../core/matching.ts";
+import { poolFor } from "../../core/matching.ts";
 import type { Pool } from "../../core/pool.ts";
 import type { GitHubHosts } from "../github/hosts.ts";
 import type { Job } from "../github/run.ts";
@@ -35,5 +35,5 @@ function poolOfJob(pools: readonly Pool[], { labels, run }: Job, origin: string)
     enterprise: site.enterprise,
     origin,
   };
-  return poolFor(pools, job) ?? pools.find((pool) => matches(pool, job));
+  return poolFor(pools, job);
 }

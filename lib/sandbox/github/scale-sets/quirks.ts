@@ -43,6 +43,8 @@ export interface ScaleSetQuirks {
   slowRegistrationToken: boolean;
   /** How long registrations are refused, at least, once their limit has been hit. */
   registrationBan: Millis;
+  /** What the answer to a session's refresh holds. */
+  refreshStatistics: "current" | "zeros";
 }
 
 type Choices = {
@@ -76,6 +78,7 @@ export const SCALE_SET_QUIRKS: Choices = {
   patchIgnoresLabels: [false, true],
   slowRegistrationToken: [false, true],
   registrationBan: [0, 40 * MINUTE],
+  refreshStatistics: ["current", "zeros"],
 };
 
 /** Sets every switch to the value that `pick` takes from its choices. */

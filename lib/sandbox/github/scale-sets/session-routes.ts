@@ -40,6 +40,7 @@ export function sessionRoutes(
     });
 
   const grant: SessionAnswer = (set, session, { token }) => {
+    const isBlank = session.tokens !== undefined && quirks.refreshStatistics === "zeros";
     session.tokens = { admin: token, queue: tokens.mintQueue(session.id) };
     session.touch();
     return ok({
@@ -48,7 +49,9 @@ export function sessionRoutes(
       runnerScaleSet: setFields(site, set),
       messageQueueUrl: `${site.service}${SETS}/${set.id}/messages?sessionId=${session.id}&api-version=6.0-preview`,
       messageQueueAccessToken: session.tokens.queue,
-      statistics: set.statistics,
+      statistics: isBlank
+        ? Object.fromEntries(Object.keys(set.statistics).map((name) => [name, 0]))
+        : set.statistics,
     });
   };
 
