@@ -27,7 +27,7 @@ export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBat
   const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime, ledger) };
 
   return chain(runtime.log, async ({ Records }, context) => {
-    const hasTime = (): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH;
+    const hasTime = (more = 0): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH + more;
     const wakes = Records.map(({ messageId, body }) => ({
       messageId,
       pool: parseJson(body, wakeSchema)?.pool,

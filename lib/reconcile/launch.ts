@@ -84,7 +84,7 @@ async function start(
 ): Promise<void> {
   const created = await pass.lanes.run("pod-creation", async () => {
     // The rest of the burst has the same spec, so it waits for the failure limit's pace.
-    if (pass.launching.refused) return undefined;
+    if (pass.launching.refused || !pass.launches.mayBegin) return undefined;
     pass.launching.anchorUid ??= anchorUid(pass, pool);
     const uid = await pass.launching.anchorUid;
     const row = await intend();

@@ -1,16 +1,18 @@
 import type { Action } from "../core/agenda.ts";
 import type { Plan } from "../core/plan.ts";
 import { type Millis, SECOND } from "../core/time.ts";
+import { ADMISSION_TIMEOUT } from "../kubernetes/api.ts";
 import type { Clock } from "../runtime.ts";
 
 /** A pod's creation that has taken this long is left to finish beside later passes. */
 const PATIENCE = 2 * SECOND;
+const LOOK_EVERY = SECOND;
 
 /** The launches under way that one pass must leave alone, since its rows may be behind them. */
 export interface LeftRunning {
   runners: Set<string>;
-  /** Some have no row yet, so the planner would launch them again. */
-  unrecorded: boolean;
+  /** None may begin: some have no row yet, so the planner would launch them again, or time is short. */
+  noMore: boolean;
 }
 
 /** One launch, from its place in the queue to its Secret. */
@@ -24,10 +26,19 @@ export interface LaunchProgress {
 export class Launches {
   private readonly running = new Map<LaunchProgress, Promise<void>>();
   private failure: { error: unknown } | undefined;
+  private wasSlow = false;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly hasTime: (more?: Millis) => boolean,
+  ) {}
 
-  private get isIdle(): boolean {
+  /** A slow creation must end while the reconciler can still work, or it would hold the lease and do nothing. */
+  get mayBegin(): boolean {
+    return !this.wasSlow || this.hasTime(ADMISSION_TIMEOUT);
+  }
+
+  get isIdle(): boolean {
     return this.running.size === 0;
   }
 
@@ -44,12 +55,13 @@ export class Launches {
   /** Waits for them all, unless the API server is slow. */
   async whileQuick(): Promise<void> {
     while (!this.isIdle && !this.isSlow()) await this.awhile();
+    this.wasSlow ||= !this.isIdle;
     this.throwIfFailed();
   }
 
   /** Waits for them all, but only briefly. */
   async awhile(): Promise<void> {
-    if (!this.isIdle) await Promise.race([Promise.all(this.running.values()), this.clock.sleep(PATIENCE)]);
+    if (!this.isIdle) await Promise.race([Promise.all(this.running.values()), this.clock.sleep(LOOK_EVERY)]);
     this.throwIfFailed();
   }
 
@@ -59,8 +71,9 @@ export class Launches {
   }
 
   addTo(left: LeftRunning): void {
+    left.noMore ||= !this.mayBegin;
     for (const { runner } of this.running.keys()) {
-      if (runner === undefined) left.unrecorded = true;
+      if (runner === undefined) left.noMore = true;
       else left.runners.add(runner);
     }
   }
@@ -76,10 +89,10 @@ export class Launches {
 }
 
 /** The plan without the steps that would cross a launch under way. */
-export function beside({ runners, unrecorded }: LeftRunning, plan: Plan): Plan {
-  if (runners.size === 0 && !unrecorded) return plan;
+export function beside({ runners, noMore }: LeftRunning, plan: Plan): Plan {
+  if (runners.size === 0 && !noMore) return plan;
   const crosses = (action: Action): boolean =>
-    (unrecorded && (action.kind === "launch" || action.kind === "create-pod")) ||
+    (noMore && (action.kind === "launch" || action.kind === "create-pod")) ||
     ("runner" in action && runners.has(action.runner ?? ""));
   const hold = {
     code: "slow-admission",

@@ -29,7 +29,11 @@ const LONGEST_PLANNING = 2 * SECOND;
 const SHORTEST_GAP = 500;
 
 /** Brings one pool into line, pass after pass, until it is clean or `hasTime` says to stop. */
-export async function reconcile(services: Services, name: string, hasTime: () => boolean): Promise<void> {
+export async function reconcile(
+  services: Services,
+  name: string,
+  hasTime: (more?: Millis) => boolean,
+): Promise<void> {
   const { runtime, ledger } = services;
   const { clock, deployment } = runtime;
   const pool = deployment.pools.find((each) => each.name === name);
@@ -38,14 +42,14 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
   if (!lease) return;
 
   const lanes = new Lanes(lease.state.obstacles, clock, hasTime);
-  const launches = new Launches(clock);
+  const launches = new Launches(clock, hasTime);
   let pass: Pass | undefined;
   try {
     for (;;) {
       const wait = Math.min((lease.state.nextPassAt ?? 0) - clock.now(), MINUTE / 4);
       if (wait > 0) await clock.sleep(wait);
       const startedAt = clock.now();
-      const leftRunning: LeftRunning = { runners: new Set(), unrecorded: false };
+      const leftRunning: LeftRunning = { runners: new Set(), noMore: false };
       launches.addTo(leftRunning);
       const partition = await loadAndMend(ledger, name, startedAt);
       const orders = standingOrders(
@@ -74,7 +78,7 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       await sendOverflow(pass, spill, startedAt);
       if (hasTime()) await refreshGroup(pass);
       const changes = { obstacles: lanes.obstacles, ...pass.memory };
-      if (!hasTime()) {
+      if (!hasTime() || (launches.isIdle && !launches.mayBegin)) {
         await launches.finish();
         await lease.abandon(changes);
         await runtime.queue.send({ pool: name });
@@ -82,7 +86,7 @@ export async function reconcile(services: Services, name: string, hasTime: () =>
       }
       const wakeAt = await wakeLater(pass, deadline);
       // What a launch did after this pass read its row is for the next pass to see.
-      const workLeft = leftRunning.unrecorded || leftRunning.runners.size > 0;
+      const workLeft = leftRunning.noMore || leftRunning.runners.size > 0;
       if (!(await lease.endPass({ wakeAt, ...changes }, workLeft))) return;
       await launches.awhile();
     }

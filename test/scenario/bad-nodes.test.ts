@@ -241,6 +241,20 @@ describe("slow admission", () => {
     expect([story.sent(CREATE_POD).length, story.launched.length]).toEqual([3, 1]);
   });
 
+  it("leaves the pool unattended for no more than a few seconds, even as one invocation gives way to the next", async () => {
+    const story = new Story({ linux: { maxRunners: 100 } });
+    story.apply({ kubernetes: "slow-admission" });
+    const passes = [];
+    story.host.calls.observe = ({ operation, target }, invocation) => {
+      if (invocation.function === "reconciler" && operation === "query" && target === "pool#linux")
+        passes.push(story.now);
+    };
+    story.queue({ count: 100, runs: "10m" });
+    await story.runFor("130s");
+    expect(passes.at(-1) - passes[0]).toBeGreaterThan(2 * MINUTE);
+    expect(Math.max(...passes.slice(1).map((at, index) => at - passes[index]))).toBeLessThan(6 * SECOND);
+  });
+
   it("of 30 s, the most that a webhook may take, still creates the pod", async () => {
     const story = new Story();
     story.host.calls.interfere = ({ request }) =>

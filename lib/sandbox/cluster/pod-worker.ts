@@ -156,7 +156,7 @@ export class PodWorker {
     } else if (badDuring?.lasts && badDuring.how === "node-runtime") {
       this.show({ kind: "unstarted", at: this.state.now(), message: RUNTIME_FAILED });
       this.next(TEARDOWN, () => this.tearDown());
-    } else if (badDuring?.lasts && badDuring.how === "bad-node") {
+    } else if (badDuring?.lasts) {
       this.cancelStep = badDuring.whenOver(retry);
     } else if (breakages.has("bad-image")) {
       this.failPull("NotFound", "not found");

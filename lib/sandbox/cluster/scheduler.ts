@@ -160,9 +160,8 @@ export class Scheduler {
   /** Whether the pod may go on the node, beside these pods. Without Karpenter, any type or zone is to be had. */
   private suits(node: NodeRecord, pod: PodRecord, pods: ReadonlySet<PodRecord>): boolean {
     const { name, pool, capacity } = node;
-    const shared = node.badDuring?.lasts && node.badDuring.selects(pod.object);
-    if ((pool !== pod.pool && !shared) || (capacityAskedBy(pod.object) ?? capacity) !== capacity)
-      return false;
+    const open = pool === pod.pool || (node.badDuring?.lasts && node.badDuring.selects(pod.object));
+    if (!open || (capacityAskedBy(pod.object) ?? capacity) !== capacity) return false;
     return mayRunOn(pod.object, { name, pods }, this.state.karpenter ? offeringLabels(node) : undefined);
   }
 
