@@ -45,8 +45,8 @@ it("names the hold that has ended", async () => {
 
 it("gives one count of faults in the status, whatever is still unexplained", async () => {
   const story = new Story({ linux: { minRunners: 6, failureLimit: -1 } });
-  story.breakPods("exit-0");
-  // Only GitHub can tell such an exit from the end of a job, and it answers for half of them.
+  story.breakPods("crash");
+  // Only GitHub can say that a crashed runner had no job, and it answers for half of them.
   story.respond = (request, answer) =>
     READ_RUNNER.test(lineOf(request)) && /[02468]$/.test(request.url)
       ? refusal(503, "unavailable")
