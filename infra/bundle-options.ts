@@ -40,6 +40,14 @@ export const QUICK_START: BuildOptions = {
   banner: { js: DEFINE_REQUIRE },
 };
 
+export const COMMAND: BuildOptions = {
+  ...QUICK_START,
+  entryPoints: { rollcall: "./lib/cli/main.ts" },
+  target: "node20",
+  // The demo's DynamoDB is in memory. What would keep it on disk has native code.
+  alias: { ...LAZY_BUILTINS, level: inline("module.exports={}") },
+};
+
 export function bundleOptions(name: string, outdir: string): BuildOptions {
   return {
     ...QUICK_START,

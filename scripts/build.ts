@@ -4,18 +4,11 @@ import { rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import { FUNCTION_NAMES } from "../infra/bundle.ts";
-import { bundleOptions, QUICK_START } from "../infra/bundle-options.ts";
+import { bundleOptions, COMMAND } from "../infra/bundle-options.ts";
 import manifest from "../package.json" with { type: "json" };
 import { notices } from "./notices.ts";
 
-const command: BuildOptions = {
-  ...QUICK_START,
-  entryPoints: { rollcall: "./lib/cli/main.ts" },
-  outdir: "dist/cli",
-  target: "node20",
-  // It has native code.
-  external: ["level"],
-};
+const command: BuildOptions = { ...COMMAND, outdir: "dist/cli" };
 
 /** CommonJS, which both kinds of CDK app can load, and Jest too. */
 const construct: BuildOptions = {

@@ -20,7 +20,7 @@ install_from() {
   cd "$scratch/$1"
   echo '{}' >package.json
   npm install --loglevel error "$2"
-  test ! -e node_modules/esbuild
+  for unwanted in esbuild dynalite level; do test ! -e "node_modules/$unwanted"; done
   grep --quiet '^commander ' node_modules/rollcall-runners/dist/THIRD-PARTY-NOTICES.txt
 }
 
@@ -43,6 +43,17 @@ check_command() {
   synthesise app.mjs
 }
 
+check_dev() {
+  node_modules/.bin/rollcall dev --port 0 >dev.log 2>&1 &
+  local server=$! answered=false
+  for _ in $(seq 60); do
+    rollcall status --dev >/dev/null 2>&1 && answered=true && break
+    sleep 1
+  done
+  kill "$server"
+  wait "$server" && "$answered" || { cat dev.log; false; }
+}
+
 check_own_app() {
   cp "$checkout/test/integration/install/own-app.ts" own-app.cts
   cp own-app.cts own-app.mts
@@ -57,6 +68,7 @@ install_from tarball "$scratch/$(npm pack --silent --pack-destination "$scratch"
 rollcall demo >"$scratch/demo.log" 2>&1 &
 demo=$!
 check_command
+check_dev
 check_own_app
 
 install_from git "git+file://$scratch/source"

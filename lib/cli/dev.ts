@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Config } from "../config/schema.ts";
+import { count } from "../core/text.ts";
 import { iso } from "../core/time.ts";
 import { UserError } from "../errors.ts";
 import { messageOf } from "../obstructed.ts";
@@ -10,7 +11,6 @@ import { releaseLeases } from "../sandbox/dev/leases.ts";
 import { devRoutes, SANDBOX_PATH, WEBHOOK_PATH } from "../sandbox/dev/routes.ts";
 import { simulatedBackend } from "../sandbox/dev/simulated-backend.ts";
 import { type DevState, openState } from "../sandbox/dev/state-directory.ts";
-import { startDynalite } from "../sandbox/dynalite.ts";
 import type { LogLine } from "../sandbox/host-runtime.ts";
 import { serve } from "../sandbox/serve.ts";
 import { readConfig } from "./config-input.ts";
@@ -33,16 +33,16 @@ export async function run(file: string, options: DevOptions): Promise<number> {
   const config = await readConfig(file);
   const createBackend = await backendFor(options);
   const state = openState(options.state, options.kubeconfig ? "cluster" : "sandbox");
-  const ledger = await startDynalite({ path: state.ledgerPath }).catch((error: unknown) => {
-    throw new UserError(
-      `Cannot open the ledger in ${state.ledgerPath} (${messageOf(error)}). Is another rollcall dev using it?`,
+  const { store, ledgerPath } = state;
+  if (store.unreadable > 0)
+    say(
+      `Left out ${count(store.unreadable, "unreadable line")} of the ledger. The file as it was is ${ledgerPath}.damaged.`,
     );
-  });
 
   let backend: Backend | undefined;
   try {
-    await releaseLeases(ledger.store);
-    backend = createBackend({ config, store: ledger.store, webhookSecret: state.webhookSecret }, state);
+    await releaseLeases(store);
+    backend = createBackend({ config, store, webhookSecret: state.webhookSecret }, state);
     const control = new ControlPort(backend.backplane);
     const server = await serve(devRoutes(backend, control), options).catch((error: unknown) => {
       throw new UserError(`Cannot listen (${messageOf(error)}). Choose another place with --port or --host.`);
@@ -65,7 +65,7 @@ export async function run(file: string, options: DevOptions): Promise<number> {
     return 0;
   } finally {
     await backend?.stop();
-    await ledger.stop();
+    state.release();
   }
 }
 

@@ -21,6 +21,7 @@ export class MemoryStore implements Store {
     const before = this.find(item);
     const copy = storable(item, before);
     if (!meets(before, when) && !(before && before.rev === item.rev)) return false;
+    this.beforeChange(copy, copy);
     this.keep(copy);
     return true;
   }
@@ -28,6 +29,7 @@ export class MemoryStore implements Store {
   async delete(key: Key, when: Exclude<Condition, "absent">): Promise<boolean> {
     const stored = this.find(key);
     if (stored && !meets(stored, when)) return false;
+    if (stored) this.beforeChange(key, undefined);
     this.partitions.get(key.pk)?.remove(key.sk);
     return true;
   }
@@ -42,6 +44,9 @@ export class MemoryStore implements Store {
     this.partitions = new Map();
     for (const copy of copies) this.keep(copy);
   }
+
+  /** If this throws, nothing changes. */
+  protected beforeChange(_key: Key, _item: Item | undefined): void {}
 
   private find(key: Key): Item | undefined {
     checkKey(key);

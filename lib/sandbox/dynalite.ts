@@ -1,6 +1,4 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
-import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import { promisify } from "node:util";
 import {
@@ -9,15 +7,10 @@ import {
   ListTablesCommand,
   waitUntilTableExists,
 } from "@aws-sdk/client-dynamodb";
-import { Level } from "level";
+import dynalite from "dynalite";
 import { CLIENT_TIMEOUTS } from "../aws/timeouts.ts";
 import { DynamoStore } from "../ledger/dynamo-store.ts";
 import type { Store } from "../ledger/store.ts";
-
-/** The package ships no types. */
-const dynalite: (options: { path?: string; createTableMs: number }) => Server = createRequire(
-  import.meta.url,
-)("dynalite");
 
 export const DYNALITE_TABLE = "rollcall";
 
@@ -27,11 +20,10 @@ export interface Dynalite {
   stop(): Promise<void>;
 }
 
-/** An embedded DynamoDB with the ledger's table: in memory, or in the directory `path`. It applies no TTL. */
+/** An embedded DynamoDB with the ledger's table: in memory, or in a checkout in the directory `path`. It applies no TTL. */
 export async function startDynalite({ path }: { path?: string } = {}): Promise<Dynalite> {
   // The SDK is pinned to a release for Node 20, so its notice about later releases is noise.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-  if (path !== undefined) await checkUnlocked(path);
   const server = dynalite({ path, createTableMs: 0 });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -65,13 +57,6 @@ export async function startDynalite({ path }: { path?: string } = {}): Promise<D
     throw error;
   }
   return { store: new DynamoStore(client, DYNALITE_TABLE), endpoint, stop };
-}
-
-/** dynalite takes the whole process down if another has the directory open. */
-async function checkUnlocked(path: string): Promise<void> {
-  const database = new Level(path);
-  await database.open();
-  await database.close();
 }
 
 async function ensureTable(client: DynamoDBClient): Promise<void> {

@@ -7,8 +7,8 @@ import type { Host } from "../host.ts";
 export interface Backend {
   host: Host;
   backplane: Backplane;
-  /** Does a scenario's action, where there is a sandbox to do it in. Throws `UserError`. */
-  apply?(action: unknown): void;
+  /** Does a scenario's action, where there is a sandbox to do it in. Returns the URLs of the jobs that it queued. Throws `UserError`. */
+  apply?(action: unknown): string[];
   stop(): Promise<void>;
 }
 

@@ -1,11 +1,11 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { parseJson } from "../../json.ts";
 import { CALLS, CONTROL_FILE, type Control } from "../../operate/dev-target.ts";
 import type { Backplane } from "../../operate/target.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { writeWhole } from "./write-whole.ts";
 
 const callSchema = z.object({ call: z.enum(CALLS), args: z.array(z.unknown()) });
 
@@ -16,9 +16,7 @@ export class ControlPort {
   constructor(private readonly backplane: Backplane) {}
 
   announce(directory: string, place: Omit<Control, "token">): void {
-    writeFileSync(join(directory, CONTROL_FILE), JSON.stringify({ ...place, token: this.token }), {
-      mode: 0o600,
-    });
+    writeWhole(join(directory, CONTROL_FILE), JSON.stringify({ ...place, token: this.token }));
   }
 
   async handle({ headers, body = "" }: HttpRequest): Promise<HttpResponse> {

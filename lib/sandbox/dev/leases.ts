@@ -7,6 +7,8 @@ import type { Store } from "../../ledger/store.ts";
 export async function releaseLeases(store: Store): Promise<void> {
   const ledger = new Ledger(store, Math.random);
   for (const { name } of await loadPoolEntries(ledger))
-    await ledger.update(slots.state(name), (state) => state && { ...state, lease: undefined });
+    await ledger
+      .update(slots.state(name), (state) => state && { ...state, lease: undefined })
+      .catch((error) => ledger.passOver(error));
   await ledger.remove(slots.listener());
 }

@@ -9,6 +9,7 @@ import type { ControlPort } from "./control.ts";
 
 export const WEBHOOK_PATH = "/webhook";
 export const SANDBOX_PATH = "/sandbox";
+const MOST_URLS = 20;
 
 function text(status: number, body: string): HttpResponse {
   return { status, headers: { "content-type": "text/plain; charset=utf-8" }, body: `${body.trimEnd()}\n` };
@@ -30,11 +31,14 @@ export function devRoutes({ host, apply }: Backend, control: ControlPort): Handl
     const action = parseJson(body, z.record(z.string(), z.unknown()));
     if (!action) return text(400, "The body must be one action of a scenario, as JSON.");
     try {
-      apply(action);
+      const urls = apply(action);
+      const more = urls.length > MOST_URLS ? [`and ${urls.length - MOST_URLS} more`] : [];
+      const listed =
+        urls.length > 0 ? ["Ask about a job with: rollcall why --dev URL", ...urls.slice(0, MOST_URLS)] : [];
+      return text(202, ["Done.", ...listed, ...more].join("\n"));
     } catch (error) {
       if (error instanceof UserError) return text(400, error.message);
       throw error;
     }
-    return text(202, "Done.");
   };
 }

@@ -29,7 +29,11 @@ export function simulatedBackend({ config, store, webhookSecret }: BackendParts)
       write: (name, value) => Object.assign(world.secrets, { [name]: value }),
     }),
     // The world checks it against the scenario schema.
-    apply: (action) => void world.apply(action as Action),
+    apply(action) {
+      const before = new Set(world.githubs.jobs);
+      world.apply(action as Action);
+      return world.githubs.jobs.filter((job) => !before.has(job)).map(({ url }) => url);
+    },
     async stop() {
       running = false;
       await ticking;

@@ -1,22 +1,31 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { APP_SECRET_PLACEHOLDER } from "../../aws/settings.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { UserError } from "../../errors.ts";
 import { messageOf } from "../../obstructed.ts";
 import type { KeptSecrets } from "../backplane.ts";
+import { FileStore } from "./file-store.ts";
+import { itemsInLevelDb } from "./leveldb.ts";
+import { lock } from "./lock.ts";
+import { writeWhole } from "./write-whole.ts";
 
 const SECRET_FILES = { app: "app-secret.json", webhook: "webhook-secret" };
+const OWN_FILE =
+  /^(\.gitignore|lock|id|control\.json|app-secret\.json|webhook-secret|(sandbox|cluster)-ledger.*)(\.new)?$/;
 
 export interface DevState {
   ledgerPath: string;
+  store: FileStore;
   /** Tells this server's runners from those of any other, or of a deployed stack. */
   deploymentId: string;
   webhookSecretPath: string;
   webhookSecret: string;
   /** What `rollcall setup` stores. */
   secrets: KeptSecrets;
+  /** Lets another server have the directory. */
+  release(): void;
 }
 
 function secretsIn(directory: string): KeptSecrets {
@@ -26,33 +35,40 @@ function secretsIn(directory: string): KeptSecrets {
       const text = existsSync(path) ? readTextFile(path, MIB).trim() : "";
       return text === "" || text === APP_SECRET_PLACEHOLDER ? undefined : text;
     },
-    write(name, value) {
-      const path = join(directory, SECRET_FILES[name]);
-      // A write that fails halfway must not cost the key that was there.
-      writeFileSync(`${path}.new`, `${value}\n`, { mode: 0o600 });
-      renameSync(`${path}.new`, path);
-    },
+    write: (name, value) => writeWhole(join(directory, SECRET_FILES[name]), `${value}\n`),
   };
 }
 
-/** What survives a restart. The sandbox has a ledger of its own, whose runners exist nowhere else. */
+/**
+ * What survives a restart. The sandbox has a ledger of its own, whose runners exist nowhere else. One server at a
+ * time has the directory, since the other commands find theirs by it.
+ */
 export function openState(directory: string, mode: "sandbox" | "cluster"): DevState {
   const kept = (name: string, first: string): string => {
     const path = join(directory, name);
-    if (!existsSync(path)) writeFileSync(path, `${first}\n`, { mode: 0o600 });
-    return readTextFile(path, MIB).trim();
+    const text = existsSync(path) ? readTextFile(path, MIB).trim() : "";
+    if (text === "") writeWhole(path, `${first}\n`);
+    return text || first;
   };
+  let release: (() => void) | undefined;
   try {
-    // Only in a directory that we made: the user's own may hold things that git should see.
-    if (mkdirSync(directory, { recursive: true, mode: 0o700 })) kept(".gitignore", "*");
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    release = lock(join(directory, "lock"));
+    // The user's own directory may hold things that git should see.
+    if (readdirSync(directory).every((name) => OWN_FILE.test(name))) kept(".gitignore", "*");
+    const ledgerPath = join(directory, `${mode}-ledger.jsonl`);
     return {
-      ledgerPath: join(directory, `${mode}-ledger`),
       deploymentId: `dev/${kept("id", randomBytes(8).toString("hex"))}`,
       webhookSecretPath: join(directory, SECRET_FILES.webhook),
       webhookSecret: kept(SECRET_FILES.webhook, randomBytes(32).toString("hex")),
       secrets: secretsIn(directory),
+      ledgerPath,
+      store: new FileStore(ledgerPath, () => itemsInLevelDb(join(directory, `${mode}-ledger`))),
+      release,
     };
   } catch (error) {
+    release?.();
+    if (error instanceof UserError) throw error;
     throw new UserError(
       `Cannot keep state in ${directory}: ${messageOf(error)}. Choose another place with --state.`,
     );

@@ -1,4 +1,5 @@
 import type { Millis } from "../../core/time.ts";
+import { jobUrl } from "./bodies/job.ts";
 import type { Job } from "./run.ts";
 import type { Conclusion, JobStatus, JobTruth, RunTruth } from "./types.ts";
 
@@ -8,6 +9,9 @@ export class LastAttempt implements JobTruth {
 
   get id(): number {
     return this.job.id;
+  }
+  get url(): string {
+    return jobUrl(this.job);
   }
   get run(): RunTruth {
     return this.job.run;

@@ -24,7 +24,7 @@ export interface Run {
 }
 
 /** One attempt at a job. GitHub gives each attempt an id of its own. */
-export interface Job extends JobTruth {
+export interface Job extends Omit<JobTruth, "url"> {
   readonly run: Run;
   readonly attempt: number;
   readonly name: string;

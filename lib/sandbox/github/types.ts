@@ -169,6 +169,8 @@ export interface RerunTruth {
 /** A job, by its last attempt. */
 export interface JobTruth {
   readonly id: number;
+  /** Its page. */
+  readonly url: string;
   readonly run: RunTruth;
   readonly name: string;
   readonly labels: readonly string[];

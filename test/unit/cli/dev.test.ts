@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
@@ -8,11 +8,13 @@ import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import { slots } from "../../../lib/ledger/slots.ts";
 import { Shift } from "../../../lib/listener/shift.ts";
 import { devTarget } from "../../../lib/operate/dev-target.ts";
+import { diagnose } from "../../../lib/operate/doctor.ts";
 import { readStatus } from "../../../lib/operate/status.ts";
+import { parseSubject } from "../../../lib/operate/why/subject.ts";
+import { why } from "../../../lib/operate/why/why.ts";
 import { Lease } from "../../../lib/reconcile/lease.ts";
 import { releaseLeases } from "../../../lib/sandbox/dev/leases.ts";
 import { openState } from "../../../lib/sandbox/dev/state-directory.ts";
-import { startDynalite } from "../../../lib/sandbox/dynalite.ts";
 import { spawnDev } from "../../support/dev-server.ts";
 import { jobEvent, signed } from "../../support/webhooks.ts";
 
@@ -23,7 +25,7 @@ function dev(maxRunners, ...args) {
   const file = join(directory, "rollcall.yaml");
   writeFileSync(
     file,
-    `github: {url: "https://github.com/acme"}\ncluster: ci\npools: {linux: {maxRunners: ${maxRunners}}}\n`,
+    `github: {url: "https://github.com/acme"}\ncluster: ci\npools: {linux: {runnerGroup: own, maxRunners: ${maxRunners}}}\n`,
   );
   const server = spawnDev(file, "--state", join(directory, "state"), ...args);
   servers.push(server);
@@ -71,24 +73,45 @@ describe("rollcall dev", () => {
     const jobs = { count: 1, labels: ["linux"], runs: "1s" };
     expect((await post({ jobs }, { origin: "https://example.com" })).status).toBe(403);
     expect(await (await post({ job: jobs })).text()).toContain("Did you mean jobs?");
-    expect((await post({ jobs })).status).toBe(202);
+    const answer = await post({ jobs });
+    expect(answer.status).toBe(202);
     await server.printed(/Created a runner's pod/);
+    const target = devTarget(join(directory, "state"));
+    const { findings } = await why(target, parseSubject((await answer.text()).trim().split("\n").at(-1)));
+    expect(findings).toMatchObject([{ pool: "linux" }]);
+    expect((await diagnose(target)).findings.filter(({ result }) => result === "failed")).toEqual([]);
 
     const second = dev(5);
     expect(await second.exited).toBe(1);
     expect(second.output()).toContain("Is another rollcall dev using it?");
+    expect(() => openState(join(directory, "state"), "cluster")).toThrow("Is another rollcall dev using it?");
+    await server.stop("SIGKILL");
+    openState(join(directory, "state"), "cluster").release();
+  });
+
+  it("outlives a ledger that cannot be written, says why, and goes on when it can be", async () => {
+    const server = dev(1);
+    const url = (await server.webhookUrl()).replace("webhook", "sandbox");
+    const file = join(directory, "state", "sandbox-ledger.jsonl");
+    rmSync(file);
+    symlinkSync(directory, file);
+    const jobs = { count: 1, labels: ["linux"], runs: "1s" };
+    const queue = () => fetch(url, { method: "POST", body: JSON.stringify({ jobs }) });
+    await queue();
+    await server.printed(/Cannot write the ledger to .*EISDIR/);
+    rmSync(file);
+    await queue();
+    await server.printed(/Created a runner's pod/);
   });
 
   it("serves a pool whose lease a stopped server still holds", async () => {
-    const { store, stop } = await startDynalite({
-      path: openState(join(directory, "state"), "sandbox").ledgerPath,
-    });
+    const { store, release } = openState(join(directory, "state"), "sandbox");
     const ledger = new Ledger(store, Math.random);
     // Taken tomorrow, so that no wait would outlast it.
     const tomorrow = { now: () => Date.now() + DAY, sleep: async () => {} };
     await ledger.overwrite(slots.pool("linux"), { name: "linux", homes: [] });
     expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped")).toBeDefined();
-    await stop();
+    release();
 
     const server = dev(1);
     const url = (await server.webhookUrl()).replace("webhook", "sandbox");

@@ -5,11 +5,21 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, 
 import { DynamoStore } from "../../../lib/ledger/dynamo-store.ts";
 import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
 import type { Store } from "../../../lib/ledger/store.ts";
+import { FileStore } from "../../../lib/sandbox/dev/file-store.ts";
 import { startDynalite } from "../../../lib/sandbox/dynalite.ts";
+
+async function startFileStore() {
+  const directory = await mkdtemp(join(tmpdir(), "rollcall-ledger-"));
+  return {
+    store: new FileStore(join(directory, "ledger.jsonl")),
+    stop: () => rm(directory, { recursive: true }),
+  };
+}
 
 describe.each([
   { name: "the memory store", start: async () => ({ store: new MemoryStore(), stop: async () => {} }) },
   { name: "the DynamoDB store", start: () => startDynalite() },
+  { name: "the file store", start: startFileStore },
 ])("$name", ({ start }) => {
   let store: Store;
   let stop: () => Promise<void>;
@@ -168,18 +178,4 @@ it("restores the memory store to an earlier copy of its items", async () => {
   await store.put({ pk: "q", sk: "lost", rev: "b" }, "any");
   store.replaceAll(backup);
   expect(store.items()).toEqual([{ pk: "p", sk: "kept", rev: "a" }]);
-});
-
-it("keeps the embedded DynamoDB's items across a restart when it has a directory", async () => {
-  const path = await mkdtemp(join(tmpdir(), "rollcall-ledger-"));
-  onTestFinished(() => rm(path, { recursive: true }));
-  const item = { pk: "p", sk: "s", rev: "a" };
-  const first = await startDynalite({ path });
-  await first.store.put(item, "absent");
-  await first.stop();
-
-  const second = await startDynalite({ path });
-  const found = await second.store.get(item);
-  await second.stop();
-  expect(found).toEqual(item);
 });

@@ -6,7 +6,7 @@ import { repositoryBody } from "./repository.ts";
 /** The job as it was when it had `status`, so that an old webhook can be rendered again. */
 export function jobFields(job: Job, status: JobStatus = job.status): object {
   const { run } = job;
-  const { api, web } = addresses(run);
+  const { api } = addresses(run);
   const ended = status === "completed" ? job : undefined;
   const started = status === "in_progress" ? job : ended;
   return {
@@ -38,7 +38,7 @@ export function jobFields(job: Job, status: JobStatus = job.status): object {
     url: `${api}/actions/jobs/${job.id}`,
     run_url: `${api}/actions/runs/${run.id}`,
     check_run_url: `${api}/check-runs/${job.id}`,
-    html_url: `${web}/actions/runs/${run.id}/job/${job.id}`,
+    html_url: jobUrl(job),
   };
 }
 
@@ -87,6 +87,10 @@ export function annotationBody({ run }: Job, message: string, level = "failure")
     message,
     raw_details: "",
   };
+}
+
+export function jobUrl({ run, id }: Job): string {
+  return `${addresses(run).web}/actions/runs/${run.id}/job/${id}`;
 }
 
 function addresses(run: Run): { api: string; web: string } {
