@@ -5,10 +5,8 @@ import type { Dice } from "./dice.ts";
 import { type PoolSetup, type Setup, STORM, WARM_UP } from "./setup.ts";
 
 const ZONES = { UTC: 0, "Asia/Kolkata": 330 * MINUTE, "America/St_Johns": -210 * MINUTE };
-/** The most that a deploy makes a pool's minimum, and that of the pool which it may add. */
-export const DEPLOYED_MINIMUM = { most: 3, canary: 2 };
 
-/** Adds a cap across pools, overflow, schedules and scaling on utilisation. */
+/** Adds a cap across pools, which minimums often fill, and overflow, schedules and scaling on utilisation. */
 export function asFleet(plain: Setup, dice: Dice, jobs: number): Setup {
   const setup = { ...structuredClone(plain), fleet: true };
   const served = Object.entries(setup.pools).filter(([name]) => name !== setup.deserted);
@@ -28,12 +26,21 @@ export function asFleet(plain: Setup, dice: Dice, jobs: number): Setup {
     pool.overflowTo = targetName;
     target.labels.push(name);
   }
-  const warm = Object.values(setup.pools).reduce(
-    (sum, { minRunners }) => sum + Math.max(minRunners, DEPLOYED_MINIMUM.most),
-    DEPLOYED_MINIMUM.canary,
-  );
-  if (dice.chance(0.7)) setup.maxRunners = warm + Math.ceil(jobs / dice.pick([25, 10]));
+  if (dice.chance(0.2)) return setup;
+  // The tightest cap still clears the whole workload well within the calm.
+  const cap = Math.max(sumOfMinimums(setup.pools), Math.ceil(jobs / dice.pick([25, 10])) + 3);
+  setup.maxRunners = cap;
+  if (dice.chance(0.6)) {
+    const [, pool] = dice.pick(served);
+    const room = cap - sumOfMinimums(setup.pools);
+    pool.minRunners += room;
+    if (pool.maxRunners !== undefined) pool.maxRunners += room;
+  }
   return setup;
+}
+
+export function sumOfMinimums(pools: Record<string, PoolSetup>): number {
+  return Object.values(pools).reduce((sum, { minRunners }) => sum + minRunners, 0);
 }
 
 /** It begins and ends within the storm, so the pool warms up and comes to rest at its own minimum. */

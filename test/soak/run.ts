@@ -4,11 +4,14 @@ import { randomStreams } from "../../lib/sandbox/random.ts";
 import { watchCap } from "./checks/cap.ts";
 import { unrest } from "./checks/convergence.ts";
 import { watchFailures, watchHandlers } from "./checks/failures.ts";
+import { Lasting } from "./checks/lasting.ts";
 import type { Violation } from "./checks/names.ts";
 import { watchPacing } from "./checks/pacing.ts";
+import { Priority } from "./checks/priority.ts";
 import { Progress } from "./checks/progress.ts";
 import { watchReruns } from "./checks/reruns.ts";
 import { checkWarmUp, watchRunners } from "./checks/runners.ts";
+import { look } from "./checks/views.ts";
 import { watchWarnings } from "./checks/warnings.ts";
 import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
@@ -72,7 +75,8 @@ export async function runSeed(
 
 async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void> {
   const { world } = trial;
-  const progress = new Progress(trial);
+  const lasting = new Lasting(trial);
+  const samplers = [new Progress(trial, lasting), new Priority(trial, lasting)];
   const checkLastEndings = watchFailures(trial);
   watchHandlers(trial);
   watchPacing(trial);
@@ -83,7 +87,9 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   const watchFor = async (duration: Millis): Promise<void> => {
     for (let passed = 0; passed < duration; passed += SAMPLE) {
       await world.runFor(SAMPLE);
-      await progress.sample();
+      const view = await look(trial);
+      for (const sampler of samplers) sampler.sample(view);
+      lasting.endSample();
     }
   };
 

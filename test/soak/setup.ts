@@ -8,6 +8,10 @@ import type { Dice } from "./dice.ts";
 export const WARM_UP = 3 * MINUTE;
 export const STORM = 25 * MINUTE;
 
+export const REPOSITORIES = ["app", "api", "web", "infra", "docs"];
+/** Every pool begins in the first, and may be moved to the second. */
+export const CLUSTERS = { old: "blue", next: "green" };
+
 export const SOURCES = ["webhook", "scale-set", "mixed"] as const;
 
 export type Sources = (typeof SOURCES)[number];
@@ -15,6 +19,9 @@ export type Sources = (typeof SOURCES)[number];
 export interface PoolSetup {
   source?: "webhook" | "scale-set";
   labels: string[];
+  cluster?: string;
+  namespace?: string;
+  runnerGroup?: string;
   minRunners: number;
   maxRunners?: number;
   failureLimit: number;
@@ -42,6 +49,8 @@ export interface Setup extends Variant {
   pools: Record<string, PoolSetup>;
   /** This pool's only jobs are cancelled while it is broken, so nothing but time can end its pause. */
   deserted?: string;
+  /** The repositories that each runner group but the default admits. */
+  groups: Record<string, string[]>;
   world: WorldSettings;
   quirks: Partial<Quirks>;
   /** No container's clock is further off than this. */
@@ -49,8 +58,12 @@ export interface Setup extends Variant {
   foreigners: number;
 }
 
-function on(capacity: string): { spec: object } {
-  return { spec: { nodeSelector: { "karpenter.sh/capacity-type": capacity } } };
+const SIDECAR = {
+  initContainers: [{ name: "cache", image: "registry.example/cache:1", restartPolicy: "Always" }],
+};
+
+function on(capacity: string, more?: object): { spec: object } {
+  return { spec: { nodeSelector: { "karpenter.sh/capacity-type": capacity }, ...more } };
 }
 
 export function drawSetup(dice: Dice, jobs: number, sources: Sources): Setup {
@@ -71,12 +84,14 @@ export function drawSetup(dice: Dice, jobs: number, sources: Sources): Setup {
 function drawWebhookSetup(dice: Dice, jobs: number): Setup {
   const names = ["linux", "large", "Arm_64"].slice(0, dice.between(1, 3));
   const deserted = names.length > 1 && dice.chance(0.3) ? names.at(-1) : undefined;
+  const restricted = dice.chance(0.35) ? dice.pick(names.slice(0, deserted ? -1 : undefined)) : undefined;
   const drawPool = (name: string): PoolSetup => {
     const minRunners = name === deserted ? 0 : dice.pick([0, 0, 1, 2, 6]);
     // The tightest cap makes jobs queue, and still clears the whole workload well within the calm.
     const headroom = dice.pick([undefined, Math.ceil(jobs / 25) + 2, Math.ceil(jobs / 8) + 2]);
     return {
       labels: name === deserted ? [] : dice.some(["self-hosted", "x64", "docker"], 0.5),
+      runnerGroup: name === restricted ? "team" : undefined,
       minRunners,
       maxRunners: headroom && minRunners + headroom,
       failureLimit: dice.pick([-1, 1, 3, 5, 5]),
@@ -84,7 +99,7 @@ function drawWebhookSetup(dice: Dice, jobs: number): Setup {
       idleGrace: dice.pick(["1m", "2m", "4m"]),
       startTimeout: dice.pick(["5m", "10m"]),
       rerunInterrupted: dice.chance(0.7),
-      template: on("spot"),
+      template: on("spot", dice.chance(0.5) ? SIDECAR : undefined),
       fallback: dice.chance(0.4) ? { template: on("on-demand"), after: dice.pick(["1m", "3m"]) } : undefined,
     };
   };
@@ -92,6 +107,7 @@ function drawWebhookSetup(dice: Dice, jobs: number): Setup {
     sources: "webhook",
     pools: Object.fromEntries(names.map((name) => [name, drawPool(name)])),
     deserted,
+    groups: restricted ? { team: REPOSITORIES.slice(0, dice.between(1, 3)) } : {},
     world: {
       podStart: dice.pick(["3s", "10s", "40s", "90s"]),
       podsPerNode: dice.pick([1, 2, 4, 10]),
@@ -108,8 +124,17 @@ function drawWebhookSetup(dice: Dice, jobs: number): Setup {
       registrationCreatesContent: dice.chance(0.1),
       pointsPerMinute: dice.pick([900, 900, 300]),
       lostWebhookStatus: dice.pick([502, 0]),
+      heldJobStatus: dice.pick(["queued", "pending"]),
     },
     skew: dice.pick([0, 0, SECOND, 5 * SECOND]),
     foreigners: dice.pick([0, 2, 6]),
   };
+}
+
+/** The repositories whose jobs a pool's runners may be given. */
+export function admittedBy(
+  { groups }: Setup,
+  { runnerGroup = "" }: Pick<PoolSetup, "runnerGroup">,
+): string[] {
+  return groups[runnerGroup] ?? REPOSITORIES;
 }

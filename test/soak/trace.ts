@@ -11,7 +11,7 @@ export interface Tracing {
 
 /** Prints the configuration, faults, workload and logs. It draws nothing, so the run stays the same. */
 export function trace(trial: Trial, { text, print }: Tracing): void {
-  const { host, github, cluster } = trial.world;
+  const { host, github, clusters } = trial.world;
   const line = (kind: string, rest: string): void =>
     print(`${timeOfDay(trial.now)} ${kind.padEnd(5)} ${rest}`);
   print(`setup ${JSON.stringify(trial.setup)}`);
@@ -44,7 +44,7 @@ export function trace(trial: Trial, { text, print }: Tracing): void {
     const change = `GitHub: ${runner.name} (${runner.id}) ${kind} ${job?.id ?? ""}`;
     if (change.includes(text)) line("truth", change);
   });
-  cluster.onChange((change) => {
+  clusters.onChange((change) => {
     if (change.kind === "node-hit" || !change.pod.name.includes(text)) return;
     const { name, object, node, process } = change.pod;
     const deleted = object.metadata.deletionTimestamp ? " terminating" : "";

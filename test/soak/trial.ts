@@ -8,13 +8,14 @@ import type { Item } from "../../lib/ledger/store.ts";
 import type { Call, Invocation } from "../../lib/sandbox/calls.ts";
 import type { Breakage } from "../../lib/sandbox/cluster/cluster.ts";
 import type { JobOptions, JobTruth } from "../../lib/sandbox/github/github.ts";
+import type { SandboxConfig } from "../../lib/sandbox/scenario/settings.ts";
 import { createWorld, type World } from "../../lib/sandbox/world.ts";
 import type { Check, Violation } from "./checks/names.ts";
 import type { FaultKind } from "./faults/kinds.ts";
-import type { Setup } from "./setup.ts";
+import { CLUSTERS, type PoolSetup, type Setup } from "./setup.ts";
 
 /** What a fault keeps Rollcall from doing while it lasts. */
-export type Hindrance = "running" | "seeing" | "hearing" | "launching";
+export type Hindrance = "running" | "seeing" | "hearing" | "launching" | `launching in ${string}`;
 
 interface TrialEvents {
   note: [text: string];
@@ -28,7 +29,8 @@ interface TrialEvents {
   outage: [service: "github" | "rest" | "kubernetes", duration: Millis];
   breakage: [pool: string, Breakage, duration: Millis, victims: ReadonlySet<string>];
   deploy: [];
-  "table-replaced": [];
+  /** The ledger has lost an item, named by its partition and sort key, or else all that it knew. */
+  forgotten: [item?: string];
 }
 
 /** One seed's world, what has been done to it, and what the checks have found. */
@@ -46,6 +48,11 @@ export class Trial extends EventEmitter<TrialEvents> {
   /** The scale sets whose items went with the table. */
   readonly forgottenSets = new Set<string>();
   readonly foreignNames = new Set<string>();
+  /** The pools as they were last deployed, but for their moves. */
+  pools: Record<string, PoolSetup>;
+  /** The top-level cluster. */
+  cluster = CLUSTERS.old;
+  readonly moves = new Map<string, Pick<PoolSetup, "cluster" | "namespace">>();
   private readonly hinderedUntil = new Map<Hindrance, Millis>();
 
   constructor(
@@ -53,12 +60,15 @@ export class Trial extends EventEmitter<TrialEvents> {
     readonly setup: Setup,
   ) {
     super();
+    this.pools = setup.pools;
     this.world = createWorld({
       seed,
-      config: { pools: setup.pools, maxRunners: setup.maxRunners },
+      config: this.config,
       world: setup.world,
       quirks: setup.quirks,
     });
+    for (const [name, repositories] of Object.entries(setup.groups))
+      this.world.github.addRunnerGroup({ name, repositories });
     this.world.host.on("log", ({ message, fields }) => {
       if (message === "The listener has handed over") this.fire("recovery handover");
       if (fields.fallback) this.fire("recovery fallback");
@@ -74,6 +84,23 @@ export class Trial extends EventEmitter<TrialEvents> {
         });
       }
     };
+  }
+
+  get config(): SandboxConfig {
+    const pools = Object.entries(this.pools).map(([name, pool]) => [
+      name,
+      { ...pool, ...this.moves.get(name) },
+    ]);
+    return {
+      cluster: this.cluster,
+      clusters: { [CLUSTERS.old]: {}, [CLUSTERS.next]: {} },
+      pools: Object.fromEntries(pools),
+      maxRunners: this.setup.maxRunners,
+    };
+  }
+
+  get hasMoved(): boolean {
+    return this.moves.size > 0 || this.cluster !== CLUSTERS.old;
   }
 
   get now(): Millis {
@@ -102,6 +129,11 @@ export class Trial extends EventEmitter<TrialEvents> {
   violate(check: Check, subject: string, detail: string): void {
     const key = `${check} ${subject}`;
     if (!this.violations.has(key)) this.violations.set(key, { check, subject, detail, at: this.now });
+  }
+
+  /** Calls `step` whenever the ledger loses an item whose partition and sort key match. */
+  onLossOf(items: RegExp, step: () => void): void {
+    this.on("forgotten", (item) => (item === undefined || items.test(item)) && step());
   }
 
   hinder(what: Hindrance, duration: Millis): void {

@@ -2,11 +2,10 @@ import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../l
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
 import type { JobOptions } from "../../lib/sandbox/github/github.ts";
 import type { Dice } from "./dice.ts";
-import { STORM } from "./setup.ts";
+import { admittedBy, STORM } from "./setup.ts";
 import type { Trial } from "./trial.ts";
 
 const OTHER_DEPLOYMENT = "someone-else";
-const REPOSITORIES = ["app", "api", "web", "infra", "docs"];
 
 /** Hand-made runners, and another deployment's in pools of the same names. */
 export function addForeigners(trial: Trial, dice: Dice): void {
@@ -33,7 +32,7 @@ export function scheduleWorkload(trial: Trial, dice: Dice, jobs: number): void {
     const [name, pool] = dice.pick(pools);
     const shared = dice.some(pool.labels, 0.5);
     const labels = shared.length > 0 && dice.chance(0.4) ? shared : [name.toUpperCase(), ...shared];
-    const base = { labels, repository: dice.pick(REPOSITORIES) };
+    const base = { labels, repository: dice.pick(admittedBy(trial.setup, pool)) };
     const size = Math.min(left, dice.between(1, Math.ceil(jobs / 6)));
     const groups = dice.chance(0.6) ? 1 : Math.ceil(size / 4);
     const start = dice.between(0, STORM - 3 * MINUTE);
@@ -62,8 +61,15 @@ function drawCourse(dice: Dice, count: number): Omit<JobOptions, "count" | "labe
     return { ...course, unroutable: true, cancelAfter: dice.between(5, 35) * MINUTE };
   return {
     ...course,
+    ...(dice.chance(0.2) && drawHolding(dice, count)),
     cancelAfter: dice.chance(0.1) ? dice.between(1, 120) * SECOND : undefined,
     approveAfter: dice.chance(0.1) ? dice.between(5, 400) * SECOND : undefined,
     ends: dice.chance(few ? 0.25 : 0.1) ? dice.pick(["failure", "oom", "hang"] as const) : undefined,
   };
+}
+
+/** GitHub hands these jobs out a few at a time, in up to four turns. */
+function drawHolding(dice: Dice, count: number): Partial<JobOptions> {
+  if (count <= 4 && dice.chance(0.5)) return { concurrencyGroup: dice.pick(["staging", "production"]) };
+  return { oneRun: true, maxParallel: Math.ceil(count / dice.between(2, 4)) };
 }

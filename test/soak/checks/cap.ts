@@ -11,11 +11,11 @@ const RELEARNING = 3 * MINUTE;
 export function watchCap(trial: Trial): void {
   const { maxRunners } = trial.setup;
   if (maxRunners === undefined) return;
-  const { cluster, runners } = trial.world;
+  const { clusters, runners } = trial.world;
   const rows = new Map<string, Runner>();
   const templates = new Map<string | undefined, string>();
   let blindUntil: Millis = 0;
-  trial.on("table-replaced", () => {
+  trial.onLossOf(/^cap#|runner#/, () => {
     blindUntil = trial.now + RELEARNING;
   });
 
@@ -33,7 +33,7 @@ export function watchCap(trial: Trial): void {
     if (!isLaunch) return;
     templates.set(pool, runner.template);
     if (trial.now < blindUntil) return;
-    const holders = cluster.pods.filter((pod) => {
+    const holders = clusters.pods.filter((pod) => {
       const row = rows.get(pod.name);
       if (!row || row.ending || row.retirement || !runners.isLive(pod) || pod.node?.hit) return false;
       const current = row.template === templates.get(poolOf(pod.object));

@@ -9,13 +9,13 @@ type Finding = [Check, subject: string, detail: string];
 
 /** Everything that keeps the world from being at rest, the cheapest to find first. */
 export function* unrest({ world, forgottenSets }: Trial): Generator<Finding> {
-  const { github, cluster, runners, ledger, host } = world;
+  const { github, clusters, runners, ledger, host } = world;
   for (const { id, status, queuedAt, labels } of github.jobs) {
     if (status !== "completed")
       yield ["rule 1: job stuck", String(id), `${status}, queued at ${timeOfDay(queuedAt)} for [${labels}]`];
   }
 
-  const live = cluster.pods.filter((pod) => runners.isLive(pod));
+  const live = clusters.pods.filter((pod) => runners.isLive(pod));
   const minimums = new Map(live.map((pod) => [poolOf(pod.object) ?? "", 0]));
   for (const { name, minRunners } of host.deployment.pools) minimums.set(name, minRunners);
   for (const [pool, minimum] of minimums) {

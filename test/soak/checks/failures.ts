@@ -18,7 +18,7 @@ export function watchFailures(trial: Trial): () => void {
     [...lateWarnings.values()].flatMap(({ at, runners }) => (trial.now < at + REJUDGED_FOR ? runners : []));
 
   // Allowance: a late warning is the only evidence for these runners, and it may have gone with the table.
-  trial.on("table-replaced", () => {
+  trial.onLossOf(/notices|runner#/, () => {
     for (const name of awaitingWarning()) lostEvidence.add(name);
   });
 
@@ -45,8 +45,14 @@ export function watchFailures(trial: Trial): () => void {
     paused.add(pool);
     // Allowance: a fault can pause a pool after a minute, and the warning that clears it may be later than that.
     const excused = new Set([...culprits.keys(), ...lostEvidence, ...awaitingWarning()]);
-    if ([...faulted].some(([name, fault]) => fault.pool === pool && excused.has(name))) return;
-    trial.violate("rule 2: unbroken pool paused", pool, "no runner that was broken on purpose has failed");
+    const { failureLimit, failureWindow } = world.pools.find(({ name }) => name === pool) ?? {};
+    const from = limit.pausedSince - (failureWindow ?? 0);
+    const { length } = [...faulted].filter(
+      ([name, fault]) => fault.pool === pool && fault.at >= from && excused.has(name),
+    );
+    if (length >= (failureLimit ?? Infinity)) return;
+    const detail = `${length} runners that were broken on purpose failed in its window, for a limit of ${failureLimit}`;
+    trial.violate("rule 2: unbroken pool paused", pool, detail);
   });
 
   return () => {

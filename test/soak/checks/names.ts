@@ -22,6 +22,8 @@ export type Check =
   | "rule 9: silent wait"
   | "rule 9: hold not logged"
   | "rule 10: job started on a warned node"
+  | "rule 11: job waits for a spare"
+  | "rule 11: job waits for nothing"
   | "re-run of a job that was not lost"
   | "re-run too often"
   | "re-run never decided"

@@ -28,33 +28,37 @@ interface BrokenSpell {
   pool: string;
   until: Millis;
   victims: ReadonlySet<string>;
-  failed: Set<string>;
-  backoff?: { since: Millis; launches: number };
+  /** A fault counts only against the template that its runner had. */
+  byTemplate: Map<string, { failed: Set<string>; backoff?: { since: Millis; launches: number } }>;
 }
 
 function watchLaunches(trial: Trial): void {
   const spells: BrokenSpell[] = [];
   const known = new Set<string>();
   trial.on("breakage", (pool, how, duration, victims) => {
-    if (BLAME[how] === "pool") spells.push({ pool, until: trial.now + duration, victims, failed: new Set() });
+    // A runner whose sidecar will loop works at first, and one that works ends a backoff.
+    if (BLAME[how] === "pool" && how !== "sidecar-loops")
+      spells.push({ pool, until: trial.now + duration, victims, byTemplate: new Map() });
   });
   // Allowance: a new template clears the faults, a lost table forgets them, and a stalled holder has not seen them.
   const startOver = (): void => {
-    for (const spell of spells) Object.assign(spell, { failed: new Set(), backoff: undefined });
+    for (const spell of spells) spell.byTemplate.clear();
   };
-  trial.on("deploy", startOver).on("table-replaced", startOver);
+  trial.on("deploy", startOver).onLossOf(/\/state$/, startOver);
   trial.on("stall", (invocation, duration) => {
     if (invocation.function === "reconciler") trial.after(duration, startOver);
   });
 
-  trial.on("runner", (pool, { name, ending, launch, launchedAt }) => {
+  trial.on("runner", (pool, { name, ending, launch, launchedAt, template }) => {
     const isLaunch = !known.has(name) && launch.stage === "planned";
     known.add(name);
     for (const spell of spells) {
       if (spell.pool !== pool || trial.now >= spell.until) continue;
-      if (ending?.kind === "fault" && spell.victims.has(name)) spell.failed.add(name);
-      if (spell.failed.size >= 2) spell.backoff ??= { since: trial.now, launches: 0 };
-      const { backoff } = spell;
+      const record = spell.byTemplate.get(template) ?? { failed: new Set() };
+      spell.byTemplate.set(template, record);
+      if (ending?.kind === "fault" && spell.victims.has(name)) record.failed.add(name);
+      if (record.failed.size >= 2) record.backoff ??= { since: trial.now, launches: 0 };
+      const { backoff } = record;
       if (!isLaunch || !backoff || launchedAt <= backoff.since + trial.clockError) continue;
       if (++backoff.launches <= ROUND * (roundsWithin(trial.now - backoff.since) + SPARE_ROUNDS)) continue;
       const detail = `${backoff.launches} launches since its second fault at ${timeOfDay(backoff.since)}`;
@@ -94,7 +98,7 @@ function watchOutages(trial: Trial): void {
 function watchRequestedPauses(trial: Trial): void {
   let pause: { storedAt: Millis; until: Millis } | undefined;
   const passes = new Map<string, Map<string, Millis>>();
-  trial.on("table-replaced", () => {
+  trial.onLossOf(/budget#/, () => {
     pause = undefined;
   });
   trial.on("put", (item) => {

@@ -6,15 +6,15 @@ const MOST_RERUNS = 2;
 
 /** Every job that a re-run takes up was lost with its node, or cancelled by fail-fast. */
 export function watchReruns(trial: Trial): void {
-  const { github, cluster } = trial.world;
+  const { github, clusters } = trial.world;
   const pods = new Map<string | undefined, SandboxPod>();
-  cluster.onChange((change) => {
+  clusters.onChange((change) => {
     if (change.kind === "pod-created") pods.set(change.pod.name, change.pod);
   });
 
-  let tableReplacedAt = 0;
-  trial.on("table-replaced", () => {
-    tableReplacedAt = trial.now;
+  let rowLostAt = 0;
+  trial.onLossOf(/runner#/, () => {
+    rowLostAt = trial.now;
   });
 
   const deserves = (job: JobTruth): boolean => {
@@ -23,7 +23,7 @@ export function watchReruns(trial: Trial): void {
     const lost = pods.get(job.runnerName)?.node?.hit === true && !failedAtItsEnd;
     // Allowance: that a deleted pod had passed its own limit is known only to the table, and goes with it.
     const outgrew = ends === "oom" || trial.culprits.has(job.runnerName ?? "");
-    const forgotten = outgrew && (job.startedAt ?? 0) < tableReplacedAt;
+    const forgotten = outgrew && (job.startedAt ?? 0) < rowLostAt;
     return lost || forgotten || (failFast === true && job.conclusion === "cancelled");
   };
 
@@ -37,7 +37,7 @@ export function watchReruns(trial: Trial): void {
   let seen = 0;
   const counts = new Map<number, number>();
   // Allowance: the count of a run's re-runs is in the table, and goes with it.
-  trial.on("table-replaced", () => counts.clear());
+  trial.onLossOf(/^run#/, () => counts.clear());
   trial.on("effect", () => {
     for (const { runId, attempt, jobIds } of github.reruns.slice(seen)) {
       trial.fire("recovery rerun", `run ${runId}, attempt ${attempt}`);

@@ -5,7 +5,7 @@ import { type Trial, timeOfDay } from "../trial.ts";
 
 /** Rules 5, 6 and 7, at each call and each write of a runner's row. */
 export function watchRunners(trial: Trial): void {
-  const { github, cluster, host } = trial.world;
+  const { github, clusters, host } = trial.world;
   const registeredAt = new Map<string, Millis>();
   const onlineAt = new Map<string, Millis>();
   github.onChange(({ kind, runner }) => {
@@ -16,8 +16,8 @@ export function watchRunners(trial: Trial): void {
   let [killed, touched] = [0, 0];
   trial.on("effect", (call, invocation) => {
     if (!call.request) return;
-    const { killedBusy, foreignWrites } = cluster.counters;
-    const foreign = foreignWrites + github.counters.foreignWrites;
+    const killedBusy = clusters.total("killedBusy");
+    const foreign = clusters.total("foreignWrites") + github.counters.foreignWrites;
     const subject = (): string => new URL(call.target).pathname.split("/").at(-1) ?? "";
     if (killedBusy > killed)
       trial.violate("rule 5: busy runner killed", subject(), describe(call, invocation));
@@ -41,7 +41,7 @@ export function watchRunners(trial: Trial): void {
 
   /** What the ending takes to be gone, if that was there before the ending and still is. */
   const wronglyMissed = ({ name, ending, pod: own }: Runner): string | undefined => {
-    const pod = cluster.pod(name);
+    const pod = clusters.pod(name);
     // A creation that was stalled can land after the runner's own pod has gone, and is another pod.
     if (own && own.uid !== pod?.object.metadata.uid) return undefined;
     if (!pod || !ending || ending.kind === "finished" || !trial.world.runners.isLive(pod)) return undefined;

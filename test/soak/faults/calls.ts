@@ -1,4 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { poolPartition } from "../../../lib/ledger/slots.ts";
 import type { HttpResponse } from "../../../lib/runtime.ts";
 import {
   type Call,
@@ -12,7 +13,14 @@ import type { Trial } from "../trial.ts";
 import { Listings } from "./listings.ts";
 
 export type CallTrouble =
-  "kill" | "fail" | "stall" | "stale" | "partial" | "throttle-store" | "throttle-kubernetes";
+  | "kill"
+  | "fail"
+  | "stall"
+  | "stale"
+  | "partial"
+  | "throttle-store"
+  | "throttle-partition"
+  | "throttle-kubernetes";
 
 /** The rarer a service's calls, the likelier each is hit. */
 const ODDS: Record<Service, number> = {
@@ -39,11 +47,13 @@ const TOO_MANY_REQUESTS: HttpResponse = {
 export class CallFaults {
   private readonly until = new Map<CallTrouble, Millis>();
   private readonly listings: Listings;
+  private readonly hotPartition: string;
 
   constructor(
     private readonly trial: Trial,
     private readonly dice: Dice,
   ) {
+    this.hotPartition = dice.pick(["shared", "pools", ...Object.keys(trial.setup.pools).map(poolPartition)]);
     this.listings = new Listings(trial, dice);
     trial.world.host.calls.interfere = (call, invocation) => {
       trial.emit("call", call, invocation);
@@ -98,8 +108,11 @@ export class CallFaults {
       trial.emit("stall", invocation, duration);
       return { kind: "stall", when, duration };
     }
-    if (call.service !== "store" || !this.strikes("throttle-store", 0.3)) return undefined;
-    trial.fire("throttle store", describe(call, invocation));
+    if (call.service !== "store") return undefined;
+    if (call.target.split("/")[0] === this.hotPartition && this.strikes("throttle-partition", 0.9))
+      trial.fire("throttle partition", describe(call, invocation));
+    else if (this.strikes("throttle-store", 0.3)) trial.fire("throttle store", describe(call, invocation));
+    else return undefined;
     const error = Object.assign(new Error("Throughput exceeds the table's capacity"), {
       name: "ThrottlingException",
     });

@@ -1,22 +1,19 @@
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
 import type { Item } from "../../../lib/ledger/store.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
-import type { FunctionName } from "../../../lib/sandbox/lambda.ts";
 import type { Dice } from "../dice.ts";
-import { DEPLOYED_MINIMUM } from "../fleet.ts";
-import type { PoolSetup } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 
-const FUNCTIONS: FunctionName[] = ["webhook", "interruption", "audit", "reconciler", "listener"];
+const NEW_ACCOUNT = 10;
 const TTL_SWEEP = 10 * MINUTE;
 
 /** GitHub and Secrets Manager are changed up to a minute apart, in either order. */
 export function rotate(trial: Trial, dice: Dice, what: "app-key" | "webhook-secret" | "cluster-token"): void {
-  const { github, cluster, secrets } = trial.world;
+  const { github, clusters, secrets } = trial.world;
   trial.fire(`rotate ${what}`, "begins");
   trial.hinder("seeing", 2 * MINUTE);
   if (what === "cluster-token") {
-    cluster.rotateToken();
+    for (const cluster of clusters.all) cluster.rotateToken();
     return;
   }
   const next = sandboxCredentials(1);
@@ -27,51 +24,6 @@ export function rotate(trial: Trial, dice: Dice, what: "app-key" | "webhook-secr
   trial.after(dice.between(0, MINUTE), () => {
     if (what === "app-key") github.rotateKey(next.github.app.publicKey);
     else github.rotateWebhookSecret(next.github.webhookSecret);
-  });
-}
-
-/** Changes bounds and templates, may add a pool, and may take it all back. */
-export function deploy(trial: Trial, dice: Dice, rollBackAfter: Millis | undefined): void {
-  const pools: Record<string, PoolSetup> = structuredClone(trial.setup.pools);
-  for (const [name, pool] of Object.entries(pools)) {
-    if (name === trial.setup.deserted) continue;
-    if (dice.chance(0.5)) pool.minRunners = dice.between(0, DEPLOYED_MINIMUM.most);
-    if (pool.maxRunners !== undefined && dice.chance(0.5)) pool.maxRunners += dice.between(1, 10);
-    if (dice.chance(0.5)) pool.template.metadata = { annotations: { release: "next" } };
-    if (trial.setup.sources === "mixed" && dice.chance(0.4))
-      pool.source = pool.source === "webhook" ? "scale-set" : "webhook";
-  }
-  for (const pool of Object.values(pools)) {
-    if (pool.overflowTo && pools[pool.overflowTo]?.source !== pool.source) pool.overflowTo = undefined;
-  }
-  const model = dice.pick(Object.values(pools));
-  if (dice.chance(0.4))
-    pools.canary = { ...model, labels: [], minRunners: DEPLOYED_MINIMUM.canary, overflowTo: undefined };
-  rollOut(trial, dice, "deploy", pools);
-  if (rollBackAfter !== undefined)
-    trial.after(rollBackAfter, () => rollOut(trial, dice, "rollback", trial.setup.pools));
-}
-
-/** For up to two minutes, some functions' warm containers keep the other configuration. */
-function rollOut(
-  trial: Trial,
-  dice: Dice,
-  kind: "deploy" | "rollback",
-  pools: Record<string, PoolSetup>,
-): void {
-  const { world } = trial;
-  const first = dice.some(FUNCTIONS, 0.4);
-  const overlap = dice.between(10 * SECOND, 2 * MINUTE);
-  trial.fire(
-    `config ${kind}`,
-    `${first.join(" ")} now, the rest after ${overlap} ms: ${JSON.stringify(pools)}`,
-  );
-  trial.hinder("launching", overlap);
-  world.deploy({ pools, maxRunners: trial.setup.maxRunners }, first);
-  trial.emit("deploy");
-  trial.after(overlap, () => {
-    world.host.deploy(world.host.deployment);
-    trial.emit("deploy");
   });
 }
 
@@ -86,13 +38,55 @@ export function restoreTableAfter(trial: Trial, age: Millis): void {
 }
 
 function replaceTable(trial: Trial, how: "lost" | "restored", items: Item[]): void {
+  // Allowance: only the table knows where a pool used to be, so no seed both moves a pool and loses that.
+  if (trial.hasMoved) return;
   trial.fire(`table ${how}`, `${items.length} items remain`);
   trial.world.ledger.replaceAll(items);
   for (const { name, id } of trial.world.github.scaleSets.list())
     if (!items.some((item) => item.sk.startsWith("scale-set#") && item.id === id))
       trial.forgottenSets.add(name);
   trial.hinder("running", MINUTE);
-  trial.emit("table-replaced");
+  trial.emit("forgotten");
+}
+
+/** Gives one field of one item a value of the wrong type, as an edit by hand might. */
+export function damageItem(trial: Trial, dice: Dice): void {
+  const { ledger, github } = trial.world;
+  const kindOf = ({ pk, sk }: Item): string =>
+    (pk.startsWith("pool#") || pk === "shared" ? sk : pk).replace(/#.*/, "");
+  // The same allowance as for a lost table. No handler reads the history.
+  const spared = trial.hasMoved ? ["history", "pools"] : ["history"];
+  const items = ledger.items().filter((item) => !spared.includes(kindOf(item)));
+  if (items.length === 0) return;
+  const kind = dice.pick([...new Set(items.map(kindOf))]);
+  const item = dice.pick(items.filter((each) => kindOf(each) === kind));
+  const field = dice.pick(Object.keys(item).filter((key) => !["pk", "sk", "schema", "ttl"].includes(key)));
+  const value = typeof item[field] === "string" ? [7] : "oops";
+  trial.fire("table damaged", `${item.pk}/${item.sk}: ${field} is now ${JSON.stringify(value)}`);
+  void ledger.put({ ...item, rev: `edited-${trial.now}`, [field]: value }, "any");
+  for (const { name, id } of github.scaleSets.list())
+    if (kind === "scale-set" && id === item.id) trial.forgottenSets.add(name);
+  trial.hinder("running", MINUTE);
+  trial.emit("forgotten", `${item.pk}/${item.sk}`);
+}
+
+/** The account's other functions leave Rollcall as many invocations as a new account has in all. */
+export function crowdAccount(trial: Trial, duration: Millis): void {
+  const { concurrency } = trial.world.host;
+  let taken = 0;
+  while (concurrency.take()) taken++;
+  const release = (count: number): void => {
+    for (let left = count; left > 0; left--) concurrency.release();
+  };
+  release(NEW_ACCOUNT);
+  const { throttled } = concurrency;
+  // A webhook that is throttled is lost until it is replayed.
+  trial.hinder("seeing", duration + MINUTE);
+  trial.after(duration, () => {
+    release(taken - NEW_ACCOUNT);
+    if (concurrency.throttled > throttled)
+      trial.fire("throttle lambda", `${concurrency.throttled - throttled} times`);
+  });
 }
 
 /** Deletes expired items, each at least `lateness` after its time. */

@@ -1,5 +1,5 @@
 import { MINUTE, type Millis } from "../../../lib/core/time.ts";
-import type { Breakage, Interruption, SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { Breakage, Interruption, Pod, SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import { isHit, poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";
@@ -7,7 +7,7 @@ import { queueJobs } from "../workload.ts";
 import { BLAME } from "./kinds.ts";
 
 function livePods({ world }: Trial): SandboxPod[] {
-  return world.cluster.pods.filter((pod) => world.runners.isLive(pod));
+  return world.clusters.pods.filter((pod) => world.runners.isLive(pod));
 }
 
 export function interrupt(trial: Trial, dice: Dice, how: Interruption): void {
@@ -20,31 +20,24 @@ export function interrupt(trial: Trial, dice: Dice, how: Interruption): void {
   if (how === "own-storage-limit") trial.culprits.set(pod.name, poolOf(pod.object) ?? "");
   if (how === "spot-late") trial.lateWarnings.set(node.instanceId, { at: trial.now, runners });
   trial.fire(`interrupt ${how}`, `${node.name} ${node.instanceId} with ${runners.join(" ")}`);
-  trial.world.cluster.interrupt(pod.name, how);
+  trial.world.clusters.holding(pod.name)?.interrupt(pod.name, how);
 }
 
 export function breakPool(trial: Trial, pool: string, how: Breakage, duration: Millis): void {
   const victims = new Set<string>();
-  const mend = trial.world.cluster.breakPods((pod) => {
+  const selects = (pod: Pod): boolean => {
     const { name } = pod.metadata;
     if (poolOf(pod) !== pool) return false;
     if (!victims.has(name)) trial.fire(`break ${how}`, name);
     victims.add(name);
     if (BLAME[how] === "pool") trial.culprits.set(name, pool);
     return true;
-  }, how);
+  };
+  const mends = trial.world.clusters.all.map((cluster) => cluster.breakPods(selects, how));
   trial.note(`${pool} is broken by ${how} for ${duration} ms`);
-  if (how !== "stuck-terminating") trial.hinder("launching", duration);
+  if (how !== "stuck-terminating") trial.hinder(`launching in ${pool}`, duration);
   trial.emit("breakage", pool, how, duration, victims);
-  trial.after(duration, mend);
-}
-
-/** Pods of any pool may land on a bad node. */
-export function blameBadNodes(trial: Trial): void {
-  trial.world.cluster.onChange((change) => {
-    if (change.kind !== "pod-changed" || change.pod.process || !change.pod.node?.badDuring?.lasts) return;
-    trial.culprits.set(change.pod.name, poolOf(change.pod.object) ?? "");
-  });
+  for (const mend of mends) trial.after(duration, mend);
 }
 
 export function desert(trial: Trial, pool: string): void {
@@ -66,12 +59,12 @@ export function spoilRunner(trial: Trial, dice: Dice, how: "dropped" | "deaf"): 
 }
 
 export function doomRunnersAsTheyStart(trial: Trial, duration: Millis): void {
-  const { github, cluster } = trial.world;
+  const { github, clusters } = trial.world;
   const stop = github.onChange(({ kind, runner }) => {
-    const node = kind === "job-started" ? cluster.pod(runner.name)?.node : undefined;
+    const node = kind === "job-started" ? clusters.pod(runner.name)?.node : undefined;
     if (!node || isHit(node)) return;
     trial.fire("runner doomed-in-hidden-job", runner.name);
-    cluster.interrupt(runner.name, "rebalance");
+    clusters.holding(runner.name)?.interrupt(runner.name, "rebalance");
   });
   trial.after(duration, stop);
   for (const pool of Object.keys(trial.setup.pools).filter((name) => name !== trial.setup.deserted)) {

@@ -4,17 +4,11 @@ import type { Dice } from "../dice.ts";
 import { STORM } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 import { CallFaults } from "./calls.ts";
+import { deploy, LONGEST_OVERLAP, leaveCluster, movePool } from "./deploys.ts";
 import { BREAKAGES, INTERRUPTIONS, SET_TROUBLES } from "./kinds.ts";
 import { MessageFaults } from "./messages.ts";
-import { deploy, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
-import {
-  blameBadNodes,
-  breakPool,
-  desert,
-  doomRunnersAsTheyStart,
-  interrupt,
-  spoilRunner,
-} from "./runners.ts";
+import { crowdAccount, damageItem, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
+import { breakPool, desert, doomRunnersAsTheyStart, interrupt, spoilRunner } from "./runners.ts";
 
 export function skewClocks(trial: Trial, dice: Dice): void {
   trial.world.host.clockSkew = () => {
@@ -54,7 +48,7 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
   ] as const)) {
     spell(`calls: ${trouble}`, 8 * MINUTE, (duration) => calls.begin(trouble, duration));
   }
-  for (const trouble of drawn(["throttle-store", "throttle-kubernetes"] as const)) {
+  for (const trouble of drawn(["throttle-store", "throttle-partition", "throttle-kubernetes"] as const)) {
     spell(`calls: ${trouble}`, 3 * MINUTE, (duration) => calls.begin(trouble, duration));
   }
   for (const channel of drawn(["wake", "ec2-event"] as const)) {
@@ -64,7 +58,11 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
     spell(`github: ${condition}`, 8 * MINUTE, (duration) => impose(trial, condition, duration));
   }
   if (plan.chance(severity))
-    spell("API server outage", 8 * MINUTE, (duration) => silenceCluster(trial, duration));
+    spell("API server outage", 8 * MINUTE, (duration) => silenceClusters(trial, duration));
+  if (plan.chance(severity))
+    spell("slow admission", 8 * MINUTE, (duration) => slowAdmission(trial, duration));
+  if (plan.chance(severity))
+    spell("few invocations", 8 * MINUTE, (duration) => crowdAccount(trial, duration));
 
   for (const how of plan.some(INTERRUPTIONS, 0.35)) {
     for (let left = plan.between(1, 5); left > 0; left--) moment(() => interrupt(trial, dice, how));
@@ -72,7 +70,6 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
   for (const how of plan.some(["dropped", "dropped", "expired", "expired"] as const, 0.5))
     moment(() => breakWatches(trial, how));
   const { pools, deserted } = trial.setup;
-  blameBadNodes(trial);
   for (const how of plan.some(BREAKAGES, severity / 3)) {
     const pool = plan.pick(Object.keys(pools));
     spell(`breakage: ${how}`, 12 * MINUTE, (duration) => breakPool(trial, pool, how, duration));
@@ -87,6 +84,13 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
     const rollsBack = plan.chance(0.5);
     spell("new release", 10 * MINUTE, (duration) => deploy(trial, dice, rollsBack ? duration : undefined));
   }
+  for (const what of plan.some(["cluster", "namespace"] as const, 0.12))
+    moment(() => movePool(trial, dice, what));
+  if (plan.chance(0.15)) {
+    const deletedAfter = plan.between(LONGEST_OVERLAP, STORM - MINUTE);
+    trial.after(plan.between(0, STORM - deletedAfter), () => leaveCluster(trial, dice, deletedAfter));
+  }
+  for (let left = 3; left > 0; left--) if (plan.chance(severity)) moment(() => damageItem(trial, dice));
   if (plan.chance(severity / 2)) moment(() => loseTable(trial));
   if (plan.chance(severity / 2)) spell("doomed writes", 10 * MINUTE, (age) => restoreTableAfter(trial, age));
   expireItems(trial, plan.pick([0, 10 * MINUTE, 2 * DAY]));
@@ -123,15 +127,20 @@ function impose(trial: Trial, condition: GitHubCondition, duration: Millis): voi
 }
 
 function breakWatches(trial: Trial, how: "dropped" | "expired"): void {
-  const { cluster } = trial.world;
-  if (cluster.openWatches === 0) return;
-  trial.fire(`watch ${how}`, `${cluster.openWatches} were open`);
-  if (how === "expired") cluster.expireHistory();
-  cluster.dropWatches();
+  for (const cluster of trial.world.clusters.all.filter(({ openWatches }) => openWatches > 0)) {
+    trial.fire(`watch ${how}`, `${cluster.openWatches} were open`);
+    if (how === "expired") cluster.expireHistory();
+    cluster.dropWatches();
+  }
 }
 
-function silenceCluster(trial: Trial, duration: Millis): void {
-  trial.after(duration, trial.world.cluster.outage());
+function slowAdmission(trial: Trial, duration: Millis): void {
+  trial.fire("kubernetes slow-admission");
+  for (const cluster of trial.world.clusters.all) trial.after(duration, cluster.slowAdmission());
+}
+
+function silenceClusters(trial: Trial, duration: Millis): void {
+  for (const cluster of trial.world.clusters.all) trial.after(duration, cluster.outage());
   trial.hinder("seeing", duration);
   trial.emit("outage", "kubernetes", duration);
 }

@@ -1,0 +1,74 @@
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import { poolOf } from "../../../lib/sandbox/runners.ts";
+import type { Trial } from "../trial.ts";
+import type { Lasting } from "./lasting.ts";
+import { demandOf, type PoolView, type View } from "./views.ts";
+
+/** The audit takes a minute to see that a pod has gone, or to make up for a wake that was lost. */
+const PATIENCE = 100 * SECOND;
+/** A pod that has waited so long for a node or an image no longer keeps a place from other pools. */
+const STUCK = 4 * MINUTE;
+
+/** Rule 11: a job that GitHub would hand out has a runner on its way, unless its own pool is full or broken. */
+export class Priority {
+  private readonly lastPodAt = new Map<string | undefined, Millis>();
+  private readonly lastBlamedAt = new Map<string, Millis>();
+
+  constructor(
+    private readonly trial: Trial,
+    private readonly lasting: Lasting,
+  ) {
+    trial.world.clusters.onChange((change) => {
+      if (change.kind === "pod-created") this.lastPodAt.set(poolOf(change.pod.object), trial.now);
+    });
+    trial.on("runner", (pool, { name, ending }) => {
+      // Allowance: until a late warning arrives, its runners' exits cannot be told from crashes.
+      const looksBroken =
+        trial.culprits.has(name) ||
+        [...trial.lateWarnings.values()].some(({ runners }) => runners.includes(name));
+      if (looksBroken && (ending?.kind === "fault" || ending?.kind === "unsettled"))
+        this.lastBlamedAt.set(pool, Math.max(ending.at, this.lastBlamedAt.get(pool) ?? 0));
+    });
+  }
+
+  sample(view: View): void {
+    if (this.trial.isHindered("running", "seeing", "launching")) return;
+    for (const own of view.pools) this.samplePool(own, view);
+  }
+
+  private samplePool(own: PoolView, view: View): void {
+    const { trial } = this;
+    const { pool, rows, live, free, known, heard } = own;
+    const { name } = pool;
+    const waiting = heard + known.filter(({ job }) => job.routable).length;
+    if (waiting <= free.length || live.length >= (pool.maxRunners ?? Infinity)) return;
+    if (trial.isHindered(`launching in ${name}`)) return;
+    const holds = rows.state?.holds.map(({ code }) => code) ?? [];
+    const isBlamed = trial.now < (this.lastBlamedAt.get(name) ?? 0) + pool.failureWindow;
+    if (isBlamed && (holds.includes("backing-off") || holds.includes("paused"))) return;
+
+    const detail = `${waiting} jobs wait for ${free.length} runners and no new pod; holds: [${holds}]`;
+    const allow = (what: "nothing" | "a spare", more = ""): void =>
+      this.lasting.allow(
+        PATIENCE,
+        `rule 11: job waits for ${what}`,
+        name,
+        detail + more,
+        this.lastPodAt.get(name),
+      );
+    const room = (trial.setup.maxRunners ?? Infinity) - view.live.length;
+    const spares = view.pools.flatMap((other) => (other === own ? [] : this.sparesOf(other)));
+    if (room > 0) allow("nothing");
+    else if (room + spares.length > 0) allow("a spare", `; the cap is full, with ${spares[0]?.name}`);
+  }
+
+  /** Its runners that no job of its own needs, or that cannot start. One of those stays to find out when they can. */
+  private sparesOf(view: PoolView): SandboxPod[] {
+    const stuck = view.free.filter(
+      (pod) => !pod.process && !pod.node?.badDuring && this.trial.now - pod.createdAt > STUCK,
+    );
+    const idle = view.free.filter((pod) => this.trial.world.runners.presence(pod) === "idle");
+    return [...idle.slice(demandOf(view)), ...stuck.slice(1)];
+  }
+}

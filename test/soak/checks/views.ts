@@ -1,0 +1,70 @@
+import type { Job } from "../../../lib/core/job.ts";
+import { type Pool, usesScaleSet } from "../../../lib/core/pool.ts";
+import { queuedIn } from "../../../lib/core/scale-set.ts";
+import { inForce } from "../../../lib/core/schedule.ts";
+import { Partition } from "../../../lib/ledger/partition.ts";
+import { poolPartition } from "../../../lib/ledger/slots.ts";
+import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import { poolOf } from "../../../lib/sandbox/runners.ts";
+import type { Trial } from "../trial.ts";
+
+/** How a pool stands at one instant, in the ledger and in truth. */
+export interface PoolView {
+  /** With the bounds that are in force. */
+  pool: Pool;
+  rows: Partition;
+  live: SandboxPod[];
+  /** The live ones that have no job. */
+  free: SandboxPod[];
+  /** The queued jobs that it has a row for. */
+  known: { job: JobTruth; row: Job }[];
+  /** The jobs that wait in its scale set. */
+  assigned: number;
+  /** Those of them that the ledger knows of. */
+  heard: number;
+}
+
+export interface View {
+  pools: PoolView[];
+  /** Those of pools that are no longer configured too. */
+  live: SandboxPod[];
+  queued: JobTruth[];
+}
+
+export async function look({ world, now }: Trial): Promise<View> {
+  const { github, clusters, runners, host, ledger } = world;
+  const queued = github.jobs.filter(({ status }) => status === "queued");
+  const all = clusters.pods.filter((pod) => runners.isLive(pod));
+  const sets = github.scaleSets.list();
+  const pools: PoolView[] = [];
+  for (const pool of host.deployment.pools) {
+    const rows = new Partition(await ledger.query(poolPartition(pool.name)));
+    const live = all.filter((pod) => poolOf(pod.object) === pool.name);
+    const jobRows = new Map([...rows.jobs.values()].map((row) => [row.id, row]));
+    const known = (usesScaleSet(pool) ? [] : queued).flatMap((job) => {
+      const row = jobRows.get(job.id);
+      return row?.status === "queued" || row?.status === "unsure" ? [{ job, row }] : [];
+    });
+    const statistics = usesScaleSet(pool)
+      ? sets.find(({ name }) => name === pool.name)?.statistics
+      : undefined;
+    const assigned = statistics ? statistics.totalAssignedJobs - statistics.totalRunningJobs : 0;
+    const report = rows.scaleSets.get(pool.home.scope)?.report;
+    pools.push({
+      pool: inForce(pool, now),
+      rows,
+      live,
+      free: live.filter((pod) => pod.process?.state !== "busy"),
+      known,
+      assigned,
+      heard: Math.min(assigned, report ? queuedIn(report) : 0),
+    });
+  }
+  return { pools, live: all, queued };
+}
+
+/** The jobs that the pool has for its runners to take, as far as the ledger can tell. */
+export function demandOf({ heard, known }: PoolView): number {
+  return heard + known.filter(({ row }) => !row.parked).length;
+}
