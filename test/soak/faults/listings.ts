@@ -27,7 +27,8 @@ export class Listings {
     const listed = listedBy(call);
     if (!listed) return undefined;
     const answer = (actual: unknown): HttpResponse => {
-      const response = actual as HttpResponse;
+      // A cluster that is gone gives no answer to distort.
+      const response = (actual ?? { status: 503, headers: {}, body: "" }) as HttpResponse;
       if (response.status !== 200) return response;
       const body =
         how === "stale"
