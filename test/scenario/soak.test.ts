@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { MUTANTS, mutate } from "../soak/mutations.ts";
 import { failureReport } from "../soak/report.ts";
 import { runSeed } from "../soak/run.ts";
 
@@ -39,4 +40,8 @@ describe("a slice of the soak", () => {
     expect(lines).toContainEqual(expect.stringMatching(/ write reconciler-\d+ store put pool#/));
     expect((await runSeed(8, JOBS, { sources: "webhook" })).digest).not.toBe(first.digest);
   });
+});
+
+it.each(MUTANTS)("the mutant of rule $rule still applies to the source", (mutant) => {
+  expect(mutate(mutant)).toContain(mutant.to);
 });

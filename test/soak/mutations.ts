@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+
+export interface Mutant {
+  rule: number;
+  what: string;
+  file: string;
+  from: string;
+  to: string;
+  /** A second edit of the same file. */
+  also?: [from: string, to: string];
+  /** It shows only under `--fleet`. */
+  fleet?: true;
+}
+
+/** Each breaks one rule, by an edit to a copy of the source. */
+export const MUTANTS: Mutant[] = [
+  {
+    rule: 1,
+    what: "runners that have ended count as supply",
+    file: "lib/core/plan.ts",
+    from: "      census,\n      pace:",
+    to: "      census: { ...census, supply: runners },\n      pace:",
+  },
+  {
+    rule: 2,
+    what: "a vanished pod is a fault",
+    file: "lib/core/classify.ts",
+    from: "  if (!explains(first, own)) return own;",
+    to: '  if (!explains(first, own)) return own;\n  if (first.cause === "vanished") return { kind: "fault", cause: "crashed", detail: "", at: end.at };',
+  },
+  {
+    rule: 3,
+    what: "faults are not filtered by age",
+    file: "lib/core/limit.ts",
+    from: ".filter((fault) => agenda.now - fault.at < window)",
+    to: "",
+  },
+  {
+    rule: 4,
+    what: "a lane that failed reopens at once",
+    file: "lib/reconcile/lanes.ts",
+    from: "doubling(2 * SECOND, tries, 30 * SECOND)",
+    to: "SECOND",
+  },
+  {
+    rule: 5,
+    what: "a successful deregistration proves that a runner has no job",
+    file: "lib/core/clean-up.ts",
+    from: "  if (job || registered) return undefined;",
+    to: '  if (!registered) return remove("gracefully");\n  if (job || registered) return undefined;',
+  },
+  {
+    rule: 6,
+    what: "runner names do not carry the deployment",
+    file: "lib/core/names.ts",
+    from: "return RUNNER_NAME.exec(name)?.[1] === deploymentTag(deploymentId);",
+    to: "return true;",
+    also: [
+      '(RUNNER_NAME.test(name) ? byPrefix.get(name.slice(0, name.lastIndexOf("-"))) : undefined)',
+      "pools.find((pool) => name.startsWith(pool))",
+    ],
+  },
+  {
+    rule: 7,
+    what: "a pod that a listing lacks is gone",
+    file: "lib/audit/audit-pool.ts",
+    from: "await audit.connections.cluster(home).readPod(home.namespace, name)",
+    to: "undefined",
+  },
+  {
+    rule: 8,
+    what: "what has no row is never taken up",
+    file: "lib/audit/audit-pool.ts",
+    from: "for (const home of homes) await adoptStrays(audit, pool, home, partition);",
+    to: "",
+  },
+  {
+    rule: 9,
+    what: "a pool at its maximum does not say so",
+    file: "lib/core/holds.ts",
+    from: "if (demand.queued > 0 && unserved > 0)",
+    to: "if (false)",
+  },
+  {
+    rule: 10,
+    what: "a warning is taken for a hint",
+    file: "lib/core/sizing.ts",
+    from: 'notices, now)) return { runner, why: "going" };',
+    to: 'notices, now)) return { runner, why: "hint" };',
+  },
+  {
+    rule: 11,
+    what: "minimums are served before jobs under the cap",
+    file: "lib/core/cap.ts",
+    from: "raise(({ floor, runnable }) => Math.min(floor, runnable));",
+    to: "raise(({ floor, wants }) => Math.min(floor, wants));",
+    fleet: true,
+  },
+];
+
+/** The mutant's file, edited. Throws if the source has moved on. */
+export function mutate({ file, from, to, also }: Mutant): string {
+  let source = readFileSync(file, "utf8");
+  for (const [before, after] of also ? [[from, to] as const, also] : [[from, to] as const]) {
+    if (!source.includes(before)) throw new Error(`${file} no longer has: ${before}`);
+    source = source.replace(before, () => after);
+  }
+  return source;
+}
