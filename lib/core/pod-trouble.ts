@@ -12,6 +12,9 @@ const BAD_CONFIGS = /^(CreateContainerConfigError|CreateContainerError|RunContai
 const REGISTRY_UNAVAILABLE =
   /too ?many ?requests|rate limit|rate exceeded|QPS exceeded|RegistryUnavailable|internal server error|bad gateway|service unavailable|gateway time-?out|i\/o timeout|handshake timeout|deadline exceeded|context canceled|connection (reset|refused|timed out)|no route to host|network is unreachable|server misbehaving|temporary failure in name resolution|: EOF|unexpected EOF|no space left/i;
 
+/** An image name that was right on someone's own machine. */
+const NO_LOCAL_REGISTRY = /image "(localhost|127\.0\.0\.1)[:/].*connection refused/;
+
 /** The kubelet could not reach the API server, which says nothing about the template. */
 const NODE_SIDE_TIMEOUT = /failed to sync \w+ cache|timed out waiting|deadline exceeded/i;
 
@@ -47,7 +50,11 @@ export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trou
 }
 
 function blameFor(reason: string, message: string, podName: string): Blame | undefined {
-  if (PULL_FAILURES.test(reason) && REGISTRY_UNAVAILABLE.test(`${reason} ${message}`)) {
+  if (
+    PULL_FAILURES.test(reason) &&
+    REGISTRY_UNAVAILABLE.test(`${reason} ${message}`) &&
+    !NO_LOCAL_REGISTRY.test(message)
+  ) {
     return { blame: "outside", cause: "registry-unavailable" };
   }
   if (PULL_FAILURES.test(reason) || BAD_IMAGES.test(reason)) return { blame: "pool", cause: "bad-image" };
