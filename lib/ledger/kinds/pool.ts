@@ -122,6 +122,7 @@ export const scaleSet = kind<ScaleSet>()(
         recalled: maybe({ count: number, until: time }),
       }),
       trouble: maybe({ ...hold, since: time, barrier: flag }),
+      takenSince: maybeTime,
       missingLabels: z.optional(z.array(text)),
     }),
   ({ scope }) => scope,
