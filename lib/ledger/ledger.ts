@@ -9,6 +9,7 @@ import {
   examine,
   type Malformed,
   NewerSchema,
+  pathOf,
   type Reading,
   SCHEMA_VERSION,
   type Stored,
@@ -81,7 +82,11 @@ export class Ledger {
   /** As `read`, but tells a malformed item from an absent one. */
   async find<T>({ pk, sk, kind }: Slot<T>): Promise<Reading<T> | undefined> {
     const item = await this.store.get({ pk, sk });
-    return item && this.examine(item, kind);
+    const reading = item && examine(item, kind);
+    // No pass looks after an item outside the pools, and it may never be written again. Commands, which have no log, only read.
+    if (reading?.malformed && this.name(reading.malformed) && this.runtime.log && !pk.startsWith("pool#"))
+      await this.setAside(reading.malformed);
+    return reading;
   }
 
   /** The sound items of a partition, or of those in it whose sort key starts with `prefix`. */
@@ -95,14 +100,15 @@ export class Ledger {
     return reading;
   }
 
-  /** Logs each malformed version once. */
-  name({ item, flaw, stored: { pk, rev } }: Malformed): void {
+  /** Logs each malformed version once. True if this one is new. */
+  name({ item, flaw, stored: { pk, rev } }: Malformed): boolean {
     const known = this.named.get(item);
-    if (known?.flaw === flaw && String(known.rev) === String(rev)) return;
+    if (known?.flaw === flaw && String(known.rev) === String(rev)) return false;
     if (this.named.size >= MOST_FLAWS_REMEMBERED) this.named.clear();
     this.named.set(item, { item, flaw, rev });
     const pool = /^pool#(.+)/.exec(pk)?.[1];
     this.runtime.log?.warn(flawsInWords([{ item, flaw }], "ignored"), { pool, item });
+    return true;
   }
 
   /** Keeps a copy of a malformed item. Returns the condition on which the item itself may then go. */
@@ -113,8 +119,10 @@ export class Ledger {
   }
 
   /** Undefined if someone else has written since `seen`. */
-  replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
-    return this.put(slot, value, seen ? { rev: seen.rev } : "absent");
+  async replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
+    const wasMalformed = !seen && this.named.has(pathOf(slot));
+    const found = wasMalformed ? await this.find(slot) : undefined;
+    return this.putOver(slot, found?.malformed ? found : seen && { value: seen }, value);
   }
 
   /** For a value with one writer and no past. */
@@ -143,9 +151,7 @@ export class Ledger {
         malformed ? slot.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now()) : current,
       );
       if (next === undefined || (current && isUnchanged(next, current))) return current;
-      const written = await (malformed
-        ? this.put(slot, next, await this.setAside(malformed))
-        : this.replace(slot, current, next));
+      const written = await this.putOver(slot, found, next);
       if (written) return written;
       await onConflict?.(attempt + 1);
       found = await this.find(slot);
@@ -160,7 +166,13 @@ export class Ledger {
     return this.store.delete({ pk, sk }, seen ? { rev: seen.rev } : "any");
   }
 
-  private async put<T>(slot: Slot<T>, value: T, when: Condition): Promise<Stored<T> | undefined> {
+  private async putOver<T>(
+    slot: Slot<T>,
+    found: Reading<T> | undefined,
+    value: T,
+  ): Promise<Stored<T> | undefined> {
+    let when: Condition = found?.value ? { rev: found.value.rev } : "absent";
+    if (found?.malformed) when = await this.setAside(found.malformed);
     const stored = withRev(value, this.newRev());
     return (await this.store.put(this.encode(slot, stored), when)) ? stored : undefined;
   }
