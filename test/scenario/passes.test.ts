@@ -55,7 +55,9 @@ describe("a pass that runs short of Lambda time", () => {
     await story.runFor("10m");
 
     const lengthOf = (calls) => calls.at(-1).at - calls[0].at;
-    const long = [...invocations.values()].find((calls) => lengthOf(calls) > 75 * SECOND);
+    // Of its 120 s it keeps 40 to finish, and 35 more once creations are slow.
+    const long = [...invocations.values()].find((calls) => lengthOf(calls) > 45 * SECOND);
+    expect(lengthOf(long)).toBeLessThan(60 * SECOND);
     const last = long.at(-1);
     expect(last).toMatchObject({ call: { service: "queue", target: "linux" }, leased: false });
     const resumed = story.launched.find(({ createdAt }) => createdAt > last.at);

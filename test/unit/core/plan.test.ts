@@ -161,7 +161,7 @@ function settle(pool, first) {
   let snapshot = first;
   const actions = [];
   for (let plans = 0; plans < 10; plans++) {
-    const planned = plan(pool, snapshot, demandFromJobs(snapshot, NOW), undefined, NOW);
+    const planned = plan(pool, snapshot, demandFromJobs(pool, snapshot, NOW), undefined, NOW);
     actions.push(...planned.actions);
     const amendments = new Map(
       planned.actions
