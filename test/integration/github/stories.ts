@@ -53,6 +53,7 @@ async function inScope(world, url, runnerGroup) {
     scopes: { "https://github.com/enterprises": { token: TOKEN } },
   });
   world.github.addScope(url);
+  if (runnerGroup) world.github.putRunnerGroup({ name: runnerGroup, repositories: ["acme/app"] }, url);
   onFirstCall(world, "POST", /jitconfig/, () => ({ kind: "fail", when: "after" }));
   world.deploy({ pools: { linux: pool, set: { ...pool, source: "scale-set" } } });
   await world.runFor("3m");
@@ -103,6 +104,10 @@ const STORIES = {
     for (let index = 0; index < 120; index++) world.github.addRunnerGroup({ name: `group ${index}` });
     world.apply({ foreign: { count: 150, busy: 20 } });
     world.deploy({ pools: { linux: { minRunners: 1, runnerGroup: "group 119" } } });
+  },
+  "a group is kept for some repositories": (world) => {
+    world.github.putRunnerGroup({ name: "Default", repositories: ["acme/app"] });
+    world.apply({ jobs: job });
   },
   "a runner slips between two pages of a listing": async (world) => {
     world.apply({ foreign: { count: 100 } });

@@ -52,3 +52,16 @@ export function account(site: Site, login: string, id: number, type: "User" | "O
 export function owner(site: Site): object {
   return account(site, site.organisation, ORGANISATION_ID, "Organization");
 }
+
+export function organisation(site: Site): object {
+  const url = `${site.api}/orgs/${site.organisation}`;
+  return {
+    login: site.organisation,
+    id: ORGANISATION_ID,
+    node_id: `O_${ORGANISATION_ID}`,
+    description: null,
+    avatar_url: `${site.web}/${site.organisation}.png`,
+    url,
+    ...links(url, "repos events hooks issues members public_members"),
+  };
+}

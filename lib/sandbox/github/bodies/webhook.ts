@@ -1,8 +1,8 @@
 import type { Millis } from "../../../core/time.ts";
 import type { Job } from "../run.ts";
 import type { JobStatus } from "../types.ts";
-import { ORGANISATION_ID, type Site } from "../world.ts";
-import { account, LONG_AGO, links, perSite, withRaw } from "./common.ts";
+import type { Site } from "../world.ts";
+import { account, LONG_AGO, organisation, perSite, withRaw } from "./common.ts";
 import { jobFields } from "./job.ts";
 import { repositoryBody } from "./repository.ts";
 
@@ -18,17 +18,8 @@ const SENDER_ID = 9002;
 const ENTERPRISE_ID = 9003;
 
 const envelope = perSite((site) => {
-  const url = `${site.api}/orgs/${site.organisation}`;
   return {
-    organization: JSON.stringify({
-      login: site.organisation,
-      id: ORGANISATION_ID,
-      node_id: `O_${ORGANISATION_ID}`,
-      description: null,
-      avatar_url: `${site.web}/${site.organisation}.png`,
-      url,
-      ...links(url, "repos events hooks issues members public_members"),
-    }),
+    organization: JSON.stringify(organisation(site)),
     sender: JSON.stringify(account(site, "sandbox", SENDER_ID, "User")),
     installation: JSON.stringify({ id: site.installationId, node_id: `I_${site.installationId}` }),
   };

@@ -1,6 +1,6 @@
 import { ownerOf } from "../../../core/scope.ts";
 import type { HttpResponse } from "../../../runtime.ts";
-import { owner } from "../bodies/common.ts";
+import { organisation } from "../bodies/common.ts";
 import { repositoryBody } from "../bodies/repository.ts";
 import { DEFAULT_GROUP, type RunnerGroup } from "../directory.ts";
 import { notFound, paged, type Route, refusal } from "../http.ts";
@@ -34,7 +34,7 @@ export function runnerGroupRoutes(world: World, repositories: Repositories): Rou
   );
   const ofEnterprise = selected("organizations", (names, url) =>
     paged(url, "organizations", [...new Set(names.map(ownerOf))], (login) =>
-      JSON.stringify(owner(world.directory.addOwner(login))),
+      JSON.stringify(organisation(world.directory.addOwner(login))),
     ),
   );
   return [
