@@ -3,7 +3,7 @@ import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 import type { Lasting } from "./lasting.ts";
-import { demandOf, type PoolView, type View } from "./views.ts";
+import { demandOf, handedTo, type PoolView, type View } from "./views.ts";
 
 /** The audit takes a minute to see that a pod has gone, or to make up for a wake that was lost. */
 const PATIENCE = 100 * SECOND;
@@ -69,6 +69,6 @@ export class Priority {
       (pod) => !pod.process && !pod.node?.badDuring && this.trial.now - pod.createdAt > STUCK,
     );
     const idle = view.free.filter((pod) => this.trial.world.runners.presence(pod) === "idle");
-    return [...idle.slice(demandOf(view)), ...stuck.slice(1)];
+    return [...idle.slice(demandOf(view) + handedTo(view)), ...stuck.slice(1)];
   }
 }

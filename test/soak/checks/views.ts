@@ -68,3 +68,8 @@ export async function look({ world, now }: Trial): Promise<View> {
 export function demandOf({ heard, known }: PoolView): number {
   return heard + known.filter(({ row }) => !row.parked).length;
 }
+
+/** The jobs that other pools hand to it. */
+export function handedTo({ rows }: PoolView): number {
+  return rows.overflows.reduce((sum, { count }) => sum + count, 0);
+}
