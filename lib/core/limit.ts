@@ -49,7 +49,6 @@ function faultOf(runner: Runner): Fault | undefined {
   const where = {
     node: runner.pod?.node,
     instance: runner.node?.instance,
-    offering: runner.node?.offering,
   };
   return {
     runner: runner.name,

@@ -4,7 +4,6 @@ import type { Job } from "./job.ts";
 import type { LastLines } from "./last-lines.ts";
 import type { Loss } from "./losses.ts";
 import type { SetAside } from "./malformed.ts";
-import type { Offering } from "./node-facts.ts";
 import type { Notices } from "./notices.ts";
 import type { Orders } from "./orders.ts";
 import type { Outage } from "./outages.ts";
@@ -31,7 +30,6 @@ export interface Fault {
   doubted?: boolean;
   node?: string;
   instance?: string;
-  offering?: Offering;
   lastLines?: LastLines;
 }
 

@@ -20,7 +20,7 @@ import {
   time,
   word,
 } from "./kind.ts";
-import { hold, jobRef, lastLines, name, notices as noticeTimes, offering } from "./parts.ts";
+import { hold, jobRef, lastLines, name, notices as noticeTimes } from "./parts.ts";
 
 // The items of a pool's partition, beside its state and its runners.
 
@@ -66,7 +66,6 @@ export const fault = kind<Fault>()(
       doubted: flag,
       node: maybeText,
       instance: maybeText,
-      offering,
       lastLines: lastLines(),
     }),
   ({ runner }) => runner,
