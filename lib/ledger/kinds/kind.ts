@@ -10,6 +10,9 @@ export interface Kind<T> {
   salvage?(value: Record<string, unknown>, now: number): T;
 }
 
+/** Compiling costs as much as this many checks, which a cold start should not wait for. */
+const WORTH_COMPILING = 200;
+
 type Schema<T, S extends z.ZodMiniType> = [T] extends [z.output<S>]
   ? S
   : "The schema refuses values of the type";
@@ -24,9 +27,11 @@ export function kind<T>() {
     idOf?: (value: T) => string | number,
   ): Kind<T> => {
     let schema: z.ZodMiniType<T> | undefined;
+    let checks = 0;
     return {
       flawOf(value, id) {
-        schema ??= compiled<T>(build());
+        schema ??= build();
+        if (++checks === WORTH_COMPILING) schema = compiled(schema);
         if (!z.validate(schema, value)) return describe(schema, value);
         const own = idOf?.(value as T) ?? id;
         return String(own) === id
