@@ -1,6 +1,7 @@
+import { readFile } from "node:fs/promises";
 import { builtinModules } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { BuildOptions } from "esbuild";
+import type { BuildOptions, Plugin } from "esbuild";
 
 /** CommonJS dependencies load Node's own modules with `require`, which an ES module lacks. */
 const DEFINE_REQUIRE =
@@ -40,12 +41,22 @@ export const QUICK_START: BuildOptions = {
   banner: { js: DEFINE_REQUIRE },
 };
 
+/** dynalite requires its actions by a name that it puts together, which a bundle finds only with the extension. */
+const DYNALITE_ACTIONS: Plugin = {
+  name: "dynalite's actions",
+  setup: (hooks) =>
+    hooks.onLoad({ filter: /node_modules.dynalite.index\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replaceAll("/' + action)", "/' + action + '.js')"),
+    })),
+};
+
 export const COMMAND: BuildOptions = {
   ...QUICK_START,
   entryPoints: { rollcall: "./lib/cli/main.ts" },
   target: "node20",
   // The demo's DynamoDB is in memory. What would keep it on disk has native code.
   alias: { ...LAZY_BUILTINS, level: inline("module.exports={}") },
+  plugins: [DYNALITE_ACTIONS],
 };
 
 export function bundleOptions(name: string, outdir: string): BuildOptions {

@@ -1,4 +1,5 @@
-import { describe, expect, it } from "vitest";
+import { spawn } from "node:child_process";
+import { describe, expect, inject, it, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { loadConfig, parseConfigText } from "../../../lib/config/load.ts";
 import { manifests } from "../../../lib/kubernetes/manifests.ts";
@@ -32,6 +33,17 @@ describe("rollcall", () => {
 
   it("validate reads rollcall.yaml unless told otherwise", () => {
     expect(parseConfigText(rollcall(["validate"]).stdout, "output")).toEqual(loadConfig("rollcall.yaml"));
+  });
+
+  it("demo starts runners on the DynamoDB that is bundled with it", async () => {
+    const demo = spawn(process.execPath, [inject("command"), "demo"]);
+    onTestFinished(() => void demo.kill());
+    let output = "";
+    for await (const chunk of demo.stdout) {
+      output += chunk;
+      if (/online/.test(output)) break;
+    }
+    expect(output).toMatch(/embedded DynamoDB.*online/s);
   });
 
   it("manifests reads rollcall.yaml unless told otherwise", () => {
