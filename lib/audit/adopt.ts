@@ -22,13 +22,14 @@ export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
   return pool === undefined ? undefined : poolFinder(deploymentId, [pool])(pod.metadata.name);
 }
 
-/** Gives a row to each pod, job pod and registration of the pool that has none. From there the usual rules apply. */
+/** Gives a row to each pod, job pod and registration of the pool that has none. From there the usual rules apply. True if there was none. */
 export async function adoptStrays(
   audit: Audit,
   pool: string,
   home: Home,
+  homes: readonly Home[],
   partition: Partition,
-): Promise<void> {
+): Promise<boolean> {
   const { runtime, survey, connections, ledger } = audit;
   const [pods, registrations] = [await survey.pods(home), await survey.registrations(home)];
   const poolOf = poolFinder(runtime.deployment.id, [pool]);
@@ -45,7 +46,9 @@ export async function adoptStrays(
         const pod = await connections.cluster(home).readPod(home.namespace, name);
         if (pod) return fromPod(pod, home, at);
         const leftOver = registrations.items?.has(name) || withJobPods?.has(name);
-        return leftOver && (await survey.lacksPod(name))
+        // One that is online has a pod somewhere, even in a home that was lost with the table.
+        const offline = (registrations.items?.get(name)?.state ?? "offline") === "offline";
+        return leftOver && (await survey.lacksPod(name, offline ? homes : undefined))
           ? { ...withoutPod(name, home, at), jobPods }
           : undefined;
       });
@@ -56,6 +59,7 @@ export async function adoptStrays(
       runtime.log.warn("Took up a runner that the ledger did not have", { pool, runner: name });
     }),
   );
+  return strays.length === 0;
 }
 
 function fromPod(pod: Pod, home: Home, at: Millis): Runner {

@@ -30,7 +30,7 @@ export async function adoptOrphans(audit: Audit, home: Home, knownPools: readonl
     (await loadPoolEntries(ledger)).map((entry) => entry.name),
     suspects,
   )) {
-    if (!audit.hasTime() || !(await survey.lacksPod(name))) continue;
+    if (!audit.hasTime() || !(await survey.lacksPod(name, [home]))) continue;
     await listPool(ledger, ORPHANS, home);
     await ledger.update(
       slots.runner(ORPHANS, name),

@@ -2,8 +2,10 @@ import pLimit from "p-limit";
 import { awaitsProofSince } from "../core/clean-up.ts";
 import { isKnownJobless } from "../core/deadlines.ts";
 import type { JobSighting } from "../core/job.ts";
+import { surroundingsAt } from "../core/outages.ts";
 import type { Home } from "../core/pool.ts";
 import { coveredRuns } from "../core/run-cover.ts";
+import { same } from "../core/same.ts";
 import { isInScope, ownerOf, type Whereabouts } from "../core/scope.ts";
 import { MINUTE, type Millis } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
@@ -20,35 +22,50 @@ const EVENT_LAG = MINUTE;
 
 /** Has each scope's source look for what the ledger has missed, and tells the pools that wait on that. */
 export async function recoverAll(audit: Audit, homes: readonly Home[]): Promise<void> {
-  const { ledger, runtime, survey, connections } = audit;
-  const knownAt = new Map<string, Millis | undefined>();
+  const { survey, connections } = audit;
   const claimed = new Set<string>();
-  await settleAll(
-    homes.map(async (home) => {
-      if ((await survey.registrations(home)).failure || !audit.hasTime()) return;
-      const recovery = recoveryFor(audit, home.scope, homes, claimed);
-      knownAt.set(home.scope, await connections.source(home).recover(recovery));
-    }),
-  );
-
-  await settleAll(
-    [...audit.partitions].map(async ([pool, partition]) => {
-      if (proofsWanted(partition).length === 0) return;
-      // A pool that has moved has runners in two scopes, and one time must hold for both.
-      const times = [...partition.runners.values()].map(({ home }) => knownAt.get(home.scope));
-      if (!times.every((time) => time !== undefined)) return;
-      const runningJobsKnownAt = Math.min(...new Set(times));
-      if (runningJobsKnownAt === partition.surroundings?.runningJobsKnownAt) return;
-      await ledger.update(slots.surroundings(pool), (known) => known && { ...known, runningJobsKnownAt });
-      await runtime.queue.send({ pool });
-    }),
-  );
+  const recover = async (home: Home): Promise<Millis | undefined> =>
+    survey.isRefused(home) || !audit.hasTime()
+      ? undefined
+      : connections.source(home).recover(recoveryFor(audit, home.scope, homes, claimed));
+  const knownAt = new Map(homes.map((home) => [home.scope, recover(home)]));
+  await settleAll([
+    ...knownAt.values(),
+    ...[...audit.partitions.keys()].map((pool) => tellPool(audit, pool, knownAt)),
+  ]);
 }
 
-function proofsWanted({ runners, surroundings }: Partition): Millis[] {
-  return [...runners.values()]
-    .flatMap((runner) => awaitsProofSince(runner) ?? [])
-    .filter((since) => !surroundings || !isKnownJobless(since, surroundings));
+/** Stores when the running jobs of the pool's scopes were last known, if a runner waits for that. */
+async function tellPool(
+  { ledger, runtime, partitions }: Audit,
+  pool: string,
+  knownAt: ReadonlyMap<string, Promise<Millis | undefined>>,
+): Promise<void> {
+  const partition = partitions.get(pool);
+  if (!partition || proofsWanted(partition).length === 0) return;
+  const scopes = [...new Set([...partition.runners.values()].map(({ home }) => home.scope))].sort();
+  const times = await Promise.all(scopes.map((scope) => knownAt.get(scope)));
+  const byScope = scopes.flatMap((scope, index) =>
+    times[index] === undefined ? [] : { scope, at: times[index] },
+  );
+  if (byScope.length === 0) return;
+  const { runningJobsKnownAt, runningJobsKnownIn } = partition.surroundings ?? {};
+  const news = {
+    runningJobsKnownAt:
+      byScope.length === scopes.length ? Math.min(...byScope.map(({ at }) => at)) : runningJobsKnownAt,
+    runningJobsKnownIn: scopes.length > 1 ? byScope : undefined,
+  };
+  if (same(news, { runningJobsKnownAt, runningJobsKnownIn })) return;
+  await ledger.update(slots.surroundings(pool), (known) => known && { ...known, ...news });
+  await runtime.queue.send({ pool });
+}
+
+function proofsWanted({ runners, surroundings }: Partition, scope?: string): Millis[] {
+  return [...runners.values()].flatMap((runner) => {
+    const since = awaitsProofSince(runner);
+    if (since === undefined || (scope ?? runner.home.scope) !== runner.home.scope) return [];
+    return surroundings && isKnownJobless(since, surroundingsAt(surroundings, runner.home)) ? [] : since;
+  });
 }
 
 /** A scope that is in trouble is passed over, and its own sweep finds the job later. */
@@ -58,7 +75,7 @@ async function reread(
   job: JobSighting,
 ): Promise<JobSighting | undefined> {
   for (const home of homes.filter(({ scope }) => isInScope(job, scope))) {
-    if (!(await audit.survey.registrations(home)).failure)
+    if (!audit.survey.isRefused(home))
       return audit.connections.source(home).readJob(job, undefined, "recovery");
   }
   return undefined;
@@ -79,7 +96,7 @@ function recoveryFor(audit: Audit, scope: string, homes: readonly Home[], claime
   const enterprises = new Map(
     rows.filter((row) => row.enterprise).map((row) => [owner(row), row.enterprise]),
   );
-  const wanted = partitions.flatMap(proofsWanted);
+  const wanted = partitions.flatMap((partition) => proofsWanted(partition, scope));
 
   const recorder = new JobRecorder(ledger, runtime.deployment);
   const limit = pLimit(LEDGER_WIDTH);

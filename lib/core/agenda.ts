@@ -1,5 +1,7 @@
 import type { Avoidance } from "./avoidance.ts";
 import type { AnyJobRef, Job, JobRef } from "./job.ts";
+import type { System } from "./outages.ts";
+import type { Home } from "./pool.ts";
 import type { Runner } from "./runner.ts";
 import type { Shield } from "./shield.ts";
 import type { Fault, Hold, Lane } from "./snapshot.ts";
@@ -43,6 +45,8 @@ export type Action =
   | { kind: "forget-loss"; job: number }
   | { kind: "forget-notices"; instance: string }
   | { kind: "drop-scale-set"; scope: string }
+  /** `lost` are the systems that have been given up there. */
+  | { kind: "forget-home"; home: Home; lost: System[] }
   | { kind: "close-pool" };
 
 const LANES: Partial<Record<Action["kind"], Lane>> = {
@@ -56,6 +60,7 @@ const LANES: Partial<Record<Action["kind"], Lane>> = {
   "review-run": "reruns",
   "delete-pod": "cluster",
   "close-pool": "cluster",
+  "forget-home": "cluster",
   "read-registration": "github",
   deregister: "github",
   withdraw: "withdrawal",

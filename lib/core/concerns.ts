@@ -19,8 +19,8 @@ export const PATIENCE: Record<Concern, Millis> = {
 const NO_CONCERN = new Set([
   // Someone asked for these.
   ...["not-configured", "draining", "uninstalled", "fallback", "overflow", "jobs-held-back"],
-  // It stops nothing.
-  "group-unread",
+  // These stop nothing.
+  ...["group-unread", "former-home", "slow-listing"],
   // These have alarms of their own.
   ...["paused", "github-rate-limited"],
   // A healthy pool can have these all day. One that does harm shows as a long wait, or as too few runners.

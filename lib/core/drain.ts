@@ -1,5 +1,6 @@
 import type { Agenda } from "./agenda.ts";
 import { isCleanedUp } from "./clean-up.ts";
+import { leaveHomes } from "./former-homes.ts";
 import { tendLosses } from "./losses.ts";
 import { hadJob, type Runner } from "./runner.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
@@ -26,6 +27,7 @@ export function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agend
     );
     return;
   }
+  leaveHomes(snapshot, true, agenda);
   if (uninstall) {
     agenda.hold(
       "uninstalled",

@@ -1,6 +1,7 @@
 import type { Agenda } from "./agenda.ts";
 import { inWords } from "./causes.ts";
-import { duringOutage } from "./outages.ts";
+import { partsOf } from "./lane-keys.ts";
+import { duringOutage, outagesAt } from "./outages.ts";
 import type { Census, Sizing } from "./sizing.ts";
 import type { Lane, Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
@@ -18,12 +19,22 @@ const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
 };
 
 /** Says what holds the pool back from outside. */
-export function reportObstacles({ state, surroundings }: Snapshot, agenda: Agenda): void {
-  for (const [lane, words] of Object.entries(LANE_WORDS) as [Lane, string][]) {
-    const obstacle = state.obstacles[lane];
-    if (obstacle) agenda.hold(obstacle.cause, `${words}: ${inWords(obstacle)}. Rollcall keeps trying.`);
+export function reportObstacles({ state, surroundings, home }: Snapshot, agenda: Agenda): void {
+  const closed = Object.entries(state.obstacles).map(([key, obstacle]) => ({ ...partsOf(key), obstacle }));
+  for (const [name, words] of Object.entries(LANE_WORDS)) {
+    for (const { place, obstacle } of closed.filter(({ lane }) => lane === name)) {
+      const where = place === undefined ? "" : ` in ${place}`;
+      if (obstacle)
+        agenda.hold(obstacle.cause, `${words}${where}: ${inWords(obstacle)}. Rollcall keeps trying.`);
+    }
   }
-  for (const outage of surroundings.outages) {
+  if (surroundings.slowListings) {
+    agenda.hold(
+      "slow-listing",
+      `The audit cannot list all of ${surroundings.slowListings.join(", or of ")}. It reads the pool's own by name, and may notice changes late.`,
+    );
+  }
+  for (const outage of home ? outagesAt(surroundings.outages, home) : surroundings.outages) {
     if (duringOutage([outage], outage.system, agenda.now)) {
       agenda.hold(
         outage.cause,

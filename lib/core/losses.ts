@@ -1,7 +1,7 @@
 import type { Agenda } from "./agenda.ts";
 import type { JobRef } from "./job.ts";
 import { outgrewJobPod } from "./job-pods.ts";
-import type { Outage } from "./outages.ts";
+import { type Outage, outagesAt } from "./outages.ts";
 import { passedOwnLimit } from "./pod-facts.ts";
 import type { Runner } from "./runner.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -67,7 +67,7 @@ export function tendLosses(
       !runner.lossNoted &&
       !isLossUnread(runner) &&
       lostItsJob(runner) &&
-      !endedUnseen(runner, surroundings.outages)
+      !endedUnseen(runner, outagesAt(surroundings.outages, runner.home))
     )
       agenda.add({ kind: "note-loss", runner: runner.name });
   }

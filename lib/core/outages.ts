@@ -1,4 +1,6 @@
 import type { WaitCause } from "./causes.ts";
+import type { Home } from "./pool.ts";
+import type { Surroundings } from "./snapshot.ts";
 import { HOUR, type Millis, SECOND } from "./time.ts";
 
 export type System = "github" | "cluster";
@@ -11,6 +13,8 @@ export interface Failure {
 /** A stretch in which the audit could not list. While it lasts, `to` is a little ahead of the present. */
 export interface Outage extends Failure {
   system: System;
+  /** As `placeOf` gives it. An earlier release stored none, which stands for all. */
+  place?: string;
   from: Millis;
   to: Millis;
 }
@@ -20,19 +24,47 @@ const AUDIT_PERIOD = 60 * SECOND;
 const LOOK_AHEAD = 90 * SECOND;
 const REMEMBERED = 2 * HOUR;
 
+/** The part of a system that fails as one. Rights in a cluster are given by namespace. */
+export function placeOf(system: System, { cluster, namespace, scope }: Home): string {
+  return system === "cluster" ? `${cluster}/${namespace}` : scope;
+}
+
+export function outagesAt(outages: readonly Outage[], home: Home): Outage[] {
+  return outages.filter(({ system, place }) => place === undefined || place === placeOf(system, home));
+}
+
+/** As they are for the runners of one home, whatever becomes of the pool's other homes. */
+export function surroundingsAt(surroundings: Surroundings, home: Home): Surroundings {
+  const { outages, runningJobsKnownAt, runningJobsKnownIn } = surroundings;
+  if (outages.length === 0 && !runningJobsKnownIn) return surroundings;
+  return {
+    outages: outagesAt(outages, home),
+    runningJobsKnownAt:
+      runningJobsKnownIn?.find(({ scope }) => scope === home.scope)?.at ?? runningJobsKnownAt,
+  };
+}
+
+/** What came of one audit's listings of a place. */
+export interface Health {
+  system: System;
+  place: string;
+  askedAt: Millis;
+  failure: Failure | undefined;
+}
+
 export function noteHealth(
   outages: readonly Outage[],
-  system: System,
-  failure: Failure | undefined,
+  { system, place, askedAt, failure }: Health,
   now: Millis,
 ): Outage[] {
-  const open = outages.find((outage) => outage.system === system && outage.to > now);
+  const open = outages.find((outage) => outage.place === place && outage.to > askedAt);
   const others = outages.filter((outage) => outage !== open && now - outage.to < REMEMBERED);
-  if (!failure) return open ? [...others, { ...open, to: now }] : others;
+  if (!failure) return open ? [...others, { ...open, to: Math.min(now, open.to) }] : others;
   return [
     ...others,
     {
       system,
+      place,
       cause: failure.cause,
       detail: failure.detail,
       from: open?.from ?? now - AUDIT_PERIOD,

@@ -3,7 +3,7 @@ import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import type { Demand } from "./demand.ts";
 import type { Pace } from "./limit.ts";
 import { poolsFor } from "./matching.ts";
-import { duringOutage } from "./outages.ts";
+import { duringOutage, outagesAt } from "./outages.ts";
 import { type Pool, usesScaleSet } from "./pool.ts";
 import { hadJob, isUnderWay, type Runner } from "./runner.ts";
 import type { Census } from "./sizing.ts";
@@ -115,7 +115,10 @@ function ability(
     (obstacle) =>
       obstacle && !SHARED_TROUBLE.includes(obstacle.cause) && agenda.due(obstacle.since + CLUSTER_PATIENCE),
   );
-  if (pace.backingOff || duringOutage(snapshot.surroundings.outages, "cluster", agenda.now))
+  if (
+    pace.backingOff ||
+    duringOutage(outagesAt(snapshot.surroundings.outages, pool.home), "cluster", agenda.now)
+  )
     return { stuck: true, able: census.idle };
   if (!refused && !free.some(hopeless))
     return { stuck: false, able: Math.max(0, census.wanted - census.busy) };

@@ -9,13 +9,16 @@ import { tendLive } from "./deadlines.ts";
 import type { Demand } from "./demand.ts";
 import { drain, isVacated } from "./drain.ts";
 import { isFallingBack } from "./fallback.ts";
+import { isOutOfSight, leaveHomes, writeOff } from "./former-homes.ts";
 import { awaitingRemoval, grow } from "./growth.ts";
 import { reportObstacles, reportShortfall } from "./holds.ts";
 import { instancesOf, tendJobPods } from "./job-pods.ts";
+import { homeOf, isFutile, laneKey } from "./lane-keys.ts";
 import { backoff, currentFaults, standingFaults, withPause, withProof } from "./limit.ts";
 import { tendLosses } from "./losses.ts";
 import { reportSetAside } from "./malformed.ts";
 import { templateHash } from "./names.ts";
+import { surroundingsAt } from "./outages.ts";
 import { relieve, type Spill } from "./overflow.ts";
 import type { Pool } from "./pool.ts";
 import { hadJob, isIdle, isUnderWay, type Runner } from "./runner.ts";
@@ -83,10 +86,16 @@ export function plan(
 
   const runners = snapshot.runners.map((runner) => judge(runner, snapshot, agenda));
   const live = runners.filter(
-    (runner, index) => runner === snapshot.runners[index] && !runner.ending && !runner.retirement,
+    (runner, index) =>
+      runner === snapshot.runners[index] &&
+      !runner.ending &&
+      !runner.retirement &&
+      !isOutOfSight(runner, snapshot, now),
   );
   // A runner whose ending or retirement is being withdrawn is supply already, and has had its step.
-  const revived = runners.filter((runner, index) => runner !== snapshot.runners[index] && !runner.ending);
+  const revived = runners.filter(
+    (runner, index) => runner !== snapshot.runners[index] && !runner.ending && !runner.retirement,
+  );
 
   const decided = pool
     ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
@@ -101,9 +110,13 @@ export function plan(
   reportSetAside(snapshot.setAside ?? [], agenda);
 
   if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
+  const byName = new Map(runners.map((runner) => [runner.name, runner]));
   const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {
     const lane = laneOf(action);
-    const obstacle = lane && snapshot.state.obstacles[lane];
+    if (!lane) return true;
+    const home = homeOf(action, byName);
+    if (isFutile(action, lane, home, snapshot, now)) return false;
+    const obstacle = snapshot.state.obstacles[laneKey(lane, home, snapshot.home)];
     return !obstacle || agenda.due(obstacle.retryAt);
   });
   const said = new Set(agenda.holds.map(({ code }) => code));
@@ -120,12 +133,8 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   // An ending can be withdrawn, as when a silent node comes back, until we have acted on it.
   const actedOn =
     runner.podDeletedAt !== undefined || (runner.deregisteredAt !== undefined && !hadJob(runner));
-  const found = classify(
-    runner,
-    noticesFor(snapshot, runner),
-    snapshot.surroundings.outages,
-    snapshot.instances,
-  );
+  const surroundings = surroundingsAt(snapshot.surroundings, runner.home);
+  const found = classify(runner, noticesFor(snapshot, runner), surroundings.outages, snapshot.instances);
   const ending = found ?? (actedOn ? runner.ending : undefined);
 
   if (!same(ending, runner.ending) || (!ending && runner.retirement && hadJob(runner))) {
@@ -133,10 +142,16 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
       ? amend({ ending, endedAt: runner.endedAt ?? agenda.now })
       : amend({ ending, endedAt: undefined, retirement: undefined, givenUp: undefined });
   }
+  const step = writeOff(runner, snapshot, agenda.now);
+  if (step?.kind === "amend-runner") return amend(step.changes);
+  if (step) {
+    agenda.add(step);
+    return runner;
+  }
   checkOpenJob(runner, agenda);
   tendJobPods(runner, agenda);
   releaseShield(runner, agenda);
-  if (ending) cleanUp(runner, ending, snapshot.surroundings, agenda);
+  if (ending) cleanUp(runner, ending, surroundings, agenda);
   else if (runner.retirement)
     agenda.add({
       kind: runner.retirement.cause === "doomed" ? "withdraw" : "deregister",
@@ -169,7 +184,7 @@ function run(
   const proof = withProof(state.limit, runners, template);
   const resetAt = state.orders?.reset?.at ?? 0;
   const standing = standingFaults(faults, proof, template).filter(({ at }) => at > resetAt);
-  const limit = withPause(proof, standing, pool, snapshot.surroundings, agenda);
+  const limit = withPause(proof, standing, pool, surroundingsAt(snapshot.surroundings, pool.home), agenda);
   const suspects = runners.filter(
     ({ ending, template: its }) =>
       ending?.kind === "unsettled" &&
@@ -193,12 +208,15 @@ function run(
   const badNodes = heeded(suspectNodes, pool.name);
   reportSuspects(badNodes, agenda);
   for (const runner of untouched) {
-    tendLive(runner, pool, snapshot.surroundings, nodeWaits, agenda);
+    tendLive(runner, pool, surroundingsAt(snapshot.surroundings, runner.home), nodeWaits, agenda);
     tendShield(runner, pool, earmarks, demand, agenda);
   }
   const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
   const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;
-  const leaving = awaitingRemoval(runners, snapshot);
+  const leaving = awaitingRemoval(
+    runners.filter(({ home }) => home.scope === pool.home.scope),
+    snapshot,
+  );
   const launched = grow(
     {
       pool,
@@ -217,6 +235,7 @@ function run(
   markSpares(census.supply, demand.queued, agenda);
   reportShortfall(census, sizing, agenda);
   if (settled) dropUnusedSets(pool, snapshot, agenda);
+  leaveHomes(snapshot, settled, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
   const { capacity, spill } = relieve({ pool, demand, census, pace, limit, nodeWaits, snapshot }, agenda);

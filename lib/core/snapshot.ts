@@ -1,5 +1,6 @@
 import type { FaultCause, WaitCause } from "./causes.ts";
 import type { Concerns } from "./concerns.ts";
+import type { FormerHome } from "./former-homes.ts";
 import type { Job } from "./job.ts";
 import type { LastLines } from "./last-lines.ts";
 import type { Loss } from "./losses.ts";
@@ -50,6 +51,9 @@ export type Lane =
   | "routine"
   | "reruns"
   | "sweep";
+
+/** Calls to a home that the pool has left have lanes of their own. */
+export type LaneKey = Lane | `${Lane} ${string}`;
 
 export interface Obstacle {
   cause: WaitCause;
@@ -102,7 +106,7 @@ export interface PoolState {
   /** What it last told the pool that takes its overflow. */
   spilled?: { spill: Spill; at: Millis };
   limit: LimitState;
-  obstacles: Partial<Record<Lane, Obstacle>>;
+  obstacles: Partial<Record<LaneKey, Obstacle>>;
   holds: Hold[];
 }
 
@@ -115,6 +119,11 @@ export interface Surroundings {
   outages: Outage[];
   /** Every job that was running at this time has been recorded on its runner. */
   runningJobsKnownAt?: Millis;
+  /** The same by scope, while the pool has runners in several. */
+  runningJobsKnownIn?: { scope: string; at: Millis }[];
+  /** What the last audit could list only in part, and why. */
+  slowListings?: string[];
+  formerHomes?: FormerHome[];
 }
 
 export interface InstanceNotices {
@@ -125,6 +134,8 @@ export interface InstanceNotices {
 
 /** One pool's partition of the ledger. */
 export interface Snapshot {
+  /** Where the pool is configured to be, even while it is uninstalled. */
+  home?: Home;
   state: PoolState;
   surroundings: Surroundings;
   runners: readonly Runner[];

@@ -1,8 +1,9 @@
 import type { SQSBatchResponse } from "aws-lambda";
 import * as z from "zod/mini";
+import { withCircuitBreaker, withDeadline } from "../bounds.ts";
 import { Connections } from "../connections.ts";
 import { POOL_NAME } from "../core/names.ts";
-import { SECOND } from "../core/time.ts";
+import { type Millis, SECOND } from "../core/time.ts";
 import { JobRecorder } from "../facts/record-job.ts";
 import { parseJson } from "../json.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -14,6 +15,7 @@ import { chain, type Handler } from "./chain.ts";
 
 /** A step that has begun can take several calls, and the lease is released after it. */
 const TIME_TO_FINISH = 40 * SECOND;
+const TIME_TO_STORE = 10 * SECOND;
 
 const wakeSchema = z.object({ pool: z.string().check(z.regex(POOL_NAME)) });
 
@@ -24,10 +26,21 @@ export interface Wakes {
 export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBatchResponse> {
   const ledger = new Ledger(runtime.store, runtime.random, runtime);
   const jobs = new JobRecorder(ledger, runtime.deployment);
-  const services: Services = { runtime, ledger, jobs, connections: new Connections(runtime, ledger) };
+  let timeLeft = (): Millis => Infinity;
+  const transport = withDeadline(
+    withCircuitBreaker(runtime.transport, runtime.clock),
+    () => timeLeft() - TIME_TO_STORE,
+  );
+  const services: Services = {
+    runtime,
+    ledger,
+    jobs,
+    connections: new Connections({ ...runtime, transport }, ledger),
+  };
 
   return chain(runtime.log, async ({ Records }, context) => {
-    const hasTime = (more = 0): boolean => context.getRemainingTimeInMillis() > TIME_TO_FINISH + more;
+    timeLeft = () => context.getRemainingTimeInMillis();
+    const hasTime = (more = 0): boolean => timeLeft() > TIME_TO_FINISH + more;
     const wakes = Records.map(({ messageId, body }) => ({
       messageId,
       pool: parseJson(body, wakeSchema)?.pool,

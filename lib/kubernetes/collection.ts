@@ -49,17 +49,25 @@ export class Collection<T> {
   ) {}
 
   async list(): Promise<{ items: T[]; version: string }> {
+    const all: { items: T[]; version: string } = { items: [], version: "" };
+    for await (const { items, version } of this.pages()) {
+      all.items.push(...items);
+      all.version = version;
+    }
+    return all;
+  }
+
+  async *pages(): AsyncIterable<{ items: T[]; version: string; more: boolean }> {
     const schema = listSchemaOf(this.item);
-    const items: T[] = [];
     for (let token: string | undefined; ; ) {
       const { value, refusal } = await this.api.send(
         { route: this.route({ limit: PAGE_SIZE, token }) },
         schema,
       );
       if (refusal) throw obstruction(refusal);
-      items.push(...value.items);
       token = value.metadata.continue;
-      if (!token) return { items, version: value.metadata.resourceVersion };
+      yield { items: value.items, version: value.metadata.resourceVersion, more: Boolean(token) };
+      if (!token) return;
     }
   }
 

@@ -19,8 +19,9 @@ export async function follow<T>(
   collection: Collection<T>,
   sink: Sink<T>,
   signal: AbortSignal,
-  listed?: Listed<T>,
+  listing?: Promise<Listed<T> | undefined>,
 ): Promise<void> {
+  const listed = listing && (await unlessStopped(signal, () => listing));
   // The listing is emptied, since this call and its caller would otherwise hold every object until they end.
   if (listed) sink.replace(listed.items.splice(0), true);
   let version = listed?.version;
@@ -29,9 +30,10 @@ export async function follow<T>(
 
   const watchOnce = async (): Promise<void> => {
     if (version === undefined) {
-      const listing = await collection.list();
-      sink.replace(listing.items, first);
-      [version, first] = [listing.version, false];
+      const anew = await unlessStopped(signal, () => collection.list());
+      if (!anew) return;
+      sink.replace(anew.items, first);
+      [version, first] = [anew.version, false];
     }
     const watch = await unlessStopped(signal, collection.watch.bind(collection, version), (late) =>
       late.close(),

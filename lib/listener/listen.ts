@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
 import type { Connections } from "../connections.ts";
 import { configurationHash, JOB_POD_LABEL, poolFinder, randomId } from "../core/names.ts";
 import { makesJobPods } from "../core/pod-options.ts";
@@ -9,11 +10,10 @@ import { knownPools, namespacesOf } from "../facts/list-pool.ts";
 import { podSelector } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { viewPartition } from "../ledger/partition.ts";
-import { Obstructed } from "../obstructed.ts";
-import type { Runtime } from "../runtime.ts";
-import { settleAll } from "../settle.ts";
+import type { Clock, Runtime } from "../runtime.ts";
+import { settleAll, waitAtMost } from "../settle.ts";
 import { ClusterView } from "./cluster-view.ts";
-import { follow } from "./follow.ts";
+import { follow, type Listed } from "./follow.ts";
 import { Poller } from "./poller.ts";
 import { RENEWAL, Shift } from "./shift.ts";
 import { Witness } from "./witness.ts";
@@ -25,6 +25,10 @@ const IDLE_LIMIT = 5 * MINUTE;
 /** Time for the successor to list and begin its watches. */
 const OVERLAP = 15 * SECOND;
 const TIME_TO_FINISH = 30 * SECOND;
+const QUICK_LISTING = SECOND;
+/** A listing that outlasts a request's timeout has had an answer, and so has pods. */
+const ONE_PAGE = 15 * SECOND;
+const POOLS_AT_ONCE = 10;
 
 /** Watches pods and nodes for one invocation. That only makes the ledger learn sooner. It also polls the scale sets, which depend on it. */
 export async function listen(
@@ -41,29 +45,16 @@ export async function listen(
   if (call === "none") return;
 
   const pools = await knownPools(ledger, deployment);
-  const namespaces = await Promise.all(
-    namespacesOf(pools).map(async (home) => {
-      const pods = connections.cluster(home).pods(home.namespace, podSelector(deployment.id));
-      // The audit reports a namespace that cannot be listed.
-      const listed = await pods.list().catch((error: unknown) => {
-        if (!(error instanceof Obstructed)) throw error;
-        return undefined;
-      });
-      return { home, pods, listed };
-    }),
-  );
-  const hasPods = namespaces.some(({ listed }) => listed?.items.length);
+  const namespaces = namespacesOf(pools).map((home) => {
+    const pods = connections.cluster(home).pods(home.namespace, podSelector(deployment.id));
+    // The watch lists again after a failure, and the audit reports it.
+    return { home, pods, listed: pods.list().catch(() => undefined) };
+  });
   const polled = deployment.pools.filter(usesScaleSet);
-  if (
-    !(
-      call === "relief" ||
-      polled.length > 0 ||
-      hasPods ||
-      (await isLaunching(ledger, [...pools.keys()], clock.now()))
-    ) ||
-    !(await shift.begin())
-  )
-    return;
+  const listings = namespaces.map(({ listed }) => listed);
+  const needed =
+    call === "relief" || polled.length > 0 || (await hasWork(clock, ledger, [...pools.keys()], listings));
+  if (!needed || !(await shift.begin())) return;
 
   const stop = new AbortController();
   // Each pool and each watch listens for it.
@@ -119,10 +110,27 @@ function poolsWithJobPods({ pools }: Deployment, { cluster, namespace }: Home): 
     .map(({ name }) => name);
 }
 
+/** Decides as soon as any namespace shows a pod, so that a slow or dead cluster delays no other's watch. */
+async function hasWork(
+  clock: Clock,
+  ledger: Ledger,
+  pools: readonly string[],
+  listings: readonly Promise<Listed<unknown> | undefined>[],
+): Promise<boolean> {
+  const hasPods = Promise.any(
+    listings.map(async (listing) => (await listing)?.items.length || Promise.reject()),
+  ).then(Boolean, () => false);
+  if ((await waitAtMost(clock, QUICK_LISTING, hasPods)) && (await hasPods)) return true;
+  if (await isLaunching(ledger, pools, clock.now())) return true;
+  return !(await waitAtMost(clock, ONE_PAGE, hasPods)) || hasPods;
+}
+
 /** Pods that crash and are cleared away can come and go between two runs of the schedule, every time. */
 async function isLaunching(ledger: Ledger, pools: readonly string[], now: Millis): Promise<boolean> {
-  const partitions = await Promise.all(pools.map((pool) => viewPartition(ledger, pool)));
-  return partitions.some(({ runners }) =>
-    [...runners.values()].some((runner) => !hadJob(runner) && now - runner.launchedAt < IDLE_LIMIT),
+  const launching = await pLimit(POOLS_AT_ONCE).map(pools, async (pool) =>
+    [...(await viewPartition(ledger, pool)).runners.values()].some(
+      (runner) => !hadJob(runner) && now - runner.launchedAt < IDLE_LIMIT,
+    ),
   );
+  return launching.includes(true);
 }

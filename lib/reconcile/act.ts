@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { type Action, laneOf } from "../core/agenda.ts";
+import { homeOf } from "../core/lane-keys.ts";
 import type { Runner } from "../core/runner.ts";
 import { shuffled } from "../core/shuffled.ts";
 import type { Fault } from "../core/snapshot.ts";
@@ -13,7 +14,7 @@ import { amendJob, checkJob, forgetJob, watchRepository } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import { offerJobs } from "./offers.ts";
 import type { Pass, Row } from "./pass.ts";
-import { closePool, deletePod, deregister, forgetRunner, withdraw } from "./removal.ts";
+import { closePool, deletePod, deregister, forgetHome, forgetRunner, withdraw } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 import { shield } from "./shield.ts";
@@ -28,14 +29,18 @@ export async function act(pass: Pass, actions: readonly Action[]): Promise<void>
   const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => !lane.endsWith("registration"));
   const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
   // Each step is bound to its row now, so that it sees the version that was planned on.
-  const steps = ordered.map((action) => ({ action, step: stepFor(pass, action) }));
+  const steps = ordered.map((action) => ({
+    action,
+    step: stepFor(pass, action),
+    home: homeOf(action, pass.partition.runners),
+  }));
   await settleAll(
-    steps.map(({ action, step }) => {
+    steps.map(({ action, step, home }) => {
       const lane = laneOf(action);
       if (!step) return undefined;
       // A launch passes through several lanes, and enters each itself.
       if (lane === "pod-creation" || action.kind === "register") return step();
-      return lane ? pass.lanes.run(lane, step) : ledgerLimit(step);
+      return lane ? pass.lanes.run(lane, step, home) : ledgerLimit(step);
     }),
   );
   if (actions.some(({ kind }) => kind === "launch" || kind === "create-pod"))
@@ -119,6 +124,8 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       };
     case "drop-scale-set":
       return () => dropScaleSet(pass, action.scope);
+    case "forget-home":
+      return () => forgetHome(pass, action.home, action.lost);
     case "close-pool":
       return () => closePool(pass);
   }

@@ -1,5 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Lane, Obstacle, PoolState } from "../core/snapshot.ts";
+import { laneKey } from "../core/lane-keys.ts";
+import type { Home } from "../core/pool.ts";
+import type { Lane, LaneKey, Obstacle, PoolState } from "../core/snapshot.ts";
 import { doubling, MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { Obstructed } from "../obstructed.ts";
 import type { Clock } from "../runtime.ts";
@@ -26,22 +28,25 @@ const FORGOTTEN_AFTER = 2 * MINUTE;
 /** Runs outside calls a few at a time. After a failure a lane closes, and reopens for one call at a time. */
 export class Lanes {
   readonly obstacles: PoolState["obstacles"] = {};
-  private readonly limits = new Map<Lane, LimitFunction>();
+  private readonly limits = new Map<LaneKey, LimitFunction>();
   private nextPodAt: Millis = -Infinity;
 
   constructor(
     known: PoolState["obstacles"],
     private readonly clock: Clock,
     private readonly hasTime: () => boolean,
+    /** Where the pool is configured to be. */
+    private readonly present: Home | undefined,
   ) {
-    for (const [lane, obstacle] of Object.entries(known) as [Lane, Obstacle][]) {
+    for (const [lane, obstacle] of Object.entries(known) as [LaneKey, Obstacle][]) {
       if (clock.now() < obstacle.retryAt + FORGOTTEN_AFTER) this.obstacles[lane] = obstacle;
     }
   }
 
   /** Undefined if the work was obstructed or not begun. A later plan asks for it again. */
-  run<T>(lane: Lane, work: () => Promise<T>): Promise<T | undefined> {
-    const limit = this.limits.get(lane) ?? pLimit(this.obstacles[lane] ? 1 : WIDTH[lane]);
+  run<T>(kind: Lane, work: () => Promise<T>, home?: Home): Promise<T | undefined> {
+    const lane = laneKey(kind, home, this.present);
+    const limit = this.limits.get(lane) ?? pLimit(this.obstacles[lane] ? 1 : WIDTH[kind]);
     this.limits.set(lane, limit);
     return limit(async () => {
       const paced = lane === "pod-creation";
@@ -54,7 +59,7 @@ export class Lanes {
         if (paced && result) this.nextPodAt = Math.max(this.nextPodAt, this.clock.now()) + BETWEEN_PODS;
         if (before && this.obstacles[lane] === before) {
           delete this.obstacles[lane];
-          limit.concurrency = WIDTH[lane];
+          limit.concurrency = WIDTH[kind];
         }
         return result;
       } catch (error) {
@@ -67,7 +72,7 @@ export class Lanes {
   }
 
   /** Calls that fail together count as one try. */
-  private obstruct(lane: Lane, { failure, retryAt = 0 }: Obstructed, before: Obstacle | undefined): void {
+  private obstruct(lane: LaneKey, { failure, retryAt = 0 }: Obstructed, before: Obstacle | undefined): void {
     const now = this.clock.now();
     const tries = (before?.tries ?? 0) + 1;
     const paced = now + doubling(2 * SECOND, tries, 30 * SECOND);

@@ -8,6 +8,7 @@ import { withPodRead, withRegistration } from "../core/observation.ts";
 import { podFacts } from "../core/pod-facts.ts";
 import type { Pool } from "../core/pool.ts";
 import type { Runner } from "../core/runner.ts";
+import { same } from "../core/same.ts";
 import { SECOND } from "../core/time.ts";
 import { ADMISSION_TIMEOUT } from "../kubernetes/api.ts";
 import { byName, byOffering, type Exclusion } from "../kubernetes/avoidance.ts";
@@ -162,8 +163,8 @@ export async function register(
 ): Promise<void> {
   const { launch, pod, home, name } = row;
   if (launch.stage !== "created" || !pod) return;
-  // Only the pool's present source is kept ready to register.
-  if (home.source !== pool.home.source || home.scope !== pool.home.scope) return retireOutdated(pass, row);
+  // Only the present source is kept ready, and a cluster that the pool has left must not close the lane.
+  if (!same(home, pool.home)) return retireOutdated(pass, row);
   const delivered = await pass.lanes.run(spare ? "spare-registration" : "registration", async () => {
     const registration = await deliverConfig(pass, pool, row, pod.uid, attempt, spare ? "upkeep" : "launch");
     const secretAt = pass.now();

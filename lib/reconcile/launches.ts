@@ -35,7 +35,7 @@ export class Launches {
 
   /** A slow creation must end while the reconciler can still work, or it would hold the lease and do nothing. */
   get mayBegin(): boolean {
-    return !this.wasSlow || this.hasTime(ADMISSION_TIMEOUT);
+    return this.hasTime(this.wasSlow ? ADMISSION_TIMEOUT : 0);
   }
 
   get isIdle(): boolean {

@@ -1,6 +1,7 @@
 import { NO_DEMAND } from "../core/demand.ts";
 import { randomId } from "../core/names.ts";
 import { standingOrders } from "../core/orders.ts";
+import { surroundingsAt } from "../core/outages.ts";
 import { withOverflow } from "../core/overflow.ts";
 import { type Plan, plan } from "../core/plan.ts";
 import { withinGroup } from "../core/runner-group.ts";
@@ -27,12 +28,14 @@ const PLANS_PER_PASS = 8;
 /** After this long the snapshot is too old to plan on, and new jobs may be waiting to be read. */
 const LONGEST_PLANNING = 2 * SECOND;
 const SHORTEST_GAP = 500;
+/** Only a few reconcilers run at once, so a pool whose calls are slow goes to the back of the queue after this. */
+const TURN = 15 * SECOND;
 
-/** Brings one pool into line, pass after pass, until it is clean or `hasTime` says to stop. */
+/** Brings one pool into line, pass after pass, until it is clean, its turn is over or `mayGoOn` says to stop. */
 export async function reconcile(
   services: Services,
   name: string,
-  hasTime: (more?: Millis) => boolean,
+  mayGoOn: (more?: Millis) => boolean,
 ): Promise<void> {
   const { runtime, ledger } = services;
   const { clock, deployment } = runtime;
@@ -41,8 +44,12 @@ export async function reconcile(
   const lease = await Lease.acquire(ledger, clock, name, randomId(runtime.random));
   if (!lease) return;
 
-  const lanes = new Lanes(lease.state.obstacles, clock, hasTime);
-  const launches = new Launches(clock, hasTime);
+  let turnEndsAt: Millis | undefined;
+  const inTurn = (): boolean => clock.now() < (turnEndsAt ?? Infinity);
+  const launches = new Launches(clock, (more) => inTurn() && mayGoOn(more));
+  // The lease is held until the launches under way have ended, so the pool's other work goes on beside them.
+  const hasTime = (): boolean => mayGoOn() && (inTurn() || !launches.isIdle);
+  const lanes = new Lanes(lease.state.obstacles, clock, hasTime, pool?.home);
   let pass: Pass | undefined;
   try {
     for (;;) {
@@ -52,6 +59,7 @@ export async function reconcile(
       const leftRunning: LeftRunning = { runners: new Set(), noMore: false };
       launches.addTo(leftRunning);
       const partition = await loadAndMend(ledger, name, startedAt);
+      turnEndsAt ??= clock.now() + TURN;
       const orders = standingOrders(
         (partition.state ?? lease.state).orders,
         deployment.installation,
@@ -120,11 +128,15 @@ async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boo
   }
 
   const target = services.runtime.deployment.pools.find(({ name }) => name === pool?.overflowTo);
+  const home = services.runtime.deployment.pools.find(({ name }) => name === owner.pool)?.home;
   const startedAt = pass.now();
   for (let plans = 1; ; plans++) {
     const now = pass.now();
-    const snapshot = pass.partition.snapshot(pass.state);
-    const own = pool ? services.connections.source(pool.home).demand(pool, snapshot, now) : NO_DEMAND;
+    const snapshot = { ...pass.partition.snapshot(pass.state), home };
+    const atHome = home
+      ? { ...snapshot, surroundings: surroundingsAt(snapshot.surroundings, home) }
+      : snapshot;
+    const own = pool ? services.connections.source(pool.home).demand(pool, atHome, now) : NO_DEMAND;
     const demand = withOverflow(own, snapshot, target, now);
     const whole = await planWithinCap(pass, demand, (allowance) =>
       plan(pool, snapshot, demand, allowance, now),

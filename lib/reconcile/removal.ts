@@ -2,7 +2,9 @@ import type { Deletion } from "../core/agenda.ts";
 import type { Priority } from "../core/budget.ts";
 import { runnerRecord } from "../core/history.ts";
 import { withRegistration } from "../core/observation.ts";
-
+import { placeOf, type System } from "../core/outages.ts";
+import type { Home } from "../core/pool.ts";
+import { same } from "../core/same.ts";
 import { anchorName } from "../kubernetes/objects.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Partition } from "../ledger/partition.ts";
@@ -55,6 +57,39 @@ export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
   const removed = await ledger.remove(slot, row);
   pass.keep(row.name, removed ? undefined : await ledger.read(slot));
   if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
+}
+
+/** Takes a former home off the audit's list. What `lost` names there is left as it is. */
+export async function forgetHome(pass: Pass, home: Home, lost: readonly System[]): Promise<void> {
+  const { ledger, runtime } = pass.services;
+  const { partition, owner } = pass;
+  const { pool } = owner;
+  const others = (homes: readonly Home[] = []): Home[] => homes.filter((each) => !same(each, home));
+  const entry = await ledger.read(slots.pool(pool));
+  // Another home of the same namespace has the anchor deleted in its turn.
+  const shared = others(entry?.homes).some((each) => placeOf("cluster", each) === placeOf("cluster", home));
+  if (!shared && !lost.includes("cluster"))
+    await pass.cluster(home, (cluster) => cluster.deleteAnchor(home.namespace, anchorName(owner)));
+  if (lost.includes("github")) {
+    await ledger.remove(slots.scaleSet(pool, home.scope));
+    partition.scaleSets.delete(home.scope);
+  }
+
+  const listed = await ledger.update(
+    slots.pool(pool),
+    (known) => known && { ...known, homes: others(known.homes) },
+    entry,
+  );
+  pass.memory.listedHomes = listed?.homes;
+  partition.surroundings = await ledger.update(
+    slots.surroundings(pool),
+    (known) =>
+      known && { ...known, formerHomes: known.formerHomes?.filter((each) => !same(each.home, home)) },
+  );
+  const places = lost.map((system) => placeOf(system, home)).join(" and ");
+  if (lost.length > 0)
+    runtime.log.warn(`Gave up on ${places}. Remove by hand whatever the pool left there`, { pool });
+  else runtime.log.info("Nothing is left where the pool used to be", { pool, ...home });
 }
 
 /** The entry goes last, since it keeps the audit waking the pool until all else is gone. */

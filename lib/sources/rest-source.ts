@@ -9,6 +9,7 @@ import { type GitHubClient, read } from "../github/client.ts";
 import { readDeprecation } from "../github/deprecations.ts";
 import type { Reply } from "../github/http.ts";
 import { findJobOf, readJob } from "../github/jobs.ts";
+import type { Page } from "../github/page-cache.ts";
 import { isPublicRepository } from "../github/repositories.ts";
 import { listSelected } from "../github/runner-groups.ts";
 import { Runs } from "../github/runs.ts";
@@ -55,6 +56,7 @@ function registrationsIn(reply: Reply): Registration[] {
 /** What every source reads from the REST API, which alone says whether a runner is online or busy. */
 export abstract class RestSource {
   readonly runs: Runs;
+  private nextPage = 1;
   private readonly groups: Cached<Group[]>;
 
   constructor(
@@ -91,14 +93,25 @@ export abstract class RestSource {
     return reply.status === 404 ? undefined : registrationOf(read(reply, runnerSchema));
   }
 
-  list(): Promise<Registration[]> {
+  /** One that was left unfinished is taken up where it stopped, so that every page has its turn. */
+  async *list(): AsyncIterable<Page<Registration>> {
     const { routes, path: parameters } = this.github;
-    return this.github.pages({
+    const listing = {
       route: routes.listRunners,
       parameters,
       items: registrationsIn,
       priority: "upkeep",
-    });
+    } as const;
+    const first = this.nextPage;
+    for (let number = first, more = true; more; ) {
+      this.nextPage = 1;
+      const page = await this.github.page(listing, number);
+      const next = page.more ? number + 1 : 1;
+      more = next !== first && (page.more || number >= first);
+      if (more) this.nextPage = next;
+      number = next;
+      yield { items: page.items, more };
+    }
   }
 
   deprecation(version: string): Promise<Millis | undefined> {

@@ -7,6 +7,7 @@ import type { GroupAccess } from "../core/runner-group.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import type { Snapshot } from "../core/snapshot.ts";
 import type { Millis } from "../core/time.ts";
+import type { Page } from "../github/page-cache.ts";
 import type { Runs } from "../github/runs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Clock, Random } from "../runtime.ts";
@@ -62,8 +63,8 @@ export interface Source {
   find(name: string, id: number | undefined, priority?: Priority): Promise<Registration | undefined>;
   /** False if GitHub refuses because the runner is busy. */
   deregister(id: number, priority?: Priority): Promise<boolean>;
-  /** Everyone's runners in the scope. One may be missing, so absence proves nothing. */
-  list(): Promise<Registration[]>;
+  /** Everyone's runners in the scope, page by page. One may be missing, so absence proves nothing. */
+  list(): AsyncIterable<Page<Registration>>;
   /** Undefined if GitHub does not show the job. One that a scale set named is found by its runner. */
   readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined>;
   /** When runners of this version stop working, if GitHub has said. */

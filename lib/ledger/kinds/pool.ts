@@ -20,7 +20,7 @@ import {
   time,
   word,
 } from "./kind.ts";
-import { hold, jobRef, lastLines, name, notices as noticeTimes } from "./parts.ts";
+import { hold, home, jobRef, lastLines, name, notices as noticeTimes } from "./parts.ts";
 
 // The items of a pool's partition, beside its state and its runners.
 
@@ -99,8 +99,18 @@ export const group = kind<KnownGroup>()(() =>
 
 export const surroundings = kind<Surroundings>()(() =>
   z.object({
-    outages: listOf({ cause: word<WaitCause>(), detail: text, system: word<System>(), from: time, to: time }),
+    outages: listOf({
+      cause: word<WaitCause>(),
+      detail: text,
+      system: word<System>(),
+      place: maybeText,
+      from: time,
+      to: time,
+    }),
     runningJobsKnownAt: maybeTime,
+    runningJobsKnownIn: z.optional(listOf({ scope: text, at: time })),
+    slowListings: z.optional(z.array(text)),
+    formerHomes: z.optional(listOf({ home: home(), empty: flag })),
   }),
 );
 

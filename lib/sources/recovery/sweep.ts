@@ -9,7 +9,7 @@ import {
   withRoundEnded,
   withVisit,
 } from "../../core/sweep.ts";
-import type { Millis } from "../../core/time.ts";
+import { type Millis, SECOND } from "../../core/time.ts";
 import type { GitHubClient } from "../../github/client.ts";
 import { listRepositories } from "../../github/repositories.ts";
 import { slots } from "../../ledger/slots.ts";
@@ -18,6 +18,8 @@ import { Visits } from "./visits.ts";
 
 /** Enough for the list of 5,000 repositories every fourth audit. */
 const PAGES_PER_AUDIT = 13;
+/** When GitHub is slow, the rest of the time is for the repositories that are known to be active. */
+const LISTING_TIME = 8 * SECOND;
 
 /**
  * GitHub has no list of an organisation's queued jobs, so they are looked for repository by repository: often in
@@ -49,7 +51,10 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
     let listing = dueListing(state, now);
     for (
       let pages = 0;
-      listing?.page !== undefined && pages < PAGES_PER_AUDIT && recovery.hasTime();
+      listing?.page !== undefined &&
+      pages < PAGES_PER_AUDIT &&
+      clock.now() < now + LISTING_TIME &&
+      recovery.hasTime();
       pages++
     ) {
       const { items, more } = await listRepositories(github, listing.page, "recovery");

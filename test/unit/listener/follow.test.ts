@@ -4,9 +4,13 @@ import { follow } from "../../../lib/listener/follow.ts";
 it("lets go of the first listing once the sink has had it", async () => {
   const listed = { items: ["a", "b"], version: "1" };
   const given = [];
-  const sink = { replace: (items) => given.push(...items), change() {} };
+  const stop = new AbortController();
+  const replace = (items) => {
+    given.push(...items);
+    stop.abort();
+  };
 
-  await follow({}, undefined, sink, AbortSignal.abort(), listed);
+  await follow({}, undefined, { replace, change() {} }, stop.signal, Promise.resolve(listed));
 
   expect(given).toEqual(["a", "b"]);
   expect(listed.items).toEqual([]);
