@@ -1,11 +1,12 @@
 import pLimit from "p-limit";
 import { type Millis, SECOND } from "./core/time.ts";
-import type { Clock, Runtime, Transport } from "./runtime.ts";
+import type { Runtime, Transport } from "./runtime.ts";
 
 /** A request that is given less, as one for a log is, may time out on a healthy server. */
 const TELLING_TIMEOUT = 5 * SECOND;
 const TIMEOUTS_TO_OPEN = 2;
-const OPEN_FOR = 20 * SECOND;
+/** By lot, so that the reconcilers do not all try again at the same time. */
+const OPEN_FOR = { least: 10 * SECOND, spread: 30 * SECOND };
 
 /** No request outlasts `timeLeft`, however many pages, redirects or sign-ins its caller goes through. */
 export function withDeadline(transport: Transport, timeLeft: () => Millis): Transport {
@@ -23,7 +24,10 @@ export function withDeadline(transport: Transport, timeLeft: () => Millis): Tran
  * Requests to a server that has stopped answering fail at once, but for one now and then. Otherwise its pools
  * would keep every reconciler waiting for timeouts, and the other pools waiting for a reconciler.
  */
-export function withCircuitBreaker(transport: Transport, clock: Pick<Clock, "now">): Transport {
+export function withCircuitBreaker(
+  transport: Transport,
+  { clock, random }: Pick<Runtime, "clock" | "random">,
+): Transport {
   const silences = new Map<string, { timeouts: number; lastAt: Millis; openUntil: Millis; error: unknown }>();
   return {
     open: (request) => transport.open(request),
@@ -45,7 +49,12 @@ export function withCircuitBreaker(transport: Transport, clock: Pick<Clock, "now
         if (now - sentAt >= TELLING_TIMEOUT) {
           // Requests that were waiting together count as one.
           const timeouts = (known?.timeouts ?? 0) + Number(!known || known.lastAt <= sentAt);
-          silences.set(server, { timeouts, lastAt: now, openUntil: now + OPEN_FOR, error });
+          silences.set(server, {
+            timeouts,
+            lastAt: now,
+            openUntil: now + OPEN_FOR.least + random() * OPEN_FOR.spread,
+            error,
+          });
         } else if (request.timeout >= TELLING_TIMEOUT) silences.delete(server);
         throw error;
       }

@@ -28,7 +28,7 @@ export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBat
   const jobs = new JobRecorder(ledger, runtime.deployment);
   let timeLeft = (): Millis => Infinity;
   const transport = withDeadline(
-    withCircuitBreaker(runtime.transport, runtime.clock),
+    withCircuitBreaker(runtime.transport, runtime),
     () => timeLeft() - TIME_TO_STORE,
   );
   const services: Services = {

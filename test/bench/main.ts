@@ -8,6 +8,7 @@ const SUITES: Record<string, () => Promise<{ measure: Suite }>> = {
   minimum: () => import("./minimum.ts"),
   spot: () => import("./spot.ts"),
   memory: () => import("./memory.ts"),
+  audit: () => import("./audit.ts"),
   counts: () => import("./counts.ts"),
   imports: () => import("./imports.ts"),
   commands: () => import("./commands.ts"),

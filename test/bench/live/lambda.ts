@@ -60,6 +60,11 @@ export class WarmFunction {
     });
   }
 
+  get pid(): number {
+    if (this.child.pid === undefined) throw new Error(`${this.options.directory} did not start`);
+    return this.child.pid;
+  }
+
   /** Never settles if the process ends first. */
   invoke<Result>(event: unknown): Promise<Result> {
     return this.limit(async () => {

@@ -84,21 +84,16 @@ export async function deploy(site: Ground, config: Config, byWebhook: boolean): 
   const served = await serve((request) => aws.handle(request));
   site.defer(served.close);
 
-  const node = join(await lambdaPrograms(), "node");
-  const env = { ...sealedEnvironment({ home: site.directory, endpoint: served.origin }), ...variables() };
-  const start = (name: FunctionName): WarmFunction => {
-    const directory = join(site.directory, name);
-    writeBundle(name, directory);
-    writeFileSync(join(directory, DEPLOYMENT_FILE), JSON.stringify(resolveDeployment(config)));
+  const functions = {} as Record<FunctionName, WarmFunction>;
+  for (const name of FUNCTION_NAMES) {
     const onLine = (line: string): void => void log.push({ from: name, line });
-    const started = new WarmFunction({ ...SIZES[name], node, directory, env, onLine });
-    site.defer(() => started.stop());
-    return started;
-  };
-  const functions = Object.fromEntries(FUNCTION_NAMES.map((name) => [name, start(name)])) as Record<
-    FunctionName,
-    WarmFunction
-  >;
+    functions[name] = await startFunction(name, config, {
+      directory: site.directory,
+      endpoint: served.origin,
+      onLine,
+    });
+    site.defer(() => functions[name].stop());
+  }
   const all = Object.values(functions);
   const stop = async (): Promise<void> => {
     timeline.stop();
@@ -141,6 +136,33 @@ export async function deploy(site: Ground, config: Config, byWebhook: boolean): 
     tick,
     stop,
   };
+}
+
+interface Placement {
+  /** A scratch directory. */
+  directory: string;
+  /** Where AWS answers. */
+  endpoint: string;
+  variables?: Partial<Record<Variable, string>>;
+  onLine(line: string): void;
+}
+
+/** Bundles one function, and starts its process. */
+export async function startFunction(
+  name: FunctionName,
+  config: Config,
+  place: Placement,
+): Promise<WarmFunction> {
+  const node = join(await lambdaPrograms(), "node");
+  const env = {
+    ...sealedEnvironment({ home: place.directory, endpoint: place.endpoint }),
+    ...variables(),
+    ...place.variables,
+  };
+  const directory = join(place.directory, name);
+  writeBundle(name, directory);
+  writeFileSync(join(directory, DEPLOYMENT_FILE), JSON.stringify(resolveDeployment(config)));
+  return new WarmFunction({ ...SIZES[name], node, directory, env, onLine: place.onLine });
 }
 
 function variables(): Partial<Record<Variable, string>> {
