@@ -71,7 +71,7 @@ export class Launches {
   }
 
   addTo(left: LeftRunning): void {
-    left.noMore ||= !this.mayBegin;
+    left.noMore ||= this.wasSlow && !this.mayBegin;
     for (const { runner } of this.running.keys()) {
       if (runner === undefined) left.noMore = true;
       else left.runners.add(runner);
