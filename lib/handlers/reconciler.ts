@@ -40,7 +40,7 @@ export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBat
 
   return chain(runtime.log, async ({ Records }, context) => {
     timeLeft = () => context.getRemainingTimeInMillis();
-    const hasTime = (more = 0): boolean => timeLeft() > TIME_TO_FINISH + more;
+    const hasTime = (): boolean => timeLeft() > TIME_TO_FINISH;
     const wakes = Records.map(({ messageId, body }) => ({
       messageId,
       pool: parseJson(body, wakeSchema)?.pool,

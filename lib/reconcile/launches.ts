@@ -1,7 +1,6 @@
 import type { Action } from "../core/agenda.ts";
 import type { Plan } from "../core/plan.ts";
 import { type Millis, SECOND } from "../core/time.ts";
-import { ADMISSION_TIMEOUT } from "../kubernetes/api.ts";
 import type { Clock } from "../runtime.ts";
 
 /** A pod's creation that has taken this long is left to finish beside later passes. */
@@ -30,12 +29,12 @@ export class Launches {
 
   constructor(
     private readonly clock: Clock,
-    private readonly hasTime: (more?: Millis) => boolean,
+    private readonly inTurn: () => boolean,
   ) {}
 
-  /** A slow creation must end while the reconciler can still work, or it would hold the lease and do nothing. */
+  /** None begins after the pool's turn, so that even a slow one ends well within the reconciler's time. */
   get mayBegin(): boolean {
-    return this.hasTime(this.wasSlow ? ADMISSION_TIMEOUT : 0);
+    return this.inTurn();
   }
 
   get isIdle(): boolean {

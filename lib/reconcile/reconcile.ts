@@ -32,11 +32,7 @@ const SHORTEST_GAP = 500;
 const TURN = 15 * SECOND;
 
 /** Brings one pool into line, pass after pass, until it is clean, its turn is over or `mayGoOn` says to stop. */
-export async function reconcile(
-  services: Services,
-  name: string,
-  mayGoOn: (more?: Millis) => boolean,
-): Promise<void> {
+export async function reconcile(services: Services, name: string, mayGoOn: () => boolean): Promise<void> {
   const { runtime, ledger } = services;
   const { clock, deployment } = runtime;
   const pool = deployment.pools.find((each) => each.name === name);
@@ -45,10 +41,10 @@ export async function reconcile(
   if (!lease) return;
 
   let turnEndsAt: Millis | undefined;
-  const inTurn = (): boolean => clock.now() < (turnEndsAt ?? Infinity);
-  const launches = new Launches(clock, (more) => inTurn() && mayGoOn(more));
+  const inTurn = (): boolean => mayGoOn() && clock.now() < (turnEndsAt ?? Infinity);
+  const launches = new Launches(clock, inTurn);
   // The lease is held until the launches under way have ended, so the pool's other work goes on beside them.
-  const hasTime = (): boolean => mayGoOn() && (inTurn() || !launches.isIdle);
+  const hasTime = (): boolean => inTurn() || (!launches.isIdle && mayGoOn());
   const lanes = new Lanes(lease.state.obstacles, clock, hasTime, pool?.home);
   let pass: Pass | undefined;
   try {
@@ -86,7 +82,7 @@ export async function reconcile(
       await sendOverflow(pass, spill, startedAt);
       if (hasTime()) await refreshGroup(pass);
       const changes = { obstacles: lanes.obstacles, ...pass.memory };
-      if (!hasTime() || (launches.isIdle && !launches.mayBegin)) {
+      if (!hasTime()) {
         await launches.finish();
         await lease.abandon(changes);
         await runtime.queue.send({ pool: name });

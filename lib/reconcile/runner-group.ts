@@ -1,4 +1,4 @@
-import { duringOutage } from "../core/outages.ts";
+import { duringOutage, outagesAt } from "../core/outages.ts";
 import { type Pool, usesScaleSet } from "../core/pool.ts";
 import { groupKey, groupReadPeriod, type KnownGroup } from "../core/runner-group.ts";
 import { same } from "../core/same.ts";
@@ -47,7 +47,8 @@ export async function refreshGroup(pass: Pass): Promise<void> {
   if (!pool || !group) return;
   const snapshot = partition.snapshot(pass.state);
   const isDue = pass.now() - group.readAt >= groupReadPeriod(pool, snapshot);
-  if (!isDue || duringOutage(snapshot.surroundings.outages, "github", pass.now())) return;
+  if (!isDue || duringOutage(outagesAt(snapshot.surroundings.outages, pool.home), "github", pass.now()))
+    return;
   await pass.lease.cover();
   await readGroup(services, pool, group);
 }

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { isProven } from "../../lib/core/runner.ts";
 import { SetStory } from "../support/set-story.ts";
 import { CREATE_POD, isCall, Story } from "../support/story.ts";
 
@@ -16,6 +17,8 @@ it("does not pause a pool for a job that ran out of memory while GitHub hid it",
 it("still pauses a pool whose idle runners outgrow their storage", async () => {
   const story = new Story({ linux: { minRunners: 1, failureLimit: 1 } });
   const [pod] = await story.warm();
+  // Or the replacement would clear the fault by coming online.
+  await story.until(() => isProven(story.rows().runners.get(pod.name)));
   story.cluster.interrupt(pod.name, "own-storage-limit");
   await story.until(() => story.result().pools.linux.paused, "6m");
   expect(story.ending(pod)).toMatchObject({ kind: "fault", cause: "own-storage-limit" });

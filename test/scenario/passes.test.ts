@@ -40,7 +40,7 @@ describe("one broken pool", () => {
   });
 });
 
-describe("a pass that runs short of Lambda time", () => {
+describe("a pass that outlasts its turn", () => {
   it("stops, gives up its lease and wakes its successor", async () => {
     const story = new Story();
     const invocations = new Map();
@@ -55,9 +55,8 @@ describe("a pass that runs short of Lambda time", () => {
     await story.runFor("10m");
 
     const lengthOf = (calls) => calls.at(-1).at - calls[0].at;
-    // Of its 120 s it keeps 40 to finish, and 35 more once creations are slow.
-    const long = [...invocations.values()].find((calls) => lengthOf(calls) > 45 * SECOND);
-    expect(lengthOf(long)).toBeLessThan(60 * SECOND);
+    const long = [...invocations.values()].find((calls) => lengthOf(calls) > 15 * SECOND);
+    expect(Math.max(...[...invocations.values()].map(lengthOf))).toBeLessThan(30 * SECOND);
     const last = long.at(-1);
     expect(last).toMatchObject({ call: { service: "queue", target: "linux" }, leased: false });
     const resumed = story.launched.find(({ createdAt }) => createdAt > last.at);
