@@ -22,7 +22,9 @@ const DIFFERENCES = {
   // Only the listener polls a scale set, so it cannot be off.
   "evictions-never-count.yaml": () => ({ world: { listener: true } }),
   // A set that was stuck takes one job at a time for ten more minutes, so most later jobs go to the standby too.
+  // GitHub learns that it is stuck from the poll after the next audit, and until then picks a set by lot.
   "failover-between-clusters.yaml": (scenario) => ({
+    events: scenario.events.map((event) => (event.at === "2m" ? { ...event, at: "3m10s" } : event)),
     expect: { ...scenario.expect, "pools.standby.launched": 6 },
   }),
   // A job is assigned to the set and then to a runner, and each step takes the world's `pickup` of 11 s.
