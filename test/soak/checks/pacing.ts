@@ -6,8 +6,8 @@ import { type Trial, timeOfDay } from "../trial.ts";
 const ROUND = 10;
 /** The round that was under way, and one whose count died with its invocation. */
 const SPARE_ROUNDS = 2;
-/** Each pool's two lanes to a service retry every 30 s by the second minute. The rest is the audit's. */
-const CALLS_A_MINUTE = { eachPool: 15, audit: 20 };
+/** Each pool's two lanes to a service retry every 30 s by the second minute. A move adds a namespace to list and watch. */
+const CALLS_A_MINUTE = { eachPool: 15, eachMove: 10, audit: 20 };
 
 /** Two lanes at their full width. */
 const FIRST_BATCHES = 32;
@@ -73,6 +73,8 @@ function watchOutages(trial: Trial): void {
     if (target.startsWith(trial.world.github.apiUrl)) calls.rest++;
     if (service === "github" || service === "kubernetes") calls[service]++;
   });
+  const moves = (): number =>
+    (["move cluster", "move namespace", "move all"] as const).filter((kind) => trial.fired.has(kind)).length;
   trial.on("outage", (service, duration) => {
     // The first minute is left out: whole batches are sent before anything is known to be wrong.
     for (let from = MINUTE; from + MINUTE <= duration; from += MINUTE) {
@@ -85,6 +87,7 @@ function watchOutages(trial: Trial): void {
           const most =
             relearning +
             CALLS_A_MINUTE.audit +
+            CALLS_A_MINUTE.eachMove * (service === "kubernetes" ? moves() : 0) +
             CALLS_A_MINUTE.eachPool * trial.world.host.deployment.pools.length;
           if (made > most)
             trial.violate("rule 4: calls not paced", service, `${made} in a minute of its outage`);
