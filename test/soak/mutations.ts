@@ -71,8 +71,8 @@ export const MUTANTS: Mutant[] = [
     rule: 8,
     what: "what has no row is never taken up",
     file: "lib/audit/audit-pool.ts",
-    from: "for (const home of homes) await adoptStrays(audit, pool, home, partition);",
-    to: "",
+    from: "await adoptStrays(audit, pool, home, homes, partition)",
+    to: "true",
   },
   {
     rule: 9,
