@@ -26,10 +26,11 @@ import { watchVersion } from "./runner-version.ts";
 import { same } from "./same.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
 import { earmark, releaseShield, tendShield } from "./shield.ts";
-import { isStuck, type Sizing, shrink, takeCensus } from "./sizing.ts";
+import { type Sizing, shrink, takeCensus } from "./sizing.ts";
 import { type Hold, noticesFor, type PoolState, type Snapshot } from "./snapshot.ts";
 import { markSpares } from "./spares.ts";
 import { readStalledPods } from "./stalled-pods.ts";
+import { type Stalls, stalls } from "./stalls.ts";
 import { currentSuspects, heeded, reportSuspects } from "./suspects.ts";
 import type { StandingFault } from "./tally.ts";
 import { MINUTE, type Millis } from "./time.ts";
@@ -39,7 +40,7 @@ import { stretch } from "./utilisation.ts";
 const DEPLOY_OVERLAP = 3 * MINUTE;
 const UNUSED_NOTICE_LIFE = 10 * MINUTE;
 
-export interface Counts {
+export interface Counts extends Stalls {
   wanted: number;
   supply: number;
   idle: number;
@@ -48,8 +49,6 @@ export interface Counts {
   underWay: number;
   /** Let go of, and not yet removed. */
   leaving: number;
-  /** Some of its pods have long been unable to start. */
-  stuck: boolean;
   faults: StandingFault[];
 }
 
@@ -259,7 +258,7 @@ function run(
       idle: live.filter(isIdle).length,
       busy: live.filter(hadJob).length,
       leaving,
-      stuck: census.supply.some((runner) => isStuck(runner, nodeWaits, agenda.now)),
+      ...stalls(census.supply, nodeWaits, snapshot, agenda.now),
       underWay: census.supply.filter(isUnderWay).length,
       faults: standing.map(({ runner, cause, at }) => ({
         runner,

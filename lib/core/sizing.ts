@@ -1,5 +1,4 @@
 import type { Agenda } from "./agenda.ts";
-import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 import type { Allowance } from "./cap.ts";
 import type { RetirementCause } from "./causes.ts";
 import { FRESH_READ } from "./clean-up.ts";
@@ -106,7 +105,7 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
   let kept = 0;
   for (const { runner, why } of census.doomed.filter((doomed) => !hadJob(doomed.runner))) {
     const needed =
-      !jobless || kept < census.desired - busy - (why === "outdated" || why === "aged" ? proven : idle);
+      !jobless || kept < census.wanted - busy - (why === "outdated" || why === "aged" ? proven : idle);
     if (why === "going") step(runner, "withdraw");
     else if (needed && isIdle(runner) && !demand.stalled.has(runner.name)) kept += 1;
     else if (needed && mayBeOnline(runner, agenda.now)) step(runner, "read-registration");
@@ -143,11 +142,6 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     if (agenda.due(onlineSince(runner) + pool.idleGrace)) retire(runner, "surplus");
   }
   return handled;
-}
-
-/** Its pod cannot start, and no node is on its way. */
-export function isStuck({ name, pod }: Runner, waits: NodeWaits, now: Millis): boolean {
-  return pod?.trouble !== undefined && now >= pod.trouble.since + NODE_PATIENCE && !waits.has(name);
 }
 
 /** The ledger can be a minute behind GitHub. */

@@ -30,3 +30,8 @@ export function latest(time: Millis, ...others: (Millis | undefined)[]): Millis 
   for (const other of others) if (other !== undefined && other > last) last = other;
   return last;
 }
+
+/** Of a lease. One that ends further off than any function lives was damaged, and would stand for ever. */
+export function isStanding(until: Millis, now: Millis): boolean {
+  return until > now && until < now + HOUR;
+}

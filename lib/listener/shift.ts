@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../core/time.ts";
+import { isStanding, type Millis, SECOND } from "../core/time.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type ListenerLease, slots } from "../ledger/slots.ts";
 import type { Clock } from "../runtime.ts";
@@ -46,7 +46,7 @@ export class Shift {
     const now = this.clock.now();
     return (
       !lease ||
-      lease.until <= now ||
+      !isStanding(lease.until, now) ||
       lease.endsAt - now < HANDOVER ||
       lease.configuration !== this.own.configuration
     );

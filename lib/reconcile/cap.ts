@@ -31,7 +31,7 @@ export async function planWithinCap(
 
   const { counts, actions } = free;
   const has =
-    counts?.supply ??
+    (counts && counts.supply - counts.unreachable) ??
     [...pass.partition.runners.values()].filter((runner) => !runner.ending && hadJob(runner)).length;
   // A pool that is paused or obstructed launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);

@@ -1,5 +1,5 @@
 import { newState, type PoolState } from "../core/snapshot.ts";
-import { SECOND } from "../core/time.ts";
+import { isStanding, SECOND } from "../core/time.ts";
 import type { Ledger, Slot, Stored } from "../ledger/ledger.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Clock } from "../runtime.ts";
@@ -30,11 +30,13 @@ export class Lease {
     clock: Clock,
     pool: string,
     holder: string,
+    mayBeNew: boolean,
   ): Promise<Lease | undefined> {
     const slot = slots.state(pool);
     const state = await ledger.update(slot, (known) => {
       const now = clock.now();
-      if (known?.lease && known.lease.holder !== holder && known.lease.until > now)
+      if (!known && !mayBeNew) return undefined;
+      if (known?.lease && known.lease.holder !== holder && isStanding(known.lease.until, now))
         return { ...known, dirty: true };
 
       return { ...(known ?? newState(now)), lease: { holder, until: now + LENGTH }, dirty: false };

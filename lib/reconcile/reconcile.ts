@@ -9,7 +9,7 @@ import { same } from "../core/same.ts";
 import { inForce } from "../core/schedule.ts";
 import { MINUTE, type Millis, SECOND } from "../core/time.ts";
 import { listPool } from "../facts/list-pool.ts";
-import { loadPartition } from "../ledger/partition.ts";
+import { loadPartition, type Partition } from "../ledger/partition.ts";
 import { act } from "./act.ts";
 import { planWithinCap } from "./cap.ts";
 import { Lanes } from "./lanes.ts";
@@ -36,8 +36,10 @@ export async function reconcile(services: Services, name: string, mayGoOn: () =>
   const { runtime, ledger } = services;
   const { clock, deployment } = runtime;
   const pool = deployment.pools.find((each) => each.name === name);
-  if (!pool && (await hasClosed(services, name))) return;
-  const lease = await Lease.acquire(ledger, clock, name, randomId(runtime.random));
+  // A stale wake must not bring a drained pool back, even one that closes just now.
+  const remains = pool ? undefined : await loadPartition(ledger, name);
+  if (remains && hasClosed(remains)) return removeRemains(ledger, name, remains);
+  const lease = await Lease.acquire(ledger, clock, name, randomId(runtime.random), !remains?.state);
   if (!lease) return;
 
   let turnEndsAt: Millis | undefined;
@@ -106,13 +108,8 @@ export async function reconcile(services: Services, name: string, mayGoOn: () =>
   }
 }
 
-/** A stale wake must not bring a drained pool back. */
-async function hasClosed({ ledger }: Services, name: string): Promise<boolean> {
-  const partition = await loadPartition(ledger, name);
-  const { state, runners, jobs, scaleSets, malformed } = partition;
-  if (state || runners.size + jobs.size + scaleSets.size + malformed.length > 0) return false;
-  await removeRemains(ledger, name, partition);
-  return true;
+function hasClosed({ state, runners, jobs, scaleSets, malformed }: Partition): boolean {
+  return !state && runners.size + jobs.size + scaleSets.size + malformed.length === 0;
 }
 
 /** Returns the last plan, whose deadline is when the pool must next be looked at. */

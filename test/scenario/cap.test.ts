@@ -142,6 +142,31 @@ describe("the cap, when a pool is in trouble", () => {
     await story.until(() => allDone([...jobs, ...stuck]), "8m");
   });
 
+  it.each([
+    ["whose quota is full", { break: { pool: "far", how: "quota" } }, "0s"],
+    ["whose cluster went while its pods were starting", { kubernetes: "gone", cluster: "far" }, "5s"],
+  ])("is not kept by a pool %s", async (_, trouble, after) => {
+    const { story } = capped(4, { linux: {}, far: { cluster: "far" } });
+    story.breakPods("hang", "far");
+    await story.runFor("70s");
+    story.queue({ count: 4, labels: ["far"] });
+    if (after !== "0s") await story.runFor(after);
+    story.apply(trouble);
+    await story.runFor("5m");
+    const jobs = story.queue({ count: 3, runs: "5m" });
+    await story.until(() => running(jobs).length === 3, "40s");
+  });
+
+  it("is not passed by outdated spares that wait for replacements which it forbids", async () => {
+    const { story } = capped(4, { linux: { minRunners: 4 }, busy: {} });
+    await story.warm();
+    story.queue({ count: 2, labels: ["busy"], runs: "30m" });
+    const template = { metadata: { annotations: { release: "next" } } };
+    story.deploy({ maxRunners: 4, pools: { linux: { minRunners: 4, template }, busy: {} } });
+    await story.runFor("10m");
+    expect(story.idle().map(({ object }) => object.metadata.annotations.release)).toEqual(["next", "next"]);
+  });
+
   it("is not held up for long by a pool whose passes all fail", async () => {
     const { story } = capped(4, { linux: {}, dead: {} });
     story.host.calls.interfere = ({ target }) =>
@@ -178,4 +203,15 @@ describe("the cap, when a pool is in trouble", () => {
     const jobs = story.queue({ count: 2, runs: "5m" });
     await story.until(() => running(jobs).length === 2, "2m");
   });
+});
+
+it("uses under half of any partition's throughput when 200 pools under a cap each get a job at once", async () => {
+  const names = Array.from({ length: 200 }, (_, index) => `team-${index}-linux`);
+  const { story } = capped(150, Object.fromEntries(names.map((name) => [name, {}])));
+  await story.runFor("65s");
+  const jobs = names.flatMap((name) => story.queue({ labels: [name], runs: "10m" }));
+  await story.until(() => running(jobs).length === 150, "60s");
+  const busiest = [...story.throughput.busiest.values()];
+  expect(Math.max(...busiest.map(({ read }) => read))).toBeLessThan(1500);
+  expect(Math.max(...busiest.map(({ write }) => write))).toBeLessThan(500);
 });

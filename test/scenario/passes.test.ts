@@ -65,3 +65,14 @@ describe("a pass that outlasts its turn", () => {
     story.expectClean({ jobs: { succeeded: 250 }, pools: { linux: { launched: 250 } } });
   });
 });
+
+it("takes over a lease that ends in a thousand years", async () => {
+  const story = new Story();
+  await story.pastAudit();
+  const lease = { holder: "nobody", until: Date.UTC(3000, 0) };
+  story.ledger.replaceAll(
+    story.ledger.items().map((item) => (item.sk === "state" ? { ...item, lease } : item)),
+  );
+  const { job } = await story.working();
+  expect(job.startedAt - job.queuedAt).toBeLessThan(20_000);
+});

@@ -147,7 +147,8 @@ describe("the command line", () => {
       "validate",
       "-",
     );
-    const lines = stderr.trimEnd().split("\n");
+    const [invisible, ...lines] = stderr.trimEnd().split("\n");
+    expect(invisible).toContain("holds an invisible character (U+202E)");
     expect([status, lines.length]).toEqual([1, names.length]);
     for (const line of lines)
       expect(line).toMatch(/^standard input:1 pools.{1,200}: a pool's name is up to/u);

@@ -110,7 +110,7 @@ describe("rollcall dev", () => {
     // Taken tomorrow, so that no wait would outlast it.
     const tomorrow = { now: () => Date.now() + DAY, sleep: async () => {} };
     await ledger.overwrite(slots.pool("linux"), { name: "linux", homes: [] });
-    expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped")).toBeDefined();
+    expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped", true)).toBeDefined();
     release();
 
     const server = dev(1);

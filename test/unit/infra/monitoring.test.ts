@@ -146,11 +146,11 @@ describe("an alarm fires", () => {
     expect((await tell(title)).fired).toEqual([alarm, ...others].sort());
   });
 
-  it("when a scale set has been full for an hour, since its queue is out of sight", async () => {
+  it("when a scale set is full, for the job that waits and, after an hour, for the pool", async () => {
     const { by } = await run({ linux: asSet({ maxRunners: 1 }) }, 64, (story) =>
       story.queue({ count: 2, runs: "2h" }),
     );
-    expect([by(55), by(64)]).toEqual([[], ["pool-held"]]);
+    expect([by(55), by(64)]).toEqual([["job-waiting"], ["job-waiting", "pool-held"]]);
   });
 
   it("when the audit keeps failing or falls silent, but not for one failure or before its first run", () => {

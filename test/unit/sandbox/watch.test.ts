@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../../lib/core/time.ts";
 import { Calls, NO_ANSWER } from "../../../lib/sandbox/calls.ts";
 import { SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
-import { Lambda } from "../../../lib/sandbox/lambda.ts";
+import { Concurrency, Lambda } from "../../../lib/sandbox/lambda.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import { Scheduler } from "../../../lib/sandbox/scheduler.ts";
 
@@ -45,9 +45,11 @@ function setUp() {
       }
     };
     const options = { loop, timeout: 15 * MINUTE, createRuntime: (caller) => caller, onFailure() {} };
-    new Lambda({ ...options, name: "listener", createHandler: read }).invoke({}).then((outcome) => {
-      seen.end = outcome;
-    });
+    new Lambda({ ...options, name: "listener", concurrency: new Concurrency(), createHandler: read })
+      .invoke({})
+      .then((outcome) => {
+        seen.end = outcome;
+      });
     return seen;
   }
   return { cluster, calls, send, add, watch, wait: (duration = SECOND) => loop.runFor(duration) };
