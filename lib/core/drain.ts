@@ -2,7 +2,7 @@ import type { Agenda } from "./agenda.ts";
 import { isCleanedUp } from "./clean-up.ts";
 import { leaveHomes } from "./former-homes.ts";
 import { tendLosses } from "./losses.ts";
-import { hadJob, type Runner } from "./runner.ts";
+import { hadJob, isIdle, type Runner } from "./runner.ts";
 import { dropUnusedSets } from "./scale-set-demand.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { iso, MINUTE } from "./time.ts";
@@ -15,8 +15,11 @@ export function isVacated({ runners, scaleSets, setAside = [] }: Snapshot): bool
   return runners.every(isCleanedUp) && scaleSets.length + setAside.length === 0;
 }
 
-/** A pool that is missing here may be in the configuration that is being deployed, so at first it is left be. */
-export function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): void {
+/**
+ * A pool that is missing here may be in the configuration that is being deployed, so at first it is left be.
+ * It `yields` its spares even then, if another pool's job waits for a place under the cap.
+ */
+export function drain(live: readonly Runner[], snapshot: Snapshot, yields: boolean, agenda: Agenda): void {
   const { state, runners, jobs, losses } = snapshot;
   const uninstall = state.orders?.uninstall;
   const drainsAt = state.configuredAt + DRAIN_AFTER;
@@ -25,6 +28,13 @@ export function drain(live: readonly Runner[], snapshot: Snapshot, agenda: Agend
       "not-configured",
       `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
     );
+    const spares = live.filter((runner) => isIdle(runner) || (runner.pod?.trouble && !hadJob(runner)));
+    for (const { name } of yields ? spares : [])
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { retirement: { cause: "yielded", at: agenda.now } },
+      });
     return;
   }
   leaveHomes(snapshot, true, agenda);

@@ -98,7 +98,7 @@ export function plan(
 
   const decided = pool
     ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
-    : runDown(live, snapshot, agenda);
+    : runDown(live, snapshot, allowance?.urgent === true, agenda);
 
   const instances = new Set(snapshot.instances.size > 0 ? runners.flatMap(instancesOf) : []);
   for (const { instance, copiedAt } of snapshot.instances.values()) {
@@ -270,9 +270,9 @@ function run(
   };
 }
 
-function runDown(live: readonly Runner[], snapshot: Snapshot, agenda: Agenda): Decided {
+function runDown(live: readonly Runner[], snapshot: Snapshot, yields: boolean, agenda: Agenda): Decided {
   const { limit, settings, configuredAt, vacatedFor } = snapshot.state;
-  drain(live, snapshot, agenda);
+  drain(live, snapshot, yields, agenda);
   return {
     memory: { limit, settings, configuredAt, vacatedFor: isVacated(snapshot) ? vacatedFor : undefined },
   };

@@ -30,12 +30,14 @@ export async function planWithinCap(
   if (most === undefined) return free;
 
   const { counts, actions } = free;
-  const has =
-    (counts && counts.supply - counts.unreachable) ??
-    [...pass.partition.runners.values()].filter((runner) => !runner.ending && hadJob(runner)).length;
+  // A pool that has left the configuration keeps its spares for a while, and they keep their places.
+  const remaining = counts
+    ? []
+    : [...pass.partition.runners.values()].filter((runner) => !runner.ending && !runner.retirement);
+  const has = counts ? counts.supply - counts.unreachable : remaining.length;
   // A pool that is paused or obstructed launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
-  const busy = counts ? counts.busy + unnamed : has;
+  const busy = counts ? counts.busy + unnamed : remaining.filter(hadJob).length;
   const underWay = Math.min(queued, counts?.underWay ?? 0);
   const jobs = Math.min(wants, busy + queued);
   // One pod stays, to find out when they can start again.
@@ -43,7 +45,7 @@ export async function planWithinCap(
   const need = { pool: pass.owner.pool, runnable, jobs, floor: pass.pool?.minRunners ?? 0, wants };
   const allowance = await claim(pass, most, need, has + (counts?.leaving ?? 0));
   // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
-  return allowance.runners >= wants || !counts
+  return allowance.runners >= wants
     ? free
     : planWith({ ...allowance, runners: Math.max(allowance.runners, Math.min(has, busy + underWay)) });
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { allDone, fleet, running, SOURCES, watchTotal } from "../support/fleet.ts";
-import { namesOf } from "../support/story.ts";
+import { namesOf, Story } from "../support/story.ts";
 
 function capped(maxRunners, pools, source = "webhook") {
   const story = fleet({ maxRunners, defaults: { source }, pools });
@@ -214,4 +214,18 @@ it("uses under half of any partition's throughput when 200 pools under a cap eac
   const busiest = [...story.throughput.busiest.values()];
   expect(Math.max(...busiest.map(({ read }) => read))).toBeLessThan(1500);
   expect(Math.max(...busiest.map(({ write }) => write))).toBeLessThan(500);
+});
+
+it("counts the spares of a pool that has been removed, and gives their places to jobs", async () => {
+  const story = new Story(undefined, {
+    config: { maxRunners: 2, pools: { linux: {}, old: { minRunners: 2 } } },
+  });
+  await story.warm("old");
+  story.deploy({ maxRunners: 2, pools: { linux: { minRunners: 2 } } });
+  await story.runFor("4m");
+  const sizes = () => ["old", "linux"].map((pool) => story.runners.live(pool).length);
+  expect(sizes()).toEqual([2, 0]);
+  const jobs = story.queue({ count: 2 });
+  await story.until(() => jobs.every(({ status }) => status === "in_progress"), "45s");
+  expect(sizes()).toEqual([0, 2]);
 });
