@@ -23,6 +23,8 @@ export function stalls(
   const isUnreachable = (runner: Runner): boolean =>
     !isIdle(runner) &&
     !hadJob(runner) &&
+    // Pods may be created while listings fail, and one that gave up its place at once would make room for the next.
+    runner.launchedAt <= now - NODE_PATIENCE &&
     [now, now - NODE_PATIENCE].every((at) =>
       duringOutage(outagesAt(surroundings.outages, runner.home), "cluster", at),
     );

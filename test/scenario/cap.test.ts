@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { allDone, fleet, running, SOURCES, watchTotal } from "../support/fleet.ts";
-import { namesOf, Story } from "../support/story.ts";
+import { LIST_PODS, lineOf, namesOf, refusal, Story } from "../support/story.ts";
 
 function capped(maxRunners, pools, source = "webhook") {
   const story = fleet({ maxRunners, defaults: { source }, pools });
@@ -228,4 +228,13 @@ it("counts the spares of a pool that has been removed, and gives their places to
   const jobs = story.queue({ count: 2 });
   await story.until(() => jobs.every(({ status }) => status === "in_progress"), "45s");
   expect(sizes()).toEqual([0, 2]);
+});
+
+it("holds while the audit cannot list pods, though they can be created", async () => {
+  const { story, total } = capped(3, { linux: {} });
+  story.respond = (request, answer) => (LIST_PODS.test(lineOf(request)) ? refusal(503, "busy") : answer());
+  await story.runFor("5m");
+  story.queue({ count: 6, runs: "5m" });
+  await story.runFor("1m");
+  expect(total.peak).toBe(3);
 });

@@ -1,11 +1,15 @@
 import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
 import type { Runner } from "../../../lib/core/runner.ts";
+import type { Surroundings } from "../../../lib/core/snapshot.ts";
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { decode } from "../../../lib/ledger/ledger.ts";
+import { poolPartition } from "../../../lib/ledger/slots.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 
 /** Time for the audit to find the runners that a replaced table has no row for. */
 const RELEARNING = 3 * MINUTE;
+const OUT_OF_REACH = 3 * MINUTE;
 
 /** No launch takes the runners of all pools over the cap. One that is being replaced holds no place. */
 export function watchCap(trial: Trial): void {
@@ -27,6 +31,18 @@ export function watchCap(trial: Trial): void {
     });
   });
 
+  // Allowance: a runner that has been starting for minutes in a cluster out of reach gives its place to pools that work.
+  const outOfReachUntil = new Map<string, Millis>();
+  trial.on("put", (item) => {
+    if (item.sk !== "surroundings") return;
+    const outages = decode<Surroundings>(item).outages.filter(({ system }) => system === "cluster");
+    outOfReachUntil.set(item.pk, Math.max(0, ...outages.map(({ to }) => to)));
+  });
+  const isGivenUp = (pool: string, { job, launchedAt }: Runner): boolean =>
+    job === undefined &&
+    trial.now + trial.clockError >= launchedAt + OUT_OF_REACH &&
+    trial.now < (outOfReachUntil.get(poolPartition(pool)) ?? 0) + MINUTE;
+
   trial.on("runner", (pool, runner) => {
     const isLaunch = !rows.has(runner.name) && runner.launch.stage === "planned";
     rows.set(runner.name, runner);
@@ -36,6 +52,7 @@ export function watchCap(trial: Trial): void {
     const holders = clusters.pods.filter((pod) => {
       const row = rows.get(pod.name);
       if (!row || row.ending || row.retirement || !runners.isLive(pod) || pod.node?.hit) return false;
+      if (isGivenUp(pod.pool ?? "", row)) return false;
       const current = row.template === templates.get(poolOf(pod.object));
       return row.job !== undefined || (current && !pod.object.metadata.annotations?.[FALLBACK_ANNOTATION]);
     });
