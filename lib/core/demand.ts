@@ -90,7 +90,7 @@ export function demandFromJobs(pool: Pool, snapshot: Snapshot, now: Millis): Dem
     } else {
       if (job.status === "queued") {
         const admitted = admits(snapshot.group, job);
-        if (!admitted || (job.passedOverAt !== undefined && !job.heldBack)) toOffer.push(job);
+        if (!admitted || (job.passedOverAt !== undefined && !job.pending)) toOffer.push(job);
         if (admitted && job.parked) parked.push(job);
         else if (admitted && job.pending) {
           agenda.add({

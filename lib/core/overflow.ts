@@ -6,6 +6,7 @@ import { poolsFor } from "./matching.ts";
 import { duringOutage, outagesAt } from "./outages.ts";
 import { type Pool, usesScaleSet } from "./pool.ts";
 import { hadJob, isUnderWay, type Runner } from "./runner.ts";
+import { admits, type GroupAccess } from "./runner-group.ts";
 import type { Census } from "./sizing.ts";
 import type { LimitState, PoolState, Snapshot } from "./snapshot.ts";
 import { count } from "./text.ts";
@@ -34,7 +35,7 @@ export type Spill = Pick<Overflow, "count" | "digest">;
 export function withOverflow(
   demand: Demand,
   snapshot: Snapshot,
-  target: Pool | undefined,
+  target: { pool: Pool; group?: GroupAccess } | undefined,
   now: Millis,
 ): Demand {
   const handed = snapshot.overflows.filter(({ at }) => now - at < OVERFLOW_LIFE);
@@ -45,7 +46,9 @@ export function withOverflow(
     ({ job }) => job && !job.completed && job.heardAt > toldAt && !own.has(job.id),
   );
   const incoming = Math.max(0, handed.reduce((sum, each) => sum + each.count, 0) - takenSince.length);
-  const eligible = demand.jobs?.filter((job) => target && poolsFor([target], job)[0]) ?? [];
+  const eligible =
+    demand.jobs?.filter((job) => target && poolsFor([target.pool], job)[0] && admits(target.group, job)) ??
+    [];
   const digest = eligible.reduce((sum, { id }) => (sum + id) % 2 ** 32, 0);
   return {
     ...demand,

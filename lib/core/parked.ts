@@ -102,9 +102,14 @@ function newsOf(parked: Job[], rows: Job[]): { from: Millis; runners: number; ev
   const ends = news.filter((job) => job.status === "completed" && kinOf(job).some((each) => kin.has(each)));
   const starts = news.filter((job) => job.parked && (job.startedAt ?? 0) > since);
   const unused = ends.length - starts.length;
+  // Short jobs end before the next runner is up, which must not undo what their starts have shown.
+  const lead = ({ startedAt = 0 }: Job): number =>
+    starts.filter((job) => (job.startedAt ?? 0) <= startedAt).length -
+    ends.filter((job) => (job.completedAt ?? job.heardAt) <= startedAt).length;
+  const shown = Math.max(0, ...starts.map(lead));
   return {
     from: news[0]?.heardAt ?? Infinity,
-    runners: unused > 0 ? unused : 1 - unused,
+    runners: Math.max(unused, 1, 2 * shown),
     evidence: [...ends, ...starts, ...news.slice(-1)],
   };
 }

@@ -19,7 +19,10 @@ export async function offerJobs(pass: Pass, rows: readonly Stored<Job>[]): Promi
   const offer = async (row: Stored<Job>): Promise<void> => {
     const matching = poolsFor(runtime.deployment.pools, row);
     const next = matching.slice(matching.findIndex(({ name }) => name === pass.owner.pool) + 1);
-    const taker = (await groups.firstToAdmit(next, row))?.name;
+    // A job that seems held back may have asked for another group, which its webhook does not say.
+    const own = row.heldBack && pass.pool && groupKey(pass.pool);
+    const others = next.filter((pool) => groupKey(pool) !== own);
+    const taker = (await groups.firstToAdmit(others, row))?.name;
     const to = (row.offered?.to ?? []).filter((pool) => next.some(({ name }) => name === pool));
     if (taker !== undefined && !to.includes(taker)) {
       const { passedOverAt: _at, parked: _parked, watchedAt: _watched, offered: _offered, ...job } = row;

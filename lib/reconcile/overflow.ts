@@ -1,10 +1,20 @@
 import type { Spill } from "../core/overflow.ts";
+import type { Pool } from "../core/pool.ts";
+import { type GroupAccess, groupKey } from "../core/runner-group.ts";
 import { same } from "../core/same.ts";
 import { type Millis, SECOND } from "../core/time.ts";
 import { slots } from "../ledger/slots.ts";
 import type { Pass } from "./pass.ts";
 
 const REWRITE_AFTER = 45 * SECOND;
+
+/** The pool that takes this one's overflow, with whose jobs it can get if there are any to hand over. */
+export async function overflowTarget(pass: Pass): Promise<{ pool: Pool; group?: GroupAccess } | undefined> {
+  const { ledger, runtime } = pass.services;
+  const pool = runtime.deployment.pools.find(({ name }) => name === pass.pool?.overflowTo);
+  const group = pool && pass.partition.jobs.size > 0 ? await ledger.read(slots.group(pool.name)) : undefined;
+  return pool && { pool, group: group?.key === groupKey(pool) ? group : undefined };
+}
 
 /** Tells the pool that takes this one's overflow what that is, as of `at`. It is woken only for news. */
 export async function sendOverflow(pass: Pass, spill: Spill | undefined, at: Millis): Promise<void> {

@@ -16,7 +16,7 @@ import { Lanes } from "./lanes.ts";
 import { beside, Launches, type LeftRunning } from "./launches.ts";
 import { Lease, LeaseLost } from "./lease.ts";
 import { loadAndMend } from "./mend.ts";
-import { sendOverflow } from "./overflow.ts";
+import { overflowTarget, sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
@@ -120,7 +120,7 @@ async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boo
     pass.memory.listedHomes = await listPool(services.ledger, owner.pool, pool?.home);
   }
 
-  const target = services.runtime.deployment.pools.find(({ name }) => name === pool?.overflowTo);
+  const target = await overflowTarget(pass);
   const home = services.runtime.deployment.pools.find(({ name }) => name === owner.pool)?.home;
   const startedAt = pass.now();
   for (let plans = 1; ; plans++) {

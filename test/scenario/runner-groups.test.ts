@@ -19,6 +19,45 @@ const causeOf = async (story, job, repository) => {
 };
 
 describe("pools that share a label", () => {
+  it("do not overflow into one whose group keeps the job out", async () => {
+    const story = new Story(
+      { red: { ...team("red"), maxRunners: 1, overflowTo: "green" }, green: team("green") },
+      { world: { groups: { red: ["acme/apple"], green: ["acme/pear"] } } },
+    );
+    await story.runFor("70s");
+    queueIn(story, "acme/apple", { count: 4, runs: "10m" });
+    await story.runFor("3m");
+    expect(launches(story)).toEqual([1, 0]);
+  });
+
+  it("are each offered a job that seems held back, since it may have asked for the other's group", async () => {
+    const groups = { red: ["acme/app"], green: ["acme/app"] };
+    const story = new Story({ red: team("red"), green: team("green") }, { world: { groups } });
+    const first = queueIn(story, "acme/app", { runs: "50m" });
+    await story.runFor("1m");
+    const second = queueIn(story, "acme/app", { runId: first.run.id, unroutable: true });
+    await story.until(() => story.rows("green").jobs.has(second.id), "7m");
+  });
+
+  it("start short jobs side by side once a group that could not be read admits them", async () => {
+    const story = new Story(
+      { red: team("red") },
+      { world: { podStart: "70s", groups: { red: ["acme/apple"] } } },
+    );
+    story.github.withhold("group-access");
+    const jobs = story.queue({
+      labels: ["medium"],
+      repository: "acme/pear",
+      count: 16,
+      runs: "20s",
+      oneRun: true,
+    });
+    await story.runFor("16m");
+    story.github.putRunnerGroup({ name: "red", repositories: ["apple", "pear"] });
+    await story.until(() => jobs.some(({ startedAt }) => startedAt), "20m");
+    await story.until(() => jobs.every(({ startedAt }) => startedAt), "7m");
+  });
+
   it("leave a job to the one whose group admits its repository", async () => {
     const story = teams();
     await story.runFor("70s");

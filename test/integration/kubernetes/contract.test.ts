@@ -137,7 +137,7 @@ function contract(start: () => Promise<Subject>) {
     it.each<[Policy, string]>([
       ["quota", "quota-full"],
       ["rbac-denied", "cluster-forbidden"],
-      ["admission-webhook-down", "cluster-unavailable"],
+      ["admission-webhook-down", "admission-unavailable"],
     ])("waits under %s", async (policy, cause) => {
       await subject.impose(policy);
 
