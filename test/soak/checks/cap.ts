@@ -9,6 +9,7 @@ import type { Trial } from "../trial.ts";
 
 /** Time for the audit to find the runners that a replaced table has no row for. */
 const RELEARNING = 3 * MINUTE;
+const PLANNING = 2 * SECOND;
 const OUT_OF_REACH = 3 * MINUTE;
 
 /** No launch takes the runners of all pools over the cap. One that is being replaced holds no place. */
@@ -43,8 +44,12 @@ export function watchCap(trial: Trial): void {
     trial.now + trial.clockError >= launchedAt + OUT_OF_REACH &&
     trial.now < (outOfReachUntil.get(poolPartition(pool)) ?? 0) + MINUTE;
 
+  // Allowance: GitHub can call a running job complete, and its place be filled in the moment when that is taken back.
+  const calledCompleteAt = new Map<string, Millis>();
+
   trial.on("runner", (pool, runner) => {
     const isLaunch = !rows.has(runner.name) && runner.launch.stage === "planned";
+    if (rows.get(runner.name)?.job?.completed) calledCompleteAt.set(runner.name, trial.now);
     rows.set(runner.name, runner);
     if (!isLaunch) return;
     templates.set(pool, runner.template);
@@ -53,6 +58,7 @@ export function watchCap(trial: Trial): void {
       const row = rows.get(pod.name);
       if (!row || row.ending || row.retirement || !runners.isLive(pod) || pod.node?.hit) return false;
       if (isGivenUp(pod.pool ?? "", row)) return false;
+      if (trial.now - (calledCompleteAt.get(pod.name) ?? 0) < PLANNING) return false;
       const current = row.template === templates.get(poolOf(pod.object));
       return row.job !== undefined || (current && !pod.object.metadata.annotations?.[FALLBACK_ANNOTATION]);
     });
