@@ -177,7 +177,9 @@ function mostBytes(value: unknown): number {
 }
 
 export function sizeOfAttributes(map: object): number {
-  return Object.entries(map).reduce((sum, [name, value]) => sum + Buffer.byteLength(name) + sizeOf(value), 0);
+  let sum = 0;
+  for (const name in map) sum += Buffer.byteLength(name) + sizeOf((map as Attributes)[name]);
+  return sum;
 }
 
 /** As DynamoDB counts: two digits to a byte, 3 bytes for a list or map and 1 for each member. */

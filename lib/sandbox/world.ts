@@ -127,6 +127,7 @@ export class World {
         deliver: async (delivery) => (await this.host.postWebhook(delivery)).status,
         connect: toMillis(settings.connect),
         pickup: toMillis(settings.pickup),
+        oldestFirst: settings.jobOrder === "oldest-first",
         quirks,
       });
     this.github = githubAt(config.github.url);

@@ -74,7 +74,12 @@ export class Dispatcher {
   }
 
   drawJob(reach: Reach): Job | undefined {
-    return this.jobs.draw((job) => matches(reach, job));
+    const fits = (job: Job): boolean => matches(reach, job);
+    if (!this.world.oldestFirst) return this.jobs.draw(fits);
+    return this.jobs
+      .items()
+      .filter(fits)
+      .sort((a, b) => a.id - b.id)[0];
   }
 
   addOffer(offer: Offer): void {

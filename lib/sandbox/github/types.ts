@@ -19,6 +19,8 @@ export interface GitHubOptions {
   connect: Millis;
   /** How long an idle runner and a queued job must both wait before they pair up. */
   pickup: Millis;
+  /** Which waiting job a runner gets. GitHub promises no order, so by default it is drawn by lot. */
+  oldestFirst?: boolean;
   quirks?: Partial<Quirks>;
 }
 

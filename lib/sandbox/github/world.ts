@@ -40,6 +40,7 @@ export class World {
   readonly quirks: Quirks;
   readonly connect: Millis;
   readonly pickup: Millis;
+  readonly oldestFirst: boolean;
   /** Ids count up from the starting time, so that a restarted sandbox repeats none that a ledger has kept. */
   readonly firstId: number;
   readonly app = new App();
@@ -66,6 +67,7 @@ export class World {
     this.quirks = { ...DEFAULT_QUIRKS, ...options.quirks };
     this.connect = options.connect;
     this.pickup = options.pickup;
+    this.oldestFirst = options.oldestFirst ?? false;
   }
 
   between(least: Millis, most: Millis): Millis {

@@ -23,6 +23,7 @@ export const worldSettings = section(
     podStart: span.default("10s"),
     connect: span.default("5s"),
     pickup: span.default("2s"),
+    jobOrder: z.enum(["random", "oldest-first"]).default("random"),
     podsPerNode: numeric(z.int().min(1)).default(1),
     nodeStart: span.default("0s"),
     nodeKeep: span.default("0s"),
