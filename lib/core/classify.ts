@@ -90,6 +90,9 @@ function endingWithoutJob(runner: Runner, stop: Stop, outages: readonly Outage[]
   // Only the template's deadline stops a pod that never ran. One that waited for our Secret is not to blame.
   if (runner.launch.stage !== "launched" && !ran) return { kind: "waiting", cause: "not-registered", at };
 
+  // We took its registration away while its node was silent, and the node came back.
+  const withdrawn = runner.stateAfterStop === undefined && (runner.deregisteredAt ?? Infinity) < at;
+  if (isUnclear(cause) && withdrawn) return { kind: "dropped", cause, detail, at };
   if (isUnclear(cause) && runner.registration?.firstOnlineAt !== undefined) {
     return { kind: "dropped", cause, detail, at };
   }

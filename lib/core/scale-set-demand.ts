@@ -8,7 +8,7 @@ import { jobsIn, queuedIn, type Report, type ScaleSet } from "./scale-set.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { countTaken, goneUntoldAt } from "./taken.ts";
 import { count } from "./text.ts";
-import { iso, MINUTE, type Millis, SECOND } from "./time.ts";
+import { iso, latest, MINUTE, type Millis, SECOND } from "./time.ts";
 
 /** A poll, and a listener's death and replacement. */
 const UNHEARD_AFTER = 4 * MINUTE;
@@ -68,15 +68,10 @@ function squareWithRunners(
   const cameAndWent = runners.filter(
     ({ job }) => job?.completed && Math.min(job.startedAt ?? 0, job.heardAt) > report.at,
   ).length;
-  const goneAt = runners.map((runner) => goneUntoldAt(runner, now)).filter((at) => at !== undefined);
-  const goneUntold = countTaken(
-    report.waiting.flatMap(({ count, heardAt }) =>
-      Array<Millis>(Math.min(count, goneAt.length)).fill(heardAt),
-    ),
-    goneAt,
-  );
   const taken =
-    cameAndWent + goneUntold + Math.min(startedSince, Math.max(0, working.length - report.running));
+    cameAndWent +
+    takenUntold(report, runners, now) +
+    Math.min(startedSince, Math.max(0, working.length - report.running));
   const mayCount = runners.filter(
     ({ job, pod }) =>
       job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.hearsay && !pod?.over)),
@@ -85,6 +80,23 @@ function squareWithRunners(
     queued: Math.max(0, queuedIn(report) - taken),
     unnamed: Math.min(report.unnamed, Math.max(0, report.running - working.length - mayCount.length)),
   };
+}
+
+/** Jobs that still count as waiting, and were probably run by runners that have gone with no word of a job. */
+function takenUntold(report: Report, runners: readonly Runner[], now: Millis): number {
+  const gone = runners.map((runner) => goneUntoldAt(runner, now)).filter((at) => at !== undefined);
+  if (gone.length === 0) return 0;
+  // Messages come in order, so a runner that went before a start that was told of had no job.
+  const toldUntil = runners.reduce((last, { job }) => latest(last, job?.startedAt), 0);
+  const heardAt = report.waiting.flatMap(({ count, heardAt }) =>
+    Array<Millis>(Math.min(count, gone.length)).fill(heardAt),
+  );
+  const taken = countTaken(
+    heardAt,
+    gone.filter((at) => at > toldUntil),
+  );
+  // One runner is launched all the same, whose job would show the guess to be wrong.
+  return Math.max(0, Math.min(taken, queuedIn(report) - 1));
 }
 
 function busySince({ job, registration }: Runner): Millis {

@@ -173,3 +173,20 @@ describe("the runner container", () => {
     story.expectClean({ pools: { linux: { faults: 0 } } });
   });
 });
+
+it("counts no fault for a runner that was deregistered on a silent node, and exits once that is back", async () => {
+  const story = new Story({ linux: { minRunners: 1 } }, { world: { podStart: "100s" } });
+  await story.until(() => story.launched[0]?.node && story.github.registration(story.launched[0].name));
+  const [pod] = story.launched;
+  story.cluster.interrupt(pod.name, "blip");
+  await story.until(() => !story.github.registration(pod.name));
+  // As if a stalled launch had registered the name again.
+  const stray = { id: 7, name: pod.name, status: "offline", busy: false, labels: [] };
+  story.respond = (request, answer) =>
+    request.method === "GET" && /actions\/runners\/\d+$/.test(request.url) && pod.process?.state === "ended"
+      ? { status: 200, headers: { "content-type": "application/json" }, body: JSON.stringify(stray) }
+      : answer();
+  await story.runFor("6m");
+  expect(pod.process.state).toBe("ended");
+  expect(story.result().pools.linux.faults).toBe(0);
+});

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/time.ts";
 import { SCALE_SET_QUIRKS } from "../../lib/sandbox/github/github.ts";
 import { asSet, POLL, SetStory } from "../support/set-story.ts";
-import { isCall, REGISTER, waitOf } from "../support/story.ts";
+import { isCall, REGISTER, Story, waitOf } from "../support/story.ts";
 
 /** The defaults, and each other value of each of these switches. */
 const settingsOf = (names) => [
@@ -105,3 +105,12 @@ it.each(settingsOf(Object.keys(SCALE_SET_QUIRKS)))(
     });
   },
 );
+
+it("keeps no job waiting on the guess that runners which GitHub dropped had run it", async () => {
+  const story = new Story({ linux: { source: "scale-set" } });
+  await story.runFor("2m");
+  const jobs = story.queue({ count: 3, runs: "5m" });
+  await story.runFor("8s");
+  for (const { name } of story.launched) story.github.dropRegistration(name);
+  await story.until(() => jobs.every(({ startedAt }) => startedAt), "70s");
+});

@@ -44,12 +44,14 @@ export function watchCap(trial: Trial): void {
     trial.now + trial.clockError >= launchedAt + OUT_OF_REACH &&
     trial.now < (outOfReachUntil.get(poolPartition(pool)) ?? 0) + MINUTE;
 
-  // Allowance: GitHub can call a running job complete, and its place be filled in the moment when that is taken back.
+  // Allowance: GitHub can call a running job complete or drop its runner, and its place be filled in the moment when that is taken back.
   const calledCompleteAt = new Map<string, Millis>();
 
   trial.on("runner", (pool, runner) => {
     const isLaunch = !rows.has(runner.name) && runner.launch.stage === "planned";
-    if (rows.get(runner.name)?.job?.completed) calledCompleteAt.set(runner.name, trial.now);
+    const before = rows.get(runner.name);
+    if (before?.job?.completed || before?.ending?.kind === "finished")
+      calledCompleteAt.set(runner.name, trial.now);
     rows.set(runner.name, runner);
     if (!isLaunch) return;
     templates.set(pool, runner.template);
@@ -66,7 +68,7 @@ export function watchCap(trial: Trial): void {
     trial.violate(
       "cap exceeded",
       pool,
-      `${runner.name} is launched beside ${holders.length}, under a cap of ${maxRunners}`,
+      `${runner.name} is launched beside ${holders.length}, under a cap of ${maxRunners}: ${holders.map(({ name }) => name).join(" ")}`,
     );
   });
 }

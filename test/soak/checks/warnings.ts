@@ -27,7 +27,10 @@ export function watchWarnings(trial: Trial): void {
     if (trial.wasHinderedSince(warnedAt - RECOVERY, "running", "seeing", "hearing")) return;
     // Allowance: the listener stops while no pool has a pod, and is back within a minute of the next.
     const patience = REACTION + (watched.get(pod.node) ? 0 : AUDIT);
-    if (trial.now - Math.max(warnedAt, pod.createdAt) <= patience) return;
+    // A pod that was waiting for a node can be put on one that has been warned since.
+    const scheduled = pod.object.status.conditions?.find(({ type }) => type === "PodScheduled");
+    const placedAt = Date.parse(scheduled?.lastTransitionTime ?? "") || pod.createdAt;
+    if (trial.now - Math.max(warnedAt, placedAt) <= patience) return;
     const detail = `${pod.node.name} was warned at ${timeOfDay(warnedAt)}`;
     trial.violate("rule 10: job started on a warned node", pod.name, detail);
   });
