@@ -55,6 +55,11 @@ export function poolPrefix(deploymentId: string, pool: string): string {
 /** On the objects of `rollcall manifests` that are one deployment's alone. Its value is that deployment's name. */
 export const MANIFESTS_LABEL = "rollcall/manifests";
 
+/** A label on the sets that we create, so that they are known for ours after the table is lost. */
+export function scaleSetMark(deploymentId: string): string {
+  return `rollcall-${deploymentTag(deploymentId)}`;
+}
+
 export function hooksAccountName(deploymentName: string, pool: string): string {
   return `${slug(pool)}-hooks-${digest(`${deploymentName}/${pool}`, 6)}`;
 }

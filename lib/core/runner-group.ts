@@ -82,7 +82,7 @@ export function reportGroup(pool: Pool, snapshot: Snapshot, agenda: Agenda): voi
   if (jobs[0]) {
     agenda.hold(
       "not-admitted",
-      `No runner starts for ${count(jobs.length, "job")}: the ${name} does not admit ${jobs[0].repository} (job ${jobs[0].id}), and nor does that of another pool with its labels.`,
+      `No runner starts for ${count(jobs.length, "job")}: the ${name} does not admit ${jobs[0].repository} (job ${jobs[0].id}), and nor does that of another webhook pool with its labels.`,
     );
   }
 }

@@ -41,6 +41,8 @@ export interface ScaleSet {
   /** `created` is stored before the set is, so one with no id may exist. */
   origin?: "created" | "adopted";
   id?: number;
+  /** Where it was to be created, by which one with no id is found. */
+  groupId?: number;
   /** The listener that polls it. An earlier one finds that it has been relieved. */
   listener: string;
   session?: { id: string; lastMessageId?: number };

@@ -1,4 +1,4 @@
-import { deploymentTag } from "../core/names.ts";
+import { scaleSetMark } from "../core/names.ts";
 import type { Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { DEFAULT_GROUP_ID, runnerGroupOf } from "../core/scope.ts";
@@ -7,16 +7,11 @@ import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
 
 import { Barrier } from "./set-trouble.ts";
 
-export type Identity = Pick<ScaleSet, "origin" | "id">;
+export type Identity = Pick<ScaleSet, "origin" | "id" | "groupId">;
 
 export interface Provisioned extends Identity {
   set: RemoteSet;
   wanted: SetSpec;
-}
-
-/** A label on the sets that we create, so that they are known for ours after the table is lost. */
-function markOf(deploymentId: string): string {
-  return `rollcall-${deploymentTag(deploymentId)}`;
 }
 
 export function labelsMissingFrom(labels: readonly string[], wanted: readonly string[]): string[] {
@@ -35,18 +30,18 @@ export async function provision(
   const group = runnerGroupOf(pool);
   const groupId = group === undefined ? DEFAULT_GROUP_ID : await sets.groupId(group);
   const plain: SetSpec = { name: pool.name, groupId, labels: pool.labels };
-  const marked: SetSpec = { ...plain, labels: [...pool.labels, markOf(deploymentId)] };
+  const marked: SetSpec = { ...plain, labels: [...pool.labels, scaleSetMark(deploymentId)] };
 
   const found = (known.id === undefined ? undefined : await sets.read(known.id)) ?? (await sets.find(plain));
   if (!found) {
-    await intend({ origin: "created", id: undefined });
+    await intend({ origin: "created", id: undefined, groupId });
     const set = await sets.save(marked);
     return { origin: "created", id: set.id, set, wanted: marked };
   }
   // With no id and no mark it is probably ours, from a lost reply on a server that drops labels. It may not be.
   const probably = known.origin && known.id === undefined ? "adopted" : undefined;
   const remembered = known.id === found.id ? known.origin : probably;
-  const origin = found.labels.includes(markOf(deploymentId)) ? "created" : remembered;
+  const origin = found.labels.includes(scaleSetMark(deploymentId)) ? "created" : remembered;
   if (!origin && !pool.adoptScaleSet) {
     throw new Barrier(
       "scale-set-foreign",

@@ -1,3 +1,4 @@
+import { scaleSetMark } from "../core/names.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { MINUTE } from "../core/time.ts";
 import { isMissing, unless } from "../github/actions-service.ts";
@@ -29,7 +30,9 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
 }
 
 /** False if it is being created, or another session is open on it. */
-async function deleteSet(pass: Pass, { scope, id, session }: ScaleSet): Promise<boolean> {
+async function deleteSet(pass: Pass, set: ScaleSet): Promise<boolean> {
+  const { scope, session } = set;
+  const id = set.id ?? (await findCreated(pass, set));
   if (id === undefined) return false;
   const { sets } = pass.services.connections.scaleSets(scope);
   // A try that fails may leave a session of its own open, so the wait for another's to end begins again.
@@ -45,6 +48,19 @@ async function deleteSet(pass: Pass, { scope, id, session }: ScaleSet): Promise<
   await pass.lease.cover();
   await sets.remove(id);
   return true;
+}
+
+/** The listener that created it may have stopped before it stored the id. */
+async function findCreated(
+  { services, owner, lease }: Pass,
+  { scope, groupId }: ScaleSet,
+): Promise<number | undefined> {
+  if (groupId === undefined) return undefined;
+  await lease.cover();
+  const found = await services.connections
+    .scaleSets(scope)
+    .sets.find({ name: owner.pool, groupId, labels: [] });
+  return found?.labels.includes(scaleSetMark(owner.deploymentId)) ? found.id : undefined;
 }
 
 /** Leaves the item be if a listener has written it meanwhile. */

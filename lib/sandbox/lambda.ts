@@ -112,6 +112,8 @@ export class Lambda<Event, Result> {
     if (!concurrency.take()) return { kind: "throttled" };
     const invocation = { function: name, requestId: `${name}-${++this.#invocations}` };
     const warm = this.#warm;
+    // One can be killed in a call that its last invocation left behind.
+    while (warm.at(-1)?.dead) warm.pop();
     const container = warm.pop() ?? new Container(this.options, invocation);
     const outcome = await container.run(event, invocation);
     concurrency.release();

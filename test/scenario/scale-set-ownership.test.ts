@@ -172,3 +172,12 @@ it("lets go of a removed pool's session within minutes, and leaves its set to th
   await story.until(() => story.record === undefined, "20m");
   expect(story.sets).toMatchObject([{ name: "linux", session: { owner: "arc-listener" } }]);
 });
+
+it("deletes the set of a removed pool whose listener stopped before it had stored the set's id", async () => {
+  const story = new SetStory();
+  story.host.calls.interfere = ({ operation, target }) =>
+    operation === "POST" && /runnerscalesets\?/.test(target) ? { kind: "kill", when: "after" } : undefined;
+  await story.until(() => story.github.scaleSets.list().length > 0);
+  story.deploy({ pools: { other: {} } });
+  await story.until(() => story.github.scaleSets.list().length === 0, "25m");
+});

@@ -132,6 +132,7 @@ export const scaleSet = kind<ScaleSet>()(
       }),
       trouble: maybe({ ...hold, since: time, barrier: flag }),
       takenSince: maybeTime,
+      groupId: z.optional(z.number()),
       missingLabels: z.optional(z.array(text)),
     }),
   ({ scope }) => scope,

@@ -50,7 +50,7 @@ export function watchCap(trial: Trial): void {
   trial.on("runner", (pool, runner) => {
     const isLaunch = !rows.has(runner.name) && runner.launch.stage === "planned";
     const before = rows.get(runner.name);
-    if (before?.job?.completed || before?.ending?.kind === "finished")
+    if (before?.job?.completed || (before?.registration?.state === "gone" && !before.job))
       calledCompleteAt.set(runner.name, trial.now);
     rows.set(runner.name, runner);
     if (!isLaunch) return;

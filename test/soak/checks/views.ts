@@ -32,7 +32,7 @@ export interface View {
   queued: JobTruth[];
 }
 
-export async function look({ world, now }: Trial): Promise<View> {
+export async function look({ world, now, setup }: Trial): Promise<View> {
   const { github, clusters, runners, host, ledger } = world;
   const queued = github.jobs.filter(({ status }) => status === "queued");
   const all = clusters.pods.filter((pod) => runners.isLive(pod));
@@ -44,6 +44,9 @@ export async function look({ world, now }: Trial): Promise<View> {
     const jobRows = new Map([...rows.jobs.values()].map((row) => [row.id, row]));
     const known = (usesScaleSet(pool) ? [] : queued).flatMap((job) => {
       const row = jobRows.get(job.id);
+      // A scale set may take a job that this pool's group keeps out.
+      const admitted = setup.groups[pool.runnerGroup ?? ""];
+      if (admitted?.every((name) => !row?.repository.endsWith(`/${name}`))) return [];
       return row?.status === "queued" || row?.status === "unsure" ? [{ job, row }] : [];
     });
     const statistics = usesScaleSet(pool)
