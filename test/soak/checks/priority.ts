@@ -57,10 +57,21 @@ export class Priority {
         detail + more,
         this.lastPodAt.get(name),
       );
-    const room = (trial.setup.maxRunners ?? Infinity) - view.live.length;
+    const reserved = view.pools.reduce((sum, other) => sum + (other === own ? 0 : this.reservedBy(other)), 0);
+    const room = (trial.setup.maxRunners ?? Infinity) - view.live.length - reserved;
     const spares = view.pools.flatMap((other) => (other === own ? [] : this.sparesOf(other)));
     if (room > 0) allow("nothing");
     else if (room + spares.length > 0) allow("a spare", `; the cap is full, with ${spares[0]?.name}`);
+  }
+
+  /** Allowance: a pool that cannot create pods keeps their places for a few minutes, and then one to try again with. */
+  private reservedBy({ rows }: PoolView): number {
+    const obstacle = rows.state?.obstacles["pod-creation"];
+    const planned = [...rows.runners.values()].filter(
+      ({ launch, ending }) => launch.stage === "planned" && !ending,
+    );
+    if (!obstacle) return 0;
+    return this.trial.now - obstacle.since < STUCK ? planned.length : Math.min(1, planned.length);
   }
 
   /** Its runners that no job of its own needs, or that cannot start. One of those stays to find out when they can. */

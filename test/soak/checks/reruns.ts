@@ -17,6 +17,9 @@ export function watchReruns(trial: Trial): void {
     rowLostAt = trial.now;
   });
 
+  const seenToStop = new Set<string | undefined>();
+  trial.on("runner", (_, { name, pod }) => pod?.stop && seenToStop.add(name));
+
   const deserves = (job: JobTruth): boolean => {
     const { ends, runs, failFast } = trial.scripts.get(job) ?? {};
     const failedAtItsEnd = ends === "failure" && (job.completedAt ?? 0) - (job.startedAt ?? 0) === runs;
@@ -24,7 +27,10 @@ export function watchReruns(trial: Trial): void {
     // Allowance: that a deleted pod had passed its own limit is known only to the table, and goes with it.
     const outgrew = ends === "oom" || trial.culprits.has(job.runnerName ?? "");
     const forgotten = outgrew && (job.startedAt ?? 0) < rowLostAt;
-    return lost || forgotten || (failFast === true && job.conclusion === "cancelled");
+    // Allowance: if the functions are down until its emptied node has gone, nothing shows why its pod stopped.
+    const unseen =
+      outgrew && !seenToStop.has(job.runnerName) && trial.wasHinderedSince(job.startedAt ?? 0, "running");
+    return lost || forgotten || unseen || (failFast === true && job.conclusion === "cancelled");
   };
 
   // A job's truth moves on to the next attempt with the request, so it is judged just before.
