@@ -90,8 +90,10 @@ function endingWithoutJob(runner: Runner, stop: Stop, outages: readonly Outage[]
   // Only the template's deadline stops a pod that never ran. One that waited for our Secret is not to blame.
   if (runner.launch.stage !== "launched" && !ran) return { kind: "waiting", cause: "not-registered", at };
 
-  // We took its registration away while its node was silent, and the node came back.
-  const withdrawn = runner.stateAfterStop === undefined && (runner.deregisteredAt ?? Infinity) < at;
+  // Its config may be spent by our doing: deregistered while its node was silent, or replaced by a second launch.
+  const withdrawn =
+    (runner.stateAfterStop === undefined && (runner.deregisteredAt ?? Infinity) < at) ||
+    (runner.launch.stage === "launched" && runner.launch.resumed);
   if (isUnclear(cause) && withdrawn) return { kind: "dropped", cause, detail, at };
   if (isUnclear(cause) && runner.registration?.firstOnlineAt !== undefined) {
     return { kind: "dropped", cause, detail, at };

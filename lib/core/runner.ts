@@ -15,7 +15,8 @@ export type Launch =
   | { stage: "planned" }
   /** The pod was created. A registration and a Secret may exist. */
   | { stage: "created"; podAt: Millis }
-  | { stage: "launched"; podAt: Millis; secretAt: Millis };
+  /** If `resumed`, its Secret may hold the config of an earlier registration than the one of its name. */
+  | { stage: "launched"; podAt: Millis; secretAt: Millis; resumed?: boolean };
 
 export type RegistrationState = "offline" | "online" | "busy" | "gone";
 

@@ -166,14 +166,21 @@ export async function register(
   // Only the present source is kept ready, and a cluster that the pool has left must not close the lane.
   if (!same(home, pool.home)) return retireOutdated(pass, row);
   const delivered = await pass.lanes.run(spare ? "spare-registration" : "registration", async () => {
-    const registration = await deliverConfig(pass, pool, row, pod.uid, attempt, spare ? "upkeep" : "launch");
+    const { registration, resumed } = await deliverConfig(
+      pass,
+      pool,
+      row,
+      pod.uid,
+      attempt,
+      spare ? "upkeep" : "launch",
+    );
     const secretAt = pass.now();
     // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
     const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
     return pass.note(latest ?? row, (runner) =>
       runner.launch.stage === "created"
         ? withRegistration(
-            { ...runner, launch: { ...launch, stage: "launched", secretAt } },
+            { ...runner, launch: { ...launch, stage: "launched", secretAt, resumed } },
             registration ?? { state: "gone" },
             secretAt,
           )
@@ -187,7 +194,7 @@ export async function register(
   }
 }
 
-/** Returns the registration whose config is in the pod's Secret, or undefined if GitHub no longer has it. */
+/** Returns the registration whose config is in the pod's Secret, unless GitHub no longer has it, and whether an earlier attempt delivered it. */
 async function deliverConfig(
   pass: Pass,
   pool: Pool,
@@ -195,7 +202,7 @@ async function deliverConfig(
   uid: string,
   attempt: Attempt,
   priority: Priority,
-): Promise<Registration | undefined> {
+): Promise<{ registration?: Registration; resumed?: boolean }> {
   const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
   const set = pass.partition.scaleSets.get(home.scope);
   const issue = (): ReturnType<Source["register"]> =>
@@ -205,14 +212,14 @@ async function deliverConfig(
   const find = (): Promise<Registration | undefined> =>
     pass.source(home, (source) => source.find(name, undefined, priority));
   // The pod may have run its job since. A second registration could then be mistaken for the one in its Secret.
-  if (attempt === "later" && (await isDelivered())) return find();
+  if (attempt === "later" && (await isDelivered())) return { registration: await find(), resumed: true };
   let issued = await issue();
 
   if (!issued) {
     // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
     const delivered = await isDelivered();
     const earlier = await find();
-    if (delivered) return earlier;
+    if (delivered) return { registration: earlier, resumed: true };
     if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, priority));
     issued = await issue();
     if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
@@ -222,9 +229,9 @@ async function deliverConfig(
   if (
     await pass.cluster(home, (cluster) => cluster.createSecret(home.namespace, secret(jitConfig), jitConfig))
   ) {
-    return { id, name, state: "offline" };
+    return { registration: { id, name, state: "offline" } };
   }
   // The pod has had a config already, and that registration has come and gone. It gets no second one.
   await pass.source(home, (source) => source.deregister(id, priority));
-  return undefined;
+  return {};
 }

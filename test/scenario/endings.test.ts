@@ -190,3 +190,16 @@ it("counts no fault for a runner that was deregistered on a silent node, and exi
   expect(pod.process.state).toBe("ended");
   expect(story.result().pools.linux.faults).toBe(0);
 });
+
+it("counts no fault for a clean exit after a launch that was cut short, whose config may be spent", async () => {
+  const story = new Story({ linux: { minRunners: 1 } }, { world: { podStart: "3m" } });
+  const mend = story.breakPods("exit-0");
+  story.host.calls.interfere = ({ operation, target }) => {
+    if (operation !== "POST" || !target.includes("/secrets")) return undefined;
+    story.host.calls.interfere = undefined;
+    mend();
+    return { kind: "kill", when: "after" };
+  };
+  await story.runFor("8m");
+  expect(story.ending(story.launched[0])).toMatchObject({ kind: "dropped", cause: "exit-0" });
+});

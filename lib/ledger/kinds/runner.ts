@@ -47,7 +47,7 @@ export const runner = kind<Runner>()(
       launch: z.discriminatedUnion("stage", [
         z.object({ stage: z.literal("planned") }),
         z.object({ stage: z.literal("created"), podAt: time }),
-        z.object({ stage: z.literal("launched"), podAt: time, secretAt: time }),
+        z.object({ stage: z.literal("launched"), podAt: time, secretAt: time, resumed: flag }),
       ]),
       avoids: flag,
       avoidsByName: flag,
