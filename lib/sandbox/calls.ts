@@ -106,8 +106,10 @@ export class Calls {
       const travel = (when: Mishap["when"], arrive: (delay: Millis) => void, actual?: T) => {
         if (mishap?.when !== when) arrive(leg);
         else if (mishap.kind === "stall") arrive(leg + mishap.duration);
-        else if (mishap.kind === "kill") caller.kill();
-        else if (mishap.kind === "answer") answer(leg, () => resolve(mishap.answer(actual) as T));
+        // A long poll can outlast its invocation, and the next one is not the one to be killed.
+        else if (mishap.kind === "kill") {
+          if (caller.invocation === invocation) caller.kill();
+        } else if (mishap.kind === "answer") answer(leg, () => resolve(mishap.answer(actual) as T));
         else answer(leg, () => reject(mishap.error ?? new Error(`${describe(call)} failed (injected)`)));
       };
 

@@ -11,7 +11,10 @@ function livePods({ world }: Trial): SandboxPod[] {
 }
 
 export function interrupt(trial: Trial, dice: Dice, how: Interruption): void {
-  const candidates = livePods(trial).filter(({ node }) => node && !isHit(node));
+  // A kubelet that cannot tear a pod down never reports the eviction, so nobody could tell it from a hang.
+  const isReported = (pod: SandboxPod): boolean =>
+    how !== "own-storage-limit" || !pod.breakages.has("stuck-terminating");
+  const candidates = livePods(trial).filter((pod) => pod.node && !isHit(pod.node) && isReported(pod));
   if (candidates.length === 0) return;
   const pod = dice.pick(candidates);
   const { node } = pod;
