@@ -1,11 +1,6 @@
+import { selects } from "../../kubernetes/label-selector.ts";
 import type { SandboxNode } from "./ground-truth.ts";
 import { HOSTNAME_LABEL, isFinished, type Pod } from "./objects.ts";
-
-interface Requirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
 
 function termsOf({ spec }: Pod) {
   return spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
@@ -28,7 +23,10 @@ export function mayRunOn(
 ): boolean {
   const known = { ...labels, "metadata.name": node.name, [HOSTNAME_LABEL]: node.name };
   const allowed = termsOf(pod)?.some(({ matchFields = [], matchExpressions = [] }) =>
-    [...matchFields, ...matchExpressions].every((each) => !(each.key in known) || holds(each, known)),
+    selects(
+      { matchExpressions: [...matchFields, ...matchExpressions].filter(({ key }) => key in known) },
+      known,
+    ),
   );
   if (allowed === false) return false;
   return [...node.pods].every(
@@ -42,16 +40,7 @@ function repels(pod: Pod, other: Pod): boolean {
   return terms.some(
     ({ topologyKey, labelSelector, namespaces }) =>
       topologyKey === HOSTNAME_LABEL &&
-      labelSelector &&
       (namespaces ?? [pod.metadata.namespace]).some((each) => each === namespace) &&
-      Object.entries(labelSelector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
-      (labelSelector.matchExpressions ?? []).every((each) => holds(each, labels)),
+      selects(labelSelector, labels),
   );
-}
-
-function holds({ key, operator, values = [] }: Requirement, labels: Record<string, string>): boolean {
-  const value = labels[key];
-  if (operator === "Exists" || operator === "DoesNotExist")
-    return (value !== undefined) === (operator === "Exists");
-  return (value !== undefined && values.includes(value)) === (operator === "In");
 }
