@@ -44,8 +44,15 @@ export function classify(
   if (!end) return undefined;
 
   const first = earliest([warningFor(runner, notices), loss]);
-  if (!explains(first, own)) return own;
-  return { kind: "interrupted", cause: first.cause, detail: first.detail, at: end.at };
+  if (explains(first, own))
+    return { kind: "interrupted", cause: first.cause, detail: first.detail, at: end.at };
+  return mayBeReclaim(runner, own) ? { kind: "interrupted", cause: "node-gone", at: end.at } : own;
+}
+
+/** A shutdown ends a runner as a crash does, and no notice can be matched to a node that went before it was seen. */
+function mayBeReclaim({ node }: Runner, own: Ending | undefined): boolean {
+  const unseen = node?.goneAt !== undefined && node.offering === undefined && node.instance === undefined;
+  return unseen && own?.kind === "fault" && (own.cause === "crashed" || own.cause === "never-online");
 }
 
 /** A missing pod has no time of its own. It explains any ending that we neither saw in it nor chose. */

@@ -87,3 +87,23 @@ it("reads the pod again once its node is scaled away, though its job had been ca
   await story.runFor("25m");
   story.expectClean({ jobs: { failed: 1, reruns: 0 } });
 });
+
+it.each([
+  ["went before its instance was known", true, { kind: "interrupted", cause: "node-gone" }],
+  ["was seen", false, { kind: "fault", cause: "crashed" }],
+])("judges a crash on a node that %s", async (_, unseen, ending) => {
+  const story = new Story({ linux: { minRunners: 1 } }, { world: { listener: false } });
+  const readsNode = (call) => isCall(call, /^GET .*\/nodes/);
+  story.host.calls.interfere = (call) =>
+    unseen && readsNode(call) ? { when: "before", kind: "fail" } : undefined;
+  const mend = story.breakPods("crash");
+  await story.until(() => story.launched.length === 1);
+  mend();
+  const [pod] = story.launched;
+  await story.until(() => story.rows().runners.get(pod.name).pod?.stop);
+  story.cluster.interrupt(pod.name, "terminate");
+  await story.until(() => pod.node.gone);
+  story.host.calls.interfere = undefined;
+  await story.runFor("10m");
+  expect(story.ending(pod)).toMatchObject(ending);
+});
