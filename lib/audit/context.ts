@@ -59,13 +59,15 @@ export class Audit {
   /** A read by name. Undefined if it must be left to the next audit, for lack of time or of an answer. */
   confirm<T>(system: System, home: Home, read: (at: Millis) => Promise<T>): Promise<T | undefined> {
     const place = placeOf(system, home);
-    const limit = this.limits.get(place) ?? pLimit(WIDTH[system]);
+    // One at a time until there is an answer, so that an outage costs a single call.
+    const limit = this.limits.get(place) ?? pLimit(1);
     this.limits.set(place, limit);
     return limit(async () => {
       if (this.obstructed.has(place) || !this.hasTime()) return undefined;
       try {
         const answer = await read(this.runtime.clock.now());
         this.answered.add(place);
+        limit.concurrency = WIDTH[system];
         return answer;
       } catch (error) {
         if (!(error instanceof Obstructed)) throw error;

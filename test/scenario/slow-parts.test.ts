@@ -77,6 +77,21 @@ describe("a cluster", () => {
     expect(story.failures).toEqual([]);
   });
 
+  it("whose listing times out is asked for one pod, and for no more until it answers", async () => {
+    const story = new Story({ linux: { minRunners: 20 } }, { world: { listener: false } });
+    await story.warm();
+    await story.pastAudit();
+    const reads = new Map();
+    story.host.calls.interfere = (call, { function: name, requestId }) => {
+      if (name === "audit" && isCall(call, /^GET .*\/pods\//))
+        reads.set(requestId, (reads.get(requestId) ?? 0) + 1);
+      return call.service === "kubernetes" ? stall(20 * SECOND) : undefined;
+    };
+    await story.runFor("3m");
+
+    expect(new Set(reads.values())).toEqual(new Set([1]));
+  });
+
   it("that is silent does not keep the reconcilers from the pools of another", async () => {
     const story = new Story({ linux: {}, ...poolsOf(60, "dead", { cluster: "dead", minRunners: 1 }) });
     story.apply({ kubernetes: "outage", cluster: "dead" });
