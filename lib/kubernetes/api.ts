@@ -97,10 +97,11 @@ export class KubernetesApi {
     };
   }
 
-  /** An answer in plain text, asked for once. A refusal throws `Obstructed` too. */
-  async text(call: Call, timeout: Millis): Promise<string> {
+  /** An answer in plain text, asked for once. Undefined if its object is gone. A refusal throws `Obstructed` too. */
+  async text(call: Call, timeout: Millis): Promise<string | undefined> {
     const { status, body } = await this.exchange({ ...call, accept: "*/*" }, timeout);
     if (status < 300) return body;
+    if (status === 404) return undefined;
     throw obstruction({ status, ...(parseJson(body, statusSchema) ?? { message: `status ${status}` }) });
   }
 

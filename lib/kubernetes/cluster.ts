@@ -80,7 +80,7 @@ export class Cluster {
     return this.unless("NotFound", { route: (api) => api.readNamespacedPod(name, namespace) }, podSchema);
   }
 
-  readLog(namespace: string, name: string, container: string, lines: number): Promise<string> {
+  readLog(namespace: string, name: string, container: string, lines: number): Promise<string | undefined> {
     const route: Call["route"] = (api) =>
       api.readNamespacedPodLog(name, namespace, container, _, _, MOST_LOG_BYTES, _, _, _, _, lines);
     return this.api.text({ route }, LOG_TIMEOUT);
@@ -90,7 +90,7 @@ export class Cluster {
   async listEvents(namespace: string, name: string, uid: string): Promise<KubernetesEvent[]> {
     const selector = `involvedObject.name=${name},involvedObject.uid=${uid}`;
     const route: Call["route"] = (api) => api.listNamespacedEvent(namespace, _, _, _, selector);
-    const list = parseJson(await this.api.text({ route }, EVENTS_TIMEOUT), eventsSchema);
+    const list = parseJson((await this.api.text({ route }, EVENTS_TIMEOUT)) ?? "", eventsSchema);
     if (!list) throw new Obstructed("cluster-unavailable", "its answer could not be read");
     return list.items;
   }

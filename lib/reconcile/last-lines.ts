@@ -11,7 +11,9 @@ export async function readLastLines(pass: Pass, row: Row): Promise<LastLines | u
     const log = await pass.cluster(row.home, (cluster) =>
       cluster.readLog(row.home.namespace, row.name, container, LINES_READ),
     );
-    return { container, lines: lastLinesOf(log) };
+    return log === undefined
+      ? { container, unread: "its pod had already gone" }
+      : { container, lines: lastLinesOf(log) };
   } catch (error) {
     if (!(error instanceof Obstructed)) throw error;
     pass.logFailure = error.message;

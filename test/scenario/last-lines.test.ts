@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { SECOND } from "../../lib/core/time.ts";
-import { DELETE_POD, isCall, Story } from "../support/story.ts";
+import { DELETE_POD, isCall, refusal, Story } from "../support/story.ts";
 
 const READ_LOG = /^GET .*\/pods\/[^/]+\/log\?/;
 
@@ -59,6 +59,14 @@ it.each([
     "is forbidden",
     (story) => story.cluster.access.revoke({ verb: "get", resource: "pods/log" }),
     /lacks rights/,
+  ],
+  [
+    "finds the pod gone",
+    (story) => {
+      story.respond = (request, answer) =>
+        isCall({ request }, READ_LOG) ? refusal(404, 'pods "linux" not found') : answer();
+    },
+    /^its pod had already gone$/,
   ],
   [
     "gets no answer",
