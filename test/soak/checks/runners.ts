@@ -11,6 +11,8 @@ export function watchRunners(trial: Trial): void {
   github.onChange(({ kind, runner }) => {
     if (kind === "registered") registeredAt.set(runner.name, trial.now);
     if (kind === "online") onlineAt.set(runner.name, trial.now);
+    // A restored table can hold a row of a runner that has since gone.
+    if (kind === "removed") onlineAt.delete(runner.name);
   });
 
   let [killed, touched] = [0, 0];
