@@ -24,6 +24,14 @@ export const containerModeFields = {
       image: z.string().min(1).optional().describe("Docker's image. `docker:dind` if unset."),
       args: z.array(z.string()).optional().describe("More arguments for `dockerd`, such as `--mtu=1400`."),
       resources: mapping.optional().describe("Its requests and limits."),
+      env: z
+        .array(z.looseObject({ name: z.string() }))
+        .optional()
+        .describe("More variables for `dockerd`."),
+      volumeMounts: z
+        .array(z.looseObject({ name: z.string(), mountPath: z.string() }))
+        .optional()
+        .describe("More mounts of the template's volumes, such as one at `/var/lib/docker`."),
     }),
   )
     .optional()

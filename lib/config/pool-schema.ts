@@ -26,6 +26,11 @@ const label = z
   .refine((text) => !/\p{C}/u.test(text), "must not hold control or invisible characters.");
 
 export const poolFields = z.strictObject({
+  runsOn: label
+    .optional()
+    .describe(
+      "The pool's first label, and the name of its scale set. The pool's name if unset. Pools in different scopes or runner groups can share one.",
+    ),
   labels: z
     .array(label)
     .max(
@@ -33,16 +38,14 @@ export const poolFields = z.strictObject({
       `too many. The limit is ${LIMITS.labelsPerPool}, the pool's name included.`,
     )
     .default([])
-    .describe("Labels besides the pool's name. A job matches when the pool has all of its `runs-on` labels."),
+    .describe("Labels besides the first. A job matches when the pool has all of its `runs-on` labels."),
   github: github.optional().describe("Where this pool's runners register. The top-level `github` if unset."),
   cluster: clusterName.optional().describe("This pool's cluster. The top-level `cluster` if unset."),
   namespace: namespace.optional().describe("Where this pool's pods run. The top-level `namespace` if unset."),
   source: z
     .enum(["webhook", "scale-set"])
     .default("webhook")
-    .describe(
-      "Where demand comes from: `webhook`, or a runner [`scale-set`](scale-sets.md) named like the pool.",
-    ),
+    .describe("Where demand comes from: `webhook`, or a runner [`scale-set`](scale-sets.md)."),
   adoptScaleSet: flag
     .default(false)
     .describe(

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { scaleSetKey } from "../core/scope.ts";
 import { quote } from "./mistakes.ts";
 import type { Config } from "./schema.ts";
 
@@ -6,7 +7,7 @@ type Objection = [path: PropertyKey[], message: string];
 
 /** The mistakes that lie between keys, each of which is sound by itself. */
 export function checkRelations(config: Config, context: z.RefinementCtx): void {
-  for (const objections of [listener, cap, overflow, namespaces]) {
+  for (const objections of [listener, cap, overflow, scaleSets, namespaces]) {
     for (const [path, message] of objections(config)) context.addIssue({ code: "custom", path, message });
   }
 }
@@ -30,16 +31,33 @@ function* cap({ maxRunners, pools }: Config): Generator<Objection> {
 }
 
 function* overflow({ pools }: Config): Generator<Objection> {
-  for (const [name, { overflowTo, labels, source }] of Object.entries(pools)) {
+  for (const [name, { runsOn = name, overflowTo, labels, source }] of Object.entries(pools)) {
     if (overflowTo === undefined) continue;
     const path = ["pools", name, "overflowTo"];
     const target = Object.hasOwn(pools, overflowTo) ? pools[overflowTo] : undefined;
-    const offered = new Set([overflowTo, ...(target?.labels ?? [])].map((label) => label.toLowerCase()));
+    const offered = new Set(
+      [target?.runsOn ?? overflowTo, ...(target?.labels ?? [])].map((label) => label.toLowerCase()),
+    );
     if (!target) yield [path, `there is no pool named ${quote(overflowTo)}.`];
     else if (overflowTo === name) yield [path, "is this pool itself. Name another."];
     else if (target.source !== source) yield [path, `${overflowTo} has another source. Give both the same.`];
-    else if (![name, ...labels].some((label) => offered.has(label.toLowerCase())))
-      yield [path, `${overflowTo} could take none of this pool's jobs. Add ${name} to its labels.`];
+    else if (![runsOn, ...labels].some((label) => offered.has(label.toLowerCase())))
+      yield [path, `${overflowTo} could take none of this pool's jobs. Add ${runsOn} to its labels.`];
+  }
+}
+
+function* scaleSets({ pools }: Config): Generator<Objection> {
+  const owners = new Map<string, string>();
+  for (const [name, { runsOn = name, source, github, runnerGroup }] of Object.entries(pools)) {
+    if (source !== "scale-set") continue;
+    const key = scaleSetKey(github.url, runnerGroup, runsOn);
+    const owner = owners.get(key) ?? name;
+    owners.set(key, owner);
+    if (owner !== name)
+      yield [
+        ["pools", name],
+        `would poll the same scale set, ${runsOn}, as the pool ${owner}, and a set has one session. Give one of them another runsOn or runnerGroup.`,
+      ];
   }
 }
 

@@ -24,7 +24,7 @@ export function resolveDeployment(config: Config): Omit<Deployment, "id" | "inst
 export function resolvePools(config: Config): Pool[] {
   return Object.entries(config.pools).map(([name, pool]) => ({
     name,
-    labels: withoutRepeats([name, ...pool.labels]),
+    labels: withoutRepeats([pool.runsOn ?? name, ...pool.labels]),
     home: {
       cluster: pool.cluster,
       namespace: pool.namespace,

@@ -35,7 +35,7 @@ const configFields = z.strictObject({
     .describe("Certificates, as PEM, that the functions and the pods [also trust](network.md)."),
   aws: aws.prefault({}).describe("How the stack is built."),
   defaults: section(poolFields).optional().describe("Keys that [every pool inherits](#defaults)."),
-  pools: pools.describe("The pools by name. A pool's name is also its first label."),
+  pools: pools.describe("The pools by name. A pool's name is also its first label, unless it has `runsOn`."),
 });
 
 type Written = z.output<typeof configFields>;

@@ -5,6 +5,8 @@ export interface DindOptions {
   image?: string;
   args?: string[];
   resources?: Record<string, unknown>;
+  env?: { name: string }[];
+  volumeMounts?: { name: string; mountPath: string }[];
 }
 
 export interface PodProxy {

@@ -29,7 +29,7 @@ export interface PodTemplate {
 /** A pool's configuration with every default filled in. Plain JSON: it ships beside the functions. */
 export interface Pool {
   name: string;
-  /** The name first, then the configured labels, without repeats. */
+  /** `runsOn` or else the name first, then the configured labels, without repeats. */
   labels: string[];
   home: Home;
   minRunners: number;
@@ -119,6 +119,11 @@ export interface Deployment {
 }
 
 export const RUNNER_CONTAINER = "runner";
+
+/** What a job asks for to get this pool, and the name of its scale set. */
+export function firstLabel({ name, labels }: Pick<Pool, "name" | "labels">): string {
+  return labels[0] ?? name;
+}
 
 export function usesScaleSet({ home }: Pick<Pool, "home">): boolean {
   return home.source === "scale-set";

@@ -41,8 +41,9 @@ export interface ScaleSet {
   /** `created` is stored before the set is, so one with no id may exist. */
   origin?: "created" | "adopted";
   id?: number;
-  /** Where it was to be created, by which one with no id is found. */
+  /** Where it was to be created, and under what name if not its pool's. One with no id is found by these. */
   groupId?: number;
+  name?: string;
   /** The listener that polls it. An earlier one finds that it has been relieved. */
   listener: string;
   session?: { id: string; lastMessageId?: number };

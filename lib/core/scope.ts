@@ -60,3 +60,9 @@ export function isLoopback(url: string): boolean {
 
 /** Of the runner group that every scope has. */
 export const DEFAULT_GROUP_ID = 1;
+
+/** GitHub knows a scale set by its name within a runner group, in any case. A repository has only one group. */
+export function scaleSetKey(scope: string, runnerGroup: string | undefined, name: string): string {
+  const group = scopeOf(scope).kind === "repository" ? undefined : runnerGroup;
+  return JSON.stringify([scope, group ?? "default", name]).toLowerCase();
+}

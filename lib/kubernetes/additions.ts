@@ -35,7 +35,7 @@ export function runnerOf(spec: Spec): Container {
 const sameName = (a: Named, b: Named): boolean => a.name === b.name;
 
 /** Windows ignores the case of a variable's name, and most programs do so for the proxy's. */
-const sameVariable = (a: Named, b: Named): boolean => a.name.toLowerCase() === b.name.toLowerCase();
+export const sameVariable = (a: Named, b: Named): boolean => a.name.toLowerCase() === b.name.toLowerCase();
 
 export function samePath(a: Mount, b: Mount): boolean {
   return a.mountPath.replace(/\/$/, "") === b.mountPath.replace(/\/$/, "");
@@ -44,7 +44,11 @@ export function samePath(a: Mount, b: Mount): boolean {
 const sameMount = (a: Mount, b: Mount): boolean => sameName(a, b) || samePath(a, b);
 
 /** What the template has wins. Ours come first, so that its variables can refer to them. */
-function merged<T extends Named>(ours: T[], written: unknown, clash: (a: T, b: T) => boolean): unknown {
+export function merged<T extends Named>(
+  ours: T[],
+  written: unknown,
+  clash: (a: T, b: T) => boolean,
+): unknown {
   const own = listOf<T>(written);
   const added = ours.filter((item) => !own.some((other) => clash(item, other)));
   return added.length > 0 ? [...added, ...own] : written;

@@ -1,6 +1,14 @@
 import { DIND_CONTAINER, EXTERNALS_CONTAINER, type PodOptions } from "../core/pod-options.ts";
 import type { Container } from "../core/pool.ts";
-import { type Addition, listOf, type Mount, samePath, WORK_MOUNT } from "./additions.ts";
+import {
+  type Addition,
+  listOf,
+  type Mount,
+  merged,
+  samePath,
+  sameVariable,
+  WORK_MOUNT,
+} from "./additions.ts";
 import { caFileMount, proxyVariables } from "./pod-network.ts";
 
 const DEFAULT_IMAGE = "docker:dind";
@@ -15,7 +23,7 @@ const CA_FILE = "/etc/ssl/certs/rollcall-ca.crt";
 
 /** Docker as a native sidecar: it is up before the runner starts, and stops when the runner has. */
 export function dindAddition(runner: Container, options: PodOptions): Addition {
-  const { image = DEFAULT_IMAGE, args = [], resources } = options.dind ?? {};
+  const { image = DEFAULT_IMAGE, args = [], resources, env, volumeMounts } = options.dind ?? {};
   // Docker must see at these paths what the runner does, whichever volume the template puts there.
   const shared = [WORK_MOUNT, SOCKET_MOUNT].map(
     (mount) => listOf<Mount>(runner.volumeMounts).find((own) => samePath(own, mount)) ?? mount,
@@ -34,12 +42,20 @@ export function dindAddition(runner: Container, options: PodOptions): Addition {
     name: DIND_CONTAINER,
     image,
     args: ["dockerd", `--host=${SOCKET}`, "--group=$(DOCKER_GROUP_GID)", ...args],
-    env: [{ name: "DOCKER_GROUP_GID", value: DOCKER_GROUP }, ...proxyVariables(options)],
+    env: merged(
+      [{ name: "DOCKER_GROUP_GID", value: DOCKER_GROUP }, ...proxyVariables(options)],
+      env,
+      sameVariable,
+    ),
     resources,
     securityContext: { privileged: true },
     restartPolicy: "Always",
     startupProbe: { exec: { command: ["docker", "info"] }, failureThreshold: 24, periodSeconds: 5 },
-    volumeMounts: [...shared, EXTERNALS_MOUNT, ...(options.ca ? [caFileMount(options.ca, CA_FILE)] : [])],
+    volumeMounts: merged(
+      [...shared, EXTERNALS_MOUNT, ...(options.ca ? [caFileMount(options.ca, CA_FILE)] : [])],
+      volumeMounts,
+      samePath,
+    ),
   };
   return {
     env: [

@@ -1,5 +1,5 @@
 import { scaleSetMark } from "../core/names.ts";
-import type { Pool } from "../core/pool.ts";
+import { firstLabel, type Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { DEFAULT_GROUP_ID, runnerGroupOf } from "../core/scope.ts";
 import { unless } from "../github/actions-service.ts";
@@ -7,7 +7,7 @@ import type { RemoteSet, ScaleSets, SetSpec } from "../github/scale-sets.ts";
 
 import { Barrier } from "./set-trouble.ts";
 
-export type Identity = Pick<ScaleSet, "origin" | "id" | "groupId">;
+export type Identity = Pick<ScaleSet, "origin" | "id" | "groupId" | "name">;
 
 export interface Provisioned extends Identity {
   set: RemoteSet;
@@ -17,6 +17,10 @@ export interface Provisioned extends Identity {
 export function labelsMissingFrom(labels: readonly string[], wanted: readonly string[]): string[] {
   const present = new Set(labels.map((label) => label.toLowerCase()));
   return wanted.filter((label) => !present.has(label.toLowerCase()));
+}
+
+function isNamed(set: RemoteSet, name: string): boolean {
+  return set.name.toLowerCase() === name.toLowerCase();
 }
 
 /** Finds the pool's set, or creates it once `intend` has stored that it may exist. */
@@ -29,12 +33,15 @@ export async function provision(
 ): Promise<Provisioned> {
   const group = runnerGroupOf(pool);
   const groupId = group === undefined ? DEFAULT_GROUP_ID : await sets.groupId(group);
-  const plain: SetSpec = { name: pool.name, groupId, labels: pool.labels };
+  const name = firstLabel(pool);
+  const plain: SetSpec = { name, groupId, labels: pool.labels };
   const marked: SetSpec = { ...plain, labels: [...pool.labels, scaleSetMark(deploymentId)] };
 
-  const found = (known.id === undefined ? undefined : await sets.read(known.id)) ?? (await sets.find(plain));
+  const last = known.id === undefined ? undefined : await sets.read(known.id);
+  // A pool with a new runsOn renames its set, unless another has that name.
+  const found = last && isNamed(last, name) ? last : ((await sets.find(plain)) ?? last);
   if (!found) {
-    await intend({ origin: "created", id: undefined, groupId });
+    await intend({ origin: "created", id: undefined, groupId, name });
     const set = await sets.save(marked);
     return { origin: "created", id: set.id, set, wanted: marked };
   }
@@ -45,7 +52,7 @@ export async function provision(
   if (!origin && !pool.adoptScaleSet) {
     throw new Barrier(
       "scale-set-foreign",
-      `A scale set named ${pool.name} exists, and Rollcall did not create it. Set adoptScaleSet: true to take it over, or rename the pool.`,
+      `A scale set named ${name} exists, and Rollcall did not create it. Set adoptScaleSet: true to take it over, or give the pool another name or runsOn.`,
     );
   }
   return {
@@ -62,7 +69,7 @@ export async function conform(sets: ScaleSets, { set, wanted }: Provisioned): Pr
     ...labelsMissingFrom(set.labels, wanted.labels),
     ...labelsMissingFrom(wanted.labels, set.labels),
   ];
-  return set.groupId === wanted.groupId && differences.length === 0
+  return set.groupId === wanted.groupId && isNamed(set, wanted.name) && differences.length === 0
     ? set
     : ((await sets.save(wanted, set.id).catch(unless(() => true))) ?? set);
 }

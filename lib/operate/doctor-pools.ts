@@ -146,7 +146,7 @@ function judgeSet(set: ScaleSet | undefined, now: Millis): Verdict {
   return set.missingLabels
     ? warning(
         `GitHub did not store the scale set's labels ${set.missingLabels.join(", ")}.`,
-        "Use the pool's name in runs-on, or source: webhook.",
+        "Use the pool's first label alone in runs-on, or source: webhook.",
       )
     : ok(message);
 }

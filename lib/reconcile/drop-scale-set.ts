@@ -1,4 +1,5 @@
 import { scaleSetMark } from "../core/names.ts";
+import { usesScaleSet } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { MINUTE } from "../core/time.ts";
 import { isMissing, unless } from "../github/actions-service.ts";
@@ -16,7 +17,7 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
   const { ledger, runtime } = pass.services;
   const { pool } = pass.owner;
   const set = pass.partition.scaleSets.get(scope);
-  if (set?.origin === "created") {
+  if (set?.origin === "created" && !(await hasHeir(pass, set))) {
     const { takenSince = pass.now() } = set;
     if (await deleteSet(pass, set)) runtime.log.info("Deleted the pool's scale set", { pool, scope });
     else if (pass.now() - takenSince < PATIENCE) {
@@ -27,6 +28,15 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
   const slot = slots.scaleSet(pool, scope);
   const removed = await ledger.remove(slot, pass.partition.scaleSets.get(scope));
   keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(slot));
+}
+
+/** A pool that is renamed, and keeps its runsOn, goes on with the set of its old name. */
+async function hasHeir({ services, owner }: Pass, { scope, id }: ScaleSet): Promise<boolean> {
+  const others = services.runtime.deployment.pools.filter(
+    (pool) => usesScaleSet(pool) && pool.home.scope === scope && pool.name !== owner.pool,
+  );
+  const sets = await Promise.all(others.map(({ name }) => services.ledger.read(slots.scaleSet(name, scope))));
+  return id !== undefined && sets.some((set) => set?.id === id);
 }
 
 /** False if it is being created, or another session is open on it. */
@@ -53,13 +63,11 @@ async function deleteSet(pass: Pass, set: ScaleSet): Promise<boolean> {
 /** The listener that created it may have stopped before it stored the id. */
 async function findCreated(
   { services, owner, lease }: Pass,
-  { scope, groupId }: ScaleSet,
+  { scope, groupId, name = owner.pool }: ScaleSet,
 ): Promise<number | undefined> {
   if (groupId === undefined) return undefined;
   await lease.cover();
-  const found = await services.connections
-    .scaleSets(scope)
-    .sets.find({ name: owner.pool, groupId, labels: [] });
+  const found = await services.connections.scaleSets(scope).sets.find({ name, groupId, labels: [] });
   return found?.labels.includes(scaleSetMark(owner.deploymentId)) ? found.id : undefined;
 }
 

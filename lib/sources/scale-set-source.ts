@@ -1,5 +1,5 @@
 import type { Priority } from "../core/budget.ts";
-import type { Pool } from "../core/pool.ts";
+import { firstLabel, type Pool } from "../core/pool.ts";
 import type { ScaleSet } from "../core/scale-set.ts";
 import { demandFromStatistics } from "../core/scale-set-demand.ts";
 import { isProofDue } from "../core/sweep.ts";
@@ -25,7 +25,7 @@ export class ScaleSetSource extends RestSource implements Source {
 
   async register(pool: Pool, name: string, set: ScaleSet | undefined): ReturnType<Source["register"]> {
     if (set?.id === undefined)
-      throw new Obstructed("github-refused", `there is no scale set ${pool.name} yet`);
+      throw new Obstructed("github-refused", `there is no scale set ${firstLabel(pool)} yet`);
     return this.sets.register(set.id, name);
   }
 

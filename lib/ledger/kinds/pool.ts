@@ -133,6 +133,7 @@ export const scaleSet = kind<ScaleSet>()(
       trouble: maybe({ ...hold, since: time, barrier: flag }),
       takenSince: maybeTime,
       groupId: z.optional(z.number()),
+      name: z.optional(text),
       missingLabels: z.optional(z.array(text)),
     }),
   ({ scope }) => scope,

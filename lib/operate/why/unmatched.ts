@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import type { Matchable } from "../../core/matching.ts";
+import { firstLabel } from "../../core/pool.ts";
 import { isInScope } from "../../core/scope.ts";
 import { oneLine } from "../../core/text.ts";
 import type { PoolOverview } from "../../inspect/inspect.ts";
@@ -49,7 +50,7 @@ export function unmatched(job: Matchable, pools: readonly PoolOverview[]): Cause
   if (!nearest) return outOfScope(job.repository, pools);
   const sentence =
     job.labels.length === 0
-      ? `It names no labels, and a pool takes only jobs that do: add one such as ${nearest.name} to its runs-on.`
+      ? `It names no labels, and a pool takes only jobs that do: add one such as ${firstLabel(nearest)} to its runs-on.`
       : `No pool has the labels ${list(job.labels)}; the nearest is ${nearest.name}, which has ${list(nearest.labels)} and lacks ${list(lacks(nearest))}.`;
   return { cause: "no-pool", sentence };
 }

@@ -1,6 +1,6 @@
 import type { Job } from "../../core/job.ts";
 import { type Matchable, matches, poolFor } from "../../core/matching.ts";
-import { usesScaleSet } from "../../core/pool.ts";
+import { firstLabel, usesScaleSet } from "../../core/pool.ts";
 import { isUnderWay } from "../../core/runner.ts";
 import { admits } from "../../core/runner-group.ts";
 import { iso } from "../../core/time.ts";
@@ -79,7 +79,7 @@ function droppedLabels({ labels = [] }: KnownJob, pool: PoolView): Cause | undef
   if (!dropped?.length) return undefined;
   return {
     cause: "labels-dropped",
-    sentence: `GitHub did not give the scale set the labels ${dropped.join(", ")}: use runs-on: ${pool.name}.`,
+    sentence: `GitHub did not give the scale set the labels ${dropped.join(", ")}: use runs-on: ${pool.config ? firstLabel(pool.config) : pool.name}.`,
   };
 }
 

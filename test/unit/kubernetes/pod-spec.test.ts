@@ -44,6 +44,19 @@ describe("dind", () => {
     expect(dind.args.at(-1)).toBe("--mtu=1400");
   });
 
+  it("takes the pool's variables and mounts, which win over its own", () => {
+    const env = [{ name: "DOCKER_GROUP_GID", value: "121" }];
+    const volumeMounts = [{ name: "layers", mountPath: "/var/lib/docker" }];
+    const { dind } = podOf({ containerMode: "dind", dind: { env, volumeMounts } });
+    expect(dind.env).toEqual(env);
+    expect(dind.volumeMounts.map(({ name }) => name)).toEqual([
+      "work",
+      "dind-sock",
+      "dind-externals",
+      "layers",
+    ]);
+  });
+
   it("yields to the template's variables and mounts, and shares the template's work volume", () => {
     const work = { name: "fast", mountPath: "/home/runner/_work" };
     const template = withRunner({ env: [{ name: "DOCKER_HOST", value: "tcp://d" }], volumeMounts: [work] });
