@@ -7,6 +7,7 @@ import type { Kind } from "./kinds/kind.ts";
 import {
   decode,
   examine,
+  idOf,
   type Malformed,
   NewerSchema,
   pathOf,
@@ -148,7 +149,9 @@ export class Ledger {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const { value: current, malformed } = found ?? {};
       const next = change(
-        malformed ? slot.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now()) : current,
+        malformed
+          ? slot.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now(), idOf(slot))
+          : current,
       );
       if (next === undefined || (current && isUnchanged(next, current))) return current;
       const written = await this.putOver(slot, found, next);

@@ -40,7 +40,7 @@ export class SetRecord {
     this.value = { ...this.value, ...changes };
     this.stored = await this.ledger.update(
       this.slot,
-      (known) => (!known || known.listener === this.listener ? this.value : undefined),
+      (known) => (!known?.listener || known.listener === this.listener ? this.value : undefined),
       this.stored,
     );
     this.holds = this.stored?.listener === this.listener;

@@ -4,7 +4,7 @@ import type { Millis } from "../core/time.ts";
 import { LEDGER_WIDTH, type Ledger } from "../ledger/ledger.ts";
 import { loadPartition, type Partition } from "../ledger/partition.ts";
 import { noteSlot, SET_ASIDE } from "../ledger/set-aside.ts";
-import { poolPartition } from "../ledger/slots.ts";
+import { poolPartition, slots } from "../ledger/slots.ts";
 
 /** The rest wait for later passes, so that jobs do not wait for them. */
 const MOST_IN_A_PASS = 100;
@@ -17,6 +17,11 @@ export async function loadAndMend(ledger: Ledger, pool: string, now: Millis): Pr
   const limit = pLimit(LEDGER_WIDTH);
   await limit.map(partition.malformed.slice(0, MOST_IN_A_PASS), async (malformed) => {
     const { stored } = malformed;
+    const scope = /^scale-set#(.+)/.exec(stored.sk)?.[1];
+    if (scope) {
+      await ledger.update(slots.scaleSet(pool, scope), (salvaged) => salvaged);
+      return;
+    }
     const when = stored.sk.startsWith(SET_ASIDE) ? "any" : await ledger.setAside(malformed);
     // The lease writes the state anew, with what can be saved of it.
     if (stored.sk !== "state") await ledger.store.delete({ pk: stored.pk, sk: stored.sk }, when);

@@ -222,3 +222,19 @@ it("refuses a newer release's item for its pool alone, and leaves it as it is", 
   const { findings } = await operate(story, (target) => why(target, parseSubject(urlOf(job))));
   expect(findings).toMatchObject([{ cause: "finished" }]);
 });
+
+it.each([{ scope: [7] }, { id: "oops" }, { origin: 3 }, { listener: 3 }, { report: "oops" }])(
+  "deletes a scale set that its pool has left, though its item is malformed: %j",
+  async (changes) => {
+    const story = new Story({ linux: { source: "scale-set" } });
+    await story.working({ runs: "6m" });
+    story.deploy({ pools: { linux: {} } });
+    await story.runFor("3m");
+    await damage(story, "pool#linux", "scale-set#https://github.com/acme", changes);
+    await story.runFor("70s");
+    story.expectHold("malformed-item", /scale-set#/);
+    await story.until(() => story.github.scaleSets.list().length === 0, "10m");
+    await story.runFor("70s");
+    story.expectClean({ jobs: { succeeded: 1 } });
+  },
+);

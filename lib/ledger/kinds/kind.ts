@@ -7,7 +7,7 @@ export interface Kind<T> {
   /** What is wrong with a stored value, if anything. `id` is what follows the first `#` of its sort key. */
   flawOf(value: unknown, id: string): string | undefined;
   /** What to go on from in place of a malformed value. Default: nothing. */
-  salvage?(value: Record<string, unknown>, now: number): T;
+  salvage?(value: Record<string, unknown>, now: number, id: string): T;
 }
 
 /** Compiling costs as much as this many checks, which a cold start should not wait for. */

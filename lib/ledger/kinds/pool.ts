@@ -9,6 +9,7 @@ import type { ScaleSet } from "../../core/scale-set.ts";
 import type { Fault, InstanceNotices, Surroundings } from "../../core/snapshot.ts";
 import {
   flag,
+  type Kind,
   kind,
   listOf,
   maybe,
@@ -114,7 +115,7 @@ export const surroundings = kind<Surroundings>()(() =>
   }),
 );
 
-export const scaleSet = kind<ScaleSet>()(
+const checkedSet = kind<ScaleSet>()(
   () =>
     z.object({
       scope: name,
@@ -138,3 +139,17 @@ export const scaleSet = kind<ScaleSet>()(
     }),
   ({ scope }) => scope,
 );
+
+export const scaleSet: Kind<ScaleSet> = {
+  ...checkedSet,
+  /** A set that its pool has left is known only by this item, and keeps its jobs until it is deleted. */
+  salvage({ rev: _, ...stored }, _now, scope) {
+    const fresh = { scope, listener: "" };
+    const sound = Object.entries(stored).filter(
+      ([field, value]) => !checkedSet.flawOf({ ...fresh, [field]: value }, scope),
+    );
+    const set: ScaleSet = { ...fresh, ...Object.fromEntries(sound) };
+    // With no id, it is taken for ours only if it has our mark.
+    return stored.origin === set.origin ? set : { ...set, origin: "created", id: undefined };
+  },
+};

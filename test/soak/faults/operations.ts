@@ -51,7 +51,7 @@ function replaceTable(trial: Trial, how: "lost" | "restored", items: Item[]): vo
 
 /** Gives one field of one item a value of the wrong type, as an edit by hand might. */
 export function damageItem(trial: Trial, dice: Dice): void {
-  const { ledger, github } = trial.world;
+  const { ledger } = trial.world;
   const kindOf = ({ pk, sk }: Item): string =>
     (pk.startsWith("pool#") || pk === "shared" ? sk : pk).replace(/#.*/, "");
   // The same allowance as for a lost table. No handler reads the history.
@@ -64,8 +64,6 @@ export function damageItem(trial: Trial, dice: Dice): void {
   const value = typeof item[field] === "string" ? [7] : "oops";
   trial.fire("table damaged", `${item.pk}/${item.sk}: ${field} is now ${JSON.stringify(value)}`);
   void ledger.put({ ...item, rev: `edited-${trial.now}`, [field]: value }, "any");
-  for (const { name, id } of github.scaleSets.list())
-    if (kind === "scale-set" && id === item.id) trial.forgottenSets.add(name);
   trial.hinder("running", MINUTE);
   trial.emit("forgotten", `${item.pk}/${item.sk}`);
 }
