@@ -70,6 +70,7 @@ export function demandFromJobs(pool: Pool, snapshot: Snapshot, now: Millis): Dem
   const idlers = idlersOf(snapshot.runners, now);
 
   const isHeldBack = heldBackIn(snapshot);
+  const isStillHeldBack = heldBackIn(snapshot, ({ status }) => status !== "completed");
   const stalled = new Set<string>();
   const queued: Job[] = [];
   const parked: Job[] = [];
@@ -100,7 +101,7 @@ export function demandFromJobs(pool: Pool, snapshot: Snapshot, now: Millis): Dem
           });
         } else if (admitted) {
           queued.push(job);
-          if (reviewQueued(job, { idlers, outages, stalled, isHeldBack }, agenda)) {
+          if (reviewQueued(job, { idlers, outages, stalled, isHeldBack, isStillHeldBack }, agenda)) {
             toCheck.push(job);
             continue;
           }
@@ -149,10 +150,15 @@ interface Review {
   outages: Outage[];
   stalled: Set<string>;
   isHeldBack(job: Job): boolean;
+  isStillHeldBack(job: Job): boolean;
 }
 
 /** Deals with idle runners beside a queued job. True if the job must be read before anything is concluded. */
-function reviewQueued(job: Job, { idlers, outages, stalled, isHeldBack }: Review, agenda: Agenda): boolean {
+function reviewQueued(
+  job: Job,
+  { idlers, outages, stalled, isHeldBack, isStillHeldBack }: Review,
+  agenda: Agenda,
+): boolean {
   if (!idlers[0]) return false;
   const wantedSince = latest(job.heardAt, job.passedOverAt);
   const stallsAt = ({ since }: Idler): Millis => runsOutAt(Math.max(since, wantedSince), STALL, outages);
@@ -164,7 +170,9 @@ function reviewQueued(job: Job, { idlers, outages, stalled, isHeldBack }: Review
 
   const sitters = idlers.filter((idler) => stallsAt(idler) <= agenda.now).map(({ runner }) => runner);
   const { now } = agenda;
-  const isSecond = sitters.some((runner) => runner.launchedAt >= (job.passedOverAt ?? Infinity));
+  // Once what held it back has ended, that a runner passed it over then says nothing.
+  const firstAt = job.heldBack && !isStillHeldBack(job) ? undefined : job.passedOverAt;
+  const isSecond = sitters.some((runner) => runner.launchedAt >= (firstAt ?? Infinity));
   if (!isSecond) for (const { name } of sitters) stalled.add(name);
   const changes = isSecond ? { parked: parking(job, now, now) } : { passedOverAt: now };
   agenda.add({ kind: "amend-job", job: job.id, changes: { ...changes, heldBack: isHeldBack(job) } });

@@ -36,12 +36,15 @@ function kinOf({ repository, runId, workflow, name }: Job): string[] {
 }
 
 /** Tells whether the pool is running a job's like, which shows that it can get the job and GitHub holds that back. */
-export function heldBackIn({ jobs, runners }: Snapshot): (job: Job) => boolean {
+export function heldBackIn(
+  { jobs, runners }: Snapshot,
+  counts: (kin: Job) => boolean = () => true,
+): (job: Job) => boolean {
   let running: Set<string> | undefined;
   return (job) => {
     if (!running) {
       const own = new Set<string | undefined>(runners.map(({ name }) => name));
-      running = new Set(jobs.filter(({ runner }) => own.has(runner)).flatMap(kinOf));
+      running = new Set(jobs.filter((kin) => own.has(kin.runner) && counts(kin)).flatMap(kinOf));
     }
     return job.pending === true || kinOf(job).some((kin) => running?.has(kin));
   };

@@ -63,3 +63,15 @@ describe("parked jobs", () => {
     await story.until(() => running(jobs).length === 8, "80s");
   });
 });
+
+it("does not park a job that one runner passed over while it was held back, and a deaf one afterwards", async () => {
+  const story = new Story(undefined, { quirks: { heldJobStatus: "queued" } });
+  const [first, second] = story.queue({ count: 2, runs: "6m", oneRun: true, maxParallel: 1 });
+  await story.until(
+    () => story.launched.length === 3 && story.github.registration(story.launched[2].name),
+    "6m",
+  );
+  story.github.deafen(story.launched[2].name);
+  await story.until(() => second.startedAt, "30m");
+  expect(second.startedAt - first.completedAt).toBeLessThan(8 * 60 * SECOND);
+});
