@@ -37,13 +37,21 @@ export function addLocalCommands(program: Command): void {
     program,
     "import",
     "print the configuration that matches actions-runner-controller's files",
-    "rollcall import values.yaml --name linux --cluster ci > rollcall.yaml",
+    "kubectl get autoscalingrunnersets -A -o yaml | rollcall import - --cluster ci > rollcall.yaml",
   )
-    .argument("<file...>", "Helm values, Flux, Argo or kubectl YAML, or - for standard input")
+    .argument(
+      "<path...>",
+      "files or folders of Helm values, Flux, Argo or kubectl YAML, or - for standard input",
+    )
+    .option("--base <file>", "a values file that lies under each of the others; repeatable", repeated)
     .option("--name <label>", "the name of a set that has none, or SET=LABEL; repeatable", repeated)
     .option("--url <url>", "the GitHub URL of the sets that have none")
     .option("--namespace <name>", "the namespace of the sets that have none")
-    .option("--cluster <name>", "the EKS cluster")
+    .option(
+      "--cluster <name>",
+      "the EKS cluster, or WHICH=NAME for one set, file or destination; repeatable",
+      repeated,
+    )
     .option(
       "--set <path=value>",
       "set a value as Helm does, or SET.PATH=VALUE for one set; repeatable",

@@ -17,7 +17,7 @@ import { check, type Locate } from "./check.ts";
 import { expandAliases, keyOf, MERGE_KEY, mergeSources } from "./expand.ts";
 import { invisiblesIn, withoutInvisibles } from "./invisible.ts";
 import { LIMITS } from "./limits.ts";
-import { formatPath, listMistakes, type Parsed } from "./mistakes.ts";
+import { formatPath, listMistakes, type Mistake, type Parsed } from "./mistakes.ts";
 import { parseYaml } from "./parse-yaml.ts";
 import { withIntegers } from "./scalars.ts";
 import { isMapping } from "./values.ts";
@@ -47,10 +47,14 @@ export interface ReadDocument {
   locate: Locate;
 }
 
+type Found = { offset?: number; path: PropertyKey[]; message: string };
+
 interface Reading {
   maxTokens?: number;
   /** The text may hold credentials, so no message quotes it. */
   confidential?: boolean;
+  /** Is told of each key that a later one replaces. Without it, such a key is a mistake. */
+  onRepeatedKey?: (warning: Mistake) => void;
 }
 
 /** Reads YAML or JSON, and gives the schema's value or every mistake. */
@@ -87,11 +91,17 @@ function parseAsWritten<S extends z.ZodType>(text: string, file: string, schema:
 export function readDocuments(
   text: string,
   file: string,
-  { maxTokens = LIMITS.tokens, confidential = false }: Reading = {},
+  { maxTokens = LIMITS.tokens, confidential = false, onRepeatedKey }: Reading = {},
 ): Parsed<ReadDocument[]> {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
-  const found: { offset?: number; path: PropertyKey[]; message: string }[] = [];
+  const found: Found[] = [];
+  const worded = ({ offset, path, message }: Found): Mistake => ({
+    file,
+    line: lineAt(offset),
+    path: formatPath(path),
+    message,
+  });
 
   const parsed = parseYaml(text, lineCounter, maxTokens);
   if (!parsed) {
@@ -112,23 +122,19 @@ export function readDocuments(
     });
   } else {
     const roots = documents.flatMap(({ contents }) => contents ?? []);
-    expandAliases(roots, (node, path, message) => {
-      found.push({
-        offset: node.range?.[0],
-        path,
-        message: confidential ? unquoted(message, node) : message,
-      });
-    });
+    expandAliases(
+      roots,
+      (node, path, message) =>
+        found.push({
+          offset: node.range?.[0],
+          path,
+          message: confidential ? unquoted(message, node) : message,
+        }),
+      onRepeatedKey &&
+        ((node, path, message) => onRepeatedKey(worded({ offset: node.range?.[0], path, message }))),
+    );
   }
-  if (found.length > 0) {
-    const mistakes = listMistakes(found, ({ offset, path, message }) => ({
-      file,
-      line: lineAt(offset),
-      path: formatPath(path),
-      message,
-    }));
-    return { ok: false, mistakes };
-  }
+  if (found.length > 0) return { ok: false, mistakes: listMistakes(found, worded) };
 
   const value = documents.map((document): ReadDocument => {
     const find = finder(document.contents);

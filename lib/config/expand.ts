@@ -1,4 +1,4 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type YAMLMap } from "yaml";
+import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type YAMLMap, YAMLSeq } from "yaml";
 import { MIB } from "./file.ts";
 import { LIMITS } from "./limits.ts";
 import { readLikeKubectl } from "./scalars.ts";
@@ -14,8 +14,9 @@ type Expanded = { node: unknown; bytes: number; depth: number };
 /**
  * Points each alias at its anchor's node, in one pass, and measures the result without building it.
  * The library's own guard counts uses of an anchor, which cannot tell many pools from a bomb.
+ * A key that is set twice is a mistake, unless there is a `repeated` to tell.
  */
-export function expandAliases(roots: readonly Node[], report: Report): void {
+export function expandAliases(roots: readonly Node[], report: Report, repeated?: Report): void {
   const anchors = new Map<string, Expanded>();
   let overLimit = false;
   let earlierBytes = 0;
@@ -45,12 +46,15 @@ export function expandAliases(roots: readonly Node[], report: Report): void {
         result.bytes += keyOf(pair).length;
         pair.value = child(pair.value, keyOf(pair));
       }
-      checkKeys(node, path, report);
     }
     const excess = overLimit ? undefined : excessOf({ ...result, bytes: result.bytes + earlierBytes });
     if (excess !== undefined) {
       overLimit = true;
       report(node, path.slice(0, 4), excess);
+    }
+    if (isMap(node) && !overLimit) {
+      if (repeated) keepLastOfEachKey(node, path, repeated);
+      checkKeys(node, path, report);
     }
     if (node.anchor) anchors.set(node.anchor, result);
     return result;
@@ -77,6 +81,31 @@ function excessOf({ bytes, depth }: Expanded): string | undefined {
   if (depth > LIMITS.nesting) return `nested too deeply. The limit is ${LIMITS.nesting} levels.`;
   if (bytes <= LIMITS.expandedBytes) return undefined;
   return `too large with its aliases written out. The limit is ${LIMITS.expandedBytes / MIB} MiB.`;
+}
+
+/** Helm and kubectl assign a mapping's keys in order, merged ones too. */
+function keepLastOfEachKey(map: YAMLMap, path: PropertyKey[], repeated: Report): void {
+  const later = new Set<string>();
+  const [merged, own]: [unknown[], Pair[]] = [[], []];
+  for (const pair of map.items.toReversed()) {
+    const key = keyOf(pair);
+    if (key === MERGE_KEY) merged.push(...mergeSources(pair.value));
+    else if (!later.has(key)) own.push(pair);
+    else {
+      const message = "warning: is set again further down, and Helm takes the last. So does this import.";
+      repeated(isNode(pair.key) ? pair.key : map, [...path, key], message);
+    }
+    for (const each of keysSetBy(pair)) later.add(each);
+  }
+  // Of the mappings under one merge key, the first wins.
+  const merge = map.items.find((pair) => keyOf(pair) === MERGE_KEY);
+  if (merge) merge.value = Object.assign(new YAMLSeq(), { items: merged });
+  map.items = [...(merge ? [merge] : []), ...own.reverse()];
+}
+
+function keysSetBy(pair: Pair): string[] {
+  if (keyOf(pair) !== MERGE_KEY) return [keyOf(pair)];
+  return mergeSources(pair.value).flatMap((source) => (isMap(source) ? source.items.flatMap(keysSetBy) : []));
 }
 
 function checkKeys(map: YAMLMap, path: PropertyKey[], report: Report): void {

@@ -107,6 +107,10 @@ const pool = section(
     .superRefine(checkContainerMode, { when: ({ issues }) => issues.length === 0 }),
 );
 
+export function isPoolName(name: string): boolean {
+  return poolNameObjection(name, undefined) === undefined;
+}
+
 function poolNameObjection(name: string, namesake: string | undefined): string | undefined {
   if (!LABEL_VALUE.test(name)) {
     return "a pool's name is up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end.";

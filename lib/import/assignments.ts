@@ -1,5 +1,6 @@
 import { LIMITS } from "../config/limits.ts";
 import { UserError } from "../errors.ts";
+import { shellWord } from "./render.ts";
 import { list, mapping, type Path } from "./tree.ts";
 
 export interface Assignment {
@@ -66,8 +67,7 @@ export function setFlag(path: Path, value: string): string {
   const written = path
     .map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key).replace(/[.,[\]\\]/g, "\\$&")}`))
     .join("");
-  const argument = `${written.slice(1)}=${value}`;
-  return `--set ${/^[\w.=-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`}`;
+  return `--set ${shellWord(`${written.slice(1)}=${value}`)}`;
 }
 
 function unescaped(written: string): string {

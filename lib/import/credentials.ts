@@ -9,18 +9,25 @@ const REDACTED = "REDACTED";
 const SHORTEST_KNOWN = 8;
 
 const SECRET_NAME =
-  /(token|password|passwd|passphrase|secret|credentials?|authorization|(api|access|private|secret|license)[-_]?key|(^|[-_])(pat|pass|pwd|auth))([-_](\d+|b(ase)?64|value|json|config))?$/i;
+  /(token|password|passwd|passphrase|secret|credentials?|authorization|(api|access|private|secret|licen[cs]e|ssh|gpg|pgp|deploy|sign(ing)?|encryption|master|account|auth|client|app|session|admin|storage|age)[-_]?key|connection[-_]?string|webhook([-_]?ur[li])?|(^|[-_])(pat|pass|pwd|pw|auth|dsn|jwt|creds?|sas))([-_](\d+|b(ase)?64|value|json|config))?$/i;
+/** Such a variable holds a Kubernetes Secret's name. */
+const NAMES_A_SECRET = /(pull|tls|k8s|kube(rnetes)?|existing)[-_]?secret$/i;
+const OBJECT_NAME = /^[a-z\d][a-z\d.-]{0,62}$/;
 /** A switch, a path, or a reference to another variable. */
 const HARMLESS = /^(true|false|yes|no|[01]|\/[\w./-]*|\$\(\w+\)|\$\{?\w+\}?|)$/i;
 /** Each keeps its first group and loses the rest. */
 const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/g,
-  /()(?:gh[pousr]_\w{8,}|github_pat_\w{8,}|\bglpat-[\w-]{16,}|\bxox[abprs]-[\w-]{10,}|\bnpm_[A-Za-z0-9]{30,}|\bdckr_pat_[\w-]{8,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g,
+  /()(?:gh[pousr]_\w{8,}|github_pat_\w{8,}|\bglpat-[\w-]{16,}|\bxox[abprs]-[\w-]{10,}|\bnpm_[A-Za-z0-9]{30,}|\bdckr_pat_[\w-]{8,}|\b(?:sk-|[sr]k_live_|hf_|hv[sb]\.|pypi-|AIza|AKCp|sq[apu]_|AGE-SECRET-KEY-)[\w-]{20,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g,
   /(:\/\/)(?![^\s@]{0,200}\$[({])(?:[^\s/:@]{0,200}:(?!\d+\/)[^\s]{1,500}|[^\s/:@]{20,500})(?=@(?!sha256:))/g,
   /(^)[\w.-]{1,200}:[^\s/@]{1,500}(?=@(?!sha256:)[\w.-]+:\d+\/?$)/g,
+  /(hooks\.slack\.com\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/|\.webhook\.office\.com\/|api\.telegram\.org\/bot)[^\s"'$]{8,}/g,
+  /((?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]{1,200}:|[?&](?:sig|signature|x-amz-signature|key)=|"auth": ?")(?![$`{]|\d+\b(?!\w))[^\s"'&]{4,}/gi,
   /(\bBearer |\bAuthorization: (?:Basic|token) )[\w.~+/=-]{8,}/gi,
-  /((?:password|passwd|token|secret|(?:api|access)[-_]?key)"?(?:=|": ?)["']?|--(?:password|token) ["']?)(?!true\b|false\b)[^\s"'&$/`{-][^\s"'&;]{3,}/gi,
+  /((?:password|passwd|\bpwd|token|secret|(?:api|access|account)[-_]?key|AccessSignature)"?(?:=|": ?)["']?|--(?:password|token) ["']?)(?!true\b|false\b)[^\s"'&$/`{-][^\s"'&;]{3,}/gi,
 ];
+
+const BASE64_RUN = /[A-Za-z\d+/]{24,}={0,2}/g;
 
 export type Redact = (text: string) => string;
 
@@ -37,9 +44,16 @@ export function redactor(documents: readonly Located[]): Redact {
     });
   }
   const secrets = [...known].filter((secret) => secret.length >= SHORTEST_KNOWN);
-  return (text) => {
+  const redact: Redact = (text) => {
     const unknown = secrets.reduce((result, secret) => result.replaceAll(secret, REDACTED), text);
     return PATTERNS.reduce((result, pattern) => result.replace(pattern, `$1${REDACTED}`), unknown);
+  };
+  return (text) => {
+    const plain = redact(text);
+    return plain.replace(BASE64_RUN, (run) => {
+      const decoded = Buffer.from(run, "base64").toString();
+      return redact(decoded) === decoded ? run : REDACTED;
+    });
   };
 }
 
@@ -49,13 +63,14 @@ export function removeCredentials(
   redact: Redact,
   report: Report,
 ): void {
-  const secret = `${set.name.toLowerCase().replaceAll("_", "-")}-env`;
+  const secret = `${set.pool.toLowerCase().replaceAll("_", "-")}-env`;
   const visit = (parent: unknown, path: Path): void => {
     if (!(parent instanceof Object)) return;
     for (const [key, value] of Object.entries(parent)) {
       if (typeof value !== "string" && !(key === "value" && typeof value === "number")) continue;
-      const isNamedSecret = SECRET_NAME.test(nameFor(parent, key, path)) && !HARMLESS.test(String(value));
-      const safe = isNamedSecret ? REDACTED : redact(String(value));
+      const safe = isSecretByName(nameFor(parent, key, path), String(value))
+        ? REDACTED
+        : redact(String(value));
       if (safe === String(value)) continue;
       if (isMapping(parent) && key === "value" && path.at(-2) === "env") {
         delete parent.value;
@@ -77,6 +92,12 @@ export function removeCredentials(
   };
   walk(keys, visit);
   walk(template, visit, ["template"]);
+}
+
+function isSecretByName(name: string, value: string): boolean {
+  return (
+    SECRET_NAME.test(name) && !HARMLESS.test(value) && !(NAMES_A_SECRET.test(name) && OBJECT_NAME.test(value))
+  );
 }
 
 /** What says what a value is: its variable's name, the option before it, or its key where users choose keys. */

@@ -1,19 +1,6 @@
+import { posix } from "node:path";
 import type { Locate } from "../config/check.ts";
-import { readDocuments } from "../config/document.ts";
-import { MIB } from "../config/file.ts";
-import { ConfigError } from "../config/mistakes.ts";
-import { dig, isMapping } from "../config/values.ts";
 import { at, merged, type Path, text } from "./tree.ts";
-
-/** Above a configuration's, since kubectl's output is several times the size of what comes of it. */
-export const IMPORT_LIMITS = { fileBytes: 8 * MIB, tokens: 1_000_000 } as const;
-
-const TEMPLATE_LINE = /^\s*(%\{|\{%|\{\{)|^[^#"']*[:-] +\{\{/;
-
-export interface InputFile {
-  name: string;
-  text: string;
-}
 
 /** A value, and where each part of it was written. */
 export interface Located {
@@ -21,37 +8,18 @@ export interface Located {
   locate: Locate;
 }
 
-/** A file's documents, with the items of a kubectl List as documents of their own. */
-export function documentsOf(file: InputFile, linesAbove = 0): Located[] {
-  const read = readDocuments(file.text, file.name, { maxTokens: IMPORT_LIMITS.tokens, confidential: true });
-  const moved = <T extends { line?: number }>(place: T): T => ({
-    ...place,
-    line: place.line && place.line + linesAbove,
-  });
-  if (read.ok)
-    return read.value.flatMap(({ value, locate }) =>
-      unlisted({ value, locate: (path) => moved(locate(path)) }),
-    );
-
-  const line = file.text.split(/\r\n?|\n/).findIndex((each) => TEMPLATE_LINE.test(each)) + 1;
-  const message =
-    "this line is a template's, so the file is not YAML until it is rendered. Import the rendered file, or: kubectl get autoscalingrunnersets -A -o yaml";
-  throw new ConfigError(
-    (line > 0 ? [{ file: file.name, line, path: "", message }] : read.mistakes).map(moved),
-  );
+export function fileOf({ locate }: Located): string {
+  return locate([]).file ?? "";
 }
 
-function unlisted(document: Located): Located[] {
-  const isList = kindOf(document)?.endsWith("List") && Array.isArray(dig(document.value, "items"));
-  const items = isList ? inside(document, "items") : document;
-  return Array.isArray(items.value) ? itemsOf(items).flatMap(unlisted) : [document];
+/** Such as `values.yaml:7`. */
+export function placeOf({ locate }: Located): string {
+  const { file, line } = locate([]);
+  return `${file}:${line}`;
 }
 
-/** YAML that is written as a block of text inside other YAML. */
-export function embedded(block: Located): Located[] {
-  if (typeof block.value !== "string") return isMapping(block.value) ? [block] : [];
-  const { file = "", line } = block.locate([]);
-  return documentsOf({ name: file, text: block.value }, line);
+export function folderOf(document: Located): string {
+  return posix.dirname(fileOf(document));
 }
 
 export function inside({ value, locate }: Located, ...path: Path): Located {
@@ -62,12 +30,12 @@ export function itemsOf(parent: Located): Located[] {
   return Array.isArray(parent.value) ? parent.value.map((_, index) => inside(parent, index)) : [];
 }
 
-/** Later layers win. A path is located in the last layer that has it. */
-export function layered(layers: readonly Located[]): Located {
+/** Later layers win. A path is located in the last layer that has it, and otherwise in `main`. */
+export function layered(layers: readonly Located[], main = layers[0]): Located {
   return {
     value: layers.reduce<unknown>((result, { value }) => merged(result, value), {}),
     locate: (path) =>
-      (layers.findLast(({ value }) => path.length > 0 && at(value, path) !== undefined) ?? layers[0])?.locate(
+      (layers.findLast(({ value }) => path.length > 0 && at(value, path) !== undefined) ?? main)?.locate(
         path,
       ) ?? {},
   };

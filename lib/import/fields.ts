@@ -1,7 +1,7 @@
 import { LIMITS } from "../config/limits.ts";
-import type { CompleteSet } from "./arc-set.ts";
+import type { CompleteSet, PlacedSet } from "./arc-set.ts";
 import type { Report } from "./report.ts";
-import { at, isBlank, list, type Path } from "./tree.ts";
+import { at, isBlank, list, type Path, text } from "./tree.ts";
 
 /** What ARC's controller takes an absent maximum to be. */
 const NO_MAXIMUM = 2 ** 31 - 1;
@@ -32,24 +32,22 @@ export function maximum(set: CompleteSet, path: Path, report: Report): unknown {
   return isNone ? undefined : LIMITS.runnersPerPool;
 }
 
-/** The labels besides the pool's name, each once. GitHub ignores their case. */
-export function labelsOf(set: CompleteSet, path: Path, implicit: readonly string[], report: Report): unknown {
+/** The labels besides the pool's first, each once. GitHub ignores their case. */
+export function labelsOf(set: PlacedSet, path: Path, implicit: readonly string[], report: Report): unknown {
   const written = at(set.value, path);
   if (!isBlank(written) && !Array.isArray(written)) return written;
-  const own = list(written).map((label, index) =>
-    typeof label === "number" ? (set.locate([...path, index]).written ?? String(label)) : label,
-  );
-  const seen = new Set([set.name.toLowerCase()]);
-  return [...own, ...implicit].filter((label, index) => {
-    if (typeof label !== "string") return true;
-    const isNew = !seen.has(label.toLowerCase());
-    seen.add(label.toLowerCase());
-    if (!isNew && index < own.length)
-      report.note(
-        set,
-        [...path, index],
-        `${label} is left out, since the pool has it as its name or as a label already.`,
-      );
-    return isNew;
+  const seen = new Set([(set.kind === "legacy" ? set.pool : set.name).toLowerCase()]);
+  const isNew = (label: string): boolean => seen.size < seen.add(label.toLowerCase()).size;
+  const own = list(written).flatMap((item, index) => {
+    const label = typeof item === "number" ? (set.locate([...path, index]).written ?? String(item)) : item;
+    if (typeof label !== "string") return [label];
+    // The legacy controller joins the labels with commas, and the runner splits them again.
+    const parts = set.kind === "legacy" ? label.split(",").flatMap((part) => text(part) ?? []) : [label];
+    return parts.filter((part) => {
+      if (isNew(part)) return true;
+      report.note(set, [...path, index], `${part} is left out, since the pool has that label already.`);
+      return false;
+    });
   });
+  return [...own, ...implicit.filter(isNew)];
 }

@@ -1,5 +1,8 @@
-import { dig, isMapping } from "../config/values.ts";
+import { dig } from "../config/values.ts";
+import { count } from "../core/text.ts";
+import { accountAnnotations } from "./accounts.ts";
 import { type ArcSet, AUTOSCALER } from "./arc-set.ts";
+import { applicationReader, withDestination } from "./argo.ts";
 import {
   inside,
   kindOf,
@@ -11,53 +14,64 @@ import {
   textAt,
   under,
 } from "./documents.ts";
-import { accountAnnotations } from "./metadata.ts";
+import { fromHelmRelease } from "./flux.ts";
+import type { Inputs } from "./inputs.ts";
 import type { Report } from "./report.ts";
-import { releasesOf, setsInValues } from "./values.ts";
-import { fromApplication, fromHelmRelease, type Inputs } from "./wrappers.ts";
+import { mentionsRunners } from "./signs.ts";
+import { isInstaller, isKustomization, refuseUnapplied } from "./unapplied.ts";
+import { fromValuesFiles, isChart, isValuesFile } from "./values-files.ts";
 
-const READERS = new Map([
-  ["HelmRelease", fromHelmRelease],
-  ["Application", fromApplication],
-  ["AutoscalingRunnerSet", fromRendered],
-  ["RunnerDeployment", fromDeployment],
-]);
-
+const BY_HAND = "Write its pool by hand.";
 const WHY_LEFT_OUT = new Map([
-  ["Secret", "Secrets are not imported."],
   ["HorizontalRunnerAutoscaler", "Its RunnerDeployment is not in these files, or has another autoscaler."],
-  ["RunnerSet", "Rollcall's runners keep no volumes between jobs. Write its pool by hand."],
-  ["ApplicationSet", "Import its Applications: kubectl get applications -A -o yaml"],
+  ["RunnerSet", `Rollcall's runners keep no volumes between jobs. ${BY_HAND}`],
+  ["Runner", `Unless a RunnerDeployment made it, it is a single runner. ${BY_HAND}`],
 ]);
+/** These install things that are not in the input. */
+const INSTALLERS = ["Application", "HelmRelease", "Kustomization"];
 
-/** Every runner set in the documents. The other documents are reported. */
-export function findSets(documents: readonly Located[], report: Report): ArcSet[] {
-  const inputs: Inputs = { documents, used: new Set(), report };
+/** Every runner set in the documents. The others are reported, and stop the import if they bear on a set. */
+export function findSets(inputs: Inputs, given: { bases: readonly Located[]; hasNames: boolean }): ArcSet[] {
+  const { documents, used, report } = inputs;
+  const readers = new Map([
+    ["HelmRelease", fromHelmRelease],
+    ["Application", applicationReader(inputs)],
+    ["AutoscalingRunnerSet", fromRendered],
+    ["RunnerDeployment", fromDeployment],
+  ]);
   const objects = documents.flatMap((document) => {
-    const sets = READERS.get(kindOf(document) ?? "")?.(document, inputs) ?? [];
-    if (sets.length > 0) inputs.used.add(document);
-    return sets;
+    const sets = readers.get(kindOf(document) ?? "")?.(document, inputs) ?? [];
+    if (sets.length > 0) used.add(document);
+    return sets.flatMap((set) => withDestination(set, inputs));
   });
+  const unused = (): Located[] => documents.filter((each) => !used.has(each) && !isChart(each));
+  const files = unused().filter((each) => isValuesFile(each) && !isKustomization(each) && !isInstaller(each));
+  const sets = [...objects, ...fromValuesFiles(files, given, inputs)];
 
-  const rest = documents.filter((each) => !inputs.used.has(each));
-  const isValuesFile = (each: Located): boolean =>
-    isMapping(each.value) && !kindOf(each) && !textAt(each, "apiVersion");
-  for (const other of rest.filter((each) => !isValuesFile(each))) {
-    const kind = kindOf(other) ?? "this document";
+  const sources = sets.map((set) => set.object ?? set);
+  reportLeftOut(refuseUnapplied(unused(), sources, inputs), report);
+  return sets;
+}
+
+function reportLeftOut(documents: readonly Located[], report: Report): void {
+  const unrelated = documents.filter((document) => {
+    const kind = kindOf(document) ?? "document";
+    const mayInstall =
+      INSTALLERS.includes(kind) && !isKustomization(document) && mentionsRunners(document.value);
     const why =
-      kind === "ServiceAccount" ? accountAnnotations(dig(other.value, "metadata")) : WHY_LEFT_OUT.get(kind);
-    report.note(
-      other,
-      [],
-      `${[kind, nameOf(other)].join(" ").trim()} is left out. ${why ?? "It holds no runner set."}`,
-    );
-  }
-  const bare = releasesOf(rest.filter(isValuesFile), report).flatMap((values) => {
-    const sets = setsInValues(values, {}, report);
-    if (sets.length === 0) report.note(values, [], "this document is left out. It holds no runner set.");
-    return sets;
+      WHY_LEFT_OUT.get(kind) ??
+      (kind === "ServiceAccount" ? accountAnnotations(dig(document.value, "metadata")) : undefined) ??
+      (mayInstall ? "If it installs runner sets, add their files." : undefined);
+    if (why)
+      report.note(document, [], `warning: ${[kind, nameOf(document)].join(" ").trim()} is left out. ${why}`);
+    return !why;
   });
-  return [...objects, ...bare];
+  const kinds = [...new Set(unrelated.map((each) => kindOf(each) ?? "no kind"))];
+  if (unrelated.length > 0)
+    report.notes.push({
+      path: "",
+      message: `Not imported, and to be kept if the runners need them: ${count(unrelated.length, "other document")} (${kinds.join(", ")}).`,
+    });
 }
 
 function fromRendered(object: Located, { documents, used }: Inputs): ArcSet[] {
@@ -93,5 +107,5 @@ function fromDeployment(deployment: Located, { documents, used }: Inputs): ArcSe
     ...(autoscaler ? [under(AUTOSCALER, inside(autoscaler, "spec"))] : []),
   ];
   const namespace = namespaceOf(deployment) ?? (autoscaler && namespaceOf(autoscaler));
-  return [{ kind: "legacy", ...layered(layers), name: nameOf(deployment), namespace }];
+  return [{ kind: "legacy", ...layered(layers), name: nameOf(deployment), namespace, object: deployment }];
 }

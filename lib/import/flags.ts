@@ -7,12 +7,13 @@ import { textAt } from "./documents.ts";
 import { askForValues, isPlaceholder } from "./missing.ts";
 import type { Report } from "./report.ts";
 import { at, type Path } from "./tree.ts";
+import { USE_BASE } from "./values-files.ts";
 
 export interface Flags {
   name?: string[];
   url?: string;
   namespace?: string;
-  cluster?: string;
+  cluster?: string[];
   set?: string[];
 }
 
@@ -70,17 +71,18 @@ export function completeSets(found: readonly ArcSet[], flags: Flags, report: Rep
     const namespace = choose("namespace", namespaceIn(set), flags.namespace, isAlone);
 
     const subject = isAlone ? "the set" : id;
+    const layering = isAlone || set.object || set.alias ? "" : ` ${USE_BASE} Otherwise:`;
     if (!name)
       report.refuse(
         set,
         [],
-        `the name of ${subject}, which is its runs-on label, is not in the file. Add --name ${isAlone ? "" : `${id}=`}LABEL`,
+        `the name of ${subject}, which is its runs-on label, is not in the file.${layering} Add --name ${isAlone ? "" : `${id}=`}LABEL`,
       );
     if (!url)
       report.refuse(
         set,
         [],
-        `the GitHub URL of ${subject} is not in the file. Add --url URL${isAlone ? "" : `, or ${setFlag([id, "githubConfigUrl"], "URL")}`}`,
+        `the GitHub URL of ${subject} is not in the file.${layering} Add --url URL${isAlone ? "" : `, or ${setFlag([id, "githubConfigUrl"], "URL")}`}`,
       );
     if (!namespace)
       report.note(

@@ -3,26 +3,32 @@ import { LIMITS } from "../config/limits.ts";
 import { ConfigError, type Mistake } from "../config/mistakes.ts";
 import { configSchema } from "../config/schema.ts";
 import { UserError } from "../errors.ts";
+import { keepToken } from "./accounts.ts";
 import type { ImportedPool } from "./arc-set.ts";
-import { type Redact, redactor, removeCredentials } from "./credentials.ts";
-import { documentsOf, type InputFile } from "./documents.ts";
+import { redactor, removeCredentials } from "./credentials.ts";
 import { findSets } from "./find.ts";
 import { completeSets, type Flags } from "./flags.ts";
+import { documentsOf, type InputFile, readInputs } from "./inputs.ts";
 import { legacyPool } from "./legacy.ts";
-import { keepSelectedLabels } from "./metadata.ts";
+import { placeSets } from "./placement.ts";
+import { howToImport } from "./render.ts";
 import { Report } from "./report.ts";
 import { scaleSetPool } from "./scale-set.ts";
+import { keepSelectable } from "./selectors.ts";
 import { type Mapping, mapping, merged, withoutBlanks } from "./tree.ts";
 
 export type Imported = { ok: true; config: Mapping; notes: Mistake[] } | { ok: false; mistakes: Mistake[] };
 
-const NO_SETS =
-  "no runner set was found. Give gha-runner-scale-set values, a HelmRelease, an Application, an AutoscalingRunnerSet or a RunnerDeployment.";
+const NO_SETS = `no runner set was found. ${howToImport()} Or give gha-runner-scale-set values, a HelmRelease, an Application or a RunnerDeployment.`;
 const PUBLIC_REPOSITORIES =
   "ARC served public repositories too. Rollcall does not, and starts no runners for a scale set whose runner group admits them. To serve them, set allowPublicRepositories: true on the pool.";
 
-/** Turns ARC's files into a configuration. Nothing in the result holds a credential. */
-export function importArc(files: readonly InputFile[], flags: Flags = {}): Imported {
+/** Turns ARC's files into a configuration. `bases` lie under each values file. Nothing in the result holds a credential. */
+export function importArc(
+  files: readonly InputFile[],
+  flags: Flags = {},
+  bases: readonly InputFile[] = [],
+): Imported {
   const report = new Report();
   let redact = redactor([]);
   const redacted = (each: Mistake): Mistake => ({
@@ -31,12 +37,14 @@ export function importArc(files: readonly InputFile[], flags: Flags = {}): Impor
     message: redact(each.message),
   });
   try {
-    const documents = files.flatMap((file) => documentsOf(file));
-    redact = redactor(documents);
-    const found = findSets(documents, report);
+    const inputs = readInputs(files, report);
+    const { documents } = inputs;
+    const lower = bases.flatMap((file) => documentsOf(file, report));
+    redact = redactor([...documents, ...lower]);
+    const found = findSets(inputs, { bases: lower, hasNames: flags.name !== undefined });
     // The flags are about sets, so they have no meaning yet.
+    stopAtMistakes(report);
     if (found.length === 0) {
-      stopAtMistakes(report);
       const message =
         documents.length === 0
           ? `${files.map(({ name }) => name).join(", ")}: empty, so ${NO_SETS}`
@@ -45,15 +53,25 @@ export function importArc(files: readonly InputFile[], flags: Flags = {}): Impor
     }
     // Values from a block of text or from --set are not among the documents.
     const sets = completeSets(found, flags, report);
-    redact = redactor([...documents, ...sets]);
+    redact = redactor([...documents, ...lower, ...sets]);
     stopAtMistakes(report);
     if (sets.length === 0) throw new ConfigError([...report.notes, { path: "", message: NO_SETS }]);
     if (sets.length > LIMITS.pools)
       throw new UserError(
         `${sets.length} sets are too many for one deployment. The limit is ${LIMITS.pools}.`,
       );
-    const pools = sets.map((set) => (set.kind === "legacy" ? legacyPool : scaleSetPool)(set, report));
-    const config = configOf(pools, flags.cluster, redact, report);
+    const placed = placeSets(sets, flags.cluster ?? [], report);
+    stopAtMistakes(report);
+    const pools = placed.map((set) => (set.kind === "legacy" ? legacyPool : scaleSetPool)(set, report));
+    const others = documents.filter((each) => !inputs.used.has(each));
+    keepSelectable(pools, others, report);
+    for (const pool of pools) {
+      keepToken(pool, others, report);
+      removeCredentials(pool, redact, report);
+      shareNamespace(pools, pool, report);
+    }
+    stopAtMistakes(report);
+    const config = configOf(pools, report);
     return { ok: true, config, notes: report.notes.map(redacted) };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
@@ -66,29 +84,24 @@ function stopAtMistakes({ mistakes }: Report): void {
   if (mistakes.length > 0) throw new ConfigError(mistakes);
 }
 
-function configOf(
-  pools: readonly ImportedPool[],
-  cluster: string | undefined,
-  redact: Redact,
-  report: Report,
-): Mapping {
-  keepSelectedLabels(pools, report);
-  for (const pool of pools) {
-    removeCredentials(pool, redact, report);
-    fitAmong(pools, pool, report);
-  }
-  stopAtMistakes(report);
-
+function configOf(pools: readonly ImportedPool[], report: Report): Mapping {
+  const clusters = new Set(pools.map(({ set }) => set.cluster));
+  const cluster = clusters.has(undefined) ? undefined : pools[0]?.set.cluster;
   const urls = new Set(pools.map(({ set }) => set.url));
   const entries = pools.map(({ set, keys, template }) => {
     const github = urls.size > 1 ? { url: set.url } : undefined;
-    return [set.name, { github, namespace: set.namespace, ...keys, template: withoutBlanks(template) }];
+    const runsOn = set.kind === "legacy" || set.pool === set.name ? undefined : set.name;
+    const own = clusters.size > 1 ? set.cluster : undefined;
+    return [
+      set.pool,
+      { runsOn, github, cluster: own, namespace: set.namespace, ...keys, template: withoutBlanks(template) },
+    ];
   });
   const config = mapping(
     merged(undefined, { cluster, github: { url: pools[0]?.set.url }, pools: Object.fromEntries(entries) }),
   );
   const checked = check({ cluster: "unnamed", ...config }, configSchema, ([key, name, ...path]) => {
-    const pool = key === "github" ? pools[0] : pools.find(({ set }) => set.name === name);
+    const pool = key === "github" ? pools[0] : pools.find(({ set }) => set.pool === name);
     const { file, line } =
       pool?.set.locate(key === "github" || path[0] === "github" ? ["githubConfigUrl"] : path) ?? {};
     return { file, line };
@@ -104,23 +117,16 @@ function configOf(
   return config;
 }
 
-function fitAmong(pools: readonly ImportedPool[], pool: ImportedPool, report: Report): void {
+function shareNamespace(pools: readonly ImportedPool[], pool: ImportedPool, report: Report): void {
   const { set, keys } = pool;
-  const first = pools.find((other) => other.set.name.toLowerCase() === set.name.toLowerCase());
-  if (first && first !== pool) {
-    const { file, line } = first.set.locate([]);
-    report.refuse(
-      set,
-      [],
-      `${set.name} is also the name of the set at ${file}:${line}. Import them as two deployments, or rename one with --name ${set.id}=LABEL`,
-    );
-  }
-  const neighbour = pools.find((other) => other !== pool && other.set.namespace === set.namespace);
+  const neighbour = pools.find(
+    (other) => other !== pool && other.set.namespace === set.namespace && other.set.cluster === set.cluster,
+  );
   if (!neighbour || !String(keys.containerMode).startsWith("kubernetes")) return;
   keys.sharesNamespace = true;
   report.note(
     set,
     [],
-    `warning: sharesNamespace is set, since ${neighbour.set.name} runs in the same namespace. Jobs of ${set.name} can read its Secrets.`,
+    `warning: sharesNamespace is set, since ${neighbour.set.pool} runs in the same namespace. Jobs of ${set.pool} can read its Secrets.`,
   );
 }

@@ -1,5 +1,6 @@
 import { dig, isMapping } from "../config/values.ts";
 import { RUNNER_CONTAINER } from "../core/pool.ts";
+import { accountAnnotations } from "./accounts.ts";
 import type { CompleteSet } from "./arc-set.ts";
 import { textAt } from "./documents.ts";
 import type { Report } from "./report.ts";
@@ -28,11 +29,14 @@ export function modeOfValues(set: CompleteSet, spec: Mapping, report: Report): M
     report.refuse(set, ["containerMode"], "must be a mapping, such as { type: dind }.");
   const type = textAt(set, "containerMode", "type");
   const keys = KEYS_OF_MODE.get(type ?? "");
-  report.leftovers(set, ["containerMode"], keys ? ["type", ...keys] : [], (key) =>
-    key === "type"
-      ? "ARC's chart knows no such mode, and made a plain pod."
-      : "ARC's chart does not use it in this mode.",
-  );
+  report.leftovers(set, ["containerMode"], keys ? ["type", ...keys] : [], (key) => {
+    if (key === "type") return "ARC's chart knows no such mode, and made a plain pod.";
+    // Charts up to 0.10 annotated the account by it.
+    const isAccount = key === "kubernetesModeServiceAccount" && type === "kubernetes";
+    return (
+      (isAccount && accountAnnotations(dig(written, key))) || "ARC's chart does not use it in this mode."
+    );
+  });
   if (!keys) {
     if (hookMode(spec))
       report.note(

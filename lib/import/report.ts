@@ -1,5 +1,6 @@
 import { formatPath, type Mistake } from "../config/mistakes.ts";
 import { inside, type Located } from "./documents.ts";
+import { howToImport } from "./render.ts";
 import { isBlank, mapping, type Path } from "./tree.ts";
 
 /** What goes to standard error. Any mistake stops the import. */
@@ -13,6 +14,11 @@ export class Report {
 
   refuse(source: Located, path: Path, message: string): void {
     this.mistakes.push(placed(source, path, message));
+  }
+
+  /** Stops at something that bears on a set and that the import cannot apply. */
+  cannotApply(source: Located, path: Path, what: string, render?: readonly string[]): void {
+    this.refuse(source, path, `${what} ${howToImport(render)}`);
   }
 
   /** Reports each key at `path` that says something and is not among those `carried`. */

@@ -2,14 +2,17 @@ import { START_TIMEOUT } from "../config/pool-schema.ts";
 import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "../config/template.ts";
 import { dig, isMapping } from "../config/values.ts";
 import { RUNNER_CONTAINER } from "../core/pool.ts";
-import type { CompleteSet, ImportedPool } from "./arc-set.ts";
+import { accountAnnotations, nameChartAccount } from "./accounts.ts";
+import type { ImportedPool, PlacedSet } from "./arc-set.ts";
 import { type Located, textAt } from "./documents.ts";
 import { CREDENTIALS_ELSEWHERE, count, labelsOf, maximum } from "./fields.ts";
-import { accountAnnotations, podMetadata } from "./metadata.ts";
+import { podMetadata } from "./metadata.ts";
 import { modeOfRendered, modeOfValues } from "./modes.ts";
 import { caOf, proxyOf } from "./network.ts";
+import { howToImport } from "./render.ts";
 import type { Report } from "./report.ts";
 import { isBlank, list, type Mapping, mapping, merged, named, type Path, withoutBlanks } from "./tree.ts";
+import { CHART_KEYS } from "./values.ts";
 
 const CARRIED = [
   "githubConfigUrl",
@@ -31,40 +34,47 @@ const CARRIED_VALUES = [
   "annotations",
   "resourceMeta",
 ];
-const CARRIED_RENDERED = [...CARRIED, "runnerScaleSetLabels", "ephemeralRunnerMetadata"];
+const CARRIED_RENDERED = [
+  ...CARRIED,
+  "runnerScaleSetLabels",
+  "ephemeralRunnerSetMetadata",
+  "ephemeralRunnerMetadata",
+];
 const JIT_CONFIG = "ACTIONS_RUNNER_INPUT_JITCONFIG";
+const STOCK_IMAGE = /^ghcr\.io\/actions\/actions-runner([:@]|$)/;
 const SPEC = ["template", "spec"];
 
-export function scaleSetPool(set: CompleteSet, report: Report): ImportedPool {
+export function scaleSetPool(set: PlacedSet, report: Report): ImportedPool {
   const isRendered = set.kind === "rendered";
-  report.leftovers(set, [], isRendered ? CARRIED_RENDERED : CARRIED_VALUES, whyLeftOut);
+  report.leftovers(set, [], isRendered ? CARRIED_RENDERED : CARRIED_VALUES, (key) =>
+    whyLeftOut(key, isRendered),
+  );
   report.leftovers(set, ["template"], ["metadata", "spec"]);
   if (!isRendered) {
-    report.leftovers(set, ["resourceMeta"], ["autoscalingRunnerSet", "ephemeralRunner"], (key) =>
-      /^(noPermission|kubernetesMode)ServiceAccount$/.test(key)
-        ? accountAnnotations(dig(set.value, "resourceMeta", key))
-        : "Rollcall makes no such object.",
+    report.leftovers(
+      set,
+      ["resourceMeta"],
+      ["autoscalingRunnerSet", "ephemeralRunnerSet", "ephemeralRunner"],
+      (key) =>
+        /^(noPermission|kubernetesMode)ServiceAccount$/.test(key)
+          ? accountAnnotations(dig(set.value, "resourceMeta", key))
+          : "Rollcall makes no such object.",
     );
   }
 
   const spec = podSpec(set, report);
   const mode = isRendered ? modeOfRendered(set, spec, report) : modeOfValues(set, spec, report);
-  if (!isRendered && !spec.serviceAccountName) {
-    spec.serviceAccountName = chartAccount(set.name, String(mode.containerMode).startsWith("kubernetes"));
-    report.note(
-      set,
-      SPEC,
-      `serviceAccountName is ${spec.serviceAccountName}, as ARC's chart named it. ${accountAnnotations(set.value)}`,
-    );
-  }
+  if (!isRendered) nameChartAccount(set, spec, String(mode.containerMode).startsWith("kubernetes"), report);
   const inherited: [Located, Path][] = isRendered
     ? [
         [set.object, ["metadata"]],
+        [set, ["ephemeralRunnerSetMetadata"]],
         [set, ["ephemeralRunnerMetadata"]],
       ]
     : [
         [set, []],
         [set, ["resourceMeta", "autoscalingRunnerSet"]],
+        [set, ["resourceMeta", "ephemeralRunnerSet"]],
         [set, ["resourceMeta", "ephemeralRunner"]],
       ];
   const keys = {
@@ -84,14 +94,15 @@ export function scaleSetPool(set: CompleteSet, report: Report): ImportedPool {
   return { set, keys, template: { metadata: podMetadata(set, inherited, report), spec } };
 }
 
-function whyLeftOut(key: string): string | undefined {
+function whyLeftOut(key: string, isRendered: boolean): string | undefined {
   if (["githubConfigSecret", "keyVault", "vaultConfig"].includes(key)) return CREDENTIALS_ELSEWHERE;
   if (key === "listenerMetrics") return "Rollcall's metrics go to CloudWatch: see docs/migration.md.";
   if (/listener|controller/i.test(key)) return "Rollcall runs no listener or controller in the cluster.";
-  return undefined;
+  if (isRendered || CHART_KEYS.includes(key)) return undefined;
+  return `ARC's chart has no such key, and ignores it. Are these the values of another chart? ${howToImport()}`;
 }
 
-function podSpec(set: CompleteSet, report: Report): Mapping {
+function podSpec(set: PlacedSet, report: Report): Mapping {
   for (const path of [["template"], SPEC]) {
     const value = dig(set.value, ...path);
     if (!isBlank(value) && !isMapping(value))
@@ -109,12 +120,21 @@ function podSpec(set: CompleteSet, report: Report): Mapping {
   }
   const runner = named(spec.containers, RUNNER_CONTAINER);
   const path = [...SPEC, "containers", list(spec.containers).indexOf(runner)];
-  if (runner && runner.command === undefined)
+  // The stock image has no entrypoint, so nothing could have run without a command or arguments.
+  if (runner && runner.command === undefined && (runner.args || !STOCK_IMAGE.test(String(runner.image)))) {
+    runner.command = [];
     report.note(
       set,
       path,
-      `warning: has no command, so ARC ran the image's entrypoint and Rollcall runs ${DEFAULT_COMMAND}. If they differ, write the command.`,
+      `has no command, so it gets command: [], which runs the image's entrypoint as ARC did. Without that key, Rollcall runs ${DEFAULT_COMMAND}.`,
     );
+  } else if (runner && runner.command === undefined) {
+    report.note(
+      set,
+      path,
+      `warning: has no command, without which the stock image runs no runner. Rollcall runs ${DEFAULT_COMMAND}.`,
+    );
+  }
   if (runner && named(runner.env, JIT_CONFIG)) {
     runner.env = list(runner.env).filter((each) => dig(each, "name") !== JIT_CONFIG);
     report.note(set, [...path, "env"], `${JIT_CONFIG} is left out, since Rollcall sets it.`);
@@ -122,14 +142,10 @@ function podSpec(set: CompleteSet, report: Report): Mapping {
   return spec;
 }
 
-function chartAccount(name: string, isKubernetesMode: boolean): string {
-  const fullName = `${name}-gha-rs`.slice(0, 63).replace(/-$/, "").replaceAll("_", "-");
-  return `${fullName}-${isKubernetesMode ? "kube-mode" : "no-permission"}`;
-}
-
 /** ARC has no deadline, so nothing made a Windows pod say what it is. */
-function windowsTimeout(set: CompleteSet, spec: Mapping, report: Report): string | undefined {
-  const command = list(named(spec.containers, RUNNER_CONTAINER)?.command);
+function windowsTimeout(set: PlacedSet, spec: Mapping, report: Report): string | undefined {
+  const runner = named(spec.containers, RUNNER_CONTAINER);
+  const command = [...list(runner?.command), ...list(runner?.args)];
   const runsWindows = command.some((word) => /\.(cmd|exe|ps1|bat)\b/i.test(String(word)));
   if (!runsWindows || selectsWindows({ spec: { ...spec, containers: [] } })) return undefined;
   report.note(

@@ -1,12 +1,13 @@
 import { IGNORED_KEYS } from "../config/document.ts";
 import { dig, isMapping } from "../config/values.ts";
-import type { ArcSet } from "./arc-set.ts";
-import { inside, type Located, layered, textAt } from "./documents.ts";
+import type { ArcSet, Release } from "./arc-set.ts";
+import { fileOf, folderOf, inside, itemsOf, type Located, textAt } from "./documents.ts";
+import { HELM_TEMPLATE } from "./render.ts";
 import type { Report } from "./report.ts";
-import { at, mapping, named, type Path } from "./tree.ts";
+import { CHART, CHART_NAME } from "./signs.ts";
+import { at, isBlank, list, mapping, named, walk } from "./tree.ts";
 
-export const CHART = /(^|\/)gha-runner-scale-set(?!-controller)/;
-
+/** No other chart is likely to have these. */
 const TELLING_KEYS = [
   "githubConfigUrl",
   "githubConfigSecret",
@@ -18,14 +19,34 @@ const TELLING_KEYS = [
   "containerMode",
   "listenerTemplate",
 ];
+export const CHART_KEYS = [
+  ...TELLING_KEYS,
+  "template",
+  "proxy",
+  "githubServerTLS",
+  "keyVault",
+  "listenerMetrics",
+  "controllerServiceAccount",
+  "namespaceOverride",
+  "labels",
+  "annotations",
+  "resourceMeta",
+];
 const DEEPEST_SUBCHART = 3;
 
 function isValues(value: unknown): boolean {
   if (!isMapping(value)) return false;
   return (
     TELLING_KEYS.some((key) => key in value) ||
-    named(dig(value, "template", "spec", "containers"), "runner") !== undefined
+    named(dig(value, "template", "spec", "containers"), "runner") !== undefined ||
+    isExperimental(value)
   );
+}
+
+/** The experimental chart has other keys throughout, and makes another pod of them. */
+function isExperimental(value: unknown): boolean {
+  const signs = [["scaleset"], ["auth", "url"], ["runner", "container"], ["runner", "kubernetesMode"]];
+  return signs.filter((path) => at(value, path) !== undefined).length > (at(value, ["scaleset"]) ? 0 : 1);
 }
 
 /** Where a values file holds scale sets: at its top, or under an umbrella chart's keys, which can be any alias. */
@@ -44,12 +65,13 @@ export function setPaths(value: unknown, path: string[] = []): string[][] {
   return nested.length === 0 && isSet ? [path] : nested;
 }
 
-export function setsInValues(
-  values: Located,
-  release: Pick<ArcSet, "name" | "namespace">,
-  report: Report,
-): ArcSet[] {
-  const paths = setPaths(values.value);
+/** A release's sets. `chart` is its Chart.yaml, if that is in the input. */
+export function setsInValues(values: Located, release: Release, report: Report, chart?: Located): ArcSet[] {
+  const isUmbrella = chart !== undefined && textAt(chart, "name") !== CHART_NAME;
+  const sets = isUmbrella
+    ? subcharts(values, chart, report)
+    : setPaths(values.value).map((path) => ({ path, ...inside(values, ...path) }));
+  const paths = sets.map(({ path }) => path);
   const reportOthers = (parent: string[]): void => {
     const inner = paths.filter((path) => parent.every((key, depth) => path[depth] === key));
     const keys = [...new Set(inner.flatMap((path) => path[parent.length] ?? []))];
@@ -58,53 +80,69 @@ export function setsInValues(
     for (const key of keys) reportOthers([...parent, key]);
   };
   reportOthers([]);
-  return paths.map((path) => ({
+  for (const set of sets) refuseOtherCharts(set, report);
+  return sets.map(({ path, value, locate }) => ({
     kind: "values",
-    ...inside(values, ...path),
+    value,
+    locate,
     ...release,
     alias: path.at(-1),
   }));
 }
 
-/** Sorts values files into releases. A file that only completes an earlier one lies over it, as with `helm -f`. */
-export function releasesOf(files: readonly Located[], report: Report): Located[] {
-  const releases: { base: Located; layers: Located[]; whole: Located }[] = [];
-  for (const file of files) {
-    const last = releases.at(-1);
-    const base = last && [last.whole, last.base].find((each) => isOverlay(file, each));
-    if (!last || !base) {
-      releases.push({ base: file, layers: [file], whole: layered([file]) });
-      continue;
-    }
-    report.note(
-      file,
-      [],
-      `laid over ${last.base.locate([]).file}, as with helm -f. If it is a set of its own, import it alone.`,
-    );
-    const layers = base === last.whole ? [...(releases.pop()?.layers ?? []), file] : [last.base, file];
-    releases.push({ base: last.base, layers, whole: layered(layers) });
-  }
-  return releases.map(({ whole }) => whole);
-}
-
-function isOverlay(file: Located, base: Located): boolean {
-  const isBare = setPaths(file.value)[0]?.length === 0;
-  const shared = setPaths(base.value).filter((path) => {
-    if (path.length > 0) return isMapping(at(file.value, path));
-    return isBare || Object.keys(mapping(file.value)).some((key) => key in mapping(base.value));
+/** Chart.yaml says which keys are ARC's chart, and which of them are switched on. */
+function subcharts(values: Located, chart: Located, report: Report): (Located & { path: string[] })[] {
+  const dependencies = itemsOf(inside(chart, "dependencies"));
+  const keyOf = (dependency: Located): string =>
+    textAt(dependency, "alias") ?? textAt(dependency, "name") ?? "";
+  const ours = dependencies.filter((each) => textAt(each, "name") === CHART_NAME);
+  const others = dependencies.filter((each) => !ours.includes(each)).map(keyOf);
+  const isOthers = ([key = ""]: string[]): boolean => ours.length === 0 || others.includes(key);
+  if (setPaths(values.value).some(isOthers) || ours.some((each) => at(each.value, ["import-values"])))
+    report.cannotApply(chart, [], "this chart makes its runner sets in a way of its own.", [
+      ...HELM_TEMPLATE,
+      folderOf(chart),
+    ]);
+  return ours.map((dependency) => {
+    const { value, locate } = inside(values, keyOf(dependency));
+    return {
+      path: [keyOf(dependency)],
+      value: { ...mapping(value), enabled: isEnabled(dependency, values) },
+      locate,
+    };
   });
-  return (
-    shared.length > 0 &&
-    shared.every((path) => !areTwoSets(inside(base, ...path), inside(file, ...path), path))
-  );
 }
 
-function areTwoSets(base: Located, file: Located, path: Path): boolean {
-  const inBoth = (...key: Path): boolean => [base, file].every((each) => textAt(each, ...key) !== undefined);
-  const differs = (key: string): boolean => inBoth(key) && textAt(base, key) !== textAt(file, key);
-  const bothHavePods = inBoth("template", "spec", "containers", 0, "name");
-  // An alias already says which set is meant, so only a whole other set stands apart.
-  if (path.length > 0) return differs("runnerScaleSetName") && bothHavePods;
-  if (inBoth("runnerScaleSetName")) return differs("runnerScaleSetName") || differs("githubConfigUrl");
-  return dig(base.value, "githubConfigUrl") !== "" && (bothHavePods || inBoth("githubConfigUrl"));
+/** The first of its conditions that is set decides, and otherwise its tags do. */
+function isEnabled(dependency: Located, { value }: Located): boolean {
+  const switches = (paths: string[][]): unknown[] =>
+    paths.map((path) => at(value, path)).filter((each) => typeof each === "boolean");
+  const conditions = (textAt(dependency, "condition") ?? "").split(",").map((each) => each.trim().split("."));
+  const tags = switches(list(at(dependency.value, ["tags"])).map((tag) => ["tags", String(tag)]));
+  return (switches(conditions)[0] ?? (tags.length === 0 || tags.includes(true))) === true;
+}
+
+function refuseOtherCharts(set: Located, report: Report): void {
+  const render = [...HELM_TEMPLATE, "CHART", "-f", fileOf(set)];
+  const values = mapping(set.value);
+  // A mapping of a set's own keys is there for its anchor.
+  const keys = Object.keys(values).filter(
+    (key) => !IGNORED_KEYS.test(key) && !isBlank(values[key]) && !isValues(values[key]),
+  );
+  const others = keys.filter((key) => !CHART_KEYS.includes(key));
+  if (isExperimental(set.value))
+    report.cannotApply(set, [], `these are values of the chart ${CHART_NAME}-experimental.`, render);
+  else if (others.length > keys.length / 2 && others.length > 2)
+    report.cannotApply(set, [], "most of these keys are not those of ARC's chart.", render);
+  for (const key of others.filter((each) => holdsValues(values[each])))
+    report.cannotApply(set, [key], "holds more sets, so these are not values of ARC's own chart.", render);
+}
+
+/** Whether any of a set's settings lies in it, at any depth. */
+export function holdsValues(value: unknown): boolean {
+  let found = false;
+  walk(value, (each, path) => {
+    found ||= TELLING_KEYS.includes(String(path.at(-1))) && !isBlank(each);
+  });
+  return found;
 }

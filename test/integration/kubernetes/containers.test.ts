@@ -4,6 +4,7 @@ import { parseConfig } from "../../../lib/config/load.ts";
 import { MINUTE } from "../../../lib/core/time.ts";
 import { manifests } from "../../../lib/kubernetes/manifests.ts";
 import { CA_BUNDLE } from "../../support/pods.ts";
+import { file, imported, object, pod, runnerOf, values } from "../../unit/import/importing.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { until } from "../support/tools.ts";
 import { BASE_CONFIG } from "./real-cluster.ts";
@@ -21,13 +22,13 @@ const NETWORK = {
 };
 
 /** Rollcall with one pool, and no rights but those that its manifests print. */
-async function begin(namespace: string, { spec = {}, ...pool }, top = {}) {
+async function begin(namespace: string, { metadata, spec = {}, ...pool }, top = {}) {
   const pools = { linux: { ...pool, template: { spec } } };
   const objects = manifests(parseConfig({ ...BASE_CONFIG, ...top, namespace, pools }));
   await plane.apply(objects.map(printableYaml).join("---\n"));
   const account = `/api/v1/namespaces/${namespace}/serviceaccounts/default`;
   await until("the default service account", () => plane.admin.client.find(account));
-  return startRollcall({ plane, takeNamespace: async () => namespace }, { spec, pool, top });
+  return startRollcall({ plane, takeNamespace: async () => namespace }, { metadata, spec, pool, top });
 }
 
 const GPU = {
@@ -113,4 +114,50 @@ it("shields a job's pod, and deletes all that the hooks left when the runner is 
     "job.batch/arc-runner-step",
   ]);
   expect(await shield("arc-runner")).toBeUndefined();
+});
+
+it("makes pods that an imported set's policies still select, and that run the image's entrypoint", async () => {
+  const namespace = "imported";
+  const policy = (name, matchLabels) => ({
+    apiVersion: "networking.k8s.io/v1",
+    ...object(
+      "NetworkPolicy",
+      name,
+      { spec: { podSelector: { matchLabels }, policyTypes: ["Egress"] } },
+      namespace,
+    ),
+  });
+  const given = policy("in-the-input", { "app.kubernetes.io/instance": "linux" });
+  const policies = [
+    given,
+    policy("by-set", {
+      "actions.github.com/scale-set-name": "linux",
+      "actions.github.com/scale-set-namespace": namespace,
+    }),
+    policy("by-part", {
+      "app.kubernetes.io/component": "runner",
+      "app.kubernetes.io/part-of": "gha-runner-scale-set",
+    }),
+    policy("by-owner", { "actions.github.com/organization": "acme", "actions-ephemeral-runner": "True" }),
+    policy("for-another-set", { "actions.github.com/scale-set-name": "other" }),
+  ];
+  const set = values({ namespaceOverride: namespace, template: pod({ command: undefined }) });
+  const rollcall = await begin(namespace, imported(file(set, given)).pool.template);
+  await plane.apply(policies.map(printableYaml).join("---\n"));
+  rollcall.queueJobs(1, MINUTE);
+  const made = await rollcall.auditUntil("a pod", async () => (await rollcall.pods())[0]);
+
+  const { client } = plane.admin;
+  const selecting = [];
+  for (const { metadata, spec } of await client.list(
+    `/apis/networking.k8s.io/v1/namespaces/${namespace}/networkpolicies`,
+  )) {
+    const selector = Object.entries(spec.podSelector.matchLabels).map((pair) => pair.join("="));
+    const pods = await client.list(
+      `/api/v1/namespaces/${namespace}/pods?labelSelector=${encodeURIComponent(selector.join())}`,
+    );
+    if (pods.some((each) => each.metadata.name === made.metadata.name)) selecting.push(metadata.name);
+  }
+  expect(selecting).toEqual(["by-owner", "by-part", "by-set", "in-the-input"]);
+  expect(runnerOf({ template: made })).not.toHaveProperty("command");
 });

@@ -16,6 +16,7 @@ const AUDIT_INTERVAL = 500;
 interface Options {
   minRunners?: number;
   maxRunners?: number;
+  metadata?: object;
   spec?: object;
   /** More keys for the pool, and for the top level. */
   pool?: object;
@@ -31,13 +32,13 @@ export type Rollcall = Awaited<ReturnType<typeof startRollcall>>;
  */
 export async function startRollcall(
   real: RealCluster,
-  { spec, node: first, pool, top, ...size }: Options = {},
+  { metadata, spec, node: first, pool, top, ...size }: Options = {},
 ) {
   const { plane } = real;
   const admin = plane.admin.client;
   const namespace = await real.takeNamespace();
   const nodeSelector = { owner: namespace };
-  const template = { spec: { nodeSelector, ...spec } };
+  const template = { metadata, spec: { nodeSelector, ...spec } };
   const config = parseConfig({
     ...BASE_CONFIG,
     ...top,

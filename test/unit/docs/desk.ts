@@ -25,6 +25,11 @@ const FILES = {
   "rollcall.yaml": PIPED.validate,
   "arc.yaml": PIPED.import,
   "values.yaml": fixture("arc/plain-values.yaml"),
+  "common.yaml": "githubConfigUrl: https://github.com/acme\n",
+  "small.yaml": "runnerScaleSetName: small\n",
+  "large.yaml": "runnerScaleSetName: large\n",
+  "east.yaml": PIPED.import,
+  "west.yaml": PIPED.import.replace("GPUs", "west"),
   ...Object.fromEntries(
     PAGES.flatMap(({ blocks }) => blocks).flatMap(({ text }) => {
       const name = /^# ([\w-]+\.yaml):/.exec(text)?.[1];

@@ -34,6 +34,12 @@ describe("a credential", () => {
         "SIGNER",
         `-----BEGIN RSA PRIVATE KEY-----\n${SECRET}\n-----END RSA PRIVATE KEY-----`,
       ),
+      "a variable named for a key": variable("RELEASE_SIGNING_KEY", SECRET),
+      "a connection string": variable("STORE", `Endpoint=sb://a;SharedAccessKey=${SECRET}`),
+      "a chat hook": variable("NOTIFY", `https://discord.com/api/webhooks/1/${SECRET}`),
+      "a signed URL": variable("CACHE", `https://a.example.com/c?sv=1&sig=${SECRET}`),
+      "Docker's configuration": variable("CONFIG", `{"auths":{"a":{"auth":"${SECRET}"}}}`),
+      "curl's user": inPod({ args: [`curl -u me:${SECRET} https://example.com`] }),
       "a script": inPod({ command: ["sh", "-c", `docker login --password ${SECRET} && run`] }),
       "an option's argument": inPod({ args: ["--token", SECRET] }),
       "a value of the wrong kind": file(values({ maxRunners: `ghp_${SECRET}` })),
@@ -49,6 +55,11 @@ describe("a credential", () => {
     expect(JSON.stringify(importArc([file(values({}))], { set: [flag] }))).not.toContain(SECRET);
   });
 
+  it("is not printed in base64", () => {
+    const encoded = btoa(`-----BEGIN PRIVATE KEY-----\n${SECRET}\n-----END PRIVATE KEY-----`);
+    expect(imported(variable("SIGNER", encoded)).printed).not.toContain(encoded.slice(36, 56));
+  });
+
   it("in a variable becomes a reference to a Secret, which the user is told to create", () => {
     const { pool, notes } = imported(variable("NPM_TOKEN", SECRET));
     expect(runnerOf(pool).env).toEqual([
@@ -62,6 +73,9 @@ describe("a credential", () => {
       TOKEN_FILE: "token.txt",
       GOOGLE_APPLICATION_CREDENTIALS: "/etc/key.json",
       USE_TOKEN: "true",
+      REGISTRY_PULL_SECRET: "registry-login",
+      CACHE_KEY: "linux-v2",
+      OPTIONS: "run -u 1001:1001",
       GH_TOKEN: "$(OTHER)",
       IMAGE: "docker://acme.example.com:5000/a@sha256:0a1b",
       PINNED: "docker://alpine:3@sha256:0a1b",

@@ -10,6 +10,23 @@ export const file = (...documents) => ({
   name: "in.yaml",
   text: documents.map((each) => stringify(each)).join("---\n"),
 });
+export const fileAt = (name, ...documents) => ({ ...file(...documents), name });
+export const inFolder = (files) => files.map((each) => ({ ...each, inFolder: true }));
+export const object = (kind, name, fields, namespace = "ci") => ({
+  kind,
+  metadata: { name, namespace },
+  ...fields,
+});
+export const helmRelease = (spec = {}, name = "linux") =>
+  object("HelmRelease", name, {
+    spec: {
+      chart: { spec: { chart: "gha-runner-scale-set" } },
+      values: values({ runnerScaleSetName: name }),
+      ...spec,
+    },
+  });
+export const application = (name, source, destination = {}) =>
+  object("Application", name, { spec: { source, destination } }, "argocd");
 export const values = (more) => ({
   githubConfigUrl: "https://github.com/acme",
   runnerScaleSetName: "linux",
@@ -21,8 +38,8 @@ export const pod = (runner, spec = {}) => ({
 export const runnerOf = (pool) => pool.template.spec.containers.find(({ name }) => name === "runner");
 
 /** What is printed, and what `validate` makes of it. */
-export function imported(files, flags = {}) {
-  const result = importArc([files].flat(), { cluster: "ci", ...flags });
+export function imported(files, flags = {}, bases = []) {
+  const result = importArc([files].flat(), { cluster: ["ci"], ...flags }, bases);
   if (!result.ok) throw new Error(result.mistakes.map(formatMistake).join("\n"));
   const printed = printableYaml(result.config);
   const { pools } = parseConfigText(printed, "rollcall.yaml");

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { file, imported } from "./importing.ts";
+import { file, imported, refusal, runnerOf } from "./importing.ts";
 
 const deployment = (spec = {}, namespace = "ci") => ({
   kind: "RunnerDeployment",
@@ -52,6 +52,62 @@ describe("a RunnerDeployment", () => {
       labels: ["self-hosted", "linux", "arm64"],
       github: { url: "https://git.example.com/acme" },
     });
+  });
+
+  it.each([
+    [{ nodeSelector: { "example.com/processor": "aarch64" } }, "arm64"],
+    [{ nodeSelector: { "node.kubernetes.io/instance-type": "m7gd.large" } }, "arm64"],
+    [{ nodeSelector: { "node.kubernetes.io/instance-type": "g5.xlarge" } }, "x64"],
+    [{ labels: ["builds-for-arm", "X64"] }, "X64"],
+  ])("with %j runs on %s", (spec, label) => {
+    const { labels } = imported(file(deployment(spec))).pool;
+    expect(labels.filter((each) => /^(arm|x)64$/i.test(each))).toEqual([label]);
+  });
+
+  it("asks for its architecture when there is only a hint of Arm", () => {
+    const input = file(deployment({ tolerations: [{ key: "arm-nodes", operator: "Exists" }] }));
+    const [, flag] = /--set '(.*?)'/.exec(refusal(input));
+    expect(imported(input, { set: [flag] }).pool.labels).toEqual(["arm64", "self-hosted", "linux"]);
+  });
+
+  it("splits a label at its commas", () => {
+    const { labels } = imported(file(deployment({ labels: ["a, b", "b,Linux"] }))).pool;
+    expect(labels).toEqual(["a", "b", "Linux", "self-hosted", "x64"]);
+  });
+
+  it("on Windows gets no Docker, and is asked for its command", () => {
+    const input = file(
+      deployment({ image: "acme/win", dockerdWithinRunnerContainer: true, labels: ["Windows"] }),
+    );
+    const set = [...refusal(input).matchAll(/--set '(.*?)'/g)].map(([, flag]) => flag);
+    const { pool } = imported(input, { set });
+    expect(runnerOf(pool)).toEqual({
+      name: "runner",
+      image: "acme/win",
+      command: ["cmd", "/c", "C:/actions-runner/run.cmd"],
+    });
+    expect([pool.containerMode, pool.labels]).toEqual([undefined, ["Windows", "self-hosted", "x64"]]);
+  });
+
+  it("moves every container's mounts with the work directory, and gives Docker its own", () => {
+    const at = (name, mountPath) => ({ name, mountPath });
+    const { pool, notes } = imported(
+      file(
+        deployment({
+          workDir: "/build",
+          volumeMounts: [at("work", "/build/"), at("cache", "/build/_tool"), at("cache", "/runner/bin")],
+          dockerVolumeMounts: [at("cache", "/build/_tool"), at("cache", "/var/lib/docker")],
+          dockerEnv: [{ name: "A", value: "b" }],
+          volumes: [{ name: "cache", emptyDir: {} }],
+        }),
+      ),
+    );
+    const paths = ({ volumeMounts }) => volumeMounts.map(({ mountPath }) => mountPath);
+    expect(paths(runnerOf(pool))).toEqual(["/home/runner/_work", "/home/runner/_work/_tool", "/runner/bin"]);
+    expect(paths(pool.dind)).toEqual(["/home/runner/_work/_tool", "/var/lib/docker"]);
+    expect(pool.dind.env).toEqual([{ name: "A", value: "b" }]);
+    expect(pool.template.spec.volumes.map(({ name }) => name)).toEqual(["cache", "work"]);
+    expect(notes).toMatch(/warning: runner's mount of cache stays at \/runner\/bin/);
   });
 
   it("scales on utilisation as it did on the busy percentage", () => {

@@ -44,6 +44,55 @@ describe("values", () => {
     expect(notes).toContain("role-arn=arn:aws:iam::111122223333:role/ci");
   });
 
+  it.each([
+    ["maxRunners: 3\nmaxRunners: 9", 9],
+    ["x-a: &a { maxRunners: 4 }\nmaxRunners: 9\n<<: *a", 4],
+    ["x-a: &a { maxRunners: 4 }\n<<: *a\nmaxRunners: 9\nminRunners: 1\nminRunners: 1", 9],
+    ["x-a: &a { maxRunners: 4 }\nx-b: &b { maxRunners: 5 }\nmaxRunners: 1\n<<: *a\n<<: *b", 5],
+  ])("takes the last of a repeated key, as Helm does: %j", (lines, maxRunners) => {
+    const { pool, notes } = imported({ name: "in.yaml", text: `${file(values({})).text}${lines}\n` });
+    expect(pool.maxRunners).toBe(maxRunners);
+    expect(notes).toMatch(/Runners: warning: is set again further down/);
+  });
+
+  it.each([
+    [{ image: "acme/launcher" }, []],
+    [{ image: "ghcr.io/actions/actions-runner:2.330.0", args: ["./run.sh"] }, []],
+    [{ image: "ghcr.io/actions/actions-runner:2.330.0" }, ["/home/runner/run.sh"]],
+  ])("gives %j, which has no command, the command %j", (runner, command) => {
+    const { pools } = imported(file(values({ template: pod({ command: undefined, ...runner }) })));
+    expect(runnerOf(pools.linux).command).toEqual(command);
+  });
+
+  it.each(["$(TAG)", "$TAG", "__TAG__", "#{tag}", "%TAG%"])("asks for %s where nothing expands it", (tag) => {
+    const template = pod({ image: `acme/runner:${tag}` }, { nodeSelector: { size: tag } });
+    expect(refusal(file(values({ template })))).toMatch(/image=VALUE'\n.*nodeSelector.size=VALUE$/);
+  });
+
+  it("keeps a variable where Kubernetes or a shell expands it", () => {
+    const runner = {
+      args: ["$(A)", "echo $HOME"],
+      env: [{ name: "B", value: "$(A)" }],
+      volumeMounts: [{ name: "v", mountPath: "/v", subPathExpr: "$(A)" }],
+    };
+    expect(runnerOf(imported(file(values({ template: pod(runner) }))).pool)).toMatchObject(runner);
+  });
+
+  it("says that a mark against disruption pins spares", () => {
+    const metadata = { annotations: { "karpenter.sh/do-not-disrupt": "true" } };
+    expect(imported(file(values({ template: { metadata } }))).notes).toMatch(
+      /do-not-disrupt"\]: warning: .*shield/,
+    );
+  });
+
+  it("gives the role that an older chart put on the hooks' account", () => {
+    const annotations = { "eks.amazonaws.com/role-arn": "arn:aws:iam::111122223333:role/ci" };
+    const containerMode = { type: "kubernetes", kubernetesModeServiceAccount: { annotations } };
+    expect(imported(file(values({ containerMode }))).notes).toContain(
+      "role-arn=arn:aws:iam::111122223333:role/ci",
+    );
+  });
+
   it("follows merge keys, and spells the account's name as the chart does", () => {
     const text = `common: &common { githubConfigUrl: "${url}/", maxRunners: 3 }\n<<: *common\nrunnerScaleSetName: big_linux\nscaleSetLabels: [22.10, Big_Linux]\n`;
     expect(imported({ name: "in.yaml", text }).written.big_linux).toMatchObject({
@@ -93,11 +142,48 @@ describe("values", () => {
 });
 
 describe("several files", () => {
-  it("lays a file that only completes another over it", () => {
+  it("lays one over another only when it is told to", () => {
     const overlay = file({ arcRunners: { maxRunners: 60 }, arcRunnersArm: { enabled: true } });
-    const { written } = imported([fixture("umbrella-aliases.yaml"), overlay]);
+    const base = fixture("umbrella-aliases.yaml");
+    expect(refusal([base, overlay])).toMatch(/same subchart as umbrella-aliases.yaml.*--base FILE/);
+    const { written } = imported(overlay, {}, [base]);
     expect(Object.keys(written)).toEqual(["arc-runner-set-stateless", "arc-runner-set-arm"]);
     expect(written["arc-runner-set-stateless"]).toMatchObject({ minRunners: 10, maxRunners: 60 });
+  });
+
+  const parts = [
+    file({ githubConfigUrl: url, maxRunners: 4 }),
+    file({ runnerScaleSetName: "a" }),
+    file({ runnerScaleSetName: "b", minRunners: 1 }),
+  ];
+  it.each(["012", "102", "120"])("finds the one base that every set needs, in the order %s", (order) => {
+    const { written } = imported([...order].map((index) => parts[index]));
+    expect([written.a.maxRunners, written.b.maxRunners]).toEqual([4, 4]);
+  });
+
+  it("does not guess which of two files wins", () => {
+    const [base, a] = parts;
+    expect(refusal([a, file({ runnerScaleSetName: "b", maxRunners: 7 }), base], { url })).toContain("--base");
+  });
+
+  it("takes no complete file for a layer", () => {
+    const big = file({ githubConfigUrl: url, maxRunners: 9, containerMode: { type: "dind" } });
+    const small = file(values({ runnerScaleSetName: "small" }));
+    const { written } = imported([big, small], { name: ["big"] });
+    expect([written.big.maxRunners, written.small.maxRunners, written.small.containerMode]).toEqual([
+      9,
+      undefined,
+      undefined,
+    ]);
+    expect(refusal([big, small])).toContain("--name set1=LABEL");
+  });
+
+  it.each([
+    { proxy: { noProxy: ["a"] } },
+    { template: { metadata: { labels: { a: "b" } } } },
+    { maxRunners: 3 },
+  ])("loses no file that only adjusts a set: %j", (overlay) => {
+    expect(refusal([file(values({})), file(overlay)])).toContain("--base FILE");
   });
 
   it("shares a base between the sets that follow it", () => {
@@ -128,12 +214,6 @@ describe("several files", () => {
       maxRunners: 5,
     });
     expect(Object.keys(written)).toHaveLength(4);
-  });
-
-  it("never lets one set replace its namesake", () => {
-    const twins = file(values({}), values({ githubConfigUrl: `${url}-labs` }));
-    expect(refusal(twins)).toContain("--name set2=LABEL");
-    expect(Object.keys(imported(twins, { name: ["set2=labs"] }).written)).toEqual(["linux", "labs"]);
   });
 });
 

@@ -81,10 +81,11 @@ describe("what each shape has of its own", () => {
   it.each([
     ["rootless-without-url.yaml", { url }],
     ["windows-placeholder.yaml", { name: ["arc-runner-set"], set: ["runnerGroup=ci"] }],
-  ])("changes nothing in the pod of %s but to name the chart's service account", (name, flags) => {
+  ])("changes nothing in the pod's spec of %s but to name the chart's service account", (name, flags) => {
     const { spec } = parse(fixture(name).text).template;
-    expect(imported(fixture(name), flags).pool.template).toEqual({
-      spec: { ...spec, serviceAccountName: "arc-runner-set-gha-rs-no-permission" },
+    expect(imported(fixture(name), flags).pool.template.spec).toEqual({
+      ...spec,
+      serviceAccountName: "arc-runner-set-gha-rs-no-permission",
     });
   });
 
@@ -121,7 +122,7 @@ describe("what each shape has of its own", () => {
 
   it("keeps the label that an anti-affinity rule selects, and counts lines inside a block of text", () => {
     const { pool, notes } = imported(fixture("argo-values-text.yaml"));
-    expect(pool.template.metadata.labels).toEqual({ "actions.github.com/scale-set-name": "arc-org" });
+    expect(pool.template.metadata.labels).toMatchObject({ "actions.github.com/scale-set-name": "arc-org" });
     expect(notes).toContain("argo-values-text.yaml:11 githubConfigSecret");
   });
 
@@ -142,10 +143,9 @@ describe("what each shape has of its own", () => {
       adoptScaleSet: true,
       labels: items[3].spec.runnerScaleSetLabels,
     });
-    expect(pool.template).toEqual({
-      metadata: { labels: { team: "research" } },
-      spec: items[3].spec.template.spec,
-    });
+    expect(pool.template.spec).toEqual(items[3].spec.template.spec);
+    const labels = Object.keys(pool.template.metadata.labels).filter((key) => !key.startsWith("actions"));
+    expect(labels).toEqual(["app.kubernetes.io/component", "app.kubernetes.io/part-of", "team"]);
     expect(imported({ name: "live.json", text: JSON.stringify({ kind: "List", items }) }).printed).toBe(
       printed,
     );
