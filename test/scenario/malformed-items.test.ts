@@ -238,3 +238,14 @@ it.each([{ scope: [7] }, { id: "oops" }, { origin: 3 }, { listener: 3 }, { repor
     story.expectClean({ jobs: { succeeded: 1 } });
   },
 );
+
+it("keeps a pool's pause when another field of its state is malformed", async () => {
+  const story = new Story({ linux: { minRunners: 1, failureLimit: 1 } });
+  story.breakPods("crash");
+  await story.until(() => story.rows().state?.limit.pausedSince, "5m");
+  const { pausedSince } = story.rows().state.limit;
+  await damage(story, "pool#linux", "state", { wakeAt: "soon" });
+  await story.runFor("70s");
+  expect(story.holds()).toContain("malformed-item");
+  expect(story.rows().state.limit.pausedSince).toBe(pausedSince);
+});

@@ -42,6 +42,19 @@ export function kind<T>() {
   };
 }
 
+/** A sound value: `fresh`, with each field of a malformed one that passes the check by itself. */
+export function withSoundFields<T extends object>(
+  kind: Kind<T>,
+  fresh: T,
+  { rev: _, ...stored }: Record<string, unknown>,
+  id = "",
+): T {
+  const sound = Object.entries(stored).filter(
+    ([field, value]) => !kind.flawOf({ ...fresh, [field]: value }, id),
+  );
+  return { ...fresh, ...Object.fromEntries(sound) };
+}
+
 function describe(schema: z.ZodMiniType, value: unknown): string {
   const path = schema.safeParse(value).error?.issues[0]?.path ?? [];
   const found = path.reduce((part, key) => (part as Record<PropertyKey, unknown> | undefined)?.[key], value);

@@ -19,6 +19,7 @@ import {
   number,
   text,
   time,
+  withSoundFields,
   word,
 } from "./kind.ts";
 import { hold, home, jobRef, lastLines, name, notices as noticeTimes } from "./parts.ts";
@@ -143,12 +144,8 @@ const checkedSet = kind<ScaleSet>()(
 export const scaleSet: Kind<ScaleSet> = {
   ...checkedSet,
   /** A set that its pool has left is known only by this item, and keeps its jobs until it is deleted. */
-  salvage({ rev: _, ...stored }, _now, scope) {
-    const fresh = { scope, listener: "" };
-    const sound = Object.entries(stored).filter(
-      ([field, value]) => !checkedSet.flawOf({ ...fresh, [field]: value }, scope),
-    );
-    const set: ScaleSet = { ...fresh, ...Object.fromEntries(sound) };
+  salvage(stored, _now, scope) {
+    const set = withSoundFields(checkedSet, { scope, listener: "" }, stored, scope);
     // With no id, it is taken for ours only if it has our mark.
     return stored.origin === set.origin ? set : { ...set, origin: "created", id: undefined };
   },

@@ -12,6 +12,7 @@ import {
   number,
   text,
   time,
+  withSoundFields,
   word,
 } from "./kind.ts";
 import { hold, home, suspects } from "./parts.ts";
@@ -80,12 +81,12 @@ const checked = kind<PoolState>()(() =>
 export const state: Kind<PoolState> = {
   ...checked,
   /** Nothing else could bring an operator's orders back, and one may be an emergency stop. */
-  salvage({ orders }, now) {
+  salvage(stored, now) {
     const fresh = newState(now);
-    const sound = Object.entries(orders ?? {}).filter(
+    const sound = Object.entries(stored.orders ?? {}).filter(
       ([name, order]) =>
         typeof order === "object" && !checked.flawOf({ ...fresh, orders: { [name]: order } }, ""),
     );
-    return { ...fresh, orders: Object.fromEntries(sound) };
+    return { ...withSoundFields(checked, fresh, stored), orders: Object.fromEntries(sound) };
   },
 };

@@ -80,9 +80,9 @@ function watchOutages(trial: Trial): void {
     for (let from = MINUTE; from + MINUTE <= duration; from += MINUTE) {
       trial.after(from, () => {
         const before = calls[service];
-        // Allowance: a pass that cannot store its closed lanes leaves the next to find them out again.
-        const relearning = trial.isHindered("running") ? FIRST_BATCHES : 0;
         trial.after(MINUTE, () => {
+          // Allowance: a pass that cannot store its closed lanes leaves the next to find them out again.
+          const relearning = trial.wasHinderedSince(trial.now - MINUTE, "running") ? FIRST_BATCHES : 0;
           const made = calls[service] - before;
           const most =
             relearning +
