@@ -6,12 +6,13 @@ import type { Report } from "./report.ts";
 import { list, type Mapping, mapping } from "./tree.ts";
 
 /** Also a Graviton instance type or family, such as `c7g.large` or `m6gd`. */
-const ARM = /^(arm64|aarch64|graviton\d?|(a1|[a-z]{1,3}\dg[a-z]{0,2})(\.[\w-]+)?)$/i;
+const ARM = /^(arm64|aarch64|graviton\d?|(a1|([cgimrtx]|im|is|hpc)\dg[a-z]{0,2})(\.[\w-]+)?)$/i;
 const X64 = /^(x64|amd64|x86[-_]64)$/i;
 const HINT_OF_ARM = /arm64|aarch64|graviton|(^|[^a-z])arm([^a-z]|$)/i;
 
 /** A legacy runner labelled itself with the system that it found itself on. The files only say which nodes it asked for. */
 export function isWindows(old: Mapping): boolean {
+  if (dig(old, "nodeSelector", "kubernetes.io/os") === "linux") return false;
   const said = [...labelsIn(old), ...Object.values(mapping(old.nodeSelector))];
   return (
     selectsWindows({ spec: { ...old, containers: [] } }) ||
@@ -25,16 +26,16 @@ export function architecture(set: PlacedSet, old: Mapping, report: Report): stri
     .flatMap((term) => list(dig(term, "matchExpressions")))
     .filter((match) => dig(match, "operator") === "In")
     .map((match) => list(dig(match, "values")));
-  const choices = [
-    ...[...labelsIn(old), ...Object.values(mapping(old.nodeSelector))].map((each) => [each]),
-    ...byAffinity,
-  ];
-  const isOnly = (kind: RegExp): boolean =>
-    choices.some((values) => values.length > 0 && values.every((value) => kind.test(String(value))));
-  if (isOnly(X64)) return "x64";
-  if (isOnly(ARM)) return "arm64";
+  const nodes = [...Object.values(mapping(old.nodeSelector)).map((each) => [each]), ...byAffinity];
+  // A label may name what a runner builds for, so its nodes come first.
+  for (const choices of [nodes, labelsIn(old).map((each) => [each])]) {
+    const isOnly = (kind: RegExp): boolean =>
+      choices.some((values) => values.length > 0 && values.every((value) => kind.test(String(value))));
+    if (isOnly(X64)) return "x64";
+    if (isOnly(ARM)) return "arm64";
+  }
 
-  const hints = [set.name, old.image, choices, old.tolerations, old.nodeSelector];
+  const hints = [set.name, old.image, old.labels, nodes, old.tolerations, old.nodeSelector];
   if (HINT_OF_ARM.test(JSON.stringify(hints))) {
     const path = ["template", "spec", "labels"];
     const flag = setFlag([set.id, ...path, list(old.labels).length], "arm64");

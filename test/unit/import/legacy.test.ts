@@ -59,9 +59,16 @@ describe("a RunnerDeployment", () => {
     [{ nodeSelector: { "node.kubernetes.io/instance-type": "m7gd.large" } }, "arm64"],
     [{ nodeSelector: { "node.kubernetes.io/instance-type": "g5.xlarge" } }, "x64"],
     [{ labels: ["builds-for-arm", "X64"] }, "X64"],
+    [{ labels: ["ram4g"] }, "x64"],
   ])("with %j runs on %s", (spec, label) => {
     const { labels } = imported(file(deployment(spec))).pool;
     expect(labels.filter((each) => /^(arm|x)64$/i.test(each))).toEqual([label]);
+  });
+
+  it("goes by its nodes where a label names what it builds for", () => {
+    const nodeSelector = { "kubernetes.io/os": "linux", "kubernetes.io/arch": "arm64" };
+    const { labels } = imported(file(deployment({ labels: ["windows", "amd64"], nodeSelector }))).pool;
+    expect(labels).toEqual(["windows", "amd64", "self-hosted", "linux", "arm64"]);
   });
 
   it("asks for its architecture when there is only a hint of Arm", () => {
