@@ -8,6 +8,8 @@ export interface Release {
   namespace?: string;
   /** The cluster, as Argo or Flux calls it. The tool's own if absent. */
   destination?: string;
+  /** It says which chart its values are for, so their keys need not show that. */
+  isChartKnown?: boolean;
   /** The Kubernetes object that is the set, or that installs it. */
   object?: Located;
 }

@@ -21,7 +21,7 @@ interface Wanted {
   isChartsOwn?: boolean;
 }
 
-export function isApplication(document: Located): boolean {
+function isApplication(document: Located): boolean {
   return kindOf(document) === "Application";
 }
 
@@ -104,16 +104,16 @@ function wantedBy(source: Located): Wanted[] {
 }
 
 function fromSource(application: Located, source: Located, given: RepositoryFiles, inputs: Inputs): ArcSet[] {
-  const { report, documents, used } = inputs;
+  const { report, byFile, used } = inputs;
   const helm = inside(source, "helm");
   const published = publishedChart(source);
   if (published?.endsWith("-controller")) return [];
   const wanted = wantedBy(source).map((each) => ({ ...each, names: given.at(each.path) }));
-  const files = wanted.flatMap(({ names }) => documents.filter((each) => fileOf(each) === names[0]));
+  const files = wanted.flatMap(({ names }) => byFile.get(names[0] ?? "") ?? []);
   const inline = isBlank(at(helm.value, ["valuesObject"])) ? "values" : "valuesObject";
   let values = layered([...files, ...embedded(inside(helm, inline), report)]);
   for (const parameter of itemsOf(inside(helm, "parameters")))
-    values = withParameter(values, textAt(parameter, "name") ?? "", inside(parameter, "value"), report);
+    values = withParameter(values, textAt(parameter, "name") ?? "", parameterValue(parameter), report);
 
   const [own] = wanted.find(({ isChartsOwn }) => isChartsOwn)?.names ?? [];
   const chart = own ? chartIn(posix.dirname(own), inputs) : undefined;
@@ -144,9 +144,16 @@ function fromSource(application: Located, source: Located, given: RepositoryFile
     ...place,
     name: textAt(helm, "releaseName") ?? nameOf(application),
     namespace: textAt(helm, "namespace") ?? place.namespace,
+    isChartKnown: published !== undefined,
     object: application,
   };
   return setsOfRelease(source, values, release, report, chart);
+}
+
+/** Argo expands its own variables in a parameter. In braces they are asked for in any field. */
+function parameterValue(parameter: Located): Located {
+  const written = inside(parameter, "value");
+  return { ...written, value: textAt(written)?.replace(/\$(ARGOCD_\w+)/g, (_, name) => `\${${name}}`) };
 }
 
 function reportFile(

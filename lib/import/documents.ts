@@ -62,6 +62,13 @@ export function namespaceOf(document: Located): string | undefined {
   return textAt(document, "metadata", "namespace");
 }
 
+/** Each cluster's file or folder can have an object of the same name. */
+export function nearestFirst(neighbour: Located, documents: readonly Located[]): Located[] {
+  const nearness = (each: Located): number =>
+    Number(fileOf(each) === fileOf(neighbour)) + Number(folderOf(each) === folderOf(neighbour));
+  return documents.toSorted((a, b) => nearness(b) - nearness(a));
+}
+
 /** The object of this kind and name in a neighbour's namespace. Files often leave the namespace to kubectl. */
 export function objectBeside(
   neighbour: Located,
@@ -69,7 +76,10 @@ export function objectBeside(
   kind: string,
   name: string | undefined,
 ): Located | undefined {
-  const namesakes = documents.filter((each) => kindOf(each) === kind && nameOf(each) === name);
+  const namesakes = nearestFirst(
+    neighbour,
+    documents.filter((each) => kindOf(each) === kind && nameOf(each) === name),
+  );
   const namespace = namespaceOf(neighbour);
   return (
     namesakes.find((each) => namespaceOf(each) === namespace) ??

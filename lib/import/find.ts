@@ -10,6 +10,7 @@ import {
   layered,
   nameOf,
   namespaceOf,
+  nearestFirst,
   objectBeside,
   textAt,
   under,
@@ -58,9 +59,10 @@ function reportLeftOut(documents: readonly Located[], report: Report): void {
     const kind = kindOf(document) ?? "document";
     const mayInstall =
       INSTALLERS.includes(kind) && !isKustomization(document) && mentionsRunners(document.value);
+    const isRunnersAccount = kind === "ServiceAccount" && mentionsRunners(document.value);
     const why =
       WHY_LEFT_OUT.get(kind) ??
-      (kind === "ServiceAccount" ? accountAnnotations(dig(document.value, "metadata")) : undefined) ??
+      (isRunnersAccount ? accountAnnotations(dig(document.value, "metadata")) : undefined) ??
       (mayInstall ? "If it installs runner sets, add their files." : undefined);
     if (why)
       report.note(document, [], `warning: ${[kind, nameOf(document)].join(" ").trim()} is left out. ${why}`);
@@ -96,11 +98,12 @@ function fromRendered(object: Located, { documents, used }: Inputs): ArcSet[] {
 }
 
 function fromDeployment(deployment: Located, { documents, used }: Inputs): ArcSet[] {
-  const autoscaler = documents.find((each) => {
+  const autoscalers = documents.filter((each) => {
     if (kindOf(each) !== "HorizontalRunnerAutoscaler") return false;
     const target = inside(each, "spec", "scaleTargetRef");
     return objectBeside(each, [deployment], kindOf(target) ?? "RunnerDeployment", textAt(target, "name"));
   });
+  const [autoscaler] = nearestFirst(deployment, autoscalers);
   if (autoscaler) used.add(autoscaler);
   const layers = [
     inside(deployment, "spec"),

@@ -13,7 +13,7 @@ import {
 } from "./documents.ts";
 import { embedded, type Inputs } from "./inputs.ts";
 import { isArcChart, refuseOldChart, setsOfRelease, withParameter } from "./release.ts";
-import { howToImport } from "./render.ts";
+import { howToImport, KUSTOMIZE_BUILD } from "./render.ts";
 import { CHART, CHART_NAME } from "./signs.ts";
 import { at, isBlank } from "./tree.ts";
 import { setPaths } from "./values.ts";
@@ -51,11 +51,7 @@ export function fromHelmRelease(release: Located, inputs: Inputs): ArcSet[] {
     return [];
 
   if (isBlank(at(spec.value, ["chart"])) && isBlank(at(spec.value, ["chartRef"])))
-    report.cannotApply(release, [], "this HelmRelease names no chart, so it is a patch.", [
-      "kustomize",
-      "build",
-      "FOLDER",
-    ]);
+    report.cannotApply(release, [], "this HelmRelease names no chart, so it is a patch.", KUSTOMIZE_BUILD);
   else if (chart.isInGit || !isArcChart(chart.name ?? CHART_NAME) || setPaths(values.value)[0]?.length)
     report.cannotApply(
       spec,
@@ -81,11 +77,12 @@ export function fromHelmRelease(release: Located, inputs: Inputs): ArcSet[] {
     else if (kindOf(reference) === "Secret")
       report.cannotApply(reference, [], `takes values from ${what}, and Secrets are not read.`);
     else if (!data)
-      report.cannotApply(reference, [], `takes values from ${what}, which is in none of these files.`, [
-        "kustomize",
-        "build",
-        "FOLDER",
-      ]);
+      report.cannotApply(
+        reference,
+        [],
+        `takes values from ${what}, which is in none of these files.`,
+        KUSTOMIZE_BUILD,
+      );
   }
   report.leftovers(release, ["spec"], READ, () => "It is Flux's.");
 
@@ -98,7 +95,13 @@ export function fromHelmRelease(release: Located, inputs: Inputs): ArcSet[] {
     .find(Boolean);
   const destination = kubeConfig && `kubeConfig/${kubeConfig}`;
   const namespace = target ?? namespaceOf(release);
-  return setsOfRelease(release, values, { name, namespace, destination, object: release }, report);
+  const isChartKnown = chart.name !== undefined;
+  return setsOfRelease(
+    release,
+    values,
+    { name, namespace, destination, isChartKnown, object: release },
+    report,
+  );
 }
 
 /** A `chartRef` can have any name, so the chart is known only if its source is in the input. */

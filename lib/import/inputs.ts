@@ -24,14 +24,19 @@ export interface InputFile {
 export interface Inputs {
   files: readonly InputFile[];
   documents: readonly Located[];
+  byFile: ReadonlyMap<string, readonly Located[]>;
   /** Those that a set has drawn on. */
   used: Set<Located>;
   report: Report;
 }
 
 export function readInputs(files: readonly InputFile[], report: Report): Inputs {
-  const documents = files.flatMap((file) => (file.inFolder ? foundDocuments : documentsOf)(file, report));
-  return { files, documents, used: new Set(), report };
+  const read = files.map((file): [string, Located[]] => [
+    file.name,
+    (file.inFolder ? foundDocuments : documentsOf)(file, report),
+  ]);
+  const documents = read.flatMap(([, each]) => each);
+  return { files, documents, byFile: new Map(read), used: new Set(), report };
 }
 
 /** A folder's other files need not be YAML that we can read. */

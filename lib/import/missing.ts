@@ -51,7 +51,9 @@ export function askForValues(set: ArcSet, prefix: Path, given: readonly Path[], 
       report.note(set, path, `kept as written. If it holds a placeholder, add ${flag}`);
     else report.refuse(set, path, `holds a placeholder. Add ${flag}`);
   };
-  for (const key of CARRIED) walk(at(set.value, [key]), visit, [key]);
+  // What kubectl got from a cluster ran as it is written.
+  const isInstalled = set.kind !== "values" && at(set.object?.value, ["metadata", "uid"]) !== undefined;
+  for (const key of isInstalled ? [] : CARRIED) walk(at(set.value, [key]), visit, [key]);
 
   // The legacy controller fills in images, and the chart replaces a container named dind.
   if (set.kind === "legacy") return;

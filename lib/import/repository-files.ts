@@ -1,3 +1,4 @@
+import { resolve, sep } from "node:path";
 import type { InputFile } from "./inputs.ts";
 
 /** Paths in a repository are known only by how they end, since files are given from any folder. */
@@ -36,8 +37,11 @@ export function endsWithPath(file: string, path: string): boolean {
 
 /** Whether the file lies somewhere below a folder of its repository. */
 export function isBelow(file: string, folder: string): boolean {
-  const joined = (path: string): string => ["", ...backwards(path).reverse(), ""].join("/");
-  return joined(file).includes(joined(folder));
+  const joined = (parts: string[]): string => ["", ...parts, ""].join("/");
+  const wanted = backwards(folder);
+  // The command may be run inside that folder. A single name is too likely to match by chance.
+  const depth = backwards(file).length + (wanted.length > 1 ? wanted.length : 0);
+  return joined(backwards(resolve(file).replaceAll(sep, "/")).slice(0, depth)).includes(joined(wanted));
 }
 
 function backwards(path: string): string[] {

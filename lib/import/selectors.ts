@@ -4,7 +4,7 @@ import type { ImportedPool, PlacedSet } from "./arc-set.ts";
 import { kindOf, type Located, nameOf, namespaceOf } from "./documents.ts";
 import type { Report } from "./report.ts";
 import { mentionsRunners } from "./signs.ts";
-import { type Mapping, mapping, walk, withoutBlanks } from "./tree.ts";
+import { at, list, type Mapping, mapping, text, walk, withoutBlanks } from "./tree.ts";
 
 /** Their values change with each release of the chart or template, or they have ARC change the pod. */
 const CANNOT_KEEP = [
@@ -17,10 +17,11 @@ const CANNOT_KEEP = [
 const KEY_OF_EXPRESSION =
   /(?<!nodeSelectorTerms\.\d+|preference)\.matchExpressions\.\d+\.key$|[mM]atchLabelKeys\.\d+$/;
 
-/** A label that something selects pods by. With no `value`, any may do. */
+/** A label that something selects pods by. With no `values` or `namespace`, any may do. */
 interface Selection {
   key: string;
-  value?: unknown;
+  values?: unknown[];
+  namespace?: string;
   by: string;
   mentionsRunners: boolean;
 }
@@ -40,7 +41,13 @@ export function keepSelectable(
     keepLabels(pool, selections, report);
     yieldToBudget(pool, budgets, report);
   }
-  const lost = selections.filter((each) => each.mentionsRunners && CANNOT_KEEP.includes(each.key));
+  const mayBeOurs = (each: Selection, { set }: ImportedPool): boolean =>
+    each.mentionsRunners
+      ? reaches(each, set)
+      : set.namespace !== undefined && each.namespace === set.namespace;
+  const lost = selections.filter(
+    (each) => CANNOT_KEEP.includes(each.key) && pools.some((pool) => mayBeOurs(each, pool)),
+  );
   for (const { key, by } of lost)
     report.notes.push({
       path: "",
@@ -54,19 +61,29 @@ export function keepSelectable(
 }
 
 function selectionsIn(object: unknown, by: string): Selection[] {
-  const found: Pick<Selection, "key" | "value">[] = [];
+  const found: Pick<Selection, "key" | "values">[] = [];
   walk(object, (value, path) => {
     const [parent, key] = [path.at(-2), String(path.at(-1))];
     if (typeof value === "object") return;
     // Cilium puts a label's source before it, and Calico writes a selector as an expression.
     if (parent === "matchLabels" || parent === "selector")
-      found.push({ key: key.replace(/^\w+:/, ""), value });
+      found.push({ key: key.replace(/^\w+:/, ""), values: [value] });
     else if (key === "selector" || key === "fieldPath")
       found.push(...(String(value).match(/[\w./-]+/g) ?? []).map((word) => ({ key: word })));
-    else if (KEY_OF_EXPRESSION.test(path.join("."))) found.push({ key: String(value) });
+    else if (KEY_OF_EXPRESSION.test(path.join("."))) {
+      const values = list(at(object, [...path.slice(0, -1), "values"]));
+      found.push({ key: String(value), values: values.length > 0 ? values : undefined });
+    }
   });
   const isOurs = found.length > 0 && mentionsRunners(object);
-  return found.map((each) => ({ ...each, by, mentionsRunners: isOurs }));
+  // A policy looks beyond its own namespace only by speaking of others.
+  const isLocal = !/namespace/i.test(JSON.stringify(dig(object, "spec") ?? {}));
+  const namespace = isLocal ? text(dig(object, "metadata", "namespace")) : undefined;
+  return found.map((each) => ({ ...each, by, namespace, mentionsRunners: isOurs }));
+}
+
+function reaches({ namespace }: Selection, set: PlacedSet): boolean {
+  return !namespace || !set.namespace || namespace === set.namespace;
 }
 
 function keepLabels({ set, template }: ImportedPool, selections: readonly Selection[], report: Report): void {
@@ -74,7 +91,9 @@ function keepLabels({ set, template }: ImportedPool, selections: readonly Select
   const labels = { ...always, ...mapping(template.metadata?.labels) };
   const candidates = { ...ifSelected, ...mapping(dig(set.value, "template", "metadata", "labels")) };
   for (const [key, value] of Object.entries(candidates).filter(([key]) => !(key in labels))) {
-    const selection = selections.find((each) => each.key === key && (each.value ?? value) === value);
+    const selection = selections.find(
+      (each) => each.key === key && (each.values?.includes(value) ?? true) && reaches(each, set),
+    );
     if (!selection) continue;
     labels[key] = value;
     const danger =

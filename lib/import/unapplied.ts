@@ -1,7 +1,20 @@
 import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { sourcesOf } from "./argo.ts";
-import { fileOf, folderOf, inside, itemsOf, kindOf, type Located, nameOf, textAt } from "./documents.ts";
+import {
+  fileOf,
+  folderOf,
+  inside,
+  itemsOf,
+  kindOf,
+  type Located,
+  nameOf,
+  objectBeside,
+  placeOf,
+  textAt,
+} from "./documents.ts";
 import type { Inputs } from "./inputs.ts";
+import { KUSTOMIZE_BUILD } from "./render.ts";
 import { isBelow } from "./repository-files.ts";
 import { CHART, mentionsRunners, namesChart } from "./signs.ts";
 import { at, isBlank, mapping, walk } from "./tree.ts";
@@ -33,6 +46,9 @@ const ONLY_LISTS = ["apiVersion", "kind", "metadata", "resources"];
 /** Kinds that name ARC's chart or repeat a set's values, and install nothing. */
 const PASSIVE =
   /^(Secret|OCIRepository|CustomResourceDefinition|AutoscalingListener|EphemeralRunner(Set)?|Runner(Set|ReplicaSet)?)$/;
+const PATCHABLE = /^(HelmRelease|Application|HorizontalRunnerAutoscaler|ConfigMap)$/;
+/** In a block of text: a release's YAML, or a command of a task or a pipeline. */
+const INSTALLS = /^[ \t]*(githubConfigUrl|chart):|\bhelm (install|upgrade|template)\b/m;
 
 export function isKustomization(document: Located): boolean {
   if (textAt(document, "apiVersion")?.includes("fluxcd.io")) return false;
@@ -57,6 +73,7 @@ export function refuseUnapplied(
   inputs: Inputs,
 ): Located[] {
   const { report, files } = inputs;
+  const used = [...inputs.used];
   const named = new Set(files.filter(({ inFolder }) => !inFolder).map(({ name }) => name));
   const involved = filesInvolved(sets, rest.filter(isKustomization));
   const mayBear = (document: Located, folder?: string): boolean =>
@@ -68,7 +85,11 @@ export function refuseUnapplied(
   return rest.filter((document) => {
     const before = report.mistakes.length;
     const kind = kindOf(document);
-    if (isKustomization(document)) {
+    const original = originalOf(document, used);
+    if (original || (isJsonPatch(document) && mayBear(document))) {
+      const what = original ? `a patch or a variant of ${placeOf(original)}` : "a patch";
+      report.cannotApply(document, [], `is ${what}, and is not applied.`, KUSTOMIZE_BUILD);
+    } else if (isKustomization(document)) {
       if (mayBear(document)) checkKustomization(document, sets, inputs);
     } else if (kind === "Kustomization") {
       const key = FLUX_CHANGES.find((each) => !isBlank(at(document.value, ["spec", each])));
@@ -101,20 +122,30 @@ export function refuseUnapplied(
   });
 }
 
+/** The object that a set has drawn on, if this is another version of it and no release of its own. */
+function originalOf(document: Located, used: readonly Located[]): Located | undefined {
+  const kind = kindOf(document) ?? "";
+  const isRelease =
+    textAt(document, "spec", "chart", "spec", "chart") ??
+    textAt(document, "spec", "chartRef", "name") ??
+    sourcesOf(document).find((source) => textAt(source, "repoURL"));
+  if (isRelease || !PATCHABLE.test(kind)) return undefined;
+  const original = objectBeside(document, used, kind, nameOf(document));
+  return isDeepStrictEqual(original?.value, document.value) ? undefined : original;
+}
+
+/** Each operation of its list is a document. */
+function isJsonPatch(document: Located): boolean {
+  return Boolean(textAt(document, "op") && textAt(document, "path"));
+}
+
 function holdsSet(document: Located): boolean {
   const { metadata: _, status: __, ...body } = mapping(document.value);
   let found = holdsValues(body) || isInstaller({ ...document, value: body });
-  walk(body, (value, path) => {
-    const isPatch = path.at(-1) === "path" && /^\/spec\/(values|source|template)\b/.test(String(value));
-    found ||=
-      typeof value === "string" &&
-      (isPatch ? !kindOf(document) : value.includes("\n") && namesChart(value) && holdsKey(value));
+  walk(body, (value) => {
+    found ||= typeof value === "string" && namesChart(value) && INSTALLS.test(value);
   });
   return found;
-}
-
-function holdsKey(text: string): boolean {
-  return /^\s*(githubConfigUrl|chart):/m.test(text);
 }
 
 function resourcesOf(kustomization: Located): string[] {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { isMapping } from "../config/values.ts";
 import type { ArcSet } from "./arc-set.ts";
 import { fileOf, folderOf, kindOf, type Located, layered, textAt } from "./documents.ts";
+import { CREDENTIALS_ELSEWHERE } from "./fields.ts";
 import type { Inputs } from "./inputs.ts";
 import { shellWord } from "./render.ts";
 import { at, isBlank, mapping, walk } from "./tree.ts";
@@ -9,13 +10,15 @@ import { CHART_KEYS, setPaths, setsInValues } from "./values.ts";
 
 export const USE_BASE =
   "If one values file lies over another, as with helm -f, give the lower one with --base FILE.";
+/** The controller's chart has these keys as well. */
+const CONTROLLERS_TOO = ["labels", "annotations", "namespaceOverride"];
 
 export function isChart(document: Located): boolean {
   return posix.basename(fileOf(document)) === "Chart.yaml" && kindOf(document) === undefined;
 }
 
-export function chartIn(folder: string, { documents }: Inputs): Located | undefined {
-  return documents.find((each) => isChart(each) && folderOf(each) === folder);
+export function chartIn(folder: string, { byFile }: Inputs): Located | undefined {
+  return byFile.get(posix.join(folder, "Chart.yaml"))?.find(isChart);
 }
 
 export function isValuesFile(document: Located): boolean {
@@ -30,11 +33,22 @@ export function fromValuesFiles(
 ): ArcSet[] {
   const { report, used } = inputs;
   const aliases = new Set([...given.bases, ...candidates].flatMap(aliasesIn));
-  const all = candidates.filter((file) => setPaths(file.value).length > 0 || onlyAdjusts(file, aliases));
+  const folders = new Set(candidates.filter((file) => setPaths(file.value).length > 0).map(folderOf));
+  const named = new Set(inputs.files.flatMap(({ name, inFolder }) => (inFolder ? [] : name)));
+  const isNear = (file: Located): boolean => named.has(fileOf(file)) || folders.has(folderOf(file));
+  const found = candidates.filter(
+    (file) => setPaths(file.value).length > 0 || onlyAdjusts(file, aliases, isNear(file)),
+  );
+  const credentials = found.every(onlySignsIn) ? [] : found.filter(onlySignsIn);
+  for (const file of credentials) report.leftovers(file, [], [], () => CREDENTIALS_ELSEWHERE);
+  const all = found.filter((file) => !credentials.includes(file));
+  const [base] = given.bases;
+  if (base && all.length === 0)
+    report.refuse(base, [], "is given with --base, and no values file is there to lie over it.");
   const shared = given.bases.length > 0 || given.hasNames ? undefined : sharedBase(all);
   const bases = shared ? [shared] : given.bases;
   const files = all.filter((file) => file !== shared);
-  for (const file of all) used.add(file);
+  for (const file of found) used.add(file);
 
   if (shared)
     report.note(
@@ -67,12 +81,23 @@ function aliasesIn({ value }: Located): string[] {
   return setPaths(value).flatMap((path) => path.slice(0, 1));
 }
 
-/** It would not be known for a set's values by itself. */
-function onlyAdjusts({ value }: Located, aliases: ReadonlySet<string>): boolean {
-  const keys = Object.keys(mapping(value)).filter((key) => !isBlank(at(value, [key])));
-  return (
-    keys.some((key) => aliases.has(key)) || (keys.length > 0 && keys.every((key) => CHART_KEYS.includes(key)))
+/** It would not be known for a set's values by itself. One key is sign enough if it `isNear` to a set's. */
+function onlyAdjusts({ value }: Located, aliases: ReadonlySet<string>, isNear: boolean): boolean {
+  // Null takes a key out of the file below.
+  const keys = Object.entries(mapping(value)).flatMap(([key, each]) =>
+    each === null || !isBlank(each) ? key : [],
   );
+  const ours = keys.filter((key) => CHART_KEYS.includes(key));
+  return (
+    keys.some((key) => aliases.has(key)) ||
+    (ours.length > 0 && ours.length === keys.length) ||
+    (isNear && ours.some((key) => !CONTROLLERS_TOO.includes(key)))
+  );
+}
+
+/** No pool takes anything from it, so it does not matter whose it is. */
+function onlySignsIn({ value }: Located): boolean {
+  return Object.keys(mapping(value)).every((key) => key === "githubConfigSecret");
 }
 
 /** Helm could install none of the others without it, and it comes first or its place among them makes no difference. */

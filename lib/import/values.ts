@@ -32,15 +32,16 @@ export const CHART_KEYS = [
   "annotations",
   "resourceMeta",
 ];
+const ANY_CHARTS_KEYS = ["enabled", "global", "nameOverride", "fullnameOverride"];
 const DEEPEST_SUBCHART = 3;
 
 function isValues(value: unknown): boolean {
   if (!isMapping(value)) return false;
-  return (
-    TELLING_KEYS.some((key) => key in value) ||
-    named(dig(value, "template", "spec", "containers"), "runner") !== undefined ||
-    isExperimental(value)
-  );
+  return TELLING_KEYS.some((key) => key in value) || hasRunner(value) || isExperimental(value);
+}
+
+function hasRunner(values: unknown): boolean {
+  return named(dig(values, "template", "spec", "containers"), "runner") !== undefined;
 }
 
 /** The experimental chart has other keys throughout, and makes another pod of them. */
@@ -80,7 +81,8 @@ export function setsInValues(values: Located, release: Release, report: Report, 
     for (const key of keys) reportOthers([...parent, key]);
   };
   reportOthers([]);
-  for (const set of sets) refuseOtherCharts(set, report);
+  for (const set of sets)
+    refuseOtherCharts(set, chart !== undefined || release.isChartKnown === true, report);
   return sets.map(({ path, value, locate }) => ({
     kind: "values",
     value,
@@ -122,17 +124,22 @@ function isEnabled(dependency: Located, { value }: Located): boolean {
   return (switches(conditions)[0] ?? (tags.length === 0 || tags.includes(true))) === true;
 }
 
-function refuseOtherCharts(set: Located, report: Report): void {
+function refuseOtherCharts(set: Located, isChartKnown: boolean, report: Report): void {
   const render = [...HELM_TEMPLATE, "CHART", "-f", fileOf(set)];
   const values = mapping(set.value);
   // A mapping of a set's own keys is there for its anchor.
   const keys = Object.keys(values).filter(
-    (key) => !IGNORED_KEYS.test(key) && !isBlank(values[key]) && !isValues(values[key]),
+    (key) =>
+      !IGNORED_KEYS.test(key) &&
+      !ANY_CHARTS_KEYS.includes(key) &&
+      !isBlank(values[key]) &&
+      !isValues(values[key]),
   );
   const others = keys.filter((key) => !CHART_KEYS.includes(key));
+  const isPlainlyArcs = isChartKnown || ("githubConfigUrl" in values && hasRunner(values));
   if (isExperimental(set.value))
     report.cannotApply(set, [], `these are values of the chart ${CHART_NAME}-experimental.`, render);
-  else if (others.length > keys.length / 2 && others.length > 2)
+  else if (!isPlainlyArcs && others.length > keys.length / 2 && others.length > 2)
     report.cannotApply(set, [], "most of these keys are not those of ARC's chart.", render);
   for (const key of others.filter((each) => holdsValues(values[each])))
     report.cannotApply(set, [key], "holds more sets, so these are not values of ARC's own chart.", render);

@@ -111,3 +111,38 @@ describe("the API token of the chart's account", () => {
     expect(imported(file(rendered)).notes).toContain("Helm deletes the account r-no-permission");
   });
 });
+
+describe("in a whole cluster's objects", () => {
+  const elsewhere = (kind, spec) => object(kind, "gitlab-runner", { spec }, "gitlab");
+
+  it("those of other pods add no label and no warning", () => {
+    const { pool, notes } = imported(
+      file(
+        set(),
+        elsewhere("PodDisruptionBudget", {
+          selector: { matchLabels: { "app.kubernetes.io/managed-by": "Helm" } },
+        }),
+        elsewhere("NetworkPolicy", { podSelector: { matchLabels: { "helm.sh/chart": "gitlab-1" } } }),
+        policy({ matchExpressions: [{ key: INSTANCE, operator: "In", values: ["grafana"] }] }),
+        {
+          kind: "ServiceAccount",
+          metadata: { name: "dns", annotations: { "eks.amazonaws.com/role-arn": "a" } },
+        },
+      ),
+    );
+    expect(pool.template.metadata.labels).toEqual(labelsBeside(set()));
+    expect(notes).not.toContain("warning");
+  });
+
+  it("a policy that admits the pods from another namespace keeps their label", () => {
+    const from = [{ namespaceSelector: {}, podSelector: { matchLabels: { [INSTANCE]: "linux" } } }];
+    expect(labelsBeside(set(), elsewhere("NetworkPolicy", { ingress: [{ from }] }))[INSTANCE]).toBe("linux");
+  });
+
+  it("a policy in the set's namespace is warned of, whatever it is called", () => {
+    const { notes } = imported(
+      file(set(), policy({ matchLabels: { "app.kubernetes.io/version": "0.14.2" } })),
+    );
+    expect(notes).toContain("no longer apply");
+  });
+});

@@ -55,7 +55,7 @@ describe("what bears on a set and is not applied", () => {
       ],
       "a JSON patch": [
         [release, file([{ op: "replace", path: "/spec/values/maxRunners", value: 9 }])],
-        "holds a runner set or its values",
+        "is a patch",
       ],
       "Flux's substitutions": [
         [release, file(fluxKustomization({ path: "./base", postBuild: { substitute: { A: "b" } } }))],
