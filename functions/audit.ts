@@ -1,5 +1,5 @@
-import { powertoolsMetrics } from "../lib/aws/metrics.ts";
-import { createAuditHandler } from "../lib/handlers/audit.ts";
+import { powertoolsMetrics } from "../lib/clients/aws/metrics.ts";
+import { createAuditHandler } from "../lib/controllers/audit/handler.ts";
 import { variable } from "./wiring/base.ts";
 import { fullRuntime } from "./wiring/full.ts";
 

@@ -1,4 +1,4 @@
-import { createInterruptionHandler } from "../lib/handlers/interruption.ts";
+import { createInterruptionHandler } from "../lib/controllers/interruption/handler.ts";
 import { baseRuntime } from "./wiring/base.ts";
 
 export const handler = createInterruptionHandler(baseRuntime("interruption"));

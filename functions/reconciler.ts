@@ -1,5 +1,5 @@
-import { powertoolsMetrics } from "../lib/aws/metrics.ts";
-import { createReconcilerHandler } from "../lib/handlers/reconciler.ts";
+import { powertoolsMetrics } from "../lib/clients/aws/metrics.ts";
+import { createReconcilerHandler } from "../lib/controllers/reconciler/handler.ts";
 import { variable } from "./wiring/base.ts";
 import { fullRuntime } from "./wiring/full.ts";
 

@@ -1,6 +1,6 @@
-import { SecretsManagerSecrets } from "../lib/aws/secrets.ts";
-import { behindGateway } from "../lib/handlers/gateway.ts";
-import { createWebhookHandler } from "../lib/handlers/webhook.ts";
+import { SecretsManagerSecrets } from "../lib/clients/aws/secrets.ts";
+import { behindGateway } from "../lib/controllers/webhook/gateway.ts";
+import { createWebhookHandler } from "../lib/controllers/webhook/handler.ts";
 import { baseRuntime, readDeployment, variable } from "./wiring/base.ts";
 
 export const handler = behindGateway(

@@ -15,8 +15,8 @@ import { CfnSubscription, type ITopic, Subscription, SubscriptionProtocol, Topic
 import type { Construct } from "constructs";
 import { type AwsConfig, UNHEARD_ALARMS } from "../lib/config/aws.ts";
 import { toMillis } from "../lib/config/millis.ts";
-import { SECOND } from "../lib/core/time.ts";
-import type { TotalMetric } from "../lib/runtime.ts";
+import { SECOND } from "../lib/core/util/time.ts";
+import type { TotalMetric } from "../lib/runtime/runtime.ts";
 import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import { dashboardUrl } from "./dashboard.ts";
 import type { Functions } from "./functions.ts";

@@ -1,6 +1,6 @@
 import { App } from "aws-cdk-lib";
 import { loadConfig } from "../lib/config/load.ts";
-import { UserError } from "../lib/errors.ts";
+import { UserError } from "../lib/runtime/user-error.ts";
 import { RollcallStack } from "./stack.ts";
 
 const app = new App();

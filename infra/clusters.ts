@@ -2,7 +2,7 @@ import { CfnCondition, Fn, Stack, Token } from "aws-cdk-lib";
 import { CfnAccessEntry } from "aws-cdk-lib/aws-eks";
 import type { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Construct } from "constructs";
-import { type ClusterLocation, locateCluster } from "../lib/aws/cluster-location.ts";
+import { type ClusterLocation, locateCluster } from "../lib/clients/aws/cluster-location.ts";
 import type { Config } from "../lib/config/schema.ts";
 import type { RollcallFunction } from "./function.ts";
 import { allow } from "./rights.ts";

@@ -12,7 +12,7 @@ import {
 } from "aws-cdk-lib/aws-cloudwatch";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime.ts";
+import { POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime/runtime.ts";
 import type { Alarms } from "./alarms.ts";
 import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import type { Functions } from "./functions.ts";

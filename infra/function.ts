@@ -6,7 +6,7 @@ import type { IKey } from "aws-cdk-lib/aws-kms";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import * as logs from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { DEPLOYMENT_FILE, type Variable } from "../lib/aws/settings.ts";
+import { DEPLOYMENT_FILE, type Variable } from "../lib/clients/aws/settings.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
 import { type FunctionName, writeBundle } from "./bundle.ts";
 import { joinVpc, useKey } from "./rights.ts";

@@ -1,6 +1,6 @@
 import { Duration } from "aws-cdk-lib";
 import { MathExpression, Metric, type MetricOptions, Stats } from "aws-cdk-lib/aws-cloudwatch";
-import { METRIC_NAMESPACE, type PoolMetric, type TotalMetric } from "../lib/runtime.ts";
+import { METRIC_NAMESPACE, type PoolMetric, type TotalMetric } from "../lib/runtime/runtime.ts";
 
 /** Metrics Insights returns no more series than this. */
 const MOST_SERIES = 500;

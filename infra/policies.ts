@@ -4,7 +4,7 @@ import { ManagedPolicy, type PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
-import { poolPartition } from "../lib/ledger/slots.ts";
+import { poolPartition } from "../lib/ledger/item-keys.ts";
 import { allow, useKeyThrough } from "./rights.ts";
 import type { Storage } from "./storage.ts";
 

@@ -1,6 +1,6 @@
 import { Token } from "aws-cdk-lib";
-import { FROM_VARIABLE, type Variable } from "../lib/aws/settings.ts";
-import type { Deployment } from "../lib/core/pool.ts";
+import { FROM_VARIABLE, type Variable } from "../lib/clients/aws/settings.ts";
+import type { Deployment } from "../lib/core/model/pool.ts";
 
 export interface Shipment {
   /** The deployment file. */

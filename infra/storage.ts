@@ -4,7 +4,7 @@ import { type IKey, Key } from "aws-cdk-lib/aws-kms";
 import { type ISecret, Secret, type SecretProps } from "aws-cdk-lib/aws-secretsmanager";
 import * as sqs from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import { APP_SECRET_PLACEHOLDER } from "../lib/aws/settings.ts";
+import { APP_SECRET_PLACEHOLDER } from "../lib/clients/aws/settings.ts";
 import type { Config } from "../lib/config/schema.ts";
 
 export const RECONCILER_TIMEOUT = Duration.seconds(120);

@@ -5,7 +5,7 @@ import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import { RECONCILER_CONCURRENCY } from "../lib/aws/concurrency.ts";
+import { RECONCILER_CONCURRENCY } from "../lib/clients/aws/concurrency.ts";
 import {
   HEALTH_EVENT,
   LIFECYCLE_TERMINATION,
@@ -14,9 +14,9 @@ import {
   SPOT_WARNING,
   STATE_CHANGE,
   STOPPED_STATES,
-} from "../lib/aws/instance-events.ts";
+} from "../lib/controllers/interruption/instance-events.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
-import { SCHEDULE_RULE } from "../lib/operate/target.ts";
+import { SCHEDULE_RULE } from "../lib/cli/backend/backend.ts";
 import { regionAtSynth, WITHOUT_FUNCTION_URLS } from "./regions.ts";
 
 /** None names an account or region, so forwarded events match too. */

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import { powertoolsLog } from "../../lib/aws/log.ts";
-import { SqsQueue } from "../../lib/aws/queue.ts";
-import { DEPLOYMENT_FILE, FROM_VARIABLE, type Variable } from "../../lib/aws/settings.ts";
-import { CLIENT_TIMEOUTS } from "../../lib/aws/timeouts.ts";
-import type { Deployment } from "../../lib/core/pool.ts";
-import { DynamoStore } from "../../lib/ledger/dynamo-store.ts";
-import type { Runtime } from "../../lib/runtime.ts";
+import { powertoolsLog } from "../../lib/clients/aws/log.ts";
+import { SqsQueue } from "../../lib/clients/aws/queue.ts";
+import { DEPLOYMENT_FILE, FROM_VARIABLE, type Variable } from "../../lib/clients/aws/settings.ts";
+import { CLIENT_TIMEOUTS } from "../../lib/clients/aws/timeouts.ts";
+import type { Deployment } from "../../lib/core/model/pool.ts";
+import { DynamoStore } from "../../lib/clients/aws/dynamo-store.ts";
+import type { Runtime } from "../../lib/runtime/runtime.ts";
 
 export function variable(name: Variable): string {
   const value = process.env[name];

@@ -21,7 +21,7 @@ export function addLocalCommands(program: Command): void {
       ]),
     )
     .option("--json", "print JSON")
-    .action(exitWith(async (options) => (await import("./init.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./init/command.ts")).run(options)));
 
   command(
     program,
@@ -31,7 +31,7 @@ export function addLocalCommands(program: Command): void {
   )
     .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
     .option("--json", "print JSON")
-    .action(exitWith(async (file, options) => (await import("./validate.ts")).run(file, options)));
+    .action(exitWith(async (file, options) => (await import("./validate/command.ts")).run(file, options)));
 
   command(
     program,
@@ -58,7 +58,7 @@ export function addLocalCommands(program: Command): void {
       repeated,
     )
     .option("--json", "print JSON")
-    .action(exitWith(async (files, options) => (await import("./import.ts")).run(files, options)));
+    .action(exitWith(async (files, options) => (await import("./import/command.ts")).run(files, options)));
 
   command(
     program,
@@ -69,7 +69,7 @@ export function addLocalCommands(program: Command): void {
     .argument("[file]", "the configuration, or - for standard input", "rollcall.yaml")
     .option("--cluster <key>", "the cluster to print for, when the pools use several")
     .option("--json", "print JSON: a List, which kubectl also takes")
-    .action(exitWith(async (file, options) => (await import("./manifests.ts")).run(file, options)));
+    .action(exitWith(async (file, options) => (await import("./manifests/command.ts")).run(file, options)));
 
   command(
     program,
@@ -81,7 +81,7 @@ export function addLocalCommands(program: Command): void {
     .option("--json", "print JSON")
     .option("--html <file>", "also write a page that charts the run")
     .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
-    .action(exitWith(async (file, options) => (await import("./simulate.ts")).run(file, options)));
+    .action(exitWith(async (file, options) => (await import("./simulate/command.ts")).run(file, options)));
 
   command(
     program,
@@ -91,7 +91,7 @@ export function addLocalCommands(program: Command): void {
   )
     .argument("<file>", "the pod as JSON or YAML, or - for standard input")
     .option("--json", "print JSON")
-    .action(exitWith(async (file, options) => (await import("./explain.ts")).run(file, options)));
+    .action(exitWith(async (file, options) => (await import("./explain/command.ts")).run(file, options)));
 
   command(
     program,
@@ -107,9 +107,9 @@ export function addLocalCommands(program: Command): void {
     .option("--state <directory>", "where the ledger and the secrets are kept", ".rollcall")
     .option("--host <address>", "the address to listen on", (text) => text || "127.0.0.1", "127.0.0.1")
     .option("--port <n>", "the port to listen on; 0 takes a free one", wholeNumberUpTo(MAX_PORT), 8787)
-    .action(exitWith(async (file, options) => (await import("./dev.ts")).run(file, options)));
+    .action(exitWith(async (file, options) => (await import("./dev/command.ts")).run(file, options)));
 
   command(program, "demo", "watch Rollcall at work, with no account or cluster", "rollcall demo").action(
-    exitWith(async () => (await import("./demo.ts")).run()),
+    exitWith(async () => (await import("./demo/command.ts")).run()),
   );
 }

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../config/limits.ts";
-import { DAY, HOUR } from "../core/time.ts";
-import { parseSince, type Since } from "../operate/report/since.ts";
+import { DAY, HOUR } from "../core/util/time.ts";
+import { parseSince, type Since } from "./report/since.ts";
 import { durationUpTo, exitWith, MAX_PORT, targeted, wholeNumberUpTo } from "./program.ts";
 
 function since(text: string): Since {
@@ -34,7 +34,7 @@ export function addOperatorCommands(program: Command): void {
         .argParser(durationUpTo("1h"))
         .default(HOUR / 4, "15m"),
     )
-    .action(exitWith(async (options) => (await import("./setup.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./setup/command.ts")).run(options)));
 
   targeted(
     program,
@@ -48,7 +48,7 @@ export function addOperatorCommands(program: Command): void {
         durationUpTo("2h"),
       ),
     )
-    .action(exitWith(async (options) => (await import("./doctor.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./doctor/command.ts")).run(options)));
 
   targeted(
     program,
@@ -57,7 +57,7 @@ export function addOperatorCommands(program: Command): void {
     "rollcall status --watch",
   )
     .option("--watch", "show it again every few seconds")
-    .action(exitWith(async (options) => (await import("./status.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./status/command.ts")).run(options)));
 
   targeted(
     program,
@@ -66,7 +66,7 @@ export function addOperatorCommands(program: Command): void {
     "rollcall why https://github.com/acme/app/actions/runs/1234/job/5678",
   )
     .argument("<job-url|runner>", "the URL of a job or a run, or a runner's name")
-    .action(exitWith(async (subject, options) => (await import("./why.ts")).run(subject, options)));
+    .action(exitWith(async (subject, options) => (await import("./why/command.ts")).run(subject, options)));
 
   targeted(
     program,
@@ -83,11 +83,11 @@ export function addOperatorCommands(program: Command): void {
       new Option("--by <what>", "only this grouping (default: both)").choices(["pool", "repository"]),
     )
     .addOption(new Option("--csv", "print CSV").conflicts("json"))
-    .action(exitWith(async (options) => (await import("./report.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./report/command.ts")).run(options)));
 
   targeted(program, "reset", "clear a pool's faults, which ends its pause", "rollcall reset linux")
     .argument("<pool>", "the pool's name")
-    .action(exitWith(async (pool, options) => (await import("./orders.ts")).runReset(pool, options)));
+    .action(exitWith(async (pool, options) => (await import("./override/command.ts")).runReset(pool, options)));
 
   targeted(
     program,
@@ -100,7 +100,7 @@ export function addOperatorCommands(program: Command): void {
     .option("--max <n>", "its maxRunners; 0 starts no more", wholeNumberUpTo(LIMITS.runnersPerPool))
     .option("--for <duration>", "how long, up to 30d", durationUpTo("30d"))
     .addOption(new Option("--clear", "end the override now").conflicts(["min", "max", "for"]))
-    .action(exitWith(async (pool, options) => (await import("./orders.ts")).runOverride(pool, options)));
+    .action(exitWith(async (pool, options) => (await import("./override/command.ts")).runOverride(pool, options)));
 
   targeted(
     program,
@@ -115,5 +115,5 @@ export function addOperatorCommands(program: Command): void {
         .default(HOUR, "1h"),
     )
     .option("--undo", "take jobs again")
-    .action(exitWith(async (options) => (await import("./uninstall.ts")).run(options)));
+    .action(exitWith(async (options) => (await import("./uninstall/command.ts")).run(options)));
 }

@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { DURATION, toMillis } from "../config/millis.ts";
-import type { Millis } from "../core/time.ts";
-import { printableLines } from "./terminal.ts";
+import type { Millis } from "../core/util/time.ts";
+import { printableLines } from "./io/terminal.ts";
 
 const USAGE_EXIT = 2;
 export const MAX_PORT = 65_535;

@@ -4,8 +4,8 @@ import {
   type ContainerMode,
   DIND_CONTAINER,
   EXTERNALS_CONTAINER,
-} from "../core/pod-options.ts";
-import type { PodTemplate } from "../core/pool.ts";
+} from "../core/model/pod-options.ts";
+import type { PodTemplate } from "../core/model/pool.ts";
 import { applyPatch } from "./patch.ts";
 import { selectsWindows, template } from "./template.ts";
 import { dig, flag, section } from "./values.ts";

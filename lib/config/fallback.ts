@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { PodTemplate } from "../core/pool.ts";
+import type { PodTemplate } from "../core/model/pool.ts";
 import { wording } from "./check.ts";
 import { durationBetween } from "./duration.ts";
 import { applyPatch, isEmptyPatch, pathInPatch } from "./patch.ts";

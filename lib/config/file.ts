@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { UserError } from "../errors.ts";
+import { UserError } from "../runtime/user-error.ts";
 
 export const MIB = 1024 * 1024;
 

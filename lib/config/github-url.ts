@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-import { isLoopback } from "../core/scope.ts";
+import { isLoopback } from "../core/model/scope.ts";
 import { section } from "./values.ts";
 
 const EXAMPLE = "such as https://github.com/acme";

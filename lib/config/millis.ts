@@ -1,5 +1,5 @@
 import parse from "parse-duration";
-import type { Millis } from "../core/time.ts";
+import type { Millis } from "../core/util/time.ts";
 
 // Stricter than the parser, which skips what it does not know. "M" could mean months, so it is not here.
 const UNIT = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";

@@ -1,4 +1,4 @@
-import { UserError } from "../errors.ts";
+import { UserError } from "../runtime/user-error.ts";
 import { LIMITS } from "./limits.ts";
 
 export interface Mistake {

@@ -1,7 +1,7 @@
 import { Cron } from "croner";
-import type { Pool, Schedule } from "../core/pool.ts";
-import { withBounds } from "../core/schedule.ts";
-import { DAY, type Millis } from "../core/time.ts";
+import type { Pool, Schedule } from "../core/model/pool.ts";
+import { withBounds } from "../core/scaling/schedule.ts";
+import { DAY, type Millis } from "../core/util/time.ts";
 
 const WEEK = 7 * DAY;
 /** One time of day, on some days of every week. */

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { scaleSetKey } from "../core/scope.ts";
+import { scaleSetKey } from "../core/model/scope.ts";
 import { quote } from "./mistakes.ts";
 import type { Config } from "./schema.ts";
 

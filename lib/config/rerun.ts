@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { RerunPolicy } from "../core/pool.ts";
+import type { RerunPolicy } from "../core/model/pool.ts";
 import { flag, section } from "./values.ts";
 
 const workflows = z.array(z.string().trim().min(1));

@@ -1,5 +1,5 @@
-import { caConfigMapName, hooksAccountName } from "../core/names.ts";
-import { makesJobPods, type PodCa, type PodOptions } from "../core/pod-options.ts";
+import { caConfigMapName, hooksAccountName } from "../core/model/names.ts";
+import { makesJobPods, type PodCa, type PodOptions } from "../core/model/pod-options.ts";
 import type { Config, PoolConfig } from "./schema.ts";
 import { selectsWindows } from "./template.ts";
 

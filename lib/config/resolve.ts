@@ -1,5 +1,5 @@
-import type { Deployment, Pool } from "../core/pool.ts";
-import { ownerUrlOf, scopeOf } from "../core/scope.ts";
+import type { Deployment, Pool } from "../core/model/pool.ts";
+import { ownerUrlOf, scopeOf } from "../core/model/scope.ts";
 import { patched } from "./fallback.ts";
 import { toMillis } from "./millis.ts";
 import { NO_FAILURE_LIMIT } from "./pool-schema.ts";

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import { messageOf } from "../obstructed.ts";
+import { messageOf } from "../runtime/transient-error.ts";
 import { durationBetween } from "./duration.ts";
 import { LIMITS } from "./limits.ts";
 import { numeric, section } from "./values.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type PodTemplate, RUNNER_CONTAINER } from "../core/pool.ts";
+import { type PodTemplate, RUNNER_CONTAINER } from "../core/model/pool.ts";
 import { directivesIn } from "./inherit.ts";
 import { LIMITS } from "./limits.ts";
 import { despiteMistakes, dig, refused, section } from "./values.ts";

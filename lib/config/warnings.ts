@@ -1,5 +1,5 @@
-import { type Pool, RUNNER_CONTAINER, usesScaleSet } from "../core/pool.ts";
-import { mayShareJobs, scopeOf } from "../core/scope.ts";
+import { type Pool, RUNNER_CONTAINER, usesScaleSet } from "../core/model/pool.ts";
+import { mayShareJobs, scopeOf } from "../core/model/scope.ts";
 import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "./template.ts";
 
 /** Such as `ubuntu-latest`, `ubuntu-24.04-arm`, `windows-2025` and `macos-15-xlarge`. */

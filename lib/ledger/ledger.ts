@@ -1,8 +1,8 @@
-import { type Flaw, flawsInWords } from "../core/malformed.ts";
-import { randomId } from "../core/names.ts";
-import { same } from "../core/same.ts";
-import { doubling, type Millis, SECOND } from "../core/time.ts";
-import type { Clock, Log, Random, Runtime } from "../runtime.ts";
+import { type Flaw, flawsInWords } from "../core/status/malformed.ts";
+import { randomId } from "../core/model/names.ts";
+import { same } from "../core/util/same.ts";
+import { doubling, type Millis, SECOND } from "../core/util/time.ts";
+import type { Clock, Log, Random, Runtime } from "../runtime/runtime.ts";
 import type { Kind } from "./kinds/kind.ts";
 import {
   decode,

@@ -1,13 +1,13 @@
-import type { Job } from "../core/job.ts";
-import type { Loss } from "../core/losses.ts";
-import type { SetAside } from "../core/malformed.ts";
-import { memoised } from "../core/memoised.ts";
-import { POOL_NAME } from "../core/names.ts";
-import type { Overflow } from "../core/overflow.ts";
-import type { Runner } from "../core/runner.ts";
-import type { KnownGroup } from "../core/runner-group.ts";
-import type { ScaleSet } from "../core/scale-set.ts";
-import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/snapshot.ts";
+import type { Job } from "../core/model/job.ts";
+import type { Loss } from "../core/reruns/losses.ts";
+import type { SetAside } from "../core/status/malformed.ts";
+import { memoised } from "../core/util/memoised.ts";
+import { POOL_NAME } from "../core/model/names.ts";
+import type { Overflow } from "../core/scaling/overflow.ts";
+import type { Runner } from "../core/model/runner.ts";
+import type { KnownGroup } from "../core/scaling/runner-group.ts";
+import type { ScaleSet } from "../core/model/scale-set.ts";
+import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/model/snapshot.ts";
 import type { Kind } from "./kinds/kind.ts";
 import * as ofPool from "./kinds/pool.ts";
 import { runner } from "./kinds/runner.ts";
@@ -16,7 +16,7 @@ import { state } from "./kinds/state.ts";
 import type { Ledger, Stored } from "./ledger.ts";
 import { decode, examine, idOf, isNewer, type Malformed } from "./reading.ts";
 import { SET_ASIDE, setAsideKind } from "./set-aside.ts";
-import { POOLS_PARTITION, type PoolEntry, poolPartition, slots } from "./slots.ts";
+import { POOLS_PARTITION, type PoolEntry, poolPartition, slots } from "./item-keys.ts";
 import type { Item } from "./store.ts";
 
 /** By how the sort key begins. Any other item is a later release's, and is left alone. */

@@ -1,5 +1,5 @@
-import type { Flaw } from "../core/malformed.ts";
-import { UserError } from "../errors.ts";
+import type { Flaw } from "../core/status/malformed.ts";
+import { UserError } from "../runtime/user-error.ts";
 import type { Kind } from "./kinds/kind.ts";
 import type { Item, Key } from "./store.ts";
 

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import * as z from "zod/mini";
-import type { SetAside } from "../core/malformed.ts";
-import { DAY, HOUR, type Millis } from "../core/time.ts";
+import type { SetAside } from "../core/status/malformed.ts";
+import { DAY, HOUR, type Millis } from "../core/util/time.ts";
 import { kind, maybeText, text, time } from "./kinds/kind.ts";
 import type { Slot } from "./ledger.ts";
 import type { Malformed } from "./reading.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../core/time.ts";
+import { type Millis, SECOND } from "../core/util/time.ts";
 import type { SandboxPod } from "./cluster/cluster.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";

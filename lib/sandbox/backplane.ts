@@ -1,8 +1,8 @@
 import { userInfo } from "node:os";
 import type { Store } from "../ledger/store.ts";
-import { messageOf } from "../obstructed.ts";
-import type { Backplane } from "../operate/target.ts";
-import type { SecretName } from "../runtime.ts";
+import { messageOf } from "../runtime/transient-error.ts";
+import type { Backplane } from "../cli/backend/backend.ts";
+import type { SecretName } from "../runtime/runtime.ts";
 import type { Host } from "./host.ts";
 
 export interface KeptSecrets {

@@ -1,5 +1,5 @@
-import type { Home } from "../core/pool.ts";
-import type { Random } from "../runtime.ts";
+import type { Home } from "../core/model/pool.ts";
+import type { Random } from "../runtime/runtime.ts";
 import {
   type ClusterChange,
   type ClusterCounters,

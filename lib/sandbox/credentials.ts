@@ -1,6 +1,6 @@
 import { generateKeyPairSync, type KeyPairSyncResult } from "node:crypto";
-import { scopeOf } from "../core/scope.ts";
-import type { SecretName } from "../runtime.ts";
+import { scopeOf } from "../core/model/scope.ts";
+import type { SecretName } from "../runtime/runtime.ts";
 
 const APP_ID = 1;
 const WEBHOOK_SECRET = "sandbox-webhook-secret";

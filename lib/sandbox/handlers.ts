@@ -1,9 +1,9 @@
-import { createAuditHandler } from "../handlers/audit.ts";
-import { createInterruptionHandler } from "../handlers/interruption.ts";
-import { createListenerHandler } from "../handlers/listener.ts";
-import { createReconcilerHandler } from "../handlers/reconciler.ts";
-import { createWebhookHandler } from "../handlers/webhook.ts";
-import * as inspection from "../inspect/inspect.ts";
+import { createAuditHandler } from "../controllers/audit/handler.ts";
+import { createInterruptionHandler } from "../controllers/interruption/handler.ts";
+import { createListenerHandler } from "../controllers/listener/handler.ts";
+import { createReconcilerHandler } from "../controllers/reconciler/handler.ts";
+import { createWebhookHandler } from "../controllers/webhook/handler.ts";
+import * as inspection from "../diagnostics/inspect.ts";
 import type { Handlers } from "./host.ts";
 
 export const HANDLERS: Handlers = {

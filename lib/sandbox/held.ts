@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../runtime.ts";
+import type { HttpResponse } from "../runtime/runtime.ts";
 
 /** A long poll with nothing to say yet. Its own fields are the answer for a carrier that cannot wait. */
 export interface HeldResponse extends HttpResponse {

@@ -1,5 +1,5 @@
-import type { Deployment } from "../core/pool.ts";
-import type { Millis } from "../core/time.ts";
+import type { Deployment } from "../core/model/pool.ts";
+import type { Millis } from "../core/util/time.ts";
 import type { Item, Key, Store } from "../ledger/store.ts";
 import type {
   Clock,
@@ -13,11 +13,11 @@ import type {
   Runtime,
   Secrets,
   TotalMetric,
-} from "../runtime.ts";
+} from "../runtime/runtime.ts";
 import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
-import type { SandboxQueue } from "./queue.ts";
+import type { SandboxQueue } from "./aws/queue.ts";
 import type { StreamedResponse } from "./streams.ts";
-import { withSdkRetries } from "./throughput.ts";
+import { withSdkRetries } from "./aws/throughput.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** What lies beyond the host: simulated or real. */

@@ -5,11 +5,11 @@ import type {
   SQSBatchResponse,
   SQSEvent,
 } from "aws-lambda";
-import type { Deployment } from "../core/pool.ts";
-import { HOUR, MINUTE, type Millis, SECOND } from "../core/time.ts";
-import type { Random, Runtime } from "../runtime.ts";
+import type { Deployment } from "../core/model/pool.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../core/util/time.ts";
+import type { Random, Runtime } from "../runtime/runtime.ts";
 import { Calls, type Invocation, type Service } from "./calls.ts";
-import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./events.ts";
+import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./aws/events.ts";
 import {
   createRuntime,
   type LogLine,
@@ -24,8 +24,8 @@ import {
   type Handler,
   Lambda,
   type Outcome,
-} from "./lambda.ts";
-import { SandboxQueue } from "./queue.ts";
+} from "./aws/lambda.ts";
+import { SandboxQueue } from "./aws/queue.ts";
 import type { Loop } from "./scheduler.ts";
 
 const TIMEOUTS: Record<FunctionName, Millis> = {

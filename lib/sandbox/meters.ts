@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { type Millis, SECOND } from "../core/time.ts";
+import { type Millis, SECOND } from "../core/util/time.ts";
 import type { SandboxNode, SandboxPod } from "./cluster/cluster.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";

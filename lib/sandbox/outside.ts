@@ -1,4 +1,4 @@
-import { MINUTE } from "../core/time.ts";
+import { MINUTE } from "../core/util/time.ts";
 import type { Item, Store } from "../ledger/store.ts";
 import { NO_ANSWER } from "./calls.ts";
 import type { SandboxClusters } from "./clusters.ts";

@@ -1,6 +1,6 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import type { Random } from "../runtime.ts";
+import type { Random } from "../runtime/runtime.ts";
 
 /** The generator takes 32 bits: a larger seed would silently repeat a smaller one. */
 export const MAX_SEED = 2 ** 32 - 1;

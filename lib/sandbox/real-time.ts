@@ -1,4 +1,4 @@
-import type { Millis } from "../core/time.ts";
+import type { Millis } from "../core/util/time.ts";
 import type { Loop } from "./scheduler.ts";
 
 /** The wall clock as a loop, for a host that faces real servers. */

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../core/util/time.ts";
 import type { SandboxNode } from "./cluster/cluster.ts";
 import type { Conclusion, JobTruth } from "./github/types.ts";
 import type { FailedInvocation } from "./host.ts";

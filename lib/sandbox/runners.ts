@@ -1,4 +1,4 @@
-import { POOL_LABEL } from "../core/names.ts";
+import { POOL_LABEL } from "../core/model/names.ts";
 import type { Pod, SandboxNode, SandboxPod } from "./cluster/cluster.ts";
 import { isFinished } from "./cluster/objects.ts";
 import type { SandboxClusters } from "./clusters.ts";

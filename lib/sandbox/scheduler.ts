@@ -1,6 +1,6 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import TinyQueue from "tinyqueue";
-import type { Millis } from "../core/time.ts";
+import type { Millis } from "../core/util/time.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** A timeline that also runs asynchronous code. In real time, all three ways to wait are one `setTimeout`. */

@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse, HttpStream, Transport } from "../runtime.ts";
+import type { HttpRequest, HttpResponse, HttpStream, Transport } from "../runtime/runtime.ts";
 
 export interface Sink {
   line(text: string): void;

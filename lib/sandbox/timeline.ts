@@ -1,4 +1,4 @@
-import type { Millis } from "../core/time.ts";
+import type { Millis } from "../core/util/time.ts";
 
 /** Time as the simulated GitHub and cluster see it: virtual in a simulation, real behind a local server. */
 export interface Timeline {

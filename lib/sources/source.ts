@@ -1,16 +1,16 @@
-import type { Priority } from "../core/budget.ts";
-import type { Demand } from "../core/demand.ts";
-import type { AnyJobRef, JobSighting, Provenance } from "../core/job.ts";
-import type { Pool } from "../core/pool.ts";
-import type { RegistrationState } from "../core/runner.ts";
-import type { GroupAccess } from "../core/runner-group.ts";
-import type { ScaleSet } from "../core/scale-set.ts";
-import type { Snapshot } from "../core/snapshot.ts";
-import type { Millis } from "../core/time.ts";
-import type { Page } from "../github/page-cache.ts";
-import type { Runs } from "../github/runs.ts";
+import type { Priority } from "../clients/github/budget/budget.ts";
+import type { Demand } from "../core/scaling/demand.ts";
+import type { AnyJobRef, JobSighting, Provenance } from "../core/model/job.ts";
+import type { Pool } from "../core/model/pool.ts";
+import type { RegistrationState } from "../core/model/runner.ts";
+import type { GroupAccess } from "../core/scaling/runner-group.ts";
+import type { ScaleSet } from "../core/model/scale-set.ts";
+import type { Snapshot } from "../core/model/snapshot.ts";
+import type { Millis } from "../core/util/time.ts";
+import type { Page } from "../clients/github/page-cache.ts";
+import type { Runs } from "../clients/github/runs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { Clock, Random } from "../runtime.ts";
+import type { Clock, Random } from "../runtime/runtime.ts";
 
 export interface Registration {
   id: number;

@@ -1,4 +1,4 @@
-import { MINUTE } from "../../lib/core/time.ts";
+import { MINUTE } from "../../lib/core/util/time.ts";
 import { listenerTime, MONTH, standingCharges, synthesise, usage } from "./counts/bill.ts";
 import { Sums } from "./counts/meter.ts";
 import { jobsPerMinuteFor, type Run, runWorkload } from "./counts/workload.ts";

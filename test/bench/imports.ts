@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { writeBundle } from "../../infra/bundle.ts";
-import { DEPLOYMENT_FILE, type Variable } from "../../lib/aws/settings.ts";
+import { DEPLOYMENT_FILE, type Variable } from "../../lib/clients/aws/settings.ts";
 import { parseConfig } from "../../lib/config/load.ts";
 import { resolveDeployment } from "../../lib/config/resolve.ts";
 import { lambdaPrograms, sealedEnvironment } from "../integration/aws/support/programs.ts";

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { progress, show, table } from "../../lib/cli/output.ts";
+import { progress, show, table } from "../../lib/cli/io/output.ts";
 import type { BenchOptions, Measure, Suite } from "./measure.ts";
 
 /** One after another, since each needs the machine to itself. */

@@ -1,5 +1,5 @@
-import { SECOND } from "../../lib/core/time.ts";
-import { settleAll } from "../../lib/settle.ts";
+import { SECOND } from "../../lib/core/util/time.ts";
+import { settleAll } from "../../lib/runtime/settle.ts";
 import { arc } from "./live/arc.ts";
 import { type Rollcall, rollcall } from "./live/rollcall.ts";
 import { withSite } from "./live/site.ts";

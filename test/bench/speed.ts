@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
 import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/github.ts";
 import type { KubeletNode } from "../integration/support/kubelet.ts";
 import { tally } from "../peers/tally.ts";

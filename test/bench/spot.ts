@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { HOUR, MINUTE, type Millis } from "../../lib/core/time.ts";
+import { HOUR, MINUTE, type Millis } from "../../lib/core/util/time.ts";
 import type { RecordedJob } from "../../lib/sandbox/github/types.ts";
 import { parseScenario } from "../../lib/sandbox/scenario/scenario.ts";
 import { type Simulation, simulate } from "../../lib/sandbox/scenario/simulate.ts";

@@ -1,4 +1,4 @@
-import type { Random } from "../../lib/runtime.ts";
+import type { Random } from "../../lib/runtime/runtime.ts";
 
 /** Seeded draws. */
 export class Dice {

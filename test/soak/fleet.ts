@@ -1,5 +1,5 @@
-import type { Schedule } from "../../lib/core/pool.ts";
-import { MINUTE } from "../../lib/core/time.ts";
+import type { Schedule } from "../../lib/core/model/pool.ts";
+import { MINUTE } from "../../lib/core/util/time.ts";
 import { START } from "../../lib/sandbox/world.ts";
 import type { Dice } from "./dice.ts";
 import { type PoolSetup, type Setup, STORM, WARM_UP } from "./setup.ts";

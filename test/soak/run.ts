@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { HOUR, MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { watchCap } from "./checks/cap.ts";
 import { unrest } from "./checks/convergence.ts";

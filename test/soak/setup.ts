@@ -1,5 +1,5 @@
-import type { Schedule } from "../../lib/core/pool.ts";
-import { MINUTE, type Millis, SECOND } from "../../lib/core/time.ts";
+import type { Schedule } from "../../lib/core/model/pool.ts";
+import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
 import { drawScaleSetQuirks, type Quirks } from "../../lib/sandbox/github/github.ts";
 import type { WorldSettings } from "../../lib/sandbox/scenario/settings.ts";
 import type { Dice } from "./dice.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../lib/runtime.ts";
+import type { HttpResponse } from "../../lib/runtime/runtime.ts";
 import { NO_ANSWER } from "../../lib/sandbox/calls.ts";
 import { describe } from "./faults/calls.ts";
 import { type Trial, timeOfDay } from "./trial.ts";

@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
-import type { Runner } from "../../lib/core/runner.ts";
-import type { PoolState } from "../../lib/core/snapshot.ts";
-import { iso, type Millis } from "../../lib/core/time.ts";
+import type { Runner } from "../../lib/core/model/runner.ts";
+import type { PoolState } from "../../lib/core/model/snapshot.ts";
+import { iso, type Millis } from "../../lib/core/util/time.ts";
 import { decode } from "../../lib/ledger/ledger.ts";
-import { poolPartition } from "../../lib/ledger/slots.ts";
+import { poolPartition } from "../../lib/ledger/item-keys.ts";
 import type { Item } from "../../lib/ledger/store.ts";
 import type { Call, Invocation } from "../../lib/sandbox/calls.ts";
 import type { Breakage } from "../../lib/sandbox/cluster/cluster.ts";

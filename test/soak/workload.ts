@@ -1,5 +1,5 @@
-import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../lib/core/names.ts";
-import { MINUTE, SECOND } from "../../lib/core/time.ts";
+import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../lib/core/model/names.ts";
+import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
 import type { JobOptions } from "../../lib/sandbox/github/github.ts";
 import type { Dice } from "./dice.ts";
 import { admittedBy, STORM } from "./setup.ts";

@@ -1,5 +1,5 @@
 import { vi } from "vitest";
-import { powertoolsMetrics } from "../../lib/aws/metrics.ts";
+import { powertoolsMetrics } from "../../lib/clients/aws/metrics.ts";
 
 /** A template's value as text, with each reference as `<Name>`. */
 export function spelled(value): string {

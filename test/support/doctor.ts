@@ -1,5 +1,5 @@
-import { diagnose } from "../../lib/operate/doctor.ts";
-import { Target } from "../../lib/operate/target.ts";
+import { diagnose } from "../../lib/cli/doctor/doctor.ts";
+import { Target } from "../../lib/cli/backend/backend.ts";
 import { operate } from "./operator.ts";
 import { Story } from "./story.ts";
 

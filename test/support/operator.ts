@@ -1,4 +1,4 @@
-import { Target } from "../../lib/operate/target.ts";
+import { Target } from "../../lib/cli/backend/backend.ts";
 import { hostBackplane } from "../../lib/sandbox/backplane.ts";
 
 /** Does what a command does to a world's deployment, while the world's time runs. */

@@ -1,6 +1,6 @@
-import { HOUR } from "../../lib/core/time.ts";
-import { setUp } from "../../lib/operate/setup/setup.ts";
-import { Target } from "../../lib/operate/target.ts";
+import { HOUR } from "../../lib/core/util/time.ts";
+import { setUp } from "../../lib/cli/setup/setup.ts";
+import { Target } from "../../lib/cli/backend/backend.ts";
 import { operate } from "./operator.ts";
 import { playBrowser } from "./setup-browser.ts";
 

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { toMillis } from "../../lib/config/millis.ts";
 import { Partition } from "../../lib/ledger/partition.ts";
-import { poolPartition } from "../../lib/ledger/slots.ts";
-import { outcomes } from "../../lib/ledger/summary.ts";
+import { poolPartition } from "../../lib/ledger/item-keys.ts";
+import { outcomes } from "../../lib/sandbox/ledger-summary.ts";
 import { poolOf } from "../../lib/sandbox/runners.ts";
 import { World } from "../../lib/sandbox/world.ts";
 import { jobEvent, signed } from "./webhooks.ts";

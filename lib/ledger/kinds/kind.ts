@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { compiled } from "../../compiled.ts";
-import { oneLine } from "../../core/text.ts";
+import { compiled } from "../../runtime/compiled.ts";
+import { oneLine } from "../../core/util/text.ts";
 
 /** What one kind of item must be like. Fields that it does not know are kept, since a later release may add some. */
 export interface Kind<T> {

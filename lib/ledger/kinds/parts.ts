@@ -6,10 +6,10 @@ import type {
   InterruptionCause,
   RetirementCause,
   WaitCause,
-} from "../../core/causes.ts";
-import type { Capacity } from "../../core/node-facts.ts";
-import type { Stop } from "../../core/pod-facts.ts";
-import { SCOPE_URL } from "../../core/scope.ts";
+} from "../../core/model/causes.ts";
+import type { Capacity } from "../../core/observed/node-facts.ts";
+import type { Stop } from "../../core/observed/pod-facts.ts";
+import { SCOPE_URL } from "../../core/model/scope.ts";
 import { flag, listOf, maybe, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
 
 // What several kinds of item have in common.

@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { FaultCause, WaitCause } from "../../core/causes.ts";
-import type { Job } from "../../core/job.ts";
-import type { Loss } from "../../core/losses.ts";
-import type { System } from "../../core/outages.ts";
-import type { Overflow } from "../../core/overflow.ts";
-import type { KnownGroup } from "../../core/runner-group.ts";
-import type { ScaleSet } from "../../core/scale-set.ts";
-import type { Fault, InstanceNotices, Surroundings } from "../../core/snapshot.ts";
+import type { FaultCause, WaitCause } from "../../core/model/causes.ts";
+import type { Job } from "../../core/model/job.ts";
+import type { Loss } from "../../core/reruns/losses.ts";
+import type { System } from "../../core/observed/outages.ts";
+import type { Overflow } from "../../core/scaling/overflow.ts";
+import type { KnownGroup } from "../../core/scaling/runner-group.ts";
+import type { ScaleSet } from "../../core/model/scale-set.ts";
+import type { Fault, InstanceNotices, Surroundings } from "../../core/model/snapshot.ts";
 import {
   flag,
   type Kind,

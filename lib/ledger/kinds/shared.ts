@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { Budget } from "../../core/budget.ts";
-import type { Claim } from "../../core/cap.ts";
-import type { Watchers } from "../../core/parked.ts";
-import type { RecentCalls } from "../../core/recent-calls.ts";
-import type { Attempt } from "../../core/rerun.ts";
-import type { SharedSuspects } from "../../core/suspects.ts";
-import type { SweepState } from "../../core/sweep.ts";
-import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../slots.ts";
+import type { Budget } from "../../clients/github/budget/budget.ts";
+import type { Claim } from "../../core/scaling/cap.ts";
+import type { Watchers } from "../../sources/webhook/parked.ts";
+import type { RecentCalls } from "../../clients/github/budget/recent-calls.ts";
+import type { Attempt } from "../../core/reruns/rerun.ts";
+import type { SharedSuspects } from "../../core/failures/suspects.ts";
+import type { SweepState } from "../../sources/sweep/schedule.ts";
+import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../item-keys.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, number, text, time } from "./kind.ts";
 import { home, name, notices, suspects as suspectList } from "./parts.ts";
 

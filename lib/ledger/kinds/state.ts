@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { FaultCause, InterruptionCause, WaitCause } from "../../core/causes.ts";
-import { newState, type PoolState } from "../../core/snapshot.ts";
+import type { FaultCause, InterruptionCause, WaitCause } from "../../core/model/causes.ts";
+import { newState, type PoolState } from "../../core/model/snapshot.ts";
 import {
   flag,
   type Kind,

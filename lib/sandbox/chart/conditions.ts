@@ -1,5 +1,5 @@
 import { toMillis } from "../../config/millis.ts";
-import type { Pool } from "../../core/pool.ts";
+import type { Pool } from "../../core/model/pool.ts";
 import type { ScenarioEvent } from "../scenario/event-schema.ts";
 import { occurrences } from "../scenario/timing.ts";
 import { type Frame, type Interval, overlapOf, type Series } from "./series.ts";

@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { DAY, HOUR, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 
 const MOST_TICKS = 8;
 const TIME_STEPS: readonly Millis[] = [

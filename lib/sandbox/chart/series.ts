@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 
 /** A run's time, cut into equal columns. */
 export interface Frame {

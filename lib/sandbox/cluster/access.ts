@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { parseJson } from "../../json.ts";
+import { parseJson } from "../../core/util/json.ts";
 import { badRequest, notPermitted } from "./refusals.ts";
 
 export const REVIEW_PATH =

@@ -1,4 +1,4 @@
-import { selects } from "../../kubernetes/label-selector.ts";
+import { selects } from "../../clients/kubernetes/label-selector.ts";
 import type { SandboxNode } from "./ground-truth.ts";
 import { HOSTNAME_LABEL, isFinished, type Pod } from "./objects.ts";
 

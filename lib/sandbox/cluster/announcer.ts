@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { Ec2Event } from "./ground-truth.ts";
 import { timestamp } from "./objects.ts";
 import type { ClusterState, NodeRecord } from "./state.ts";

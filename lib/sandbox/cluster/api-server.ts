@@ -1,5 +1,5 @@
-import { SECOND } from "../../core/time.ts";
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { SECOND } from "../../core/util/time.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import type { HeldResponse } from "../held.ts";
 import type { StreamedResponse } from "../streams.ts";
 import { Access, REVIEW_PATH } from "./access.ts";

@@ -1,4 +1,4 @@
-import type { DisruptionBudget } from "../../kubernetes/disruption-budget.ts";
+import type { DisruptionBudget } from "../../clients/kubernetes/disruption-budget.ts";
 
 export const BUDGETS_PATH = /^\/apis\/policy\/v1\/namespaces\/(?<namespace>[^/]+)\/poddisruptionbudgets$/;
 

@@ -1,4 +1,4 @@
-import type { HttpRequest } from "../../runtime.ts";
+import type { HttpRequest } from "../../runtime/runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
 import type { Access } from "./access.ts";
 import { ApiServer } from "./api-server.ts";

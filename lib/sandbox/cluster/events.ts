@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { timestamp } from "./objects.ts";
 import { notSimulated } from "./refusals.ts";
 import { shortageFor } from "./scheduler.ts";

@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { ApiObject } from "./objects.ts";
 import type { ClusterState } from "./state.ts";
 

@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { RunnerProcess } from "../runner-process.ts";
 import type { Capacity } from "./capacity.ts";
 import type { Pod } from "./objects.ts";

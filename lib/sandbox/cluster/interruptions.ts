@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Interruption, NodeInterruption } from "./ground-truth.ts";
 import type { Kubelets } from "./kubelets.ts";

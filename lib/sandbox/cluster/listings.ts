@@ -1,5 +1,5 @@
-import { memoised } from "../../core/memoised.ts";
-import { MINUTE, type Millis } from "../../core/time.ts";
+import { memoised } from "../../core/util/memoised.ts";
+import { MINUTE, type Millis } from "../../core/util/time.ts";
 import type { ApiObject, Kind } from "./objects.ts";
 import { badRequest, notSimulated, Refusal } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../runtime.ts";
+import type { HttpResponse } from "../../runtime/runtime.ts";
 import type { Breakage } from "./ground-truth.ts";
 import { notFound } from "./refusals.ts";
 import type { ClusterState } from "./state.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { NOT_READY_TAINT, noExecuteToleration, UNREACHABLE_TAINT } from "./defaults.ts";
 import { type Fleet, KUBELET_READY, load } from "./fleet.ts";
 import type { Kubelets } from "./kubelets.ts";

@@ -1,5 +1,5 @@
 import type { V1NodeSpec, V1NodeStatus, V1ObjectMeta, V1PodSpec, V1PodStatus } from "@kubernetes/client-node";
-import { iso, type Millis } from "../../core/time.ts";
+import { iso, type Millis } from "../../core/util/time.ts";
 
 /** A client model as it travels in JSON. */
 export type Wire<T> = T extends Date ? string | null : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;

@@ -1,4 +1,4 @@
-import { BUSY_LABEL } from "../../core/names.ts";
+import { BUSY_LABEL } from "../../core/model/names.ts";
 import { isFinished, type Pod } from "./objects.ts";
 
 /** Whether the pod keeps Karpenter, cluster-autoscaler or Ocean from giving up its node. */

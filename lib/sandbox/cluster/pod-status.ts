@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import { type Pod, type PodSpec, type PodStatus, RUNNER_CONTAINER, timestamp } from "./objects.ts";
 
 type Condition = NonNullable<PodStatus["conditions"]>[number];

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { doubling, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { doubling, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { RunnerExit } from "../runner-process.ts";
 import { containerConfig } from "./container-config.ts";
 import { isFinished, type Pod } from "./objects.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../../core/time.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import { karpenterIgnores, mayRunOn } from "./affinity.ts";
 import type { Spell } from "./breakages.ts";
 import { type Capacity, capacityAskedBy } from "./capacity.ts";

@@ -1,6 +1,6 @@
-import { JOB_POD_LABEL, POOL_LABEL } from "../../core/names.ts";
-import { type Millis, SECOND } from "../../core/time.ts";
-import type { Random } from "../../runtime.ts";
+import { JOB_POD_LABEL, POOL_LABEL } from "../../core/model/names.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
+import type { Random } from "../../runtime/runtime.ts";
 import type { RunnerProcess, StartRunner } from "../runner-process.ts";
 import type { Timeline } from "../timeline.ts";
 import { Breakages, type PodBreakages, type Spell } from "./breakages.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { Feed, Sink } from "../streams.ts";
 import { type Selection, selection, wholeNumber } from "./listings.ts";
 import type { StoreEvent } from "./object-store.ts";

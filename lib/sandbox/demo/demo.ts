@@ -1,6 +1,6 @@
 import { toMillis } from "../../config/millis.ts";
 import type { Store } from "../../ledger/store.ts";
-import { startDynalite } from "../dynalite.ts";
+import { startDynalite } from "../aws/dynalite.ts";
 import type { EventInput } from "../scenario/event-schema.ts";
 import { resultLines } from "../scenario/report.ts";
 import { createWorld } from "../world.ts";

@@ -1,4 +1,4 @@
-import { iso, SECOND } from "../../core/time.ts";
+import { iso, SECOND } from "../../core/util/time.ts";
 import type { PoolResult, Result } from "../result.ts";
 import { poolOf } from "../runners.ts";
 import { count } from "../scenario/report.ts";

@@ -1,4 +1,4 @@
-import { outcomes } from "../../ledger/summary.ts";
+import { outcomes } from "../ledger-summary.ts";
 import type { World } from "../world.ts";
 
 export interface Verdict {

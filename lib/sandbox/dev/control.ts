@@ -1,10 +1,10 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { parseJson } from "../../json.ts";
-import { CALLS, CONTROL_FILE, type Control } from "../../operate/dev-target.ts";
-import type { Backplane } from "../../operate/target.ts";
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { parseJson } from "../../core/util/json.ts";
+import { CALLS, CONTROL_FILE, type Control } from "../../cli/backend/dev-server.ts";
+import type { Backplane } from "../../cli/backend/backend.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import { writeWhole } from "./write-whole.ts";
 
 const callSchema = z.object({ call: z.enum(CALLS), args: z.array(z.unknown()) });

@@ -1,6 +1,6 @@
 import { Ledger } from "../../ledger/ledger.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/slots.ts";
+import { slots } from "../../ledger/item-keys.ts";
 import type { Store } from "../../ledger/store.ts";
 
 /** One server at a time can open a ledger, so a lease in it is that of one which has stopped. */

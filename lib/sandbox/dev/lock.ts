@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { uptime } from "node:os";
-import { SECOND } from "../../core/time.ts";
-import { UserError } from "../../errors.ts";
+import { SECOND } from "../../core/util/time.ts";
+import { UserError } from "../../runtime/user-error.ts";
 
 /** Takes the lock file, unless a process that still runs has it. Returns the function that releases it. */
 export function lock(path: string): () => void {

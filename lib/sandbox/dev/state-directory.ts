@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { APP_SECRET_PLACEHOLDER } from "../../aws/settings.ts";
+import { APP_SECRET_PLACEHOLDER } from "../../clients/aws/settings.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
-import { UserError } from "../../errors.ts";
-import { messageOf } from "../../obstructed.ts";
+import { UserError } from "../../runtime/user-error.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
 import type { KeptSecrets } from "../backplane.ts";
 import { FileStore } from "./file-store.ts";
 import { itemsInLevelDb } from "./leveldb.ts";

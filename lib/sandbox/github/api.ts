@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import type { Auth } from "./auth.ts";
 import { empty, notFound, outage, parseObject, type Route, refusal } from "./http.ts";
 import { Limits } from "./limits.ts";

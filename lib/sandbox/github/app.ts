@@ -1,4 +1,4 @@
-import { ownerOf } from "../../core/scope.ts";
+import { ownerOf } from "../../core/model/scope.ts";
 
 export interface Grant {
   permissions: Record<string, string>;

@@ -1,5 +1,5 @@
 import { createHash, createPublicKey, type KeyObject, verify } from "node:crypto";
-import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { parseObject } from "./http.ts";
 import { Tokens, tokenIn } from "./tokens.ts";
 import type { Site, World } from "./world.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../../core/time.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import { GITHUB_CONDITIONS, type GitHubCondition } from "./types.ts";
 
 const TOLD_LATE_BY = 90 * SECOND;

@@ -1,4 +1,4 @@
-import { DAY, type Millis } from "../../core/time.ts";
+import { DAY, type Millis } from "../../core/util/time.ts";
 import type { JobEvent } from "./bodies/webhook.ts";
 import type { Quirks } from "./types.ts";
 

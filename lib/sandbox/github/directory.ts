@@ -1,4 +1,4 @@
-import { ownerOf, type Scope, scopeOf } from "../../core/scope.ts";
+import { ownerOf, type Scope, scopeOf } from "../../core/model/scope.ts";
 import type { Repository } from "./repositories.ts";
 import type { RunnerGroupOptions } from "./types.ts";
 import type { Site } from "./world.ts";

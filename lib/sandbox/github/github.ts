@@ -1,6 +1,6 @@
-import { scopeOf } from "../../core/scope.ts";
-import type { Millis } from "../../core/time.ts";
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { scopeOf } from "../../core/model/scope.ts";
+import type { Millis } from "../../core/util/time.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import type { StartRunner } from "../runner-process.ts";
 import { Api } from "./api.ts";
 import type { App } from "./app.ts";

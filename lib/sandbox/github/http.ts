@@ -1,4 +1,4 @@
-import type { HttpResponse, Random } from "../../runtime.ts";
+import type { HttpResponse, Random } from "../../runtime/runtime.ts";
 import type { Credential } from "./auth.ts";
 import type { Permission } from "./types.ts";
 import type { Site } from "./world.ts";

@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import { jobUrl } from "./bodies/job.ts";
 import type { Job } from "./run.ts";
 import type { Conclusion, JobStatus, JobTruth, RunTruth } from "./types.ts";

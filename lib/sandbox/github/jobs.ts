@@ -1,4 +1,4 @@
-import { DAY, MINUTE, type Millis } from "../../core/time.ts";
+import { DAY, MINUTE, type Millis } from "../../core/util/time.ts";
 import { Concurrency } from "./concurrency.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import {

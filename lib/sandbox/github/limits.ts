@@ -1,5 +1,5 @@
-import { HOUR, MINUTE, type Millis, SECOND } from "../../core/time.ts";
-import type { HttpResponse } from "../../runtime.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import type { HttpResponse } from "../../runtime/runtime.ts";
 import { type Route, refusal } from "./http.ts";
 import type { Repositories } from "./repositories.ts";
 import type { Quirks } from "./types.ts";

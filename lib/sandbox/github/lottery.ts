@@ -1,4 +1,4 @@
-import type { Random } from "../../runtime.ts";
+import type { Random } from "../../runtime/runtime.ts";
 
 /** Items filed by kind, so that a draw tests each kind once, however many items wait. */
 export class Lottery<Item> {

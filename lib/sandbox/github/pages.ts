@@ -1,5 +1,5 @@
-import { html, type Markup } from "../../markup.ts";
-import type { HttpRequest, HttpResponse } from "../../runtime.ts";
+import { html, type Markup } from "../../core/util/markup.ts";
+import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import type { Manifest, Manifests } from "./manifests.ts";
 import { Router } from "./router.ts";
 import type { World } from "./world.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../../core/time.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { RunnerExit, RunnerOptions, RunnerProcess } from "../runner-process.ts";
 import { type Ending, scriptedEnding } from "./endings.ts";
 import { runnerIdOf } from "./jit-config.ts";

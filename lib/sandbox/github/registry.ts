@@ -1,4 +1,4 @@
-import { DAY, MINUTE, type Millis, SECOND } from "../../core/time.ts";
+import { DAY, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { RunnerGroup, RunnerScope } from "./directory.ts";
 import type { Dispatcher, Offer, Reach } from "./dispatcher.ts";
 import type { Ending } from "./endings.ts";

@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Repository } from "./repositories.ts";
 import type { Job, Run } from "./run.ts";

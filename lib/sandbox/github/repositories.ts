@@ -1,4 +1,4 @@
-import { DAY, type Millis } from "../../core/time.ts";
+import { DAY, type Millis } from "../../core/util/time.ts";
 import type { Run } from "./run.ts";
 import type { Site, World } from "./world.ts";
 

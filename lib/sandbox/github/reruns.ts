@@ -1,4 +1,4 @@
-import { DAY } from "../../core/time.ts";
+import { DAY } from "../../core/util/time.ts";
 import type { Jobs } from "./jobs.ts";
 import { type Job, latestJobs, type Run, runStatus } from "./run.ts";
 import type { RerunTruth } from "./types.ts";

@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { RunnerGroup } from "./directory.ts";
 import type { Cancellation, Ending } from "./endings.ts";
 import type { Repository, Workflow } from "./repositories.ts";

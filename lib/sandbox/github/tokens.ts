@@ -1,4 +1,4 @@
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { Timeline } from "../timeline.ts";
 
 /** Tokens of one kind, which all last equally long. */

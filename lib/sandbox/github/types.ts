@@ -1,5 +1,5 @@
-import type { Millis } from "../../core/time.ts";
-import type { Random } from "../../runtime.ts";
+import type { Millis } from "../../core/util/time.ts";
+import type { Random } from "../../runtime/runtime.ts";
 import type { Timeline } from "../timeline.ts";
 import { DEFAULT_SCALE_SET_QUIRKS, type ScaleSetQuirks } from "./scale-sets/quirks.ts";
 

@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { MINUTE, SECOND } from "../../core/time.ts";
+import { MINUTE, SECOND } from "../../core/util/time.ts";
 import { guidOf, type JobEvent, webhookBody } from "./bodies/webhook.ts";
 import { DeliveryLog, TIMED_OUT } from "./delivery-log.ts";
 import type { Job } from "./run.ts";

@@ -1,6 +1,6 @@
-import { scopeOf } from "../../core/scope.ts";
-import type { Millis } from "../../core/time.ts";
-import type { Random } from "../../runtime.ts";
+import { scopeOf } from "../../core/model/scope.ts";
+import type { Millis } from "../../core/util/time.ts";
+import type { Random } from "../../runtime/runtime.ts";
 import type { Timeline } from "../timeline.ts";
 import { App } from "./app.ts";
 import { Conditions } from "./conditions.ts";

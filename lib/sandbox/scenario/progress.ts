@@ -1,5 +1,5 @@
-import { span } from "../../core/span.ts";
-import { type Millis, SECOND } from "../../core/time.ts";
+import { span } from "../../core/util/span.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Timeline } from "../timeline.ts";
 
 const LOOKS = 2000;

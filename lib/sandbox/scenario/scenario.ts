@@ -9,7 +9,7 @@ import { toMillis } from "../../config/millis.ts";
 import { valueOrThrow } from "../../config/mistakes.ts";
 import type { Config } from "../../config/schema.ts";
 import { isMapping, section } from "../../config/values.ts";
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import { eventSchema, type ScenarioEvent } from "./event-schema.ts";
 import { type Expectations, expectationsSchema } from "./expectations.ts";
 import { SCENARIO_LIMITS, TRAFFIC_LIMITS } from "./limits.ts";

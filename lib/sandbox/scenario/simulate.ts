@@ -1,5 +1,5 @@
-import { inForce } from "../../core/schedule.ts";
-import { MINUTE } from "../../core/time.ts";
+import { inForce } from "../../core/scaling/schedule.ts";
+import { MINUTE } from "../../core/util/time.ts";
 import type { Result } from "../result.ts";
 import { createWorld, type World } from "../world.ts";
 import { type Miss, missedExpectations } from "./expectations.ts";

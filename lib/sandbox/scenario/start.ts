@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { quote } from "../../config/mistakes.ts";
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 
 const YEARS = { first: 2000, last: 2099 };
 const PARTS = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(?:Z|([-+]\d\d)(?::?(\d\d))?)?)?$/i;

@@ -1,5 +1,5 @@
 import { toMillis } from "../../config/millis.ts";
-import type { Millis } from "../../core/time.ts";
+import type { Millis } from "../../core/util/time.ts";
 import type { Timeline } from "../timeline.ts";
 import type { ScenarioEvent } from "./event-schema.ts";
 

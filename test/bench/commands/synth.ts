@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { SECOND } from "../../../lib/core/time.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { spelled } from "../../support/cloudwatch.ts";
 import { atMost, type Measure } from "../measure.ts";

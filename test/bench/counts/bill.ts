@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { App, Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import { Rollcall } from "../../../infra/rollcall.ts";
-import { DAY, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { DAY, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { metricLines, samplesIn, watchedBy } from "../../support/cloudwatch.ts";
 import { Sums } from "./meter.ts";
 import type { Run } from "./workload.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import { createWorld, type World } from "../../../lib/sandbox/world.ts";
 import { Meter } from "./meter.ts";

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../../lib/core/time.ts";
-import type { Wakes } from "../../../lib/handlers/reconciler.ts";
-import type { HttpRequest, HttpResponse, SecretName } from "../../../lib/runtime.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
+import type { Wakes } from "../../../lib/controllers/reconciler/handler.ts";
+import type { HttpRequest, HttpResponse, SecretName } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import type { Timeline } from "../../../lib/sandbox/timeline.ts";
 import { jsonResponse } from "../../integration/aws/support/recorder.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 
 /** Linux counts processor time in hundredths of a second. */
 const TICK: Millis = 10;

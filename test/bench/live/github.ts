@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { HttpResponse } from "../../../lib/runtime.ts";
+import type { HttpResponse } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { type Delivery, type GitHubOptions, SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
 import { type HeldResponse, isHeld } from "../../../lib/sandbox/held.ts";

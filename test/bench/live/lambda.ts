@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import pLimit from "p-limit";
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 
 const BOOTSTRAP = fileURLToPath(new URL("bootstrap.mjs", import.meta.url));
 /** More would only queue for the AWS client's 50 sockets, and time out there. */

@@ -1,4 +1,4 @@
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 
 /** A round trip, to the REST API and the Actions service alike. */
 export const GITHUB: Millis = 150;

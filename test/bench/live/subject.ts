@@ -1,4 +1,4 @@
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 import type { KubeletNode } from "../../integration/support/kubelet.ts";
 import type { Site } from "./site.ts";
 

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { SECOND } from "../../../lib/core/time.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import { SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
 import type { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";

@@ -1,5 +1,5 @@
-import { HOUR, MINUTE } from "../../../lib/core/time.ts";
-import { slots } from "../../../lib/ledger/slots.ts";
+import { HOUR, MINUTE } from "../../../lib/core/util/time.ts";
+import { slots } from "../../../lib/ledger/item-keys.ts";
 import type { Item } from "../../../lib/ledger/store.ts";
 import type { Rollcall } from "../live/rollcall.ts";
 import { LABEL } from "../live/subject.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../../../lib/core/time.ts";
+import { type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { Site } from "../live/site.ts";
 
 const SAMPLE_INTERVAL: Millis = 10;

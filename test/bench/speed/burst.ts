@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { HOUR, MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import type { Site } from "../live/site.ts";
 import { type Launch, launches, type Subject } from "../live/subject.ts";
 

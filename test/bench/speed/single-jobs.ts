@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Millis, SECOND } from "../../../lib/core/time.ts";
+import { type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { Site } from "../live/site.ts";
 import { launches, type Subject } from "../live/subject.ts";
 

@@ -1,8 +1,8 @@
 import { sign } from "@octokit/webhooks-methods";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { eksToken } from "../../../lib/aws/eks-token.ts";
-import { POOL_LABEL, runnerName } from "../../../lib/core/names.ts";
-import { DAY, MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { eksToken } from "../../../lib/clients/aws/eks-token.ts";
+import { POOL_LABEL, runnerName } from "../../../lib/core/model/names.ts";
+import { DAY, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
 import { runnerIdOf } from "../../../lib/sandbox/github/jit-config.ts";
 import type { StartRunner } from "../../../lib/sandbox/runner-process.ts";

@@ -3,7 +3,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { MINUTE } from "../../../lib/core/time.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
 import { jobEvent, signed } from "../../support/webhooks.ts";
 import { run } from "../support/tools.ts";
 import { deploy, FUNCTIONS } from "./support/cdk.ts";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { WITHOUT_FUNCTION_URLS } from "../../../infra/regions.ts";
-import { MINUTE } from "../../../lib/core/time.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
 import { type Served, serve } from "../../../lib/sandbox/serve.ts";
 import { HARDENED } from "../../support/hardened.ts";
 import { run } from "../support/tools.ts";

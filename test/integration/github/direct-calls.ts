@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { appJwt } from "../../../lib/github/app-key.ts";
-import { parseCredential } from "../../../lib/github/credentials.ts";
+import { appJwt } from "../../../lib/clients/github/app-key.ts";
+import { parseCredential } from "../../../lib/clients/github/credentials.ts";
 import { recordedWorld } from "./traffic.ts";
 
 const DELIVERIES = "/app/hook/deliveries";

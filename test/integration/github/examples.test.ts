@@ -4,8 +4,8 @@ import { sign } from "@octokit/webhooks-methods";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { resolveDeployment } from "../../../lib/config/resolve.ts";
-import { createWebhookHandler } from "../../../lib/handlers/webhook.ts";
-import { MemoryStore } from "../../../lib/ledger/memory-store.ts";
+import { createWebhookHandler } from "../../../lib/controllers/webhook/handler.ts";
+import { MemoryStore } from "../../../lib/sandbox/aws/memory-store.ts";
 import { published } from "./published.ts";
 
 const SECRET = "example-secret";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { verify } from "@octokit/webhooks-methods";
 import { beforeAll, describe, expect, it } from "vitest";
-import { SCOPE_ROUTES } from "../../../lib/github/scope-routes.ts";
+import { SCOPE_ROUTES } from "../../../lib/clients/github/scope-routes.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { Description } from "./description.ts";
 import { directTraffic } from "./direct-calls.ts";

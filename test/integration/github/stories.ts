@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { diagnose } from "../../../lib/operate/doctor.ts";
+import { diagnose } from "../../../lib/cli/doctor/doctor.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { operate } from "../../support/operator.ts";
 import { setUpIn } from "../../support/setup.ts";

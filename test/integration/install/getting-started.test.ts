@@ -2,7 +2,7 @@ import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { playBrowser, SETUP_URL } from "../../support/setup-browser.ts";
 import { adaptAssembly, type Deployed, ROOT, readDeployed } from "../aws/support/cdk.ts";
 import { compare, grantsOf } from "../aws/support/iam.ts";

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { printableYaml } from "../../../lib/cli/yaml.ts";
+import { printableYaml } from "../../../lib/cli/io/yaml.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { MINUTE } from "../../../lib/core/time.ts";
-import { manifests } from "../../../lib/kubernetes/manifests.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
+import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
 import { CA_BUNDLE } from "../../support/pods.ts";
-import { file, imported, object, pod, runnerOf, values } from "../../unit/import/importing.ts";
+import { file, imported, object, pod, runnerOf, values } from "../../cli/import/importing.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { until } from "../support/tools.ts";
 import { BASE_CONFIG } from "./real-cluster.ts";

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { nodeFacts } from "../../../lib/core/node-facts.ts";
-import { podFacts } from "../../../lib/core/pod-facts.ts";
-import { anchorName, anchorObject, secretObject } from "../../../lib/kubernetes/objects.ts";
+import { nodeFacts } from "../../../lib/core/observed/node-facts.ts";
+import { podFacts } from "../../../lib/core/observed/pod-facts.ts";
+import { anchorName, anchorObject, secretObject } from "../../../lib/clients/kubernetes/objects.ts";
 import { type Policy, realSubject, type Subject, sandboxSubject } from "./contract-subjects.ts";
 import { PRIVILEGED, useRealCluster } from "./real-cluster.ts";
 

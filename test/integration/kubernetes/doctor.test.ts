@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { manifests } from "../../../lib/kubernetes/manifests.ts";
-import { checkClusters } from "../../../lib/operate/doctor-links.ts";
-import { Target } from "../../../lib/operate/target.ts";
+import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { checkClusters } from "../../../lib/cli/doctor/links.ts";
+import { Target } from "../../../lib/cli/backend/backend.ts";
 import { hostBackplane } from "../../../lib/sandbox/backplane.ts";
 import { complaints } from "../../support/doctor.ts";
 import { until } from "../support/tools.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { BUSY_LABEL } from "../../../lib/core/names.ts";
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { BUSY_LABEL } from "../../../lib/core/model/names.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { until } from "../support/tools.ts";
 import { applyManifests, evict, useRealCluster } from "./real-cluster.ts";
 import { type Rollcall, startRollcall } from "./rollcall.ts";

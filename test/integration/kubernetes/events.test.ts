@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { withEvents } from "../../../lib/core/pod-events.ts";
+import { withEvents } from "../../../lib/core/observed/pod-events.ts";
 import { realSubject, type Subject, sandboxSubject } from "./contract-subjects.ts";
 import { useRealCluster } from "./real-cluster.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { SPOT_WARNING } from "../../../lib/aws/instance-events.ts";
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
-import { scheduledEvent } from "../../../lib/sandbox/events.ts";
+import { SPOT_WARNING } from "../../../lib/controllers/interruption/instance-events.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
+import { scheduledEvent } from "../../../lib/sandbox/aws/events.ts";
 import { until } from "../support/tools.ts";
 import { useRealCluster } from "./real-cluster.ts";
 import { type Rollcall, startRollcall } from "./rollcall.ts";

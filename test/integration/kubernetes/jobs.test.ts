@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { describe, expect, it } from "vitest";
-import { DEPLOYMENT_LABEL, deploymentTag } from "../../../lib/core/names.ts";
-import { SECOND } from "../../../lib/core/time.ts";
+import { DEPLOYMENT_LABEL, deploymentTag } from "../../../lib/core/model/names.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import type { Secret } from "../../../lib/sandbox/cluster/objects.ts";
 import { until } from "../support/tools.ts";
 import { enforceBaseline, PRIVILEGED, setQuota, useRealCluster } from "./real-cluster.ts";

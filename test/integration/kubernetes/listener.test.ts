@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { MINUTE } from "../../../lib/core/time.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
 import { until } from "../support/tools.ts";
 import { evict, useRealCluster } from "./real-cluster.ts";
 import { startRollcall } from "./rollcall.ts";

@@ -1,8 +1,8 @@
 import { expect, onTestFinished } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
-import { poolPartition } from "../../../lib/ledger/slots.ts";
-import { outcomes } from "../../../lib/ledger/summary.ts";
+import { poolPartition } from "../../../lib/ledger/item-keys.ts";
+import { outcomes } from "../../../lib/sandbox/ledger-summary.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
 import { startHandlers } from "../support/handlers.ts";
 import { type NodeOptions, startKubelet } from "../support/kubelet.ts";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { until } from "../support/tools.ts";
 import { useRealCluster } from "./real-cluster.ts";
 import { startRollcall } from "./rollcall.ts";

@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpStream, Transport } from "../../../lib/runtime.ts";
+import type { HttpRequest, HttpStream, Transport } from "../../../lib/runtime/runtime.ts";
 
 export interface TappedWatch {
   resource: string;

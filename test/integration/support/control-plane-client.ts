@@ -1,4 +1,4 @@
-import { NodeTransport } from "../../../lib/transport.ts";
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 
 const TIMEOUT = 30_000;
 

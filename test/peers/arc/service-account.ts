@@ -1,4 +1,4 @@
-import { DAY, SECOND } from "../../../lib/core/time.ts";
+import { DAY, SECOND } from "../../../lib/core/util/time.ts";
 import type { ControlPlane } from "../../integration/support/control-plane.ts";
 
 /** Nothing renews it, so it outlasts any run. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { SECOND } from "../../../lib/core/time.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
 import type { Stage } from "./stage.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtemp, rm } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../../../lib/obstructed.ts";
+import { messageOf } from "../../../lib/runtime/transient-error.ts";
 import { startControlPlane } from "../../integration/support/control-plane.ts";
 import { CASES } from "./cases.ts";
 import { type KarpenterFiles, startKarpenter } from "./karpenter.ts";

@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse } from "../../../lib/runtime.ts";
+import type { HttpRequest, HttpResponse } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { SandboxGitHub, SCALE_SET_QUIRKS, type ScaleSetQuirks } from "../../../lib/sandbox/github/github.ts";
 import { type HeldResponse, isHeld } from "../../../lib/sandbox/held.ts";

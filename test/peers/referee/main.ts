@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, Option } from "commander";
-import { messageOf } from "../../../lib/obstructed.ts";
+import { messageOf } from "../../../lib/runtime/transient-error.ts";
 import type { ArcFiles } from "../arc/arc.ts";
 import { existing } from "../existing.ts";
 import { FLOWS, type Flow } from "./github.ts";

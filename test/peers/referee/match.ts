@@ -1,4 +1,4 @@
-import { SECOND } from "../../../lib/core/time.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import { startControlPlane } from "../../integration/support/control-plane.ts";
 import { type Kubelet, startKubelet } from "../../integration/support/kubelet.ts";
 import { type Arc, type ArcFiles, startArc } from "../arc/arc.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { HOUR, SECOND } from "../../../lib/core/time.ts";
+import { HOUR, SECOND } from "../../../lib/core/util/time.ts";
 import type { Metadata } from "../../../lib/sandbox/cluster/objects.ts";
 import { DEFAULT_QUIRKS, type JobTruth } from "../../../lib/sandbox/github/github.ts";
 import type { ApiClient } from "../../integration/support/control-plane-client.ts";

@@ -1,9 +1,9 @@
-import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
-import type { Runner } from "../../../lib/core/runner.ts";
-import type { Surroundings } from "../../../lib/core/snapshot.ts";
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { FALLBACK_ANNOTATION } from "../../../lib/core/model/names.ts";
+import type { Runner } from "../../../lib/core/model/runner.ts";
+import type { Surroundings } from "../../../lib/core/model/snapshot.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { decode } from "../../../lib/ledger/ledger.ts";
-import { poolPartition } from "../../../lib/ledger/slots.ts";
+import { poolPartition } from "../../../lib/ledger/item-keys.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 

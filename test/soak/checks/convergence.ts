@@ -1,6 +1,6 @@
-import { FALLBACK_ANNOTATION } from "../../../lib/core/names.ts";
-import { usesScaleSet } from "../../../lib/core/pool.ts";
-import { pausedIn } from "../../../lib/ledger/summary.ts";
+import { FALLBACK_ANNOTATION } from "../../../lib/core/model/names.ts";
+import { usesScaleSet } from "../../../lib/core/model/pool.ts";
+import { pausedIn } from "../../../lib/sandbox/ledger-summary.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 import type { Check } from "./names.ts";

@@ -1,8 +1,8 @@
-import type { HistoryRecord } from "../../../lib/core/history.ts";
-import type { Ending } from "../../../lib/core/runner.ts";
-import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import type { HistoryRecord } from "../../../lib/core/model/history.ts";
+import type { Ending } from "../../../lib/core/model/runner.ts";
+import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import { decode } from "../../../lib/ledger/ledger.ts";
-import { outcomes } from "../../../lib/ledger/summary.ts";
+import { outcomes } from "../../../lib/sandbox/ledger-summary.ts";
 import type { Trial } from "../trial.ts";
 
 const REJUDGED_FOR = 5 * MINUTE;

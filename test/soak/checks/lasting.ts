@@ -1,4 +1,4 @@
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 import type { Check } from "./names.ts";
 

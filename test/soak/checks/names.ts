@@ -1,4 +1,4 @@
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 
 export type Check =
   | "rule 1: job stuck"

@@ -1,5 +1,5 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
-import { poolPartition } from "../../../lib/ledger/slots.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
+import { poolPartition } from "../../../lib/ledger/item-keys.ts";
 import { BLAME } from "../faults/kinds.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 

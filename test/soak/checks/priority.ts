@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";

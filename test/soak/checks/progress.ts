@@ -1,5 +1,5 @@
-import { usesScaleSet } from "../../../lib/core/pool.ts";
-import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { usesScaleSet } from "../../../lib/core/model/pool.ts";
+import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import { hasIgnoringCase } from "../../../lib/sandbox/github/dispatcher.ts";
 import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";

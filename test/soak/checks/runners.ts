@@ -1,5 +1,5 @@
-import type { Runner } from "../../../lib/core/runner.ts";
-import type { Millis } from "../../../lib/core/time.ts";
+import type { Runner } from "../../../lib/core/model/runner.ts";
+import type { Millis } from "../../../lib/core/util/time.ts";
 import { describe } from "../faults/calls.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 

@@ -1,9 +1,9 @@
-import type { Job } from "../../../lib/core/job.ts";
-import { type Pool, usesScaleSet } from "../../../lib/core/pool.ts";
-import { queuedIn } from "../../../lib/core/scale-set.ts";
-import { inForce } from "../../../lib/core/schedule.ts";
+import type { Job } from "../../../lib/core/model/job.ts";
+import { type Pool, usesScaleSet } from "../../../lib/core/model/pool.ts";
+import { queuedIn } from "../../../lib/core/model/scale-set.ts";
+import { inForce } from "../../../lib/core/scaling/schedule.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
-import { poolPartition } from "../../../lib/ledger/slots.ts";
+import { poolPartition } from "../../../lib/ledger/item-keys.ts";
 import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import type { SandboxNode } from "../../../lib/sandbox/cluster/cluster.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 

@@ -1,6 +1,6 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
-import { poolPartition } from "../../../lib/ledger/slots.ts";
-import type { HttpResponse } from "../../../lib/runtime.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
+import { poolPartition } from "../../../lib/ledger/item-keys.ts";
+import type { HttpResponse } from "../../../lib/runtime/runtime.ts";
 import {
   type Call,
   type Invocation,

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../lib/runtime.ts";
+import type { HttpResponse } from "../../../lib/runtime/runtime.ts";
 import type { Call, Mishap } from "../../../lib/sandbox/calls.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { Ec2Event } from "../../../lib/sandbox/cluster/cluster.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";

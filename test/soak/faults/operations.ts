@@ -1,4 +1,4 @@
-import { MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { Item } from "../../../lib/ledger/store.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import type { Dice } from "../dice.ts";

@@ -1,4 +1,4 @@
-import { MINUTE, type Millis } from "../../../lib/core/time.ts";
+import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import type { Breakage, Interruption, Pod, SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import { isHit, poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Dice } from "../dice.ts";

@@ -1,4 +1,4 @@
-import { DAY, MINUTE, type Millis, SECOND } from "../../../lib/core/time.ts";
+import { DAY, MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { GITHUB_CONDITIONS, type GitHubCondition } from "../../../lib/sandbox/github/github.ts";
 import type { Dice } from "../dice.ts";
 import { STORM } from "../setup.ts";

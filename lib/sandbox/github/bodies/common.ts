@@ -1,4 +1,4 @@
-import { iso, type Millis } from "../../../core/time.ts";
+import { iso, type Millis } from "../../../core/util/time.ts";
 import { ORGANISATION_ID, type Site } from "../world.ts";
 
 export const LONG_AGO = "2020-01-01T00:00:00Z";

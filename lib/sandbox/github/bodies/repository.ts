@@ -1,4 +1,4 @@
-import type { Millis } from "../../../core/time.ts";
+import type { Millis } from "../../../core/util/time.ts";
 import type { Repository } from "../repositories.ts";
 import { LONG_AGO, links, owner, perSite, stamp } from "./common.ts";
 

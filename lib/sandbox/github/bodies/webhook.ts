@@ -1,4 +1,4 @@
-import type { Millis } from "../../../core/time.ts";
+import type { Millis } from "../../../core/util/time.ts";
 import type { Job } from "../run.ts";
 import type { JobStatus } from "../types.ts";
 import type { Site } from "../world.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { appBody } from "../bodies/app.ts";
 import { notFound, type Route, reply } from "../http.ts";
 import type { Manifests } from "../manifests.ts";

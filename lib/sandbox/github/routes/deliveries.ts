@@ -1,6 +1,6 @@
-import { memoised } from "../../../core/memoised.ts";
-import { SECOND } from "../../../core/time.ts";
-import type { HttpResponse } from "../../../runtime.ts";
+import { memoised } from "../../../core/util/memoised.ts";
+import { SECOND } from "../../../core/util/time.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { stamp, withRaw } from "../bodies/common.ts";
 import { guidOf } from "../bodies/webhook.ts";
 import { type Attempt, TIMED_OUT } from "../delivery-log.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { Auth } from "../auth.ts";
 import { LONG_AGO, owner, stamp } from "../bodies/common.ts";
 import { repositoryBody } from "../bodies/repository.ts";

@@ -1,5 +1,5 @@
 import { basename } from "node:path/posix";
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { annotationBody, jobFields, runBody } from "../bodies/job.ts";
 import { fullRepositoryBody } from "../bodies/repository.ts";
 import { type Call, notFound, paged, type Route, refusal, reply } from "../http.ts";

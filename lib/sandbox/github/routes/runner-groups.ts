@@ -1,5 +1,5 @@
-import { ownerOf } from "../../../core/scope.ts";
-import type { HttpResponse } from "../../../runtime.ts";
+import { ownerOf } from "../../../core/model/scope.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { organisation } from "../bodies/common.ts";
 import { repositoryBody } from "../bodies/repository.ts";
 import { DEFAULT_GROUP, type RunnerGroup } from "../directory.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { stamp } from "../bodies/common.ts";
 import type { RunnerScope } from "../directory.ts";
 import { type Call, empty, notFound, paged, type Route, refusal, reply } from "../http.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerScope } from "../directory.ts";
 import { type Call, notFound, type Route } from "../http.ts";
 import type { World } from "../world.ts";

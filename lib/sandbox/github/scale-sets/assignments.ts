@@ -1,4 +1,4 @@
-import { MINUTE } from "../../../core/time.ts";
+import { MINUTE } from "../../../core/util/time.ts";
 import { type Dispatcher, matches } from "../dispatcher.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Job } from "../run.ts";

@@ -1,4 +1,4 @@
-import { iso, type Millis } from "../../../core/time.ts";
+import { iso, type Millis } from "../../../core/util/time.ts";
 import type { Job } from "../run.ts";
 import type { Conclusion } from "../types.ts";
 import type { World } from "../world.ts";

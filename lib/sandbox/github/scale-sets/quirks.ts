@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, type Millis, SECOND } from "../../../core/time.ts";
+import { HOUR, MINUTE, type Millis, SECOND } from "../../../core/util/time.ts";
 
 /** What is only reported or guessed about the scale set protocol. */
 export interface ScaleSetQuirks {

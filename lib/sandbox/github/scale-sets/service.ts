@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse } from "../../../runtime.ts";
+import type { HttpRequest, HttpResponse } from "../../../runtime/runtime.ts";
 import { type HeldResponse, isHeld } from "../../held.ts";
 import { empty, outage } from "../http.ts";
 import type { Registry } from "../registry.ts";

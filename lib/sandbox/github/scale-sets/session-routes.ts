@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { empty } from "../http.ts";
 import type { World } from "../world.ts";
 import type { ScaleSet } from "./scale-set.ts";

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { HeldResponse } from "../../held.ts";
 import { empty, reply } from "../http.ts";
 import type { World } from "../world.ts";

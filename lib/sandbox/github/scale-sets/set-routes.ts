@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { iso } from "../../../core/time.ts";
-import type { HttpResponse } from "../../../runtime.ts";
+import { iso } from "../../../core/util/time.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerGroup } from "../directory.ts";
 import { empty } from "../http.ts";
 import type { Registry } from "../registry.ts";

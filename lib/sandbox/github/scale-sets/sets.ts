@@ -1,5 +1,5 @@
-import { DAY, SECOND } from "../../../core/time.ts";
-import type { HttpResponse } from "../../../runtime.ts";
+import { DAY, SECOND } from "../../../core/util/time.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerGroup } from "../directory.ts";
 import { type Dispatcher, hasIgnoringCase } from "../dispatcher.ts";
 import { outage } from "../http.ts";

@@ -1,4 +1,4 @@
-import { type Millis, SECOND } from "../../../core/time.ts";
+import { type Millis, SECOND } from "../../../core/util/time.ts";
 import { stamp } from "../bodies/common.ts";
 import { type Call, notFound, type Route, refusal, reply } from "../http.ts";
 import { inScopes } from "../routes/scoped.ts";

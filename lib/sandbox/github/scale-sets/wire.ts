@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { HttpResponse } from "../../../runtime.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerScope } from "../directory.ts";
 import { type Call, parseJson, reply } from "../http.ts";
 import type { ScaleSet } from "./scale-set.ts";

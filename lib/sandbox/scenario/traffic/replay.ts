@@ -1,5 +1,5 @@
 import { quote } from "../../../config/mistakes.ts";
-import { isInScope } from "../../../core/scope.ts";
+import { isInScope } from "../../../core/model/scope.ts";
 import { hasIgnoringCase } from "../../github/dispatcher.ts";
 import type { RecordedJob } from "../../github/types.ts";
 import type { World } from "../../world.ts";

@@ -1,6 +1,6 @@
 import { toMillis } from "../../../config/millis.ts";
 import { quote } from "../../../config/mistakes.ts";
-import { type Millis, SECOND } from "../../../core/time.ts";
+import { type Millis, SECOND } from "../../../core/util/time.ts";
 import { SCENARIO_LIMITS } from "../limits.ts";
 
 const NUMBER = /^\+?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?$/i;

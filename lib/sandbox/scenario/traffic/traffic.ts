@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../config/limits.ts";
 import { ConfigError, listMistakes, type Mistake, quote } from "../../../config/mistakes.ts";
-import type { Millis } from "../../../core/time.ts";
+import type { Millis } from "../../../core/util/time.ts";
 import { REPOSITORY_NAME } from "../../github/repositories.ts";
 import type { Conclusion, RecordedJob, RecordedRun } from "../../github/types.ts";
 import { type Column, isHeader, readColumns } from "./columns.ts";

@@ -8,7 +8,7 @@ import { type Delivery, SandboxGitHub } from "../../../../lib/sandbox/github/git
 import { randomStreams } from "../../../../lib/sandbox/random.ts";
 import { RealTime } from "../../../../lib/sandbox/real-time.ts";
 import { type Handle, serve } from "../../../../lib/sandbox/serve.ts";
-import { NodeTransport } from "../../../../lib/transport.ts";
+import { NodeTransport } from "../../../../lib/clients/http/transport.ts";
 import { startControlPlane } from "../../support/control-plane.ts";
 import { run } from "../../support/tools.ts";
 import { FUNCTIONS } from "./cdk.ts";

@@ -1,5 +1,5 @@
 import { createHash, createHmac } from "node:crypto";
-import { MINUTE, type Millis } from "../../../../lib/core/time.ts";
+import { MINUTE, type Millis } from "../../../../lib/core/util/time.ts";
 
 const PREFIX = "k8s-aws-v1.";
 const LONGEST_TOKEN = 4096;

@@ -1,5 +1,5 @@
 import type { FunctionName } from "../../../../infra/bundle.ts";
-import type { HttpRequest, HttpResponse } from "../../../../lib/runtime.ts";
+import type { HttpRequest, HttpResponse } from "../../../../lib/runtime/runtime.ts";
 import { accessEntryOf, FUNCTIONS, type Template } from "./cdk.ts";
 import { REGION } from "./programs.ts";
 import { jsonResponse } from "./recorder.ts";

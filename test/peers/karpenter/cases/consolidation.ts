@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../../../lib/core/time.ts";
+import { SECOND } from "../../../../lib/core/util/time.ts";
 import type { JobTruth } from "../../../../lib/sandbox/github/github.ts";
 import { tally } from "../../tally.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { SECOND } from "../../../../lib/core/time.ts";
+import { SECOND } from "../../../../lib/core/util/time.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";
 import { CAPACITY_TYPE } from "../node-pool.ts";
 import type { Case } from "../stage.ts";

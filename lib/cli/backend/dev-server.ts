@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod/mini";
+import { MIB, readTextFile } from "../../config/file.ts";
+import { parseJson } from "../../core/util/json.ts";
+import { type Backplane, Target, Unreachable } from "./backend.ts";
+
+export const CONTROL_PATH = "/control";
+/** In the state directory of a running `rollcall dev`, and readable by its user alone. */
+export const CONTROL_FILE = "control.json";
+export const CALLS = [
+  "get",
+  "query",
+  "put",
+  "delete",
+  "wake",
+  "invoke",
+  "readSecret",
+  "writeSecret",
+  "who",
+] as const;
+
+const controlSchema = z.object({
+  origin: z.url(),
+  token: z.string(),
+  webhookUrl: z.string(),
+  simulated: z.boolean(),
+});
+const answerSchema = z.object({ value: z.optional(z.unknown()) });
+
+export type Control = z.infer<typeof controlSchema>;
+
+export function devTarget(directory: string): Target {
+  const path = join(directory, CONTROL_FILE);
+  const notRunning = new Unreachable(
+    `No rollcall dev is running with its state in ${directory}. Start one, or give its directory with --state.`,
+  );
+  const control = existsSync(path) ? parseJson(readTextFile(path, MIB), controlSchema) : undefined;
+  if (!control) throw notRunning;
+
+  const remote =
+    (call: (typeof CALLS)[number]) =>
+    async (...args: unknown[]): Promise<unknown> => {
+      const request = {
+        method: "POST",
+        headers: { authorization: `Bearer ${control.token}` },
+        body: JSON.stringify({ call, args }),
+      };
+      const response = await fetch(`${control.origin}${CONTROL_PATH}`, request).catch(() =>
+        Promise.reject(notRunning),
+      );
+      const text = await response.text();
+      if (!response.ok)
+        throw response.status === 500 ? new Unreachable(`rollcall dev failed: ${text.trim()}`) : notRunning;
+      return parseJson(text, answerSchema)?.value;
+    };
+  // The server runs the same calls on its own backplane.
+  const backplane = Object.fromEntries(CALLS.map((call) => [call, remote(call)])) as unknown as Backplane;
+  return new Target(
+    backplane,
+    { kind: "dev", webhookUrl: control.webhookUrl, simulated: control.simulated },
+    { now: Date.now, sleep },
+  );
+}

@@ -1,0 +1,61 @@
+import type { Capacity } from "../../core/observed/node-facts.ts";
+import { MINUTE, type Millis } from "../../core/util/time.ts";
+
+/** A part of one runner's life: its job, or its time without one. */
+export interface Use {
+  pool: string;
+  repository: string;
+  capacity?: Capacity;
+  time: Millis;
+  job?: { wait?: Millis; duration?: Millis; lostMinutes?: number };
+}
+
+/** Percentiles by nearest rank, so each is a time that some job had. */
+export interface Spread {
+  p50: Millis;
+  p95: Millis;
+  longest: Millis;
+}
+
+export interface Figures {
+  jobs: number;
+  lostJobs: number;
+  wait?: Spread;
+  duration?: Spread;
+  runnerMinutes: number;
+  lostMinutes: number;
+  /** Of the runner minutes whose capacity type is known, from 0 to 1. Absent if there are none. */
+  spotShare?: number;
+  unknownCapacityMinutes: number;
+}
+
+function spreadOf(values: readonly (Millis | undefined)[]): Spread | undefined {
+  const sorted = new Float64Array(values.filter((value) => value !== undefined)).sort();
+  const percentile = (percent: number): Millis => sorted[Math.ceil((percent * sorted.length) / 100) - 1] ?? 0;
+  return sorted.length > 0
+    ? { p50: percentile(50), p95: percentile(95), longest: percentile(100) }
+    : undefined;
+}
+
+const rounded = (value: number, places: number): number => Number(value.toFixed(places));
+
+export function figuresOf(uses: readonly Use[]): Figures {
+  const minutes = { spot: 0, "on-demand": 0, unknown: 0 };
+  for (const { capacity = "unknown", time } of uses) minutes[capacity] += time / MINUTE;
+  const known = minutes.spot + minutes["on-demand"];
+  const jobs = uses.map(({ job }) => job).filter((job) => job !== undefined);
+  const losses = jobs.map(({ lostMinutes }) => lostMinutes).filter((lost) => lost !== undefined);
+  return {
+    jobs: jobs.length,
+    lostJobs: losses.length,
+    wait: spreadOf(jobs.map(({ wait }) => wait)),
+    duration: spreadOf(jobs.map(({ duration }) => duration)),
+    runnerMinutes: rounded(known + minutes.unknown, 1),
+    lostMinutes: rounded(
+      losses.reduce((sum, each) => sum + each, 0),
+      1,
+    ),
+    spotShare: known > 0 ? rounded(minutes.spot / known, 3) : undefined,
+    unknownCapacityMinutes: rounded(minutes.unknown, 1),
+  };
+}

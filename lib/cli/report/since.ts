@@ -1,0 +1,15 @@
+import { DURATION, toMillis } from "../../config/millis.ts";
+import { iso, type Millis } from "../../core/util/time.ts";
+
+const DATE =
+  /^(?<day>\d{4}-\d\d-\d\d)(?:[T ](?<time>\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(?<zone>Z|[+-]\d\d:\d\d)?)?$/;
+
+export type Since = { ago: Millis } | { at: Millis };
+
+/** A date with no zone is in UTC. Undefined for anything else, such as the 30th of February. */
+export function parseSince(text: string): Since | undefined {
+  if (DURATION.test(text)) return toMillis(text) > 0 ? { ago: toMillis(text) } : undefined;
+  const { day, time = "00:00", zone = "Z" } = DATE.exec(text)?.groups ?? {};
+  const at = Date.parse(`${day}T${time}${zone}`);
+  return day && !Number.isNaN(at) && iso(Date.parse(day)).startsWith(day) ? { at } : undefined;
+}

@@ -1,0 +1,99 @@
+import { inWords } from "../../core/model/causes.ts";
+import { span } from "../../core/util/span.ts";
+import { count } from "../../core/util/text.ts";
+import { iso, type Millis, SECOND } from "../../core/util/time.ts";
+import { type PoolStatus, readStatus, type Status } from "./status.ts";
+import { connect, type TargetOptions } from "../backend/connect.ts";
+import { paint, show, table } from "../io/output.ts";
+import { printable } from "../io/terminal.ts";
+
+const WATCH_PACE = 3 * SECOND;
+const CLEAR_SCREEN = "\u001b[2J\u001b[H";
+const HEAD = [
+  "POOL",
+  "MIN",
+  "MAX",
+  "WANTED",
+  "STARTING",
+  "IDLE",
+  "BUSY",
+  "QUEUED",
+  "LONGEST WAIT",
+  "FAULTS",
+  "INTERRUPTED 24H",
+];
+
+export async function run(options: TargetOptions & { watch?: boolean }): Promise<number> {
+  const target = await connect(options);
+  for (;;) {
+    const status = await readStatus(target);
+    if (options.watch && options.json) process.stdout.write(`${printable(JSON.stringify(status))}\n`);
+    else {
+      if (options.watch) process.stdout.write(process.stdout.isTTY ? CLEAR_SCREEN : `\n${iso(status.at)}\n`);
+      show(status, options, renderStatus);
+    }
+    if (!options.watch) return 0;
+    await target.clock.sleep(WATCH_PACE);
+  }
+}
+
+export function renderStatus({ at, pools, notes = [] }: Status): string[] {
+  if (pools.length === 0)
+    return [
+      "No pool has been reconciled yet. They appear within a minute of a deploy; if not, run rollcall doctor.",
+    ];
+  const rows = pools.map((pool) => [
+    pool.name,
+    ...[pool.minRunners, pool.maxRunners, pool.wanted, pool.starting, pool.idle, pool.busy, pool.queued].map(
+      (figure) => figure ?? "-",
+    ),
+    pool.queued && pool.oldestQueuedAt !== undefined ? span(at - pool.oldestQueuedAt) : "-",
+    pool.standingFaults ?? 0,
+    Object.values(pool.interruptions).reduce((sum, each) => sum + each, 0),
+  ]);
+  const details = pools.flatMap((pool) => {
+    const lines = detailsOf(pool, at);
+    return lines.length > 0
+      ? ["", paint("bold", printable(pool.name)), ...lines.map((line) => `  ${line}`)]
+      : [];
+  });
+  return [
+    ...table(HEAD, rows),
+    ...details,
+    ...notes.flatMap((note) => ["", paint("yellow", printable(note))]),
+  ];
+}
+
+function detailsOf(
+  { holds, override, faults = [], standingFaults = 0, interruptions }: PoolStatus,
+  now: Millis,
+): string[] {
+  const lines = holds.map(({ message }) => paint("yellow", printable(message)));
+  if (override) lines.push(printable(overrideInWords(override, now)));
+  for (const { runner, cause, at, expiresAt } of faults)
+    lines.push(
+      paint(
+        "red",
+        printable(
+          `Fault ${span(now - at)} ago, expires in ${span(expiresAt - now)}: ${inWords({ cause })} (${runner})`,
+        ),
+      ),
+    );
+  if (standingFaults > faults.length)
+    lines.push(`And ${count(standingFaults - faults.length, "earlier fault")}.`);
+  const causes = Object.entries(interruptions).map(([cause, times]) => `${times} ${cause}`);
+  if (causes.length > 0)
+    lines.push(printable(`Interruptions, which never count as faults: ${causes.join(", ")}.`));
+  return lines;
+}
+
+export function overrideInWords(
+  { minRunners, maxRunners, by, until, kept }: NonNullable<PoolStatus["override"]>,
+  now: Millis,
+): string {
+  const bounds = Object.entries({ minRunners, maxRunners: kept ? undefined : maxRunners }).flatMap(
+    ([key, value]) => (value === undefined ? [] : `${key} ${value}`),
+  );
+  const words = `Override of ${bounds.join(" and ")}, set by ${by}, ends in ${span(until - now)} (${iso(until)}).`;
+  return kept ? `${words} ${overrideInWords(kept, now)}` : words;
+}

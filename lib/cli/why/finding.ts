@@ -1,0 +1,57 @@
+import type { JobSighting } from "../../core/model/job.ts";
+import type { LastLines } from "../../core/observed/last-lines.ts";
+import type { Millis } from "../../core/util/time.ts";
+
+export type CauseCode =
+  | "no-pool"
+  | "out-of-scope"
+  | "public-repository"
+  | "awaiting-approval"
+  | "uninstalled"
+  | "not-reconciled"
+  | "not-polled"
+  | "labels-dropped"
+  | "not-heard"
+  | "not-admitted"
+  | "held-back"
+  | "parked"
+  | "overflowed"
+  | "paused"
+  | "backing-off"
+  | "at-maximum"
+  | "rate-limited"
+  | "refused"
+  | "waiting-for-node"
+  | "cannot-start"
+  | "starting"
+  | "idle"
+  | "running"
+  | "finished"
+  | "interrupted"
+  | "fault"
+  | "ended"
+  | "unknown";
+
+export interface Cause {
+  cause: CauseCode;
+  sentence: string;
+  pool?: string;
+  /** The runner that the sentence is about. */
+  runner?: string;
+  lastLines?: LastLines;
+}
+
+export interface Moment {
+  at: Millis;
+  what: string;
+}
+
+/** Without GitHub's answer, the ledger may know no more of a job than its run. */
+export type KnownJob = Pick<JobSighting, "repository" | "runId" | "status"> & Partial<JobSighting>;
+
+export interface Finding extends Cause {
+  job?: KnownJob;
+  timeline: Moment[];
+  /** Whatever else bears on it. */
+  notes: string[];
+}

@@ -1,0 +1,116 @@
+import { doubling, iso, MINUTE, type Millis } from "../../../core/util/time.ts";
+
+/**
+ * From first served to last. `launch` is for a queued job's runner, and for withdrawing one from a node that is going.
+ * `recovery` looks for lost jobs where they are likely, and `routine` everywhere.
+ */
+export type Priority = "launch" | "upkeep" | "recovery" | "routine";
+
+export interface Request {
+  /** Method and path template. GitHub's secondary limit is per endpoint. */
+  route: string;
+  priority: Priority;
+  /** Which primary limit it draws on. GitHub's headers tell whether registrations have their own. */
+  account: "installation" | "registration" | "app";
+  /** For the registration of a queued job's runner: the pool whose share it comes from. */
+  pool?: string;
+}
+
+/** A primary limit as GitHub last reported it. */
+export interface Allowance {
+  resource: string;
+  limit: number;
+  remaining: number;
+  resetAt: Millis;
+}
+
+export interface HourlyLimits {
+  /** By resource. The App's own, which GitHub also calls `core`, is under `app`. */
+  allowances: Partial<Record<string, Allowance>>;
+  /** The resource that registrations were last seen to draw on. */
+  registersOn?: string;
+}
+
+/** What all invocations know of one installation's or token's limits. Every call reads it, and few write it. */
+export interface Budget extends HourlyLimits {
+  pause?: { until: Millis; detail: string; strikes: number };
+}
+
+export interface Denial {
+  detail: string;
+  retryAt: Millis;
+}
+
+export const EMPTY_BUDGET: Budget = { allowances: {} };
+
+/** The part of a primary limit that each priority leaves for those before it. */
+export const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
+
+/** Why a pause or an hourly limit forbids the request, if one does. */
+export function denialOf(budget: Budget, { account, priority }: Request, now: Millis): Denial | undefined {
+  const { pause, allowances, registersOn } = budget;
+  if (pause && now < pause.until)
+    return {
+      detail: `it asked for a pause until ${iso(pause.until)}: ${pause.detail}`,
+      retryAt: pause.until,
+    };
+
+  const key = { installation: "core", registration: registersOn, app: "app" }[account];
+  const allowance = key === undefined ? undefined : allowances[key];
+  if (!allowance || now >= allowance.resetAt || allowance.remaining > allowance.limit * FLOORS[priority])
+    return undefined;
+  const { remaining, limit, resetAt } = allowance;
+  return {
+    detail: `${remaining} of ${limit} requests are left until ${iso(resetAt)}, and are kept for more urgent work`,
+    retryAt: resetAt,
+  };
+}
+
+/**
+ * `news` may be keyed by the account of the request, as a reply is and as earlier releases stored it. Replies come
+ * in any order, so the later period wins, and within one the lower count.
+ */
+export function mergeLimits(...news: HourlyLimits[]): HourlyLimits {
+  const merged: HourlyLimits = { allowances: {} };
+  for (const { allowances, registersOn } of news) {
+    merged.registersOn = allowances.registration?.resource ?? registersOn ?? merged.registersOn;
+    for (const [given, seen] of Object.entries(allowances)) {
+      if (!seen) continue;
+      const key = given === "app" ? given : seen.resource;
+      const known = merged.allowances[key];
+      if (!known || (seen.resetAt - known.resetAt || known.remaining - seen.remaining) > 0)
+        merged.allowances[key] = seen;
+    }
+  }
+  return merged;
+}
+
+/** Whether other invocations need to hear of it. A count may lag by half of what the last floor keeps. */
+export function isWorthStoring(stored: HourlyLimits, known: HourlyLimits): boolean {
+  return (
+    stored.registersOn !== known.registersOn ||
+    Object.entries(known.allowances).some(([key, seen]) => {
+      const before = stored.allowances[key];
+      if (!seen || !before) return seen !== before;
+      const spent = before.remaining - seen.remaining;
+      return seen.resetAt - before.resetAt > MINUTE || spent >= (seen.limit * FLOORS.launch) / 2;
+    })
+  );
+}
+
+/** With no time given, GitHub wants a minute's pause, and a longer one each time that it has to ask again. */
+export function withPause(
+  budget: Budget,
+  askedUntil: Millis | undefined,
+  detail: string,
+  now: Millis,
+): Budget {
+  const { pause } = budget;
+  if (pause && now < pause.until)
+    return { ...budget, pause: { ...pause, until: Math.max(pause.until, askedUntil ?? 0) } };
+  const strikes = pause && now - pause.until < 2 * MINUTE ? pause.strikes + 1 : 1;
+  return {
+    ...budget,
+    pause: { until: askedUntil ?? now + doubling(MINUTE, strikes, 15 * MINUTE), detail, strikes },
+  };
+}

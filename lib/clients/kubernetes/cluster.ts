@@ -1,0 +1,229 @@
+import * as z from "zod/mini";
+import { Cached } from "../../runtime/cached.ts";
+import {
+  eventSchema,
+  type KubernetesEvent,
+  type Node,
+  nodeSchema,
+  objectSchema,
+  type Pod,
+  podSchema,
+} from "../../core/observed/kubernetes-objects.ts";
+import { classifyRefusal } from "../../core/observed/refusal.ts";
+import { iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import { parseJson } from "../../core/util/json.ts";
+import { Obstructed } from "../../runtime/transient-error.ts";
+import { ADMISSION_TIMEOUT, type Call, type KubernetesApi, obstruction } from "./api.ts";
+import { Collection, type ListOptions } from "./collection.ts";
+
+const FIELD_MANAGER = "rollcall";
+/** The answer lists what was deleted. In this form it holds no Secret's data. */
+const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+/** A log comes from the kubelet, which may be slow, and the pod's deletion waits for it. */
+const LOG_TIMEOUT = SECOND;
+const MOST_LOG_BYTES = 256 * 1024;
+/** Nothing depends on Events, and the pool's pass waits for them. */
+const EVENTS_TIMEOUT = 3 * SECOND;
+const eventsSchema = z.object({ items: z.array(eventSchema) });
+const DISCOVERY_LIFE = 5 * MINUTE;
+const anything = z.object({});
+/** The generated methods take their options by position. */
+const _ = undefined;
+
+export type PodCreation = { pod: Pod; refused?: undefined } | { pod?: undefined; refused: string };
+
+export interface DeleteOptions {
+  preconditions: { uid?: string; resourceVersion?: string };
+  gracePeriodSeconds?: number;
+}
+
+/** All that Rollcall does in a cluster. A call that gets no usable answer throws `Obstructed`. */
+export class Cluster {
+  private readonly karpenter: Cached<boolean>;
+
+  constructor(private readonly api: KubernetesApi) {
+    this.karpenter = new Cached(
+      api.clock,
+      () => this.serves("karpenter.sh"),
+      (_found, at) => at + DISCOVERY_LIFE,
+    );
+  }
+
+  /** Whether Karpenter is installed, by itself or as part of Auto Mode. */
+  hasKarpenter(): Promise<boolean> {
+    return this.karpenter.get();
+  }
+
+  /** Refused means that the spec is to blame. A pod of that name is our own earlier attempt. */
+  async createPod(namespace: string, name: string, body: object): Promise<PodCreation> {
+    const { value, refusal } = await this.api.send(
+      {
+        route: (api) => api.createNamespacedPod(namespace, {}, _, _, FIELD_MANAGER, "Strict"),
+        body,
+        timeout: ADMISSION_TIMEOUT,
+      },
+      podSchema,
+    );
+    if (!refusal) return { pod: value };
+    const { verdict, cause, detail } = classifyRefusal(refusal);
+    // Admission runs before the name is checked, so even a refusal may hide an earlier attempt: that very pod
+    // may be what fills the quota.
+    const mayExist = verdict !== "waiting" || cause === "quota-full";
+    const pod = mayExist && (await this.readPod(namespace, name));
+    if (pod) return { pod };
+    if (verdict === "waiting") throw obstruction(refusal);
+    if (verdict === "fault") return { refused: detail };
+    throw new Obstructed("cluster-unavailable", `pod ${name} existed a moment ago and is gone`);
+  }
+
+  readPod(namespace: string, name: string): Promise<Pod | undefined> {
+    return this.unless("NotFound", { route: (api) => api.readNamespacedPod(name, namespace) }, podSchema);
+  }
+
+  readLog(namespace: string, name: string, container: string, lines: number): Promise<string | undefined> {
+    const route: Call["route"] = (api) =>
+      api.readNamespacedPodLog(name, namespace, container, _, _, MOST_LOG_BYTES, _, _, _, _, lines);
+    return this.api.text({ route }, LOG_TIMEOUT);
+  }
+
+  /** A pod has few, since their recorders count repeats in place. */
+  async listEvents(namespace: string, name: string, uid: string): Promise<KubernetesEvent[]> {
+    const selector = `involvedObject.name=${name},involvedObject.uid=${uid}`;
+    const route: Call["route"] = (api) => api.listNamespacedEvent(namespace, _, _, _, selector);
+    const list = parseJson((await this.api.text({ route }, EVENTS_TIMEOUT)) ?? "", eventsSchema);
+    if (!list) throw new Obstructed("cluster-unavailable", "its answer could not be read");
+    return list.items;
+  }
+
+  pods(namespace: string, selector: string): Collection<Pod> {
+    const route =
+      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
+      (api) =>
+        api.listNamespacedPod(
+          namespace,
+          _,
+          bookmarks,
+          token,
+          _,
+          selector,
+          limit,
+          version,
+          _,
+          _,
+          timeoutSeconds,
+          watch,
+        );
+    return new Collection(this.api, route, podSchema);
+  }
+
+  async listPods(namespace: string, selector: string): Promise<Pod[]> {
+    return (await this.pods(namespace, selector).list()).items;
+  }
+
+  /** The pod afterwards, or undefined if it is gone. */
+  patchPod(namespace: string, name: string, metadata: object): Promise<Pod | undefined> {
+    const call: Call = {
+      route: (api) => api.patchNamespacedPod(name, namespace, {}),
+      body: { metadata },
+      contentType: "application/merge-patch+json",
+    };
+    return this.unless("NotFound", call, podSchema);
+  }
+
+  /** Any change to a pod's annotations makes the kubelet try its containers again at once. */
+  async touchPod(namespace: string, name: string, now: Millis): Promise<void> {
+    await this.patchPod(namespace, name, { annotations: { "rollcall/secret-created": iso(now) } });
+  }
+
+  /** False if a precondition failed. */
+  async deletePod(namespace: string, name: string, options: DeleteOptions): Promise<boolean> {
+    const call: Call = { route: (api) => api.deleteNamespacedPod(name, namespace), body: options };
+    const { refusal } = await this.api.send(call, anything);
+    if (refusal && refusal.reason !== "NotFound" && refusal.reason !== "Conflict") throw obstruction(refusal);
+    return refusal?.reason !== "Conflict";
+  }
+
+  /** Deletes all that has this label, at once. A Job takes its pods with it. */
+  async deleteAll(kind: "pods" | "secrets" | "jobs", namespace: string, selector: string): Promise<void> {
+    const route: Call["route"] = async (api, batch) => {
+      const request = await {
+        pods: () => api.deleteCollectionNamespacedPod(namespace),
+        secrets: () => api.deleteCollectionNamespacedSecret(namespace),
+        jobs: () => batch.deleteCollectionNamespacedJob(namespace),
+      }[kind]();
+      // By name, since a selector in the wrong position would select everything.
+      request.setQueryParam("labelSelector", selector);
+      return request;
+    };
+    const body = { gracePeriodSeconds: 0, propagationPolicy: "Background" };
+    await this.unless("NotFound", { route, body, accept: METADATA_ONLY }, anything);
+  }
+
+  /** False if it exists already. */
+  async createSecret(namespace: string, body: object, secret: string): Promise<boolean> {
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, _, FIELD_MANAGER);
+    return (await this.unless("AlreadyExists", { route, body, secret }, anything)) !== undefined;
+  }
+
+  /** Asks by a dry run of its creation, so that Rollcall needs no right to read Secrets. */
+  async hasSecret(namespace: string, body: object): Promise<boolean> {
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, "All", FIELD_MANAGER);
+    return (await this.unless("AlreadyExists", { route, body }, anything)) === undefined;
+  }
+
+  /** The uid of the ConfigMap, which is created if it is missing. */
+  async ensureAnchor(namespace: string, name: string, body: object): Promise<string> {
+    const read: Call = { route: (api) => api.readNamespacedConfigMap(name, namespace) };
+    const create: Call = {
+      route: (api) => api.createNamespacedConfigMap(namespace, {}, _, _, FIELD_MANAGER),
+      body,
+    };
+    const anchor =
+      (await this.unless("NotFound", read, objectSchema)) ??
+      (await this.unless("AlreadyExists", create, objectSchema));
+    if (!anchor)
+      throw new Obstructed("cluster-unavailable", `ConfigMap ${name} appeared while it was being created`);
+    return anchor.metadata.uid;
+  }
+
+  /** Any pod that it still owns is left running. */
+  async deleteAnchor(namespace: string, name: string): Promise<void> {
+    const route: Call["route"] = (api) => api.deleteNamespacedConfigMap(name, namespace);
+    await this.unless("NotFound", { route, body: { propagationPolicy: "Orphan" } }, anything);
+  }
+
+  readNode(name: string): Promise<Node | undefined> {
+    return this.unless("NotFound", { route: (api) => api.readNode(name) }, nodeSchema);
+  }
+
+  nodes(): Collection<Node> {
+    const route =
+      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
+      (api) =>
+        api.listNode(_, bookmarks, token, _, _, limit, version, _, _, timeoutSeconds, watch);
+    return new Collection(this.api, route, nodeSchema);
+  }
+
+  async listNodes(): Promise<Node[]> {
+    return (await this.nodes().list()).items;
+  }
+
+  /** Every signed-in user may ask, unless the cluster's default roles were changed. That must stop no launch. */
+  private async serves(group: string): Promise<boolean> {
+    const route: Call["route"] = async (api) => {
+      const request = await api.getAPIResources();
+      request.setUrl(request.getUrl().replace(/\/api\/v1$/, `/apis/${group}`));
+      return request;
+    };
+    const { refusal } = await this.api.send({ route }, anything);
+    if (refusal && refusal.status !== 404 && refusal.status !== 403) throw obstruction(refusal);
+    return !refusal;
+  }
+
+  /** Undefined on the one refusal that is expected. The reason is checked, since a proxy's 404 proves nothing. */
+  private async unless<T>(reason: string, call: Call, schema: z.ZodMiniType<T>): Promise<T | undefined> {
+    const { value, refusal } = await this.api.send(call, schema);
+    if (refusal && refusal.reason !== reason) throw obstruction(refusal);
+    return value;
+  }
+}

@@ -1,0 +1,103 @@
+import { resolvePools } from "../../config/resolve.ts";
+import { CA_BUNDLE_KEY } from "../../config/resolve-pod.ts";
+import type { Config } from "../../config/schema.ts";
+import { caConfigMapName, MANIFESTS_LABEL } from "../../core/model/names.ts";
+import { makesJobPods } from "../../core/model/pod-options.ts";
+import type { Pool } from "../../core/model/pool.ts";
+import { isOursToCreate } from "./accounts.ts";
+import { budgetFor } from "./disruption-budget.ts";
+import { accountsOf, BUDGET_RULE, CLUSTER_RULES, hooksRules, namespaceRules } from "./rights.ts";
+
+const RBAC = "rbac.authorization.k8s.io";
+
+/** These may be ARC's or another deployment's too, so they do not get the label by which the rest are deleted. */
+const MAY_BE_SHARED = ["Namespace", "ServiceAccount"];
+
+interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: object;
+  rules?: object[];
+  roleRef?: object;
+  subjects?: object[];
+  data?: object;
+}
+
+/** The group that a deployment's EKS access entries put its functions in. */
+export function kubernetesGroup(name: string): string {
+  return `rollcall:${name}`;
+}
+
+/** The clusters that have pools, as the configuration names them. */
+export function clustersInUse(config: Config): string[] {
+  return [...new Set(Object.values(config.pools).map(({ cluster }) => cluster))];
+}
+
+/** What a deployment needs in one cluster, in the order in which to apply it. */
+export function manifests(config: Config, cluster = clustersInUse(config)[0]): object[] {
+  const pools = resolvePools(config).filter(({ home }) => home.cluster === cluster);
+  const namespaces = new Set(pools.map(({ home }) => home.namespace));
+  const objects = [
+    ...[...namespaces].flatMap((namespace) =>
+      namespaceObjects(
+        config,
+        namespace,
+        pools.filter(({ home }) => home.namespace === namespace),
+      ),
+    ),
+    ...grantToRollcall(config, CLUSTER_RULES),
+  ];
+  const labels = { [MANIFESTS_LABEL]: config.name };
+  return objects.map((each) =>
+    MAY_BE_SHARED.includes(each.kind) ? each : { ...each, metadata: { ...each.metadata, labels } },
+  );
+}
+
+function namespaceObjects(config: Config, namespace: string, pools: Pool[]): Manifest[] {
+  const accounts = pools.flatMap((pool) =>
+    accountsOf(pool).filter((account) => isOursToCreate(account, pool.podOptions ?? {})),
+  );
+  const budget = budgetFor(pools);
+  return [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+    ...grantToRollcall(config, [...namespaceRules(pools), ...(budget ? [BUDGET_RULE] : [])], namespace),
+    ...(budget ? [budget] : []),
+    ...caConfigMap(config, namespace, pools),
+    ...[...new Set(accounts)].map((name) => ({
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      metadata: { name, namespace },
+    })),
+    ...pools.flatMap((pool) => grantToHooks(config, pool)),
+  ];
+}
+
+function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, pools: Pool[]): Manifest[] {
+  const name = caBundle && caConfigMapName(deployment, caBundle);
+  if (!name || !pools.some(({ podOptions }) => podOptions?.ca?.configMap === name)) return [];
+  const data = { [CA_BUNDLE_KEY]: caBundle };
+  return [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace }, data }];
+}
+
+function grantToHooks(config: Config, pool: Pool): Manifest[] {
+  if (!makesJobPods(pool.podOptions)) return [];
+  const { namespace } = pool.home;
+  const rules = [...hooksRules(pool), ...(config.pools[pool.name]?.additionalRoleRules ?? [])];
+  const subjects = accountsOf(pool).map((name) => ({ kind: "ServiceAccount", name, namespace }));
+  return grant(`${kubernetesGroup(config.name)}:${pool.name}`, subjects, rules, namespace);
+}
+
+/** Named after the group, so that two deployments can share a namespace. */
+function grantToRollcall(config: Config, rules: object[], namespace?: string): Manifest[] {
+  const name = kubernetesGroup(config.name);
+  return grant(name, [{ apiGroup: RBAC, kind: "Group", name }], rules, namespace);
+}
+
+function grant(name: string, subjects: object[], rules: object[], namespace: string | undefined): Manifest[] {
+  const apiVersion = `${RBAC}/v1`;
+  const [kind, metadata] = namespace ? ["Role", { name, namespace }] : ["ClusterRole", { name }];
+  return [
+    { apiVersion, kind, metadata, rules },
+    { apiVersion, kind: `${kind}Binding`, metadata, roleRef: { apiGroup: RBAC, kind, name }, subjects },
+  ];
+}

@@ -1,0 +1,12 @@
+import { Connections } from "../../sources/connections.ts";
+import { Ledger } from "../../ledger/ledger.ts";
+import { type ListenerRuntime, listen } from "./listen.ts";
+import { chain, type Handler } from "../middleware.ts";
+
+export function createListenerHandler(runtime: ListenerRuntime): Handler<unknown, void> {
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
+  const connections = new Connections(runtime, ledger);
+  return chain(runtime.log, (_schedule, context) =>
+    listen(runtime, ledger, connections, context.getRemainingTimeInMillis()),
+  );
+}

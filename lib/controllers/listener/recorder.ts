@@ -1,0 +1,96 @@
+import pLimit from "p-limit";
+import type { Connections } from "../../sources/connections.ts";
+import { lacksShield } from "../../core/observed/job-pods.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import { same } from "../../core/util/same.ts";
+import { observe, type Sighting } from "../../ledger/facts/observe.ts";
+import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+
+export interface Testimony {
+  pool: string;
+  runner: string;
+  sightings: Sighting[];
+  /** The watch says that the pod is gone, as it also does of one that only lost its labels. */
+  missing?: boolean;
+}
+
+/** What the planner must hear of at once. Anything else can wait for the audit's wake. */
+function urgencies(runner: Runner): unknown[] {
+  const { pod, podGoneAt, node, jobPods } = runner;
+  const signs = [node?.silentSince, node?.leavingSince, node?.hintedSince, node?.goneAt];
+  const drainSigns = [node?.notReady, node?.cordoned];
+  const ofJobPods = (jobPods?.known ?? [])
+    .filter((each) => lacksShield(each, runner) || each.pod.disruption)
+    .map((each) => [each.name, each.pod.disruption?.cause]);
+  return [
+    pod?.over === true,
+    pod?.disruption?.cause,
+    pod?.sidecarStop?.cause,
+    pod?.trouble?.cause === "runtime-failed",
+    podGoneAt,
+    ...signs,
+    ...drainSigns,
+    ofJobPods,
+  ];
+}
+
+/** Records what the listener sees, each runner's news in order, and wakes the pools. */
+export class Witness {
+  private readonly limit = pLimit(LEDGER_WIDTH);
+  private readonly pending = new Map<string, Promise<void>>();
+  private readonly wakesWaiting = new Set<string>();
+
+  constructor(
+    private readonly runtime: Pick<Runtime, "clock" | "queue" | "log">,
+    private readonly ledger: Ledger,
+    private readonly connections: Connections,
+  ) {}
+
+  tell(testimony: Testimony): void {
+    this.enqueue(`runner#${testimony.runner}`, () => this.limit(() => this.record(testimony)));
+  }
+
+  async finish(): Promise<void> {
+    while (this.pending.size > 0) await Promise.all(this.pending.values());
+  }
+
+  private enqueue(key: string, work: () => Promise<void>): void {
+    const done: Promise<void> = (this.pending.get(key) ?? Promise.resolve())
+      .then(work)
+      .catch((error: unknown) =>
+        this.runtime.log.warn(`The listener leaves a change to the audit: ${messageOf(error)}`),
+      )
+      .finally(() => {
+        if (this.pending.get(key) === done) this.pending.delete(key);
+      });
+    this.pending.set(key, done);
+  }
+
+  private async record({ pool, runner: name, sightings, missing }: Testimony): Promise<void> {
+    const before = await this.ledger.read(slots.runner(pool, name));
+    if (!before) return;
+    let after = await observe(this.ledger, pool, before, sightings, () => this.wake(pool));
+    try {
+      if (after && missing && after.podDeletedAt === undefined) {
+        const at = this.runtime.clock.now();
+        const pod = await this.connections.cluster(after.home).readPod(after.home.namespace, name);
+        after = await observe(this.ledger, pool, after, [{ of: "pod", pod, at }]);
+      }
+    } finally {
+      if (after && !same(urgencies(before), urgencies(after))) this.wake(pool);
+    }
+  }
+
+  /** All that happens while one wake is being sent shares the next. */
+  private wake(pool: string): void {
+    if (this.wakesWaiting.has(pool)) return;
+    this.wakesWaiting.add(pool);
+    this.enqueue(`wake#${pool}`, () => {
+      this.wakesWaiting.delete(pool);
+      return this.runtime.queue.send({ pool });
+    });
+  }
+}

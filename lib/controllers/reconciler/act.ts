@@ -1,0 +1,143 @@
+import pLimit from "p-limit";
+import { type Action, laneOf } from "../../core/model/actions.ts";
+import { homeOf } from "../../core/failures/circuits.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import { shuffled } from "../../core/util/shuffled.ts";
+import type { Fault } from "../../core/model/snapshot.ts";
+import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import { settleAll } from "../../runtime/settle.ts";
+import { dropScaleSet } from "../../sources/scale-set/drop.ts";
+import { checkVersion, readPod, readRegistration } from "./reads.ts";
+import { readJobPods, sweepJobPods } from "./job-pods.ts";
+import { amendJob, checkJob, forgetJob, watchRepository } from "./jobs.ts";
+import { launch, register, retryLaunch } from "./launch.ts";
+import { offerJobs } from "./offers.ts";
+import type { Pass, Row } from "./pass.ts";
+import { closePool, deletePod, deregister, forgetHome, forgetRunner, withdraw } from "./removal.ts";
+import { reportEnding } from "./report.ts";
+import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
+import { shield } from "./shield.ts";
+
+type Step = () => Promise<unknown>;
+
+/** Carries out one plan. */
+export async function act(pass: Pass, actions: readonly Action[]): Promise<void> {
+  pass.launching = {};
+  const ledgerLimit = pLimit(LEDGER_WIDTH);
+  // A lane that failed reopens for one call. By lot, or one call that always fails would starve the rest.
+  const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => !lane.endsWith("registration"));
+  const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
+  // Each step is bound to its row now, so that it sees the version that was planned on.
+  const steps = ordered.map((action) => ({
+    action,
+    step: stepFor(pass, action),
+    home: homeOf(action, pass.partition.runners),
+  }));
+  await settleAll(
+    steps.map(({ action, step, home }) => {
+      const lane = laneOf(action);
+      if (!step) return undefined;
+      // A launch passes through several lanes, and enters each itself.
+      if (lane === "pod-creation" || action.kind === "register") return step();
+      return lane ? pass.lanes.run(lane, step, home) : ledgerLimit(step);
+    }),
+  );
+  if (actions.some(({ kind }) => kind === "launch" || kind === "create-pod"))
+    await pass.launches.whileQuick();
+}
+
+function stepFor(pass: Pass, action: Action): Step | undefined {
+  const { pool, partition, services, owner } = pass;
+  const row =
+    "runner" in action && action.runner !== undefined ? partition.runners.get(action.runner) : undefined;
+  const job = "job" in action && typeof action.job === "number" ? partition.jobs.get(action.job) : undefined;
+  switch (action.kind) {
+    case "launch":
+      return pool && (async () => pass.launches.begin((progress) => launch(pass, pool, action, progress)));
+    case "create-pod":
+      return (
+        pool &&
+        row &&
+        (async () => pass.launches.begin((progress) => retryLaunch(pass, pool, row, action, progress)))
+      );
+    case "register":
+      return pool && row && (() => register(pass, pool, row, "later", action.spare));
+    case "shield":
+      return row && (() => shield(pass, row, action.shield));
+    case "note-loss":
+      return row && (() => noteLoss(pass, row));
+    case "review-run": {
+      const policy = pool?.rerun;
+      return pool && policy && (() => new RunReview(pass, pool, action.job).carryOut(policy));
+    }
+    case "forget-loss":
+      return () => forgetLoss(pass, action.job);
+    case "read-pod":
+      return row && (() => readPod(pass, row, action.withEvents));
+    case "read-job-pods":
+      return row && (() => readJobPods(pass, row));
+    case "sweep-job-pods":
+      return row && (() => sweepJobPods(pass, row));
+    case "read-registration":
+      return row && (() => readRegistration(pass, row));
+    case "check-version":
+      return row && (() => checkVersion(pass, row, action.version));
+    case "amend-runner":
+      return row && (() => amendRunner(pass, row, action.changes));
+    case "deregister":
+      return row && (() => deregister(pass, row, "upkeep"));
+    case "withdraw":
+      return row && (() => withdraw(pass, row));
+    case "delete-pod":
+      return row && (() => deletePod(pass, row, action.how));
+    case "forget-runner":
+      return row && (() => forgetRunner(pass, row));
+    case "record-fault":
+      return pool && (() => recordFault(pass, action.fault, pool.failureWindow));
+    case "forget-fault":
+      return async () => {
+        await services.ledger.remove(slots.fault(owner.pool, action.runner));
+        partition.faults.delete(action.runner);
+      };
+    case "check-job":
+      return () => checkJob(pass, action.job, row, "upkeep");
+    case "recheck-job":
+      return () => checkJob(pass, action.job, row, "routine");
+    case "amend-job":
+      return job && (() => amendJob(pass, job, action.changes));
+    case "forget-job":
+      return job && (() => forgetJob(pass, job));
+    case "watch-repository":
+      return job && (() => watchRepository(pass, job));
+    case "offer-jobs": {
+      const rows = action.jobs.flatMap((id) => partition.jobs.get(id) ?? []);
+      return () => offerJobs(pass, rows);
+    }
+    case "forget-notices":
+      return async () => {
+        await services.ledger.remove(
+          slots.notices(owner.pool, action.instance),
+          partition.instances.get(action.instance),
+        );
+        partition.instances.delete(action.instance);
+      };
+    case "drop-scale-set":
+      return () => dropScaleSet(pass, action.scope);
+    case "forget-home":
+      return () => forgetHome(pass, action.home, action.lost);
+    case "close-pool":
+      return () => closePool(pass);
+  }
+}
+
+async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Promise<void> {
+  const amended = await pass.decide(row, changes);
+  if (amended?.ending && amended.ending.kind !== row.ending?.kind)
+    reportEnding(pass, amended, amended.ending);
+}
+
+async function recordFault(pass: Pass, fault: Fault, window: number): Promise<void> {
+  const slot = { ...slots.fault(pass.owner.pool, fault.runner), expiresAt: () => fault.at + window };
+  pass.partition.faults.set(fault.runner, await pass.services.ledger.overwrite(slot, fault));
+}

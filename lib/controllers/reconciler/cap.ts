@@ -1,0 +1,77 @@
+import {
+  type Allowance,
+  type Cap,
+  type Claim,
+  claimFor,
+  type Need,
+  poolsToWake,
+  roomFor,
+} from "../../core/scaling/cap.ts";
+import type { Demand } from "../../core/scaling/demand.ts";
+import type { Plan } from "../../core/plan.ts";
+import { hadJob } from "../../core/model/runner.ts";
+import { same } from "../../core/util/same.ts";
+import { loadClaims } from "../../ledger/claims.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import { settleAll } from "../../runtime/settle.ts";
+import type { Pass } from "./pass.ts";
+
+/** Each pool that is woken, and changes its claim, wakes more. */
+const MOST_WOKEN = 4;
+
+/** Plans as if there were no cap across pools, claims what that needs, and plans again if it is allowed less. */
+export async function planWithinCap(
+  pass: Pass,
+  { queued, unnamed = 0 }: Demand,
+  planWith: (allowance?: Allowance) => Plan,
+): Promise<Plan> {
+  const free = planWith();
+  const most = pass.services.runtime.deployment.maxRunners;
+  if (most === undefined) return free;
+
+  const { counts, actions } = free;
+  // A pool that has left the configuration keeps its spares for a while, and they keep their places.
+  const remaining = counts
+    ? []
+    : [...pass.partition.runners.values()].filter((runner) => !runner.ending && !runner.retirement);
+  const has = counts ? counts.supply - counts.unreachable : remaining.length;
+  // A pool that is paused or obstructed launches little, and so keeps little from the others.
+  const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
+  const busy = counts ? counts.busy + unnamed : remaining.filter(hadJob).length;
+  const underWay = Math.min(queued, counts?.underWay ?? 0);
+  const jobs = Math.min(wants, busy + queued);
+  // One pod stays, to find out when they can start again.
+  const runnable = counts?.stuck ? Math.min(jobs, busy + underWay + 1) : jobs;
+  const need = { pool: pass.owner.pool, runnable, jobs, floor: pass.pool?.minRunners ?? 0, wants };
+  const allowance = await claim(pass, most, need, has + (counts?.leaving ?? 0));
+  // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
+  return allowance.runners >= wants
+    ? free
+    : planWith({ ...allowance, runners: Math.max(allowance.runners, Math.min(has, busy + underWay)) });
+}
+
+/** Each pool writes its claim and then reads them all. Of two that claim one place, at least one sees the other and gives way. */
+async function claim(pass: Pass, most: number, need: Need, has: number): Promise<Allowance> {
+  const { ledger, runtime } = pass.services;
+  const pools = runtime.deployment.pools.map(({ name }) => name);
+  const store = async (claim: Claim): Promise<Cap> => {
+    const stored = pass.claims?.find(({ pool }) => pool === need.pool);
+    await ledger.update(slots.claim(need.pool), () => claim, stored ?? "absent");
+    pass.claims = await loadClaims(ledger);
+    return { most, pools, claims: pass.claims };
+  };
+
+  pass.claims ??= await loadClaims(ledger);
+  const known = pass.claims.find(({ pool }) => pool === need.pool);
+  const { claim, allowance } = claimFor({ most, pools, claims: pass.claims }, need, has, pass.now());
+  if (known && same({ ...claim, rev: known.rev }, known)) return allowance;
+
+  let cap = await store(claim);
+  const runners = Math.min(allowance.runners, roomFor(need.pool, cap));
+  const gaveWay = Math.max(has, runners) < claim.taken;
+  if (gaveWay) cap = await store({ ...claim, taken: Math.max(has, runners), servedAt: known?.servedAt ?? 0 });
+
+  const toWake = poolsToWake(cap).filter((pool) => gaveWay || pool !== need.pool);
+  await settleAll(toWake.slice(0, MOST_WOKEN).map((pool) => runtime.queue.send({ pool })));
+  return { ...allowance, runners };
+}

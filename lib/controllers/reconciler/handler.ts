@@ -1,0 +1,68 @@
+import type { SQSBatchResponse } from "aws-lambda";
+import * as z from "zod/mini";
+import { withCircuitBreaker, withDeadline } from "../../runtime/bounds.ts";
+import { Connections } from "../../sources/connections.ts";
+import { POOL_NAME } from "../../core/model/names.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
+import { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { parseJson } from "../../core/util/json.ts";
+import { Ledger } from "../../ledger/ledger.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import type { Services } from "./pass.ts";
+import { reconcile } from "./reconcile.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { chain, type Handler } from "../middleware.ts";
+
+/** A step that has begun can take several calls, and the lease is released after it. */
+const TIME_TO_FINISH = 40 * SECOND;
+const TIME_TO_STORE = 10 * SECOND;
+
+const wakeSchema = z.object({ pool: z.string().check(z.regex(POOL_NAME)) });
+
+export interface Wakes {
+  Records: { messageId: string; body: string }[];
+}
+
+export function createReconcilerHandler(runtime: Runtime): Handler<Wakes, SQSBatchResponse> {
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
+  const jobs = new JobRecorder(ledger, runtime.deployment);
+  let timeLeft = (): Millis => Infinity;
+  const transport = withDeadline(
+    withCircuitBreaker(runtime.transport, runtime),
+    () => timeLeft() - TIME_TO_STORE,
+  );
+  const services: Services = {
+    runtime,
+    ledger,
+    jobs,
+    connections: new Connections({ ...runtime, transport }, ledger),
+  };
+
+  return chain(runtime.log, async ({ Records }, context) => {
+    timeLeft = () => context.getRemainingTimeInMillis();
+    const hasTime = (): boolean => timeLeft() > TIME_TO_FINISH;
+    const wakes = Records.map(({ messageId, body }) => ({
+      messageId,
+      pool: parseJson(body, wakeSchema)?.pool,
+    }));
+    const failed = new Set<string | undefined>();
+
+    // Pools run side by side, so one that is slow or broken does not hold up the others.
+    await Promise.all(
+      [...new Set(wakes.map(({ pool }) => pool))].map(async (pool) => {
+        try {
+          if (pool === undefined) throw new Error("a message on the queue is not a wake");
+          await reconcile(services, pool, hasTime);
+        } catch (error) {
+          runtime.log.error(`A pass failed and will be made again: ${messageOf(error)}`, { pool, error });
+          failed.add(pool);
+        }
+      }),
+    );
+    return {
+      batchItemFailures: wakes
+        .filter(({ pool }) => failed.has(pool))
+        .map(({ messageId }) => ({ itemIdentifier: messageId })),
+    };
+  });
+}

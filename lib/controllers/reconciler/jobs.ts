@@ -1,0 +1,74 @@
+import type { Priority } from "../../clients/github/budget/budget.ts";
+import { type AnyJobRef, hasRestId, type Job, mergeJob } from "../../core/model/job.ts";
+import { withJob, withoutJob } from "../../core/observed/observation.ts";
+import { WATCH_LIFE } from "../../sources/webhook/parked.ts";
+import type { Stored } from "../../ledger/ledger.ts";
+import { keepRow } from "../../ledger/partition.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import type { Pass, Row } from "./pass.ts";
+
+/** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
+export async function checkJob(
+  pass: Pass,
+  ref: AnyJobRef,
+  claimant: Row | undefined,
+  priority: Priority,
+): Promise<void> {
+  const { ledger, runtime, jobs } = pass.services;
+  const home = claimant?.home ?? pass.pool?.home;
+  if (!home) return;
+  const provenance = { via: "read", at: pass.now() } as const;
+  const job = await pass.source(home, (source) => source.readJob(ref, claimant?.name, priority));
+
+  if (claimant) {
+    await pass.note(claimant, (runner) =>
+      job?.runner === runner.name
+        ? withJob(runner, job, provenance)
+        : withoutJob(runner, ref.id, provenance.at),
+    );
+  }
+  if (job && job.runner !== claimant?.name) {
+    const pools = await jobs.recordJob(job, provenance);
+    await Promise.all(pools.map((pool) => runtime.queue.send({ pool })));
+  }
+
+  const row = hasRestId(ref) && pass.partition.jobs.get(ref.id);
+  if (!row) return;
+  const slot = slots.job(pass.owner.pool, row.id);
+  if (job)
+    keepRow(
+      pass.partition.jobs,
+      row.id,
+      await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row),
+    );
+  // Forgotten rather than closed, so that it can be found again if GitHub's answer was wrong.
+  else await forgetJob(pass, row);
+}
+
+export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Job>): Promise<void> {
+  const slot = slots.job(pass.owner.pool, row.id);
+  keepRow(
+    pass.partition.jobs,
+    row.id,
+    await pass.services.ledger.update(slot, (known) => known && { ...known, ...changes }, row),
+  );
+}
+
+/** What holds a job back may run in another pool, or on a hosted runner. */
+export async function watchRepository(pass: Pass, row: Stored<Job>): Promise<void> {
+  const watchedAt = pass.now();
+  await pass.services.ledger.update(slots.watchers(row.repository), (known) => ({
+    until: { ...known?.until, [pass.owner.pool]: watchedAt + WATCH_LIFE },
+  }));
+  await amendJob(pass, row, { watchedAt });
+}
+
+export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {
+  const { ledger } = pass.services;
+  const slot = slots.job(pass.owner.pool, row.id);
+  keepRow(
+    pass.partition.jobs,
+    row.id,
+    (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot),
+  );
+}

@@ -1,0 +1,237 @@
+import type { Action, Placement } from "../../core/model/actions.ts";
+import { type Avoidance, openTo } from "../../core/scaling/avoidance.ts";
+import type { Priority } from "../../clients/github/budget/budget.ts";
+import { templateOf } from "../../core/scaling/fallback.ts";
+import { noJobPods } from "../../core/observed/job-pods.ts";
+import { runnerName, templateHash } from "../../core/model/names.ts";
+import { withPodRead, withRegistration } from "../../core/observed/observation.ts";
+import { podFacts } from "../../core/observed/pod-facts.ts";
+import type { Pool } from "../../core/model/pool.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import { same } from "../../core/util/same.ts";
+import { SECOND } from "../../core/util/time.ts";
+import { ADMISSION_TIMEOUT } from "../../clients/kubernetes/api.ts";
+import { byName, byOffering, type Exclusion } from "../../clients/kubernetes/avoidance.ts";
+import { anchorName, anchorObject, podObject, secretObject } from "../../clients/kubernetes/objects.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import { Obstructed } from "../../runtime/transient-error.ts";
+import type { Registration, Source } from "../../sources/source.ts";
+import type { LaunchProgress } from "./launches.ts";
+import type { Pass, Row } from "./pass.ts";
+
+/** Later than this, the kubelet may have tried the container already, and would wait 12 s to try again. */
+const SECRET_ON_TIME = SECOND;
+/** With time to get the cluster's token first. */
+const LONGEST_CREATION = ADMISSION_TIMEOUT + 5 * SECOND;
+
+/** Whether it directly follows the pod's creation. */
+type Attempt = "first" | "later";
+
+/** Row, pod, registration, Secret. Whatever is left undone, a later plan takes up from the row's stage. */
+export function launch(
+  pass: Pass,
+  pool: Pool,
+  action: Extract<Action, { kind: "launch" }>,
+  progress: LaunchProgress,
+): Promise<void> {
+  const { runtime, ledger } = pass.services;
+  return start(pass, pool, action, progress, async () => {
+    const name = runnerName(pass.owner.deploymentId, pool.name, runtime.random);
+    const runner: Runner = {
+      name,
+      home: pool.home,
+      launchedAt: action.at,
+      template: currentTemplate(pass, pool),
+      launch: { stage: "planned" },
+      fallback: action.fallback,
+      jobPods: noJobPods(pool.podOptions?.containerMode),
+      ignoresHintsUntil: action.ignoresHintsUntil,
+    };
+    const row = await ledger.update(slots.runner(pool.name, name), (known) => known ?? runner, "absent");
+    return pass.keep(name, row);
+  });
+}
+
+/** Tries again for a row whose pod was refused for the time being, or whose creation got no answer. */
+export async function retryLaunch(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  placement: Placement,
+  progress: LaunchProgress,
+): Promise<void> {
+  progress.runner = row.name;
+  if (row.template === currentTemplate(pass, pool))
+    await start(pass, pool, placement, progress, async () => row);
+  else await retireOutdated(pass, row);
+}
+
+async function retireOutdated(pass: Pass, row: Row): Promise<void> {
+  await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
+}
+
+/** Once a plan, since a burst launches hundreds from a template that can be large. */
+function currentTemplate({ launching }: Pass, pool: Pool): string {
+  launching.template ??= templateHash(pool);
+  return launching.template;
+}
+
+async function start(
+  pass: Pass,
+  pool: Pool,
+  placement: Placement,
+  progress: LaunchProgress,
+  intend: () => Promise<Row | undefined>,
+): Promise<void> {
+  const created = await pass.lanes.run("pod-creation", async () => {
+    // The rest of the burst has the same spec, so it waits for the failure limit's pace.
+    if (pass.launching.refused || !pass.launches.mayBegin) return undefined;
+    pass.launching.anchorUid ??= anchorUid(pass, pool);
+    const uid = await pass.launching.anchorUid;
+    const row = await intend();
+    if (!row) return undefined;
+    progress.runner = row.name;
+    progress.creatingSince = pass.now();
+    return createPod(pass, pool, row, uid, placement);
+  });
+  progress.creatingSince = undefined;
+  if (created?.launch.stage === "created" && !created.retirement && !created.job)
+    await register(pass, pool, created, "first", placement.spare);
+}
+
+/** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */
+function anchorUid(pass: Pass, { home }: Pool): Promise<string> {
+  const { owner } = pass;
+  return pass.cluster(home, (cluster) =>
+    cluster.ensureAnchor(home.namespace, anchorName(owner), anchorObject(owner)),
+  );
+}
+
+async function createPod(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  uid: string,
+  placement: Placement,
+): Promise<Row | undefined> {
+  const avoid = openTo(templateOf(pool, row), placement.avoid);
+  const avoidsByName = avoid.some((node) => node.byName) || undefined;
+  const exclusion = avoidsByName ? byName(avoid) : await exclusionFor(pass, row, avoid);
+  const body = podObject(pass.owner, pool, row, uid, { ...placement, exclusion });
+  const { pod, refused } = await pass.cluster(
+    row.home,
+    (cluster) => cluster.createPod(row.home.namespace, row.name, body),
+    LONGEST_CREATION,
+  );
+  const at = pass.now();
+  if (!pod) {
+    pass.launching.refused = true;
+    const givenUp = { kind: "fault", cause: "spec-refused", detail: refused, at } as const;
+    return pass.note(row, (runner) =>
+      runner.launch.stage === "planned" ? { ...runner, givenUp, podGoneAt: at } : runner,
+    );
+  }
+  pass.services.runtime.log.info("Created a runner's pod", {
+    pool: pool.name,
+    runner: row.name,
+    fallback: row.fallback,
+  });
+  const avoids = exclusion.length > 0 || undefined;
+  return pass.note(row, (runner) =>
+    runner.launch.stage === "planned"
+      ? withPodRead(
+          { ...runner, avoids, avoidsByName, podGoneAt: undefined, launch: { stage: "created", podAt: at } },
+          podFacts(pod, at),
+          at,
+        )
+      : runner,
+  );
+}
+
+async function exclusionFor(pass: Pass, { home }: Row, avoid: Avoidance): Promise<Exclusion> {
+  if (avoid.length === 0) return [];
+  return (await pass.cluster(home, (cluster) => cluster.hasKarpenter())) ? byOffering(avoid) : byName(avoid);
+}
+
+/** Spares have a lane of their own, so that one that is told to wait holds up no job's runner. */
+export async function register(
+  pass: Pass,
+  pool: Pool,
+  row: Row,
+  attempt: Attempt,
+  spare = false,
+): Promise<void> {
+  const { launch, pod, home, name } = row;
+  if (launch.stage !== "created" || !pod) return;
+  // Only the present source is kept ready, and a cluster that the pool has left must not close the lane.
+  if (!same(home, pool.home)) return retireOutdated(pass, row);
+  const delivered = await pass.lanes.run(spare ? "spare-registration" : "registration", async () => {
+    const { registration, resumed } = await deliverConfig(
+      pass,
+      pool,
+      row,
+      pod.uid,
+      attempt,
+      spare ? "upkeep" : "launch",
+    );
+    const secretAt = pass.now();
+    // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
+    const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
+    return pass.note(latest ?? row, (runner) =>
+      runner.launch.stage === "created"
+        ? withRegistration(
+            { ...runner, launch: { ...launch, stage: "launched", secretAt, resumed } },
+            registration ?? { state: "gone" },
+            secretAt,
+          )
+        : runner,
+    );
+  });
+  if (delivered?.launch.stage === "launched" && delivered.launch.secretAt - launch.podAt > SECRET_ON_TIME) {
+    await pass.lanes.run("cluster", () =>
+      pass.cluster(home, (cluster) => cluster.touchPod(home.namespace, name, pass.now())),
+    );
+  }
+}
+
+/** Returns the registration whose config is in the pod's Secret, unless GitHub no longer has it, and whether an earlier attempt delivered it. */
+async function deliverConfig(
+  pass: Pass,
+  pool: Pool,
+  { name, home }: Row,
+  uid: string,
+  attempt: Attempt,
+  priority: Priority,
+): Promise<{ registration?: Registration; resumed?: boolean }> {
+  const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
+  const set = pass.partition.scaleSets.get(home.scope);
+  const issue = (): ReturnType<Source["register"]> =>
+    pass.source(home, (source) => source.register(pool, name, set, priority));
+  const isDelivered = (): Promise<boolean> =>
+    pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
+  const find = (): Promise<Registration | undefined> =>
+    pass.source(home, (source) => source.find(name, undefined, priority));
+  // The pod may have run its job since. A second registration could then be mistaken for the one in its Secret.
+  if (attempt === "later" && (await isDelivered())) return { registration: await find(), resumed: true };
+  let issued = await issue();
+
+  if (!issued) {
+    // An earlier attempt registered this name. No call gives its config again, so it is of use only if delivered.
+    const delivered = await isDelivered();
+    const earlier = await find();
+    if (delivered) return { registration: earlier, resumed: true };
+    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, priority));
+    issued = await issue();
+    if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
+  }
+
+  const { id, jitConfig } = issued;
+  if (
+    await pass.cluster(home, (cluster) => cluster.createSecret(home.namespace, secret(jitConfig), jitConfig))
+  ) {
+    return { registration: { id, name, state: "offline" } };
+  }
+  // The pod has had a config already, and that registration has come and gone. It gets no second one.
+  await pass.source(home, (source) => source.deregister(id, priority));
+  return {};
+}

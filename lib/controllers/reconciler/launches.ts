@@ -1,0 +1,105 @@
+import type { Action } from "../../core/model/actions.ts";
+import type { Plan } from "../../core/plan.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
+import type { Clock } from "../../runtime/runtime.ts";
+
+/** A pod's creation that has taken this long is left to finish beside later passes. */
+const PATIENCE = 2 * SECOND;
+const LOOK_EVERY = SECOND;
+
+/** The launches under way that one pass must leave alone, since its rows may be behind them. */
+export interface LeftRunning {
+  runners: Set<string>;
+  /** None may begin: some have no row yet, so the planner would launch them again, or time is short. */
+  noMore: boolean;
+}
+
+/** One launch, from its place in the queue to its Secret. */
+export interface LaunchProgress {
+  runner?: string;
+  /** Set while the API server has yet to answer. */
+  creatingSince?: Millis;
+}
+
+/** One reconciler's launches. An admission webhook can hold each for 30 s, which the pool's other work cannot wait. */
+export class Launches {
+  private readonly running = new Map<LaunchProgress, Promise<void>>();
+  private failure: { error: unknown } | undefined;
+  private wasSlow = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly inTurn: () => boolean,
+  ) {}
+
+  /** None begins after the pool's turn, so that even a slow one ends well within the reconciler's time. */
+  get mayBegin(): boolean {
+    return this.inTurn();
+  }
+
+  get isIdle(): boolean {
+    return this.running.size === 0;
+  }
+
+  begin(launch: (progress: LaunchProgress) => Promise<unknown>): void {
+    const progress: LaunchProgress = {};
+    const done = launch(progress)
+      .catch((error: unknown) => {
+        this.failure ??= { error };
+      })
+      .then(() => void this.running.delete(progress));
+    this.running.set(progress, done);
+  }
+
+  /** Waits for them all, unless the API server is slow. */
+  async whileQuick(): Promise<void> {
+    while (!this.isIdle && !this.isSlow()) await this.awhile();
+    this.wasSlow ||= !this.isIdle;
+    this.throwIfFailed();
+  }
+
+  /** Waits for them all, but only briefly. */
+  async awhile(): Promise<void> {
+    if (!this.isIdle) await Promise.race([Promise.all(this.running.values()), this.clock.sleep(LOOK_EVERY)]);
+    this.throwIfFailed();
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all(this.running.values());
+    this.throwIfFailed();
+  }
+
+  addTo(left: LeftRunning): void {
+    left.noMore ||= this.wasSlow && !this.mayBegin;
+    for (const { runner } of this.running.keys()) {
+      if (runner === undefined) left.noMore = true;
+      else left.runners.add(runner);
+    }
+  }
+
+  private isSlow(): boolean {
+    const now = this.clock.now();
+    return [...this.running.keys()].some(({ creatingSince = now }) => now - creatingSince >= PATIENCE);
+  }
+
+  private throwIfFailed(): void {
+    if (this.failure) throw this.failure.error;
+  }
+}
+
+/** The plan without the steps that would cross a launch under way. */
+export function beside({ runners, noMore }: LeftRunning, plan: Plan): Plan {
+  if (runners.size === 0 && !noMore) return plan;
+  const crosses = (action: Action): boolean =>
+    (noMore && (action.kind === "launch" || action.kind === "create-pod")) ||
+    ("runner" in action && runners.has(action.runner ?? ""));
+  const hold = {
+    code: "slow-admission",
+    message: "The API server is slow to create pods, as when an admission webhook does not answer.",
+  };
+  return {
+    ...plan,
+    actions: plan.actions.filter((action) => !crosses(action)),
+    holds: [...plan.holds, hold],
+  };
+}

@@ -1,0 +1,35 @@
+import pLimit from "p-limit";
+import { isRecent } from "../../core/status/malformed.ts";
+import type { Millis } from "../../core/util/time.ts";
+import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
+import { loadPartition, type Partition } from "../../ledger/partition.ts";
+import { noteSlot, SET_ASIDE } from "../../ledger/set-aside.ts";
+import { poolPartition, slots } from "../../ledger/item-keys.ts";
+
+/** The rest wait for later passes, so that jobs do not wait for them. */
+const MOST_IN_A_PASS = 100;
+
+/** Reads a pool's partition, and sets its malformed items aside. The audit then rebuilds those that it misses. */
+export async function loadAndMend(ledger: Ledger, pool: string, now: Millis): Promise<Partition> {
+  let partition = await loadPartition(ledger, pool);
+  if (partition.malformed.length + partition.setAside.size === 0) return partition;
+
+  const limit = pLimit(LEDGER_WIDTH);
+  await limit.map(partition.malformed.slice(0, MOST_IN_A_PASS), async (malformed) => {
+    const { stored } = malformed;
+    const scope = /^scale-set#(.+)/.exec(stored.sk)?.[1];
+    if (scope) {
+      await ledger.update(slots.scaleSet(pool, scope), (salvaged) => salvaged);
+      return;
+    }
+    const when = stored.sk.startsWith(SET_ASIDE) ? "any" : await ledger.setAside(malformed);
+    // The lease writes the state anew, with what can be saved of it.
+    if (stored.sk !== "state") await ledger.store.delete({ pk: stored.pk, sk: stored.sk }, when);
+  });
+  if (partition.malformed.length > 0) partition = await loadPartition(ledger, pool);
+
+  const old = [...partition.setAside].filter(([, note]) => !isRecent(note, now)).map(([id]) => id);
+  for (const id of old) partition.setAside.delete(id);
+  await limit.map(old.slice(0, MOST_IN_A_PASS), (id) => ledger.remove(noteSlot(poolPartition(pool), id)));
+  return partition;
+}

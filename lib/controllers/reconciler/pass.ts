@@ -1,0 +1,103 @@
+import type { Connections } from "../../sources/connections.ts";
+import type { Claim } from "../../core/scaling/cap.ts";
+import type { Orders } from "../../core/model/overrides.ts";
+import type { Home, Pool } from "../../core/model/pool.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import type { PoolState } from "../../core/model/snapshot.ts";
+import type { Suspect } from "../../core/failures/suspects.ts";
+import type { Millis } from "../../core/util/time.ts";
+import { observe, type Sighting } from "../../ledger/facts/observe.ts";
+import type { JobRecorder } from "../../ledger/facts/record-job.ts";
+import type { Cluster } from "../../clients/kubernetes/cluster.ts";
+import type { Owner } from "../../clients/kubernetes/objects.ts";
+import type { Ledger, Stored } from "../../ledger/ledger.ts";
+import { keepRow, type Partition } from "../../ledger/partition.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import type { Source } from "../../sources/source.ts";
+import type { Lanes } from "./circuit-breakers.ts";
+import type { Launches } from "./launches.ts";
+import type { Lease } from "./lease.ts";
+
+export interface Services {
+  runtime: Runtime;
+  ledger: Ledger;
+  connections: Connections;
+  jobs: JobRecorder;
+}
+
+export type Row = Stored<Runner>;
+
+/** One reading of a pool's partition, kept up with what is then written through it. */
+export class Pass {
+  /** What goes into the pool's state when the pass ends. */
+  readonly memory: Partial<PoolState> = {};
+  /** Shared by the launches of one plan. */
+  launching: { template?: string; anchorUid?: Promise<string>; refused?: boolean } = {};
+  /** Under a cap across pools, as last read. */
+  claims: Stored<Claim>[] | undefined;
+  closed = false;
+  /** The suspect nodes as they stood after this pass last compared them with other pools'. */
+  exchangedSuspects: Suspect[] | undefined;
+  /** Why a pod's log could not be read, after which no other is tried. */
+  logFailure: string | undefined;
+
+  constructor(
+    readonly services: Services,
+    readonly owner: Owner,
+    /** Undefined when this function's configuration lacks the pool, or it is uninstalled. */
+    readonly pool: Pool | undefined,
+    readonly partition: Partition,
+    readonly lease: Lease,
+    readonly lanes: Lanes,
+    readonly orders: Orders,
+    readonly launches: Launches,
+  ) {}
+
+  get state(): PoolState {
+    return Object.assign({}, this.lease.state, this.memory, {
+      orders: this.orders,
+      obstacles: { ...this.lanes.obstacles },
+    });
+  }
+
+  now(): number {
+    return this.services.runtime.clock.now();
+  }
+
+  /** Every outside call starts here or at `source`, so none can outlast the lease. */
+  async cluster<T>(home: Home, call: (cluster: Cluster) => Promise<T>, length?: Millis): Promise<T> {
+    await this.lease.cover(length);
+    return call(this.services.connections.cluster(home));
+  }
+
+  async source<T>(home: Home, call: (source: Source) => Promise<T>): Promise<T> {
+    await this.lease.cover();
+    return call(this.services.connections.source(home));
+  }
+
+  /** Stores a decision. Undefined if the row has changed since it was made, in which case it is made again. */
+  async decide(seen: Row, changes: Partial<Runner>): Promise<Row | undefined> {
+    const slot = slots.runner(this.owner.pool, seen.name);
+    const written = await this.services.ledger.replace(slot, seen, { ...seen, ...changes });
+    this.keep(seen.name, written ?? (await this.services.ledger.read(slot)));
+    return written;
+  }
+
+  /** Stores what has happened, on top of whatever else was written meanwhile. */
+  async note(seen: Row, change: (runner: Runner) => Runner): Promise<Row | undefined> {
+    const slot = slots.runner(this.owner.pool, seen.name);
+    return this.keep(
+      seen.name,
+      await this.services.ledger.update(slot, (runner) => runner && change(runner), seen),
+    );
+  }
+
+  async observe(seen: Row, ...sightings: Sighting[]): Promise<Row | undefined> {
+    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, sightings));
+  }
+
+  keep(name: string, row: Row | undefined): Row | undefined {
+    return keepRow(this.partition.runners, name, row);
+  }
+}

@@ -1,0 +1,172 @@
+import { NO_DEMAND } from "../../core/scaling/demand.ts";
+import { randomId } from "../../core/model/names.ts";
+import { standingOrders } from "../../core/model/overrides.ts";
+import { surroundingsAt } from "../../core/observed/outages.ts";
+import { withOverflow } from "../../core/scaling/overflow.ts";
+import { type Plan, plan } from "../../core/plan.ts";
+import { withinGroup } from "../../core/scaling/runner-group.ts";
+import { same } from "../../core/util/same.ts";
+import { inForce } from "../../core/scaling/schedule.ts";
+import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import { listPool } from "../../ledger/facts/list-pool.ts";
+import { loadPartition, type Partition } from "../../ledger/partition.ts";
+import { act } from "./act.ts";
+import { planWithinCap } from "./cap.ts";
+import { Lanes } from "./circuit-breakers.ts";
+import { beside, Launches, type LeftRunning } from "./launches.ts";
+import { Lease, LeaseLost } from "./lease.ts";
+import { loadAndMend } from "./mend.ts";
+import { overflowTarget, sendOverflow } from "./overflow.ts";
+import { Pass, type Services } from "./pass.ts";
+import { removeRemains } from "./removal.ts";
+import { reportPlan } from "./report.ts";
+import { learnGroup, refreshGroup } from "./runner-group.ts";
+import { exchangeSuspects } from "./suspects.ts";
+
+/** A pass plans again on what it has written, so a runner's steps follow each other without a new read. */
+const PLANS_PER_PASS = 8;
+/** After this long the snapshot is too old to plan on, and new jobs may be waiting to be read. */
+const LONGEST_PLANNING = 2 * SECOND;
+const SHORTEST_GAP = 500;
+/** Only a few reconcilers run at once, so a pool whose calls are slow goes to the back of the queue after this. */
+const TURN = 15 * SECOND;
+
+/** Brings one pool into line, pass after pass, until it is clean, its turn is over or `mayGoOn` says to stop. */
+export async function reconcile(services: Services, name: string, mayGoOn: () => boolean): Promise<void> {
+  const { runtime, ledger } = services;
+  const { clock, deployment } = runtime;
+  const pool = deployment.pools.find((each) => each.name === name);
+  // A stale wake must not bring a drained pool back, even one that closes just now.
+  const remains = pool ? undefined : await loadPartition(ledger, name);
+  if (remains && hasClosed(remains)) return removeRemains(ledger, name, remains);
+  const lease = await Lease.acquire(ledger, clock, name, randomId(runtime.random), !remains?.state);
+  if (!lease) return;
+
+  let turnEndsAt: Millis | undefined;
+  const inTurn = (): boolean => mayGoOn() && clock.now() < (turnEndsAt ?? Infinity);
+  const launches = new Launches(clock, inTurn);
+  // The lease is held until the launches under way have ended, so the pool's other work goes on beside them.
+  const hasTime = (): boolean => inTurn() || (!launches.isIdle && mayGoOn());
+  const lanes = new Lanes(lease.state.obstacles, clock, hasTime, pool?.home);
+  let pass: Pass | undefined;
+  try {
+    for (;;) {
+      const wait = Math.min((lease.state.nextPassAt ?? 0) - clock.now(), MINUTE / 4);
+      if (wait > 0) await clock.sleep(wait);
+      const startedAt = clock.now();
+      const leftRunning: LeftRunning = { runners: new Set(), noMore: false };
+      launches.addTo(leftRunning);
+      const partition = await loadAndMend(ledger, name, startedAt);
+      turnEndsAt ??= clock.now() + TURN;
+      const orders = standingOrders(
+        (partition.state ?? lease.state).orders,
+        deployment.installation,
+        startedAt,
+      );
+      const active = orders.uninstall ? undefined : pool;
+      if (active) await learnGroup(services, active, partition);
+      const bounded = active && withinGroup(inForce(active, startedAt, orders), partition.group);
+      pass = new Pass(
+        services,
+        { deploymentId: deployment.id, pool: name },
+        bounded,
+        partition,
+        lease,
+        lanes,
+        orders,
+        launches,
+      );
+      pass.memory.nextPassAt =
+        startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);
+
+      const { deadline, spill } = await makePass(pass, leftRunning, hasTime);
+      if (pass.closed) return;
+      await sendOverflow(pass, spill, startedAt);
+      if (hasTime()) await refreshGroup(pass);
+      const changes = { obstacles: lanes.obstacles, ...pass.memory };
+      if (!hasTime()) {
+        await launches.finish();
+        await lease.abandon(changes);
+        await runtime.queue.send({ pool: name });
+        return;
+      }
+      const wakeAt = await wakeLater(pass, deadline);
+      // What a launch did after this pass read its row is for the next pass to see.
+      const workLeft = leftRunning.noMore || leftRunning.runners.size > 0;
+      if (!(await lease.endPass({ wakeAt, ...changes }, workLeft))) return;
+      await launches.awhile();
+    }
+  } catch (error) {
+    await Promise.allSettled([launches.finish()]);
+    if (error instanceof LeaseLost) {
+      runtime.log.info("Stopped, since another reconciler has taken the pool", { pool: name });
+      return;
+    }
+    // If this fails as well, the lease runs out by itself.
+    await Promise.allSettled([lease.abandon({ ...pass?.memory, obstacles: lanes.obstacles })]);
+    throw error;
+  }
+}
+
+function hasClosed({ state, runners, jobs, scaleSets, malformed }: Partition): boolean {
+  return !state && runners.size + jobs.size + scaleSets.size + malformed.length === 0;
+}
+
+/** Returns the last plan, whose deadline is when the pool must next be looked at. */
+async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boolean): Promise<Plan> {
+  const { pool, services, owner } = pass;
+  const { listedHomes } = pass.state;
+  if (!listedHomes || (pool && !listedHomes.some((home) => same(home, pool.home)))) {
+    pass.memory.listedHomes = await listPool(services.ledger, owner.pool, pool?.home);
+  }
+
+  const target = await overflowTarget(pass);
+  const home = services.runtime.deployment.pools.find(({ name }) => name === owner.pool)?.home;
+  const startedAt = pass.now();
+  for (let plans = 1; ; plans++) {
+    const now = pass.now();
+    const snapshot = { ...pass.partition.snapshot(pass.state), home };
+    const atHome = home
+      ? { ...snapshot, surroundings: surroundingsAt(snapshot.surroundings, home) }
+      : snapshot;
+    const own = pool ? services.connections.source(pool.home).demand(pool, atHome, now) : NO_DEMAND;
+    const demand = withOverflow(own, snapshot, target, now);
+    const whole = await planWithinCap(pass, demand, (allowance) =>
+      plan(pool, snapshot, demand, allowance, now),
+    );
+    const planned = beside(leftRunning, whole);
+    if (plans <= PLANS_PER_PASS && (await exchangeSuspects(pass, planned))) continue;
+    if (
+      planned.actions.length > 0 &&
+      (plans > PLANS_PER_PASS || now - startedAt > LONGEST_PLANNING || !hasTime())
+    ) {
+      reportPlan(pass, planned, demand);
+      return { ...planned, deadline: now };
+    }
+    Object.assign(pass.memory, planned.memory);
+    if (planned.actions.length === 0) {
+      reportPlan(pass, planned, demand);
+      return planned;
+    }
+    await act(pass, planned.actions);
+    pass.launches.addTo(leftRunning);
+    if (pass.closed) return planned;
+  }
+}
+
+/** The audit wakes every pool each minute, so only a nearer deadline needs a message. Returns when one is due. */
+async function wakeLater(pass: Pass, deadline: Millis | undefined): Promise<Millis | undefined> {
+  const now = pass.now();
+  const { wakeAt } = pass.state;
+  const pending = wakeAt !== undefined && wakeAt > now ? wakeAt : undefined;
+  if (
+    deadline === undefined ||
+    deadline - now > MINUTE ||
+    (pending !== undefined && pending < deadline + SECOND)
+  ) {
+    return pending;
+  }
+  const seconds = Math.max(0, Math.ceil((deadline - now) / SECOND));
+  await pass.services.runtime.queue.send({ pool: pass.owner.pool }, seconds);
+  return now + seconds * SECOND;
+}

@@ -1,0 +1,103 @@
+import { withBacklog } from "../../sources/scale-set/backlog.ts";
+import { inWords } from "../../core/model/causes.ts";
+import { type Concern, concernsFrom, lasting } from "../../core/status/concerns.ts";
+import type { Demand } from "../../core/scaling/demand.ts";
+import type { Counts, Plan } from "../../core/plan.ts";
+import { usesScaleSet } from "../../core/model/pool.ts";
+import { type Ending, hadJob, isIdle, type Runner } from "../../core/model/runner.ts";
+import { type Tally, withInterruption } from "../../core/status/interruptions.ts";
+import { MINUTE, SECOND } from "../../core/util/time.ts";
+import type { TotalMetric } from "../../runtime/runtime.ts";
+import type { Pass } from "./pass.ts";
+
+const FAULTS_TALLIED = 5;
+
+const CONCERN_METRICS: Record<Concern, TotalMetric> = {
+  churn: "ChurningPools",
+  credentials: "LockedOutPools",
+  held: "HeldPools",
+  full: "HeldPools",
+};
+
+export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
+  if (ending.kind === "unsettled") return;
+  const { log, metrics } = pass.services.runtime;
+  const { pool } = pass.owner;
+  const fields = {
+    pool,
+    runner: runner.name,
+    ending: ending.kind,
+    node: runner.pod?.node,
+    job: runner.job?.id,
+  };
+  if (ending.kind === "finished") log.info("A runner finished its job", fields);
+  else {
+    const level = ending.kind === "fault" ? "warn" : "info";
+    log[level](`A runner ended because ${inWords(ending)}`, { ...fields, cause: ending.cause });
+  }
+  if (ending.kind !== "interrupted") return;
+  pass.memory.interruptions = withInterruption(pass.state.interruptions, ending.cause, pass.now());
+  metrics.count(pool, "Interruptions", 1, ending.cause);
+}
+
+/** Logs each hold as it appears and goes, and publishes the gauges once a minute. */
+export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand): void {
+  const { log, metrics } = pass.services.runtime;
+  const { pool } = pass.owner;
+  const { state } = pass;
+  for (const { code, message } of holds) {
+    if (!state.holds.some((known) => known.code === code)) log.warn(message, { pool, hold: code });
+  }
+  for (const { code, message } of state.holds) {
+    if (!holds.some((hold) => hold.code === code))
+      log.info(`A hold has ended: ${code}. It said: ${message}`, { pool, hold: code });
+  }
+  pass.memory.holds = holds;
+
+  const now = pass.now();
+  const waiting = withBacklog(demand);
+  pass.memory.tally = tallyOf(pass, counts, waiting);
+  const polled = pass.pool !== undefined && usesScaleSet(pass.pool);
+  const concerns = concernsFrom(holds, polled, state.concerns ?? {}, now);
+  pass.memory.concerns = concerns;
+  if (!counts || !pass.pool || Math.floor(now / MINUTE) === Math.floor((state.reportedAt ?? 0) / MINUTE))
+    return;
+  pass.memory.reportedAt = now;
+  metrics.publish(pool, {
+    QueuedJobs: waiting.queued,
+    LongestWait: Math.round((now - (waiting.oldestQueuedAt ?? now)) / SECOND),
+    IdleRunners: counts.idle,
+    BusyRunners: counts.busy,
+    BelowMinimum: Math.max(0, pass.pool.minRunners - counts.idle - counts.busy),
+    StandingFaults: counts.faults.length,
+    Paused: Number(state.limit.pausedSince !== undefined),
+  });
+  const raised = new Map(lasting(concerns, now).map((concern) => [CONCERN_METRICS[concern], concern]));
+  for (const [metric, concern] of raised) metrics.count(pool, metric, 1, concern);
+}
+
+function tallyOf(
+  pass: Pass,
+  counts: Counts | undefined,
+  { queued, oldestQueuedAt }: Pick<Demand, "queued" | "oldestQueuedAt">,
+): Tally {
+  const live = [...pass.partition.runners.values()].filter(
+    ({ ending, retirement }) => !ending && !retirement,
+  );
+  const [idle, busy] = [live.filter(isIdle).length, live.filter(hadJob).length];
+  const { wanted = 0, faults = [] } = counts ?? {};
+  return {
+    at: pass.now(),
+    smokeAt: pass.orders.smoke?.at,
+    minRunners: pass.pool?.minRunners,
+    maxRunners: pass.pool?.maxRunners,
+    wanted,
+    starting: live.length - idle - busy,
+    idle,
+    busy,
+    queued,
+    oldestQueuedAt,
+    standingFaults: faults.length,
+    faults: faults.slice(-FAULTS_TALLIED),
+  };
+}

@@ -1,0 +1,54 @@
+import * as z from "zod/mini";
+import type { Deployment } from "../../core/model/pool.ts";
+import { isLoopback, scopeOf } from "../../core/model/scope.ts";
+import { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { type JobEvent, jobEventSchema, sightingIn } from "../../clients/github/job-payload.ts";
+import { parseJson } from "../../core/util/json.ts";
+import { Ledger } from "../../ledger/ledger.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { settleAll } from "../../runtime/settle.ts";
+import { chain, type Handler } from "../middleware.ts";
+import { answerErrors, type Delivery, type Receipt, receipt, requireSignature } from "./delivery.ts";
+
+const JOB_ACTIONS = ["queued", "waiting", "in_progress", "completed"];
+const anyEventSchema = z.object({});
+
+function payloadOf({ headers, body = "" }: Delivery): string {
+  const isForm = headers?.["content-type"]?.startsWith("application/x-www-form-urlencoded");
+  return isForm ? (new URLSearchParams(body).get("payload") ?? "") : body;
+}
+
+/** A GitHub that is reached over loopback, as through a tunnel, calls itself by some other name. */
+function originOf({ repository }: JobEvent, { origin, pools }: Deployment): string {
+  const named = URL.parse(repository.html_url ?? "")?.origin ?? origin;
+  const isAlias = isLoopback(origin) && !pools.some(({ home }) => scopeOf(home.scope).origin === named);
+  return isAlias ? origin : named;
+}
+
+export function createWebhookHandler(
+  runtime: Pick<Runtime, "deployment" | "clock" | "random" | "store" | "queue" | "secrets" | "log">,
+): Handler<Delivery, Receipt> {
+  const jobs = new JobRecorder(new Ledger(runtime.store, runtime.random, runtime), runtime.deployment);
+
+  const receive = async (delivery: Delivery): Promise<Receipt> => {
+    const type = delivery.headers?.["x-github-event"];
+    if (!type) return receipt(400, "The X-GitHub-Event header is missing.");
+    if (type !== "workflow_job") {
+      return parseJson(payloadOf(delivery), anyEventSchema)
+        ? receipt(200, "Ignored: not a workflow_job event.")
+        : receipt(400, "The payload is not a JSON object.");
+    }
+    const event = parseJson(payloadOf(delivery), jobEventSchema);
+    if (!event) return receipt(400, "The payload is not a workflow_job event in JSON.");
+    if (!JOB_ACTIONS.includes(event.action)) return receipt(200, "Ignored: an unknown action.");
+
+    const at = runtime.clock.now();
+    const job = sightingIn(event, originOf(event, runtime.deployment), at);
+    const pools = await jobs.recordJob(job, { via: "event", at });
+    if (pools.length === 0) return receipt(200, "Ignored: no pool takes this job.");
+    await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
+    return receipt(202, "Recorded.");
+  };
+
+  return chain(runtime.log, receive, [answerErrors(runtime.log), requireSignature(runtime)]);
+}

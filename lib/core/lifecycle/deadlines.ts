@@ -1,0 +1,148 @@
+import type { Agenda } from "../model/actions.ts";
+import { NODE_PATIENCE, type NodeWaits } from "../scaling/autoscalers.ts";
+import { type Outage, runsOutAt } from "../observed/outages.ts";
+import type { PodFacts } from "../observed/pod-facts.ts";
+import type { Pool } from "../model/pool.ts";
+import { type Ending, hadJob, type Runner } from "../model/runner.ts";
+import type { Surroundings } from "../model/snapshot.ts";
+import { earliest, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+
+const TROUBLE_GRACE = 2 * MINUTE;
+/** A busy runtime, or a node that is adding addresses, gets over it sooner than this. */
+const NODE_GRACE = MINUTE;
+/** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
+const WAIT_LIMIT = 30 * MINUTE;
+const OFFLINE_LIMIT = 3 * MINUTE;
+const FRESH = 30 * SECOND;
+
+/** The next step, if any, for a runner that is neither ended nor retiring and has its pod. */
+export function tendLive(
+  runner: Runner,
+  pool: Pool,
+  surroundings: Surroundings,
+  nodeWaits: NodeWaits,
+  agenda: Agenda,
+): void {
+  const { name, launch, registration } = runner;
+  if (hadJob(runner)) {
+    // Shown busy once, idle since, and on none of GitHub's running jobs: the job went elsewhere.
+    const cleared =
+      registration &&
+      !runner.job &&
+      registration.state !== "busy" &&
+      isKnownJobless(registration.since, surroundings);
+    if (cleared)
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { registration: { ...registration, wasBusy: undefined } },
+      });
+    else if (launch.stage === "created") {
+      agenda.add({
+        kind: "amend-runner",
+        runner: name,
+        changes: { launch: { ...launch, stage: "launched", secretAt: agenda.now } },
+      });
+    }
+    return;
+  }
+
+  const givenUp = deadlineOf(runner, pool, surroundings.outages, nodeWaits.has(name));
+  if (!givenUp || !agenda.due(givenUp.at)) {
+    if (launch.stage === "created") agenda.add({ kind: "register", runner: name });
+    return;
+  }
+
+  // The ledger may be a minute behind, and no answer means wait.
+  const freshFrom = Math.max(givenUp.at, agenda.now - FRESH);
+  if ((runner.podReadAt ?? 0) < freshFrom) agenda.add({ kind: "read-pod", runner: name });
+  else if (launch.stage === "launched" && (runner.registrationReadAt ?? 0) < freshFrom) {
+    agenda.add({ kind: "read-registration", runner: name });
+  } else
+    agenda.add({ kind: "amend-runner", runner: name, changes: { givenUp: { ...givenUp, at: agenda.now } } });
+}
+
+/** Whether every job that was running a while after `since` has been recorded on its runner. */
+export function isKnownJobless(since: Millis, { runningJobsKnownAt }: Surroundings): boolean {
+  return runningJobsKnownAt !== undefined && runningJobsKnownAt >= since + MINUTE;
+}
+
+/** The ending that the runner comes to if nothing changes, and when. */
+function deadlineOf(
+  runner: Runner,
+  pool: Pool,
+  outages: readonly Outage[],
+  awaitsNode: boolean,
+): Ending | undefined {
+  const { launch, pod, registration } = runner;
+  if (launch.stage === "planned") return undefined;
+
+  const trouble = pod?.trouble;
+  if (trouble?.blame === "pool") {
+    const { cause, detail, since } = trouble;
+    return {
+      kind: "fault",
+      cause,
+      detail,
+      at: runsOutAt(
+        since,
+        TROUBLE_GRACE,
+        outages.filter(({ system }) => system === "cluster"),
+      ),
+    };
+  }
+  if (pod?.scheduledAt === undefined) {
+    const cause = trouble?.cause ?? "unschedulable";
+    const limit: Ending = { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT };
+    if (awaitsNode) return limit;
+    if (pool.fallback && !runner.fallback && trouble?.cause === "unschedulable") {
+      return {
+        kind: "waiting",
+        cause: "no-capacity",
+        detail: trouble.detail,
+        at: launch.podAt + pool.fallback.after,
+      };
+    }
+    return earliest<Ending>([
+      limit,
+      // A suspect node is better than none.
+      runner.avoids &&
+        trouble && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + NODE_PATIENCE },
+    ]);
+  }
+  if (launch.stage === "created") return undefined;
+
+  if (registration?.firstOnlineAt === undefined) {
+    const at = runsOutAt(
+      latest(pod.scheduledAt, launch.secretAt, runner.releasedAt),
+      pool.startTimeout,
+      outages,
+    );
+    if (!trouble) return timedOut(pod, at);
+    const { cause, detail, since } = trouble;
+    // If the pod is on another node already and fares no better, the whole cluster is short of addresses.
+    const movesOn = cause === "runtime-failed" || (cause === "no-network" && !runner.avoids);
+    return {
+      kind: "waiting",
+      cause,
+      detail,
+      at: movesOn ? Math.min(at, runsOutAt(since, NODE_GRACE, outages)) : at,
+    };
+  }
+  return registration.state === "offline"
+    ? { kind: "dropped", cause: "offline", at: runsOutAt(registration.since, OFFLINE_LIMIT, outages) }
+    : undefined;
+}
+
+/** Only a container that has run is evidence against the template. */
+function timedOut({ startedAt, initializing, node }: PodFacts, at: Millis): Ending {
+  const ending = (kind: "fault" | "waiting", what: string): Ending => ({
+    kind,
+    cause: "start-timeout",
+    detail: `${what}, on node ${node}`,
+    at,
+  });
+  if (startedAt !== undefined) return ending("fault", "its container ran, but never reached GitHub");
+  if (initializing) return ending("fault", `it was still waiting for init container ${initializing}`);
+  return ending("waiting", "its container never started");
+}

@@ -1,0 +1,102 @@
+import type { Agenda } from "../model/actions.ts";
+import type { Demand } from "../scaling/demand.ts";
+import type { PodFacts } from "../observed/pod-facts.ts";
+import { type Pool, usesScaleSet } from "../model/pool.ts";
+import { hadJob, isIdle, isOver, type Runner } from "../model/runner.ts";
+import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+
+/** A runner that has just come online, or was just shielded, may be about to get a job. */
+const SETTLED_IDLE = MINUTE;
+/** A webhook tells of a job's start within this. Karpenter waits 15 s before it consolidates. */
+const WEBHOOK_LAG = 3 * SECOND;
+/** Most runners exit within this of their job's end, which spares a write. */
+const TIME_TO_EXIT = 30 * SECOND;
+/** GitHub has let go of runners in the middle of their jobs. By this time such a job is heard of, and an idle runner has exited. */
+const TIME_TO_HEAR = 2 * MINUTE;
+/** Should something in the cluster undo a patch, it is not sent again more often than this. */
+const SHIELD_PACE = 5 * MINUTE;
+
+/** The marks that keep autoscalers away, and the label that makes a drain wait. */
+export type Shield = Pick<PodFacts, "shielded" | "budget">;
+
+export type SentShield = Shield & { at: Millis };
+
+export const NO_SHIELD: Shield = {};
+
+export function shieldOf(pool: Pool, shielded: boolean): Shield {
+  return shielded ? { shielded, budget: pool.disruptionBudget } : NO_SHIELD;
+}
+
+export function hasShield(pod: Shield | undefined, wanted: Shield): boolean {
+  return Boolean(pod?.shielded) === Boolean(wanted.shielded) && pod?.budget === wanted.budget;
+}
+
+export function wasJustSent(sent: SentShield | undefined, wanted: Shield, now: Millis): boolean {
+  return sent !== undefined && hasShield(sent, wanted) && now - sent.at < SHIELD_PACE;
+}
+
+export interface Earmarks {
+  /** The runners that may get a queued job, or have got one that is not yet heard of. */
+  runners: ReadonlySet<string>;
+  /** How many new runners are to be among them. */
+  unserved: number;
+}
+
+export function earmark(pool: Pool, live: readonly Runner[], demand: Demand, agenda: Agenda): Earmarks {
+  const { queued, unsure, oldestQueuedAt = 0 } = demand;
+  const free = live.filter((runner) => !hadJob(runner));
+  // There is no telling which runner GitHub picks, and a scale set may not say for 50 s.
+  const untold =
+    queued + unsure > 0 &&
+    (usesScaleSet(pool) || (!free.every(isShielded) && agenda.due(oldestQueuedAt + WEBHOOK_LAG)));
+  const likely = free.toSorted(
+    (a, b) =>
+      Number(isIdle(b)) - Number(isIdle(a)) ||
+      Number(isShielded(b)) - Number(isShielded(a)) ||
+      a.launchedAt - b.launchedAt,
+  );
+  const runners = untold ? free : likely.slice(0, queued).filter((runner) => !isIdle(runner));
+  return {
+    runners: new Set(runners.map(({ name }) => name)),
+    unserved: untold ? Infinity : Math.max(0, queued - free.length),
+  };
+}
+
+function isShielded({ pod }: Runner): boolean {
+  return pod?.shielded === true;
+}
+
+/** Autoscalers and drains must leave a runner that has a job or may have one, and may move any other. */
+export function tendShield(
+  runner: Runner,
+  pool: Pool,
+  earmarks: Earmarks,
+  demand: Demand,
+  agenda: Agenda,
+): void {
+  const { name, launch, registration, shieldSent, jobPods } = runner;
+  if (launch.stage === "planned") return;
+  const needed = hadJob(runner) || earmarks.runners.has(name) || Boolean(jobPods?.known.length);
+  const spare =
+    isIdle(runner) &&
+    demand.queued + demand.unsure === 0 &&
+    agenda.now - latest(registration?.since ?? 0, shieldSent?.at) >= SETTLED_IDLE;
+  send(runner, shieldOf(pool, needed || (isShielded(runner) && !spare)), agenda);
+}
+
+/** A runner that is done and does not exit must not pin its node. */
+export function releaseShield(runner: Runner, agenda: Agenda): void {
+  const { pod, job, registration } = runner;
+  const since = runner.endedAt ?? runner.retirement?.at;
+  const lingers = pod?.shielded && !pod.terminating && !isOver(runner) && runner.podDeletedAt === undefined;
+  const atWork = job
+    ? !job.completed || job.completed.hearsay
+    : hadJob(runner) && registration?.state !== "gone";
+  if (since === undefined || !lingers || atWork) return;
+  if (agenda.due(since + (job ? TIME_TO_EXIT : TIME_TO_HEAR))) send(runner, NO_SHIELD, agenda);
+}
+
+function send({ name, pod, shieldSent }: Runner, shield: Shield, agenda: Agenda): void {
+  if (!hasShield(pod, shield) && !wasJustSent(shieldSent, shield, agenda.now))
+    agenda.add({ kind: "shield", runner: name, shield });
+}

@@ -1,0 +1,89 @@
+import { type AnyJobRef, type JobRef, refOf } from "./job.ts";
+import type { LastLines } from "../observed/last-lines.ts";
+import { lostMinutes } from "../reruns/losses.ts";
+import type { Capacity } from "../observed/node-facts.ts";
+import type { Reason } from "../reruns/rerun.ts";
+import type { Ending, Runner, RunnerJob } from "./runner.ts";
+import { DAY, type Millis } from "../util/time.ts";
+
+export const HISTORY_LIFE = 30 * DAY;
+
+/** What is worth keeping of a runner. */
+export interface Life {
+  name: string;
+  launchedAt: Millis;
+  /** When its pod got a node. */
+  scheduledAt?: Millis;
+  onlineAt?: Millis;
+  ending?: Ending;
+  node?: string;
+  instance?: string;
+  capacity?: Capacity;
+  fallback?: boolean;
+  /** Present when an interruption took its job. */
+  lostMinutes?: number;
+  lastLines?: LastLines;
+  job?: AnyJobRef &
+    Pick<RunnerJob, "name" | "queuedAt" | "startedAt"> & { completedAt?: Millis; conclusion?: string };
+}
+
+export interface RunnerRecord extends Life {
+  type: "runner";
+  at: Millis;
+  ending: Ending;
+}
+
+export interface RerunRecord extends Omit<JobRef, "id"> {
+  type: "rerun";
+  at: Millis;
+  /** The jobs that this pool lost in that attempt. */
+  jobs: number[];
+  outcome: "requested" | Reason;
+}
+
+/** How a runner and its job ended, or what became of a lost job. */
+export type HistoryRecord = RunnerRecord | RerunRecord;
+
+/** A pool's history is found by its name, which must therefore outlive it. */
+export interface RemovedPool {
+  name: string;
+  at: Millis;
+}
+
+export function subjectOf(record: HistoryRecord): string {
+  return record.type === "rerun" ? `${record.runId}-${record.attempt}` : record.name;
+}
+
+export function lifeOf(runner: Runner): Life {
+  const { name, launchedAt, ending, job } = runner;
+  return {
+    name,
+    launchedAt,
+    scheduledAt: runner.pod?.scheduledAt,
+    onlineAt: runner.registration?.firstOnlineAt,
+    ending,
+    node: runner.pod?.node,
+    instance: runner.node?.instance,
+    capacity: runner.node?.capacity,
+    fallback: runner.fallback,
+    lostMinutes: lostMinutes(runner),
+    lastLines: ending?.kind === "fault" ? runner.lastLines : undefined,
+    job: job && {
+      ...refOf(job),
+      name: job.name,
+      queuedAt: job.queuedAt,
+      startedAt: job.startedAt,
+      completedAt: job.completed?.at,
+      conclusion: job.completed?.conclusion,
+    },
+  };
+}
+
+/** When its runner stopped under a job, as for lack of memory. GitHub ends such a job only minutes later. */
+export function jobStoppedAt({ ending, job }: Life): Millis | undefined {
+  return ending?.kind === "job-failure" ? Math.min(ending.at, job?.completedAt ?? ending.at) : undefined;
+}
+
+export function runnerRecord(runner: Runner, ending: Ending): RunnerRecord {
+  return { ...lifeOf(runner), type: "runner", at: runner.endedAt ?? ending.at, ending };
+}

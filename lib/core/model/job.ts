@@ -1,0 +1,128 @@
+import { HOUR, latest, MINUTE, type Millis } from "../util/time.ts";
+
+export interface JobRef {
+  id: number;
+  /** `owner/name`. */
+  repository: string;
+  runId: number;
+  attempt: number;
+}
+
+/** A job as a scale set names it: by an id that the REST API does not know, and with no attempt. */
+export interface AssignedJob extends Pick<JobRef, "repository" | "runId"> {
+  id: string;
+  attempt?: undefined;
+}
+
+export type AnyJobRef = JobRef | AssignedJob;
+
+export function hasRestId<T extends AnyJobRef>(job: T): job is T & JobRef {
+  return typeof job.id === "number";
+}
+
+export function refOf(job: AnyJobRef): AnyJobRef {
+  const { repository, runId } = job;
+  return job.attempt === undefined
+    ? { id: job.id, repository, runId }
+    : { id: job.id, repository, runId, attempt: job.attempt };
+}
+
+export type JobStatus = "queued" | "waiting" | "running" | "completed";
+
+/** What a webhook or a read says of a job. */
+export interface JobSighting extends JobRef {
+  /** Its GitHub host. */
+  origin?: string;
+  /** The slug of the enterprise that its repository is known to be in. */
+  enterprise?: string;
+  name: string;
+  workflow?: string;
+  labels: string[];
+  isPublic: boolean;
+  status: JobStatus;
+  /** GitHub says that this queued job waits for another to end. */
+  pending?: boolean;
+  createdAt: Millis;
+  startedAt?: Millis;
+  completedAt?: Millis;
+  conclusion?: string;
+  runner?: string;
+}
+
+/** What any source says of a job on a runner. */
+export type JobNews = AnyJobRef & Omit<JobSighting, keyof JobRef | "labels" | "isPublic">;
+
+export interface Job extends Omit<JobSighting, "status"> {
+  /** `unsure`: both queued and waiting were heard, and the order of arrival means nothing. */
+  status: JobStatus | "unsure";
+  /** Since when it has wanted a runner. */
+  queuedAt: Millis;
+  /** When news of it last changed this row. */
+  heardAt: Millis;
+  checkedAt?: Millis;
+
+  // Written by the reconciler.
+  /** When an idle runner was replaced for not getting it. */
+  passedOverAt?: Millis;
+  parked?: { until: Millis; times: number; passedOverAt?: Millis };
+  /** It waits for another job to end, as far as can be told, so no other pool would get it either. */
+  heldBack?: boolean;
+  /** When the pool last asked to be told of the jobs that end in its repository. */
+  watchedAt?: Millis;
+  /** When another pool was last sought for it, and those that have a copy. */
+  offered?: { at: Millis; to: string[] };
+}
+
+/** How a sighting came: pushed at some earlier time, or read from GitHub at `at`. */
+export interface Provenance {
+  /** A scale set's message is an event that has been known to tell of a job's end too soon. */
+  via: "event" | "message" | "read";
+  at: Millis;
+}
+
+const PROGRESS = { queued: 0, waiting: 0, unsure: 0, running: 1, completed: 2 } as const;
+
+/** GitHub's reads can trail its events, so a read takes a job back only this long after one. */
+export const READ_LAG = MINUTE;
+
+/** How long the row of an ended job stays, so that a late event does not queue it again. */
+export const TOMBSTONE_LIFE = 5 * MINUTE;
+const RUNNING_CHECK = 30 * MINUTE;
+
+/** Older jobs are read less often, so a long queue costs little. Waiting jobs can be let go at any moment. */
+export function isOverdue(job: Job, now: Millis): boolean {
+  const byAge = Math.max(5 * MINUTE, (now - job.createdAt) / 2);
+  const pace = { running: RUNNING_CHECK, waiting: Math.min(byAge, 15 * MINUTE) }[job.status as string];
+  return now >= latest(job.heardAt, job.checkedAt) + (pace ?? Math.min(byAge, HOUR));
+}
+
+/** Events give the same job in any order. */
+export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at }: Provenance): Job {
+  // A read of one job does not say what it matches.
+  const seen =
+    job && sighting.labels.length === 0
+      ? { ...sighting, labels: job.labels, isPublic: job.isPublic }
+      : sighting;
+  const checkedAt = via === "read" ? latest(at, job?.checkedAt) : job?.checkedAt;
+  if (!job) return { ...seen, queuedAt: seen.createdAt, heardAt: at, checkedAt };
+
+  const status = nextStatus(job, seen.status, { via, at });
+  if (status === "unsure") return { ...job, status, heardAt: latest(at, job.heardAt), checkedAt };
+  const isLetGo = job.pending || (job.parked && via === "event");
+  if (status === "queued" && job.status === status && (seen.pending ? !job.pending : isLetGo)) {
+    const heardAt = latest(at, job.heardAt);
+    return { ...job, pending: seen.pending, parked: undefined, heldBack: undefined, heardAt, checkedAt };
+  }
+  if (status === job.status) return { ...job, checkedAt };
+  const queuedAt = status === "queued" ? at : job.queuedAt;
+  const unassigned = { runner: undefined, startedAt: undefined, pending: undefined };
+  return { ...job, ...unassigned, ...seen, queuedAt, heardAt: latest(at, job.heardAt), checkedAt };
+}
+
+function nextStatus(job: Job, seen: JobStatus, { via, at }: Provenance): Job["status"] {
+  if (seen === job.status || PROGRESS[seen] > PROGRESS[job.status]) return seen;
+  if (job.status === "completed") return job.status;
+  // A job that was assigned and not taken is queued again, and no event need say so.
+  if (job.status === "running") return via === "read" && at - job.heardAt > READ_LAG ? seen : job.status;
+  return via === "read" && at >= job.heardAt ? seen : "unsure";
+}

@@ -1,0 +1,43 @@
+import type { Bounds } from "./pool.ts";
+import type { Millis } from "../util/time.ts";
+
+interface Signed {
+  at: Millis;
+  by: string;
+}
+
+export interface Override extends Signed, Bounds {
+  until: Millis;
+  /** An earlier override's maximum, which this one did not name. It lasts as long as it was meant to. */
+  kept?: Signed & { maxRunners: number; until: Millis };
+}
+
+/** What an operator has asked of a pool. Only the command line writes these. */
+export interface Orders {
+  /** Clears the faults up to its time. */
+  reset?: Signed;
+  override?: Override;
+  /** One more spare, to see whether a runner comes online. */
+  smoke?: Signed & { until: Millis };
+  uninstall?: Signed & { installation: string };
+}
+
+/** The table outlives its stack, and a new one must not obey what was meant for the old. */
+export function standingOrders(
+  orders: Orders | undefined,
+  installation: string | undefined,
+  now: Millis,
+): Orders {
+  const { reset, override, smoke, uninstall } = orders ?? {};
+  return {
+    reset,
+    override: override && standingOverride(override, now),
+    smoke: smoke && now < smoke.until ? smoke : undefined,
+    uninstall: uninstall && uninstall.installation === installation ? uninstall : undefined,
+  };
+}
+
+function standingOverride({ kept, ...own }: Override, now: Millis): Override | undefined {
+  if (!kept || now >= kept.until) return now < own.until ? own : undefined;
+  return now < own.until ? { ...own, maxRunners: kept.maxRunners, kept } : kept;
+}

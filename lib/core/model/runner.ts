@@ -1,0 +1,150 @@
+import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
+import type { AnyJobRef } from "./job.ts";
+import type { JobPods } from "../observed/job-pods.ts";
+import type { LastLines } from "../observed/last-lines.ts";
+import type { NodeFacts } from "../observed/node-facts.ts";
+import type { PodEvents } from "../observed/pod-events.ts";
+import type { PodFacts, Stop } from "../observed/pod-facts.ts";
+import type { Home } from "./pool.ts";
+import type { SentShield } from "../lifecycle/shield.ts";
+import { MINUTE, type Millis } from "../util/time.ts";
+
+/** Each stage is stored before the outside changes of the next, so it tells what may exist. */
+export type Launch =
+  /** A pod may exist. */
+  | { stage: "planned" }
+  /** The pod was created. A registration and a Secret may exist. */
+  | { stage: "created"; podAt: Millis }
+  /** If `resumed`, its Secret may hold the config of an earlier registration than the one of its name. */
+  | { stage: "launched"; podAt: Millis; secretAt: Millis; resumed?: boolean };
+
+export type RegistrationState = "offline" | "online" | "busy" | "gone";
+
+export interface RegistrationFacts {
+  id?: number;
+  state: RegistrationState;
+  /** When `state` was first seen. */
+  since: Millis;
+  firstOnlineAt?: Millis;
+  lastOnlineAt?: Millis;
+  /** GitHub has shown it busy. A runner takes one job, so a later "not busy" does not undo this. */
+  wasBusy?: boolean;
+  /** Of the runner program. */
+  version?: string;
+}
+
+export type RunnerJob = AnyJobRef & {
+  /** When a webhook or a read last told of it. */
+  heardAt: Millis;
+  name?: string;
+  queuedAt?: Millis;
+  startedAt?: Millis;
+  /** Hearsay frees the slot, but no living pod is deleted on it. */
+  completed?: { at: Millis; conclusion: string; hearsay?: boolean };
+};
+
+export type Outcome =
+  | { kind: "finished" }
+  | { kind: "interrupted"; cause: InterruptionCause; detail?: string; ofJobPod?: boolean }
+  | { kind: "retired"; cause: RetirementCause }
+  | { kind: "job-failure"; cause: Stop["cause"]; detail: string }
+  | { kind: "waiting"; cause: WaitCause; detail?: string }
+  | { kind: "fault"; cause: FaultCause; detail: string }
+  | { kind: "dropped"; cause: DropCause; detail?: string }
+  /** It looks like a fault, but GitHub has yet to say whether the runner had a job. */
+  | { kind: "unsettled"; cause: Stop["cause"]; detail: string };
+
+export type Ending = Outcome & { at: Millis };
+
+export interface Runner {
+  name: string;
+  home: Home;
+
+  // Written by the reconciler.
+  launchedAt: Millis;
+  template: string;
+  launch: Launch;
+  /** Its pod excludes some nodes. */
+  avoids?: boolean;
+  /** It does so by name although Karpenter may be there. */
+  avoidsByName?: boolean;
+  /** It replaces a runner that a hint doomed. If the next hint doomed it in turn, there would be no end. */
+  ignoresHintsUntil?: Millis;
+  /** Its pod is made from the fallback template. */
+  fallback?: boolean;
+  shieldSent?: SentShield;
+  /** Its job has been put forward for a re-run. */
+  lossNoted?: boolean;
+  retirement?: { cause: RetirementCause; at: Millis };
+  /** The reconciler's own finding that it will never work: a deadline passed, or its pod was refused. */
+  givenUp?: Ending;
+  ending?: Ending;
+  /** When the first ending was stored. */
+  endedAt?: Millis;
+  /** What GitHub said of it, by name, after it had stopped and before we deregistered it. */
+  stateAfterStop?: RegistrationState;
+  deregisteredAt?: Millis;
+  removalRefusedAt?: Millis;
+  /** Stored before the delete is sent: whatever happens to the pod from then on is our own doing. */
+  podDeletedAt?: Millis;
+  lastLines?: LastLines;
+
+  // Written by `observe`.
+  pod?: PodFacts;
+  /** When the pod was last read by name. */
+  podReadAt?: Millis;
+  podGoneAt?: Millis;
+  /** When the pod was seen to outlast our delete. */
+  podLingeredAt?: Millis;
+  /** When something outside the pool stopped holding the pod back. */
+  releasedAt?: Millis;
+  /** Read only when the pod is late. */
+  events?: PodEvents;
+  node?: NodeFacts;
+  jobPods?: JobPods;
+  registration?: RegistrationFacts;
+  /** When the registration was last read by name. */
+  registrationReadAt?: Millis;
+
+  // Written by `recordJob`.
+  job?: RunnerJob;
+}
+
+export function hadJob(runner: Runner): boolean {
+  return runner.job !== undefined || runner.registration?.wasBusy === true;
+}
+
+export function hasOpenJob(runner: Runner): boolean {
+  return runner.job !== undefined && !runner.job.completed;
+}
+
+export function isIdle(runner: Runner): boolean {
+  return runner.registration?.state === "online" && !hadJob(runner);
+}
+
+export function isUnderWay(runner: Runner): boolean {
+  return isIdle(runner) || (!hadJob(runner) && runner.launch.stage === "launched" && !runner.pod?.trouble);
+}
+
+export function hasStarted(runner: Runner): boolean {
+  return (
+    runner.pod?.startedAt !== undefined || runner.registration?.firstOnlineAt !== undefined || hadJob(runner)
+  );
+}
+
+/** Its process cannot be running. A silent node is no proof of that. */
+export function isOver(runner: Runner): boolean {
+  return runner.pod?.over === true || runner.podGoneAt !== undefined || runner.node?.goneAt !== undefined;
+}
+
+export function isProven(runner: Runner): boolean {
+  const { firstOnlineAt = 0, lastOnlineAt = 0 } = runner.registration ?? {};
+  return hadJob(runner) || lastOnlineAt - firstOnlineAt >= MINUTE;
+}
+
+/** An idle runner seldom outgrows its limits, and GitHub can show a working one as idle. */
+export function mayHideJob({ ending, registration }: Runner): boolean {
+  const outgrew =
+    ending?.kind === "fault" && (ending.cause === "out-of-memory" || ending.cause === "own-storage-limit");
+  return outgrew && registration?.firstOnlineAt !== undefined;
+}

@@ -1,0 +1,187 @@
+import type { Agenda } from "../model/actions.ts";
+import type { Pod } from "./kubernetes-objects.ts";
+import type { NodeFacts } from "./node-facts.ts";
+import { lossOf, warningFor } from "./notices.ts";
+import { mergedNode } from "./observation.ts";
+import { type Disruption, explains, type PodFacts, passedOwnLimit, podFacts } from "./pod-facts.ts";
+import { CONTAINER_MODES, type ContainerMode, makesJobPods } from "../model/pod-options.ts";
+import type { Runner } from "../model/runner.ts";
+import { same } from "../util/same.ts";
+import { hasShield, NO_SHIELD, type SentShield, type Shield, wasJustSent } from "../lifecycle/shield.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { DAY, earliest, type Millis, SECOND } from "../util/time.ts";
+
+/** A pod that a runner's hooks made for its job. */
+export interface JobPod {
+  name: string;
+  pod: PodFacts;
+  node?: NodeFacts;
+  /** When it was first missed. The hooks delete their pods, so this alone is no loss. */
+  goneAt?: Millis;
+  shieldSent?: SentShield;
+}
+
+/** Only a runner in one of the kubernetes modes has this. */
+export interface JobPods {
+  mode: ContainerMode;
+  known: JobPod[];
+  /** When the reconciler last listed them. */
+  readAt?: Millis;
+  /** When all that the hooks had left was deleted. */
+  sweptAt?: Millis;
+}
+
+/** A job decides how many pods it makes, and a row has a size limit. */
+const MOST_KNOWN = 20;
+/** Time for the hooks to make the job's pod. */
+const FIRST_LOOK = 15 * SECOND;
+/** A node's going has no time of its own. No autoscaler takes an emptied node this soon. */
+const UNDATED_LAG = 10 * SECOND;
+
+/** What the row of a runner in this mode starts with. */
+export function noJobPods(named: string | undefined): JobPods | undefined {
+  const mode = CONTAINER_MODES.find((each) => each === named);
+  return mode && makesJobPods({ containerMode: mode }) ? { mode, known: [] } : undefined;
+}
+
+export function withJobPod(runner: Runner, seen: Pod, at: Millis): Runner {
+  const { jobPods } = runner;
+  if (!jobPods) return runner;
+  if (jobPods.sweptAt !== undefined) {
+    const missed = at > jobPods.sweptAt && !seen.metadata.deletionTimestamp;
+    return missed ? { ...runner, jobPods: { ...jobPods, sweptAt: undefined } } : runner;
+  }
+  const { name } = seen.metadata;
+  const pod = jobPodFacts(seen, at);
+
+  const before = jobPods.known.find((each) => each.name === name);
+  if (!before) return { ...runner, jobPods: { ...jobPods, known: admitting(jobPods.known, { name, pod }) } };
+  if (Number(pod.version) < Number(before.pod.version)) return runner;
+  const goneAt = before.goneAt !== undefined && at > before.goneAt ? undefined : before.goneAt;
+  if (goneAt === before.goneAt && same(before.pod, { ...pod, version: before.pod.version })) return runner;
+  return amendJobPods(runner, (each) => (each === before ? { ...each, pod, goneAt } : each));
+}
+
+function jobPodFacts(seen: Pod, at: Millis): PodFacts {
+  const facts = podFacts(seen, at);
+  const { uid, version, node, scheduledAt, over, terminating, shielded, budget, disruption } = facts;
+  const exit = facts.sidecarStop;
+  const outOfMemory = seen.status?.containerStatuses?.some(
+    ({ state }) => state?.terminated?.reason === "OOMKilled",
+  );
+  return {
+    ...{ uid, version, node, scheduledAt, over, terminating, shielded, budget },
+    // Its containers all read as sidecars, and a job can outlive a service's exit.
+    stop: facts.stop ?? (exit && outOfMemory ? { ...exit, cause: "out-of-memory" } : over ? exit : undefined),
+    // The hooks delete their pods.
+    disruption: disruption?.cause === "deleted" ? undefined : disruption,
+  };
+}
+
+function admitting(known: JobPod[], newcomer: JobPod): JobPod[] {
+  const spent =
+    known.length < MOST_KNOWN
+      ? undefined
+      : known.find((each) => each.goneAt && !each.pod.disruption && !passedOwnLimit(each.pod));
+  return [...known.filter((each) => each !== spent), newcomer].slice(0, MOST_KNOWN);
+}
+
+export function amendJobPods(runner: Runner, change: (jobPod: JobPod) => JobPod): Runner {
+  const { jobPods } = runner;
+  const known = jobPods?.known.map(change);
+  return !jobPods || !known || same(known, jobPods.known)
+    ? runner
+    : { ...runner, jobPods: { ...jobPods, known } };
+}
+
+export function withoutJobPod(runner: Runner, name: string, at: Millis): Runner {
+  return amendJobPods(runner, (each) => (each.name === name ? { ...each, goneAt: each.goneAt ?? at } : each));
+}
+
+export function withJobNode(runner: Runner, name: string, seen: NodeFacts): Runner {
+  return amendJobPods(runner, (each) =>
+    each.pod.node === name && isAtWork(each) ? { ...each, node: mergedNode(each.node, seen) } : each,
+  );
+}
+
+/** The job's own pod lasts as long as the job. A step's node is of no concern once the step is over. */
+export function isAtWork({ name, pod, goneAt }: JobPod): boolean {
+  return name.endsWith("-workflow") || (goneAt === undefined && !pod.over);
+}
+
+/** A job's pods are shielded from the start, and otherwise follow their runner's. */
+export function jobPodShield({ ending, pod }: Runner): Shield {
+  return ending && !pod?.shielded ? NO_SHIELD : { shielded: true, budget: pod?.budget };
+}
+
+export function lacksShield({ pod, goneAt }: JobPod, runner: Runner): boolean {
+  return goneAt === undefined && !pod.over && !pod.terminating && !hasShield(pod, jobPodShield(runner));
+}
+
+export function needsShield(jobPod: JobPod, runner: Runner, now: Millis): boolean {
+  return lacksShield(jobPod, runner) && !wasJustSent(jobPod.shieldSent, jobPodShield(runner), now);
+}
+
+/** The job's own doing, whatever then became of the pod's node. */
+export function outgrewJobPod({ jobPods }: Runner): boolean {
+  return (
+    jobPods?.known.some(({ pod }) => passedOwnLimit(pod) && !explains(pod.disruption, pod.stop)) ?? false
+  );
+}
+
+export function instancesOf({ node, jobPods }: Runner): string[] {
+  return [node, ...(jobPods?.known ?? []).map((each) => each.node)].flatMap((each) => each?.instance ?? []);
+}
+
+function failedAt({ job }: Runner): Millis | undefined {
+  return job?.completed?.conclusion.startsWith("fail") ? job.completed.at : undefined;
+}
+
+/** What took one of the runner's job pods before its job failed. */
+export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Disruption | undefined {
+  const endedAt = failedAt(runner);
+  if (endedAt === undefined || !runner.jobPods || outgrewJobPod(runner)) return undefined;
+  const losses = runner.jobPods.known.flatMap((jobPod) => {
+    const { name, pod, node } = jobPod;
+    const notices = instances.get(node?.instance ?? "")?.notices;
+    const placed = { ...runner, pod, node };
+    const signs = isAtWork(jobPod)
+      ? [warningFor(placed, notices), lossOf(placed, notices)]
+      : [pod.disruption];
+    return signs
+      .filter((sign) => explains(sign, pod.stop))
+      .map((sign) => ({ ...sign, detail: `the job's pod ${name}` }));
+  });
+  const lag = ({ cause }: Disruption): Millis =>
+    cause === "node-gone" || cause === "node-leaving" ? UNDATED_LAG : SECOND;
+  return earliest(losses.filter((loss) => loss.at <= endedAt + lag(loss)));
+}
+
+export function awaitsSweep({ jobPods, launch, endedAt }: Runner, now: Millis): boolean {
+  // Rights that have been taken away must not keep the row for ever.
+  const givenUp = endedAt !== undefined && now >= endedAt + DAY;
+  return jobPods !== undefined && jobPods.sweptAt === undefined && launch.stage !== "planned" && !givenUp;
+}
+
+/** Shields a runner's job pods while it works, and deletes what its hooks leave once its own pod has gone. */
+export function tendJobPods(runner: Runner, agenda: Agenda): void {
+  const { name, jobPods, job } = runner;
+  if (!jobPods || !awaitsSweep(runner, agenda.now)) return;
+  const { known, readAt = 0 } = jobPods;
+  const look = (): void => agenda.add({ kind: "read-job-pods", runner: name });
+
+  // The reason for a failure may show only for a moment, and the sweep would take it away.
+  if (job?.completed && failedAt(runner) !== undefined && readAt < job.heardAt) look();
+  else if (runner.ending && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined)
+    agenda.add({ kind: "sweep-job-pods", runner: name });
+  else if (known.some((each) => needsShield(each, runner, agenda.now))) look();
+  // With no listener, the next audit may be a minute away.
+  else if (
+    job &&
+    !runner.ending &&
+    known.length === 0 &&
+    readAt === 0 &&
+    agenda.due(job.heardAt + FIRST_LOOK)
+  )
+    look();
+}

@@ -1,0 +1,124 @@
+import type { Agenda } from "../model/actions.ts";
+import type { Pool } from "../model/pool.ts";
+import type { Runner } from "../model/runner.ts";
+import { count } from "../util/text.ts";
+import { MINUTE, type Millis } from "../util/time.ts";
+
+/** How long a pod waits for a node that no autoscaler has announced, before something else is tried. */
+export const NODE_PATIENCE = 3 * MINUTE;
+/** By default, both autoscalers give up on a node that has not registered after this long. */
+const BOOT_LIMIT = 15 * MINUTE;
+/** A refusal is repeated every five minutes, and read up to a minute later. */
+const REFUSAL_STANDS = 7 * MINUTE;
+const READ_EVERY = MINUTE;
+/** For each list, the API server goes through all of the namespace's Events. Both are per `READ_EVERY`. */
+const MOST_READS = 20;
+const MOST_READS_IN_SILENCE = 200;
+
+/** The reasons of their Events. One's refusal says nothing of the other, which has nodes of its own. */
+const AUTOSCALERS = [
+  { launch: "Nominated", refusal: "FailedScheduling" },
+  { launch: "TriggeredScaleUp", refusal: "NotTriggerScaleUp" },
+];
+
+/** The late pods that are to wait longer, by runner: a node is coming, or Events are still being read. */
+export type NodeWaits = ReadonlyMap<string, "coming" | "unknown">;
+
+interface Pending {
+  runner: Runner;
+  podAt: Millis;
+  /** When the pool would fall back, overflow or stop avoiding nodes on its account. */
+  lateAt: Millis;
+}
+
+/**
+ * Tells a slow node from a lack of capacity. Pods of one template are judged together, since a launch is
+ * announced on only some of them: Karpenter nominates ten at a time, and the Cluster Autoscaler says nothing
+ * to a pod that fits a node which is already coming.
+ */
+export function awaitNodes(
+  pool: Pool,
+  live: readonly Runner[],
+  runners: readonly Runner[],
+  agenda: Agenda,
+): NodeWaits {
+  const waits = new Map<string, "coming" | "unknown">();
+  const pending = live.flatMap((runner) => pendingOf(runner, pool, agenda) ?? []);
+  for (const kind of new Set(pending.map(({ runner }) => kindOf(runner)))) {
+    const alike = pending.filter(({ runner }) => kindOf(runner) === kind);
+    const late = alike.filter(({ lateAt }) => agenda.due(lateAt));
+    if (late.length === 0) continue;
+    const read = runners.filter((runner) => runner.events && kindOf(runner) === kind);
+    const { isComing, refused } = announcements(read, agenda.now);
+    const fresh = read.filter(({ events }) => events && !agenda.due(events.readAt + READ_EVERY));
+    const silent = !refused && !late.every(isComing) && !fresh.some(({ events }) => events?.unread);
+    const room = (silent ? MOST_READS_IN_SILENCE : MOST_READS) - fresh.length;
+    const toRead = longestUnread(silent ? alike : late, agenda.now).slice(0, Math.max(0, room));
+
+    for (const { runner } of toRead.slice(0, MOST_READS))
+      agenda.add({ kind: "read-pod", runner: runner.name, withEvents: true });
+    // An earlier answer stands while it is checked again, or jobs would overflow by fits and starts.
+    const unknown = toRead.some(({ runner, lateAt }) => (runner.events?.readAt ?? 0) < lateAt);
+    for (const pod of late) {
+      if (isComing(pod)) waits.set(pod.runner.name, "coming");
+      else if (unknown) waits.set(pod.runner.name, "unknown");
+    }
+  }
+
+  const coming = [...waits.values()].filter((wait) => wait === "coming").length;
+  if (coming > 0) {
+    agenda.hold(
+      "node-starting",
+      `An autoscaler is starting nodes for ${count(coming, "runner")}. Each waits up to 15 minutes in all.`,
+    );
+  }
+  return waits;
+}
+
+function kindOf({ template, fallback = false }: Runner): string {
+  return `${template}/${fallback}`;
+}
+
+function pendingOf(runner: Runner, pool: Pool, agenda: Agenda): Pending | undefined {
+  const { launch, pod, fallback, avoids } = runner;
+  if (launch.stage === "planned" || pod?.trouble?.cause !== "unschedulable") return undefined;
+  const otherwise = avoids || pool.overflowTo !== undefined ? NODE_PATIENCE : undefined;
+  const patience = pool.fallback && !fallback ? pool.fallback.after : otherwise;
+  if (patience === undefined || agenda.due(launch.podAt + BOOT_LIMIT)) return undefined;
+  return { runner, podAt: launch.podAt, lateAt: launch.podAt + patience };
+}
+
+/** What the autoscalers have said to these runners' pods, which are alike. */
+function announcements(
+  read: readonly Runner[],
+  now: Millis,
+): { isComing: (pod: Pending) => boolean; refused: boolean } {
+  const lastOf = (reason: string, { events }: Runner): Millis =>
+    events?.latest.find((event) => event.reason === reason)?.at ?? -Infinity;
+  const each = AUTOSCALERS.map(({ launch, refusal }) => {
+    // A refusal outweighs even a later launch: Karpenter nominates the pod again for each try that will fail.
+    const isRefused = (runner: Runner): boolean => now - lastOf(refusal, runner) < REFUSAL_STANDS;
+    const launched = read.filter((runner) => lastOf(launch, runner) > -Infinity && !isRefused(runner));
+    const launchingUntil = Math.max(
+      ...launched.map(({ pod, endedAt }) => pod?.scheduledAt ?? endedAt ?? now),
+    );
+    const refusedAt = Math.max(...read.filter(isRefused).map((runner) => lastOf(refusal, runner)));
+    return {
+      refused: refusedAt > -Infinity,
+      // Refusals go to every pod that they concern, so one that was read since and has none is provided for.
+      isComing: ({ runner, podAt }: Pending): boolean =>
+        launchingUntil >= podAt && !isRefused(runner) && refusedAt <= (runner.events?.readAt ?? 0),
+    };
+  });
+  return {
+    refused: each.some(({ refused }) => refused),
+    isComing: (pod) => each.some(({ isComing }) => isComing(pod)),
+  };
+}
+
+function longestUnread(pods: readonly Pending[], now: Millis): Pending[] {
+  const readAt = ({ runner }: Pending): Millis => runner.events?.readAt ?? 0;
+  return pods
+    .filter((pod) => readAt(pod) <= now - READ_EVERY || (readAt(pod) < pod.lateAt && pod.lateAt <= now))
+    .sort((a, b) => readAt(a) - readAt(b) || a.podAt - b.podAt);
+}

@@ -1,0 +1,65 @@
+import type { Agenda } from "../model/actions.ts";
+import type { InterruptionCause } from "../model/causes.ts";
+import { warningFor } from "../observed/notices.ts";
+import type { PodTemplate, Pool } from "../model/pool.ts";
+import type { Runner } from "../model/runner.ts";
+import { noticesFor, type Snapshot } from "../model/snapshot.ts";
+import { count } from "../util/text.ts";
+import { MINUTE } from "../util/time.ts";
+
+/** How far back trouble with spot is counted. The rows that show it are kept this long, so no state is needed. */
+export const FALLBACK_WINDOW = 10 * MINUTE;
+/** One interruption is no storm, however small the pool. */
+const SMALLEST_STORM = 2;
+/** Consolidation, a bad node and the like would be just the same on demand. */
+const NOT_OF_SPOT: InterruptionCause[] = [
+  "node-leaving",
+  "scaled-in",
+  "maintenance",
+  "kubelet-refused",
+  "runtime-failed",
+];
+
+export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): PodTemplate {
+  return (fallback && pool.fallback?.template) || pool.template;
+}
+
+export function tellsOfSpotTrouble({ ending, fallback }: Runner): boolean {
+  return (
+    !fallback &&
+    ((ending?.kind === "interrupted" && !NOT_OF_SPOT.includes(ending.cause)) ||
+      (ending?.kind === "waiting" && ending.cause === "no-capacity"))
+  );
+}
+
+/** Whether new runners use the fallback template. It ends by itself, as the evidence grows old. */
+export function isFallingBack(
+  pool: Pool,
+  runners: readonly Runner[],
+  snapshot: Snapshot,
+  agenda: Agenda,
+): boolean {
+  if (!pool.fallback) return false;
+  let [unplaced, interrupted, unharmed] = [0, 0, 0];
+  for (const runner of runners) {
+    const { ending, retirement, fallback } = runner;
+    const warning = ending ? undefined : warningFor(runner, noticesFor(snapshot, runner), agenda.now);
+    const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
+    if (!ending && !warning && !retirement) unharmed += 1;
+    else if (recent && ending?.kind === "waiting" && tellsOfSpotTrouble(runner)) unplaced += 1;
+    else if (
+      recent &&
+      (warning ? !fallback && !NOT_OF_SPOT.includes(warning.cause) : tellsOfSpotTrouble(runner))
+    )
+      interrupted += 1;
+  }
+
+  const size = Math.max(pool.minRunners, unharmed);
+  const storm = interrupted >= SMALLEST_STORM && interrupted / size >= pool.fallback.stormShare;
+  if (!storm && unplaced === 0) return false;
+  const why = storm
+    ? `${count(interrupted, "runner")} were interrupted`
+    : `no node could take ${count(unplaced, "pod")}`;
+  agenda.hold("fallback", `New runners use the fallback template, since ${why} in the last ten minutes.`);
+  return true;
+}

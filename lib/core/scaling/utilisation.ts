@@ -1,0 +1,35 @@
+import type { Pool } from "../model/pool.ts";
+import { hadJob, type Runner } from "../model/runner.ts";
+import { MINUTE, type Millis } from "../util/time.ts";
+
+const STEP = MINUTE;
+
+/** The size that a pool's busy share has brought it to. */
+export interface Stretch {
+  size: number;
+  steppedAt: Millis;
+  grewAt: Millis;
+}
+
+/** One step a minute at most. Undefined while the pool's minimum and its jobs decide alone. */
+export function stretch(
+  { utilisation, minRunners, maxRunners = Infinity }: Pool,
+  known: Stretch | undefined,
+  live: readonly Runner[],
+  now: Millis,
+): Stretch | undefined {
+  if (!utilisation) return undefined;
+  if (known && now < known.steppedAt + STEP) return known;
+  const { scaleUpAdjustment: up, scaleDownAdjustment: down } = utilisation;
+  const share = live.length === 0 ? 0 : live.filter(hadJob).length / live.length;
+
+  if (share >= utilisation.scaleUpThreshold) {
+    // From the runners that there are, so that a pool which cannot launch does not wish for ever more.
+    const grown = up === undefined ? Math.ceil(live.length * utilisation.scaleUpFactor) : live.length + up;
+    return { size: Math.min(maxRunners, Math.max(grown, known?.size ?? 0)), steppedAt: now, grewAt: now };
+  }
+  if (!known || share >= utilisation.scaleDownThreshold || now < known.grewAt + utilisation.scaleDownDelay)
+    return known;
+  const size = down === undefined ? Math.floor(known.size * utilisation.scaleDownFactor) : known.size - down;
+  return size > minRunners ? { ...known, size, steppedAt: now } : undefined;
+}

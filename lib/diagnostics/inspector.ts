@@ -1,0 +1,3 @@
+import type { Audit } from "../controllers/audit/context.ts";
+
+export type Inspector = Pick<Audit, "runtime" | "ledger" | "connections" | "hasTime">;

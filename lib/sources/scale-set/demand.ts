@@ -1,0 +1,145 @@
+import { Agenda } from "../../core/model/actions.ts";
+import { backlogOf } from "./backlog.ts";
+import { type Demand, idlersOf, NO_DEMAND, STALL } from "../../core/scaling/demand.ts";
+import { runsOutAt } from "../../core/observed/outages.ts";
+import type { Pool } from "../../core/model/pool.ts";
+import { hadJob, hasOpenJob, type Runner } from "../../core/model/runner.ts";
+import { jobsIn, queuedIn, type Report, type ScaleSet } from "../../core/model/scale-set.ts";
+import type { Snapshot } from "../../core/model/snapshot.ts";
+import { countTaken, goneUntoldAt } from "../../core/scaling/taken.ts";
+import { count } from "../../core/util/text.ts";
+import { iso, latest, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+
+/** A poll, and a listener's death and replacement. */
+const UNHEARD_AFTER = 4 * MINUTE;
+const STILL_POLLED = 2 * MINUTE;
+/** An idle runner gets a job within seconds of its assignment. */
+const PICKUP = MINUTE;
+/** The statistics may be this much older than their arrival. */
+const IN_FLIGHT = 2 * SECOND;
+
+/** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
+export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
+  const agenda = new Agenda(now);
+  const set = snapshot.scaleSets.find(({ scope }) => scope === pool.home.scope);
+  reportHealth(set, agenda);
+  const report = set?.report;
+  const backlog = backlogOf(pool, report, snapshot, agenda);
+  const barred = !report || set.id === undefined || set.trouble?.barrier === true;
+  if (barred) return { ...NO_DEMAND, barred, chores: agenda };
+
+  const { queued, unnamed } = squareWithRunners(report, snapshot.runners, now);
+  const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
+
+  if (backlog && report.assigned + backlog.count > 0) {
+    const kept = backlog.count > 0 ? count(backlog.count, "more job") : "any further jobs";
+    agenda.hold(
+      "at-maximum",
+      `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps ${kept} until there is room.`,
+    );
+  }
+  const rerunning = new Set(
+    snapshot.losses.flatMap(({ job, requestedAt }) => (requestedAt ? job.runId : [])),
+  );
+  const reruns = jobsIn(report.waiting.filter(({ runId }) => runId !== undefined && rerunning.has(runId)));
+  return {
+    queued,
+    unsure: unnamed + recalled,
+    unnamed,
+    backlog,
+    reruns: Math.min(queued, reruns),
+    oldestQueuedAt: queued > 0 ? report.waiting[0]?.queuedAt : undefined,
+    stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),
+
+    chores: agenda,
+  };
+}
+
+/** A listing or a webhook can tell of a job's start or end before the statistics do, or long after. */
+function squareWithRunners(
+  report: Report,
+  runners: readonly Runner[],
+  now: Millis,
+): { queued: number; unnamed: number } {
+  const working = runners.filter((runner) =>
+    runner.job ? hasOpenJob(runner) : hadJob(runner) && !runner.ending,
+  );
+  const startedSince = working.filter((runner) => busySince(runner) > report.at - IN_FLIGHT).length;
+  const cameAndWent = runners.filter(
+    ({ job }) => job?.completed && Math.min(job.startedAt ?? 0, job.heardAt) > report.at,
+  ).length;
+  const taken =
+    cameAndWent +
+    takenUntold(report, runners, now) +
+    Math.min(startedSince, Math.max(0, working.length - report.running));
+  const mayCount = runners.filter(
+    ({ job, pod }) =>
+      job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.hearsay && !pod?.over)),
+  );
+  return {
+    queued: Math.max(0, queuedIn(report) - taken),
+    unnamed: Math.min(report.unnamed, Math.max(0, report.running - working.length - mayCount.length)),
+  };
+}
+
+/** Jobs that still count as waiting, and were probably run by runners that have gone with no word of a job. */
+function takenUntold(report: Report, runners: readonly Runner[], now: Millis): number {
+  const gone = runners.map((runner) => goneUntoldAt(runner, now)).filter((at) => at !== undefined);
+  if (gone.length === 0) return 0;
+  // Messages come in order, so a runner that went before a start that was told of had no job.
+  const toldUntil = runners.reduce((last, { job }) => latest(last, job?.startedAt), 0);
+  const heardAt = report.waiting.flatMap(({ count, heardAt }) =>
+    Array<Millis>(Math.min(count, gone.length)).fill(heardAt),
+  );
+  const taken = countTaken(
+    heardAt,
+    gone.filter((at) => at > toldUntil),
+  );
+  // One runner is launched all the same, whose job would show the guess to be wrong.
+  return Math.max(0, Math.min(taken, queuedIn(report) - 1));
+}
+
+function busySince({ job, registration }: Runner): Millis {
+  return job?.heardAt ?? registration?.since ?? 0;
+}
+
+function reportHealth(set: ScaleSet | undefined, agenda: Agenda): void {
+  if (set?.trouble) agenda.hold(set.trouble.code, set.trouble.message);
+  else if (!set?.report) {
+    agenda.hold("scale-set-pending", "The listener has yet to open the scale set. It starts each minute.");
+  } else if (agenda.now - set.report.at > UNHEARD_AFTER) {
+    agenda.hold(
+      "scale-set-unheard",
+      `The listener has not polled the scale set since ${iso(set.report.at)}, so no job is assigned. See its log.`,
+    );
+  }
+  if (set?.missingLabels) {
+    agenda.hold(
+      "labels-dropped",
+      `GitHub did not give the scale set the labels ${set.missingLabels.join(", ")}, so jobs that ask for them wait. GitHub Enterprise Server needs 3.21, or 3.18 and a feature flag, for more than the name.`,
+    );
+  }
+}
+
+/** Judged by the time of the report, so that a silent listener costs no runner its place. */
+function stalledBeside(report: Report, { runners, surroundings }: Snapshot, agenda: Agenda): Set<string> {
+  const [oldest] = report.waiting;
+  if (!oldest || report.at < oldest.heardAt + PICKUP) return new Set();
+  const outages = surroundings.outages.filter(({ system }) => system === "github");
+  const stalled = idlersOf(runners, agenda.now).filter(
+    ({ since }) => runsOutAt(Math.max(since, oldest.queuedAt), STALL, outages) <= report.at,
+  );
+  return new Set(stalled.map(({ runner }) => runner.name));
+}
+
+/** A set goes once its pool has left it and no runner of it lives. */
+export function dropUnusedSets(pool: Pool | undefined, snapshot: Snapshot, agenda: Agenda): void {
+  for (const { scope, report } of snapshot.scaleSets) {
+    // A listener that polls it may have the newer configuration, and would make it again at once.
+    if (pool && report && agenda.now - report.at < STILL_POLLED) continue;
+    const uses = ({ home }: Pick<Pool, "home">): boolean =>
+      home.source === "scale-set" && home.scope === scope;
+    if (!(pool && uses(pool)) && !snapshot.runners.some((runner) => uses(runner) && !runner.ending))
+      agenda.add({ kind: "drop-scale-set", scope });
+  }
+}

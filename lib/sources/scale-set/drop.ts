@@ -1,0 +1,81 @@
+import { scaleSetMark } from "../../core/model/names.ts";
+import { usesScaleSet } from "../../core/model/pool.ts";
+import type { ScaleSet } from "../../core/model/scale-set.ts";
+import { MINUTE } from "../../core/util/time.ts";
+import { isMissing, unless } from "./protocol/actions-service.ts";
+import { SetSession } from "./protocol/session.ts";
+import { keepRow } from "../../ledger/partition.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import { Obstructed } from "../../runtime/transient-error.ts";
+import type { Pass } from "../../controllers/reconciler/pass.ts";
+
+/** Time for a session of our own to be stored, or to lapse. */
+const PATIENCE = 2 * MINUTE;
+
+/** A set that was adopted, or that someone else now polls, is only let go of. */
+export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
+  const { ledger, runtime } = pass.services;
+  const { pool } = pass.owner;
+  const set = pass.partition.scaleSets.get(scope);
+  if (set?.origin === "created" && !(await hasHeir(pass, set))) {
+    const { takenSince = pass.now() } = set;
+    if (await deleteSet(pass, set)) runtime.log.info("Deleted the pool's scale set", { pool, scope });
+    else if (pass.now() - takenSince < PATIENCE) {
+      await amend(pass, scope, { takenSince });
+      throw new Obstructed("github-refused", "the scale set is still in use");
+    } else runtime.log.warn("Left the pool's scale set, which is in other hands", { pool, scope });
+  }
+  const slot = slots.scaleSet(pool, scope);
+  const removed = await ledger.remove(slot, pass.partition.scaleSets.get(scope));
+  keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(slot));
+}
+
+/** A pool that is renamed, and keeps its runsOn, goes on with the set of its old name. */
+async function hasHeir({ services, owner }: Pass, { scope, id }: ScaleSet): Promise<boolean> {
+  const others = services.runtime.deployment.pools.filter(
+    (pool) => usesScaleSet(pool) && pool.home.scope === scope && pool.name !== owner.pool,
+  );
+  const sets = await Promise.all(others.map(({ name }) => services.ledger.read(slots.scaleSet(name, scope))));
+  return id !== undefined && sets.some((set) => set?.id === id);
+}
+
+/** False if it is being created, or another session is open on it. */
+async function deleteSet(pass: Pass, set: ScaleSet): Promise<boolean> {
+  const { scope, session } = set;
+  const id = set.id ?? (await findCreated(pass, set));
+  if (id === undefined) return false;
+  const { sets } = pass.services.connections.scaleSets(scope);
+  // A try that fails may leave a session of its own open, so the wait for another's to end begins again.
+  await amend(pass, scope, { takenSince: undefined });
+  await pass.lease.cover();
+  const ours = await SetSession.take(sets.service, id, session?.id, "rollcall").then(
+    (taken) => taken ?? false,
+    unless(isMissing),
+  );
+  if (!ours) return ours === undefined;
+  // GitHub refuses while it counts a job as running, and the next try must not take this session for another's.
+  await amend(pass, scope, { session: { id: ours.id } });
+  await pass.lease.cover();
+  await sets.remove(id);
+  return true;
+}
+
+/** The listener that created it may have stopped before it stored the id. */
+async function findCreated(
+  { services, owner, lease }: Pass,
+  { scope, groupId, name = owner.pool }: ScaleSet,
+): Promise<number | undefined> {
+  if (groupId === undefined) return undefined;
+  await lease.cover();
+  const found = await services.connections.scaleSets(scope).sets.find({ name, groupId, labels: [] });
+  return found?.labels.includes(scaleSetMark(owner.deploymentId)) ? found.id : undefined;
+}
+
+/** Leaves the item be if a listener has written it meanwhile. */
+async function amend(pass: Pass, scope: string, changes: Partial<ScaleSet>): Promise<void> {
+  const { scaleSets } = pass.partition;
+  const seen = scaleSets.get(scope);
+  const slot = slots.scaleSet(pass.owner.pool, scope);
+  const written = seen && (await pass.services.ledger.replace(slot, seen, { ...seen, ...changes }));
+  if (written) scaleSets.set(scope, written);
+}

@@ -1,0 +1,109 @@
+import {
+  dueListing,
+  dueRepositories,
+  dueRound,
+  readsEveryRun,
+  runningJobsKnownAt,
+  type SweepState,
+  withActivity,
+  withRoundEnded,
+  withVisit,
+} from "./schedule.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
+import type { GitHubClient } from "../../clients/github/client.ts";
+import { listRepositories } from "../../clients/github/repositories.ts";
+import { slots } from "../../ledger/item-keys.ts";
+import type { Recovery } from "../source.ts";
+import { Visits } from "./visits.ts";
+
+/** Enough for the list of 5,000 repositories every fourth audit. */
+const PAGES_PER_AUDIT = 13;
+/** When GitHub is slow, the rest of the time is for the repositories that are known to be active. */
+const LISTING_TIME = 8 * SECOND;
+
+/**
+ * GitHub has no list of an organisation's queued jobs, so they are looked for repository by repository: often in
+ * the active ones, and round by round in all. Returns when all running jobs were last known.
+ */
+export async function sweep(github: GitHubClient, recovery: Recovery): Promise<Millis | undefined> {
+  const { ledger, clock } = recovery;
+  const { scope } = github;
+  const slot = slots.sweep(scope.url);
+  const stored = await ledger.read(slot);
+  const now = clock.now();
+  let state: SweepState = stored ?? { active: [], wholeRounds: [] };
+  const thorough = readsEveryRun(state, recovery.proofWantedSince, now);
+  const visits = new Visits(github, recovery, thorough ? new Set() : recovery.coveredRuns);
+  const noteActive = (names: Iterable<string>): void => {
+    state = {
+      ...state,
+      active: withActivity(
+        state.active,
+        [...names].map((name) => ({ name, activeAt: now })),
+        now,
+      ),
+    };
+  };
+  noteActive(scope.kind === "repository" ? [scope.name] : recovery.busyRepositories);
+
+  await recovery.attempt("Listing repositories", async () => {
+    if (scope.kind !== "organisation") return;
+    let listing = dueListing(state, now);
+    for (
+      let pages = 0;
+      listing?.page !== undefined &&
+      pages < PAGES_PER_AUDIT &&
+      clock.now() < now + LISTING_TIME &&
+      recovery.hasTime();
+      pages++
+    ) {
+      const { items, more } = await listRepositories(github, listing.page, "recovery");
+      const pushes = items.flatMap(({ name, pushedAt }) =>
+        pushedAt === undefined ? [] : [{ name, activeAt: pushedAt }],
+      );
+      listing = { ...listing, page: more ? listing.page + 1 : undefined };
+      state = { ...state, listing, active: withActivity(state.active, pushes, now) };
+    }
+  });
+
+  await recovery.attempt("Sweeping active repositories", () =>
+    visits.visit(
+      dueRepositories(state, now).map(({ name }) => name),
+      "recovery",
+    ),
+  );
+
+  await recovery.attempt("Sweeping all repositories", async () => {
+    // An enterprise's repositories cannot be listed, so its running jobs are never all known.
+    if (scope.kind === "enterprise") return;
+    const round = dueRound(state, recovery.proofWantedSince, now);
+    if (!round || !recovery.hasTime()) return;
+    const { items, more } = await listRepositories(github, round.page, "routine");
+    const names = items
+      .filter(({ archived }) => !archived)
+      .map(({ name }) => name)
+      .slice(round.done);
+    try {
+      await visits.visit(names, "routine");
+    } finally {
+      const next = names.findIndex((name) => !visits.done.has(name));
+      const partial =
+        round.partial ||
+        names
+          .map((name) => visits.done.get(name))
+          .some((visit) => visit && (visit.outcome === "failed" || !visit.whole));
+      if (next >= 0) state = { ...state, round: { ...round, partial, done: round.done + next } };
+      else if (more) state = { ...state, round: { ...round, partial, page: round.page + 1, done: 0 } };
+      else state = withRoundEnded(state, { ...round, partial });
+    }
+  });
+
+  noteActive(
+    [...visits.done].filter(([, visit]) => visit.outcome === "read" && visit.hadRuns).map(([name]) => name),
+  );
+  const active = state.active.map((each) => withVisit(each, visits.done.get(each.name)?.outcome, now));
+  if (recovery.foundUnheard()) state = { ...state, unheardAt: now };
+  // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
+  await ledger.update(slot, () => ({ ...state, active }), stored ?? "absent");
+  return runningJobsKnownAt(state);
+}

@@ -1,0 +1,251 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { renderStatus } from "../../lib/cli/status/command.ts";
+import { DAY } from "../../lib/core/util/time.ts";
+import { examine } from "../../lib/ledger/reading.ts";
+import { slots } from "../../lib/ledger/item-keys.ts";
+import { override } from "../../lib/cli/override/overrides.ts";
+import { report } from "../../lib/cli/report/report.ts";
+import { readStatus } from "../../lib/cli/status/status.ts";
+import { parseSubject } from "../../lib/cli/why/subject.ts";
+import { why } from "../../lib/cli/why/why.ts";
+import { operate } from "../support/operator.ts";
+import { Story } from "../support/story.ts";
+
+/** Which of `slots` an item is in. */
+function slotOf({ pk, sk }) {
+  const [partition, row] = [pk, sk].map((key) => key.split("#")[0]);
+  if (pk.endsWith("set-aside") || row === "set-aside") return undefined;
+  if (pk === "history#removed-pools") return "removedPool";
+  if (partition === "calls") return "recentCalls";
+  const whole = { pools: "pool", history: "history", instance: "instance", run: "attempt", cap: "claim" };
+  const named = row.replace(/-./g, (dashed) => dashed[1].toUpperCase());
+  return whole[partition] ?? [named, partition].find((name) => name in slots);
+}
+
+const kindOf = (item) => slots[slotOf(item)]("any", { at: 0, name: "any" }, 0).kind;
+const pathOf = ({ pk, sk }) => `${pk} / ${sk}`;
+
+/** The path to every field, at any depth. */
+function fieldsOf(value, above = []) {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.keys(value)
+    .filter((key) => above.length > 0 || !["pk", "sk", "ttl"].includes(key))
+    .flatMap((key) => [[...above, key], ...fieldsOf(value[key], [...above, key])]);
+}
+
+function withField(item, path, change) {
+  const copy = structuredClone(item);
+  const parent = path.slice(0, -1).reduce((part, key) => part[key], copy);
+  parent[path.at(-1)] = change(parent[path.at(-1)]);
+  return copy;
+}
+
+const mistyped = (value) => (typeof value === "boolean" ? [] : true);
+const DAMAGE = [mistyped, () => null, () => undefined, (value) => [value, 1], (value) => ({ value })];
+
+/** A story that stores every kind of item. `look` is called every few seconds. */
+async function busyDay(look, seed = 1) {
+  const pools = {
+    linux: { minRunners: 1, rerunInterrupted: true },
+    set: { source: "scale-set" },
+    small: { maxRunners: 1, overflowTo: "spare" },
+    spare: { labels: ["small", "x"] },
+    broken: {},
+    held: {},
+  };
+  const story = new Story({}, { seed, config: { maxRunners: 30, pools: { ...pools, old: {} } } });
+  const run = async (steps) => {
+    for (let step = 0; step < steps; step++) {
+      await story.runFor("15s");
+      await look(story);
+    }
+  };
+  await story.runFor("70s");
+  story.deploy({ maxRunners: 30, pools });
+  const [lost] = story.queue({ count: 2, runs: "14m", oneRun: true });
+  await story.until(() => lost.status === "in_progress");
+  story.cluster.interrupt(lost.runnerName, "spot");
+  const mend = story.breakPods("crash", "broken");
+  for (const pool of ["linux", "set", "small", "small", "broken"])
+    story.queue({ labels: [pool], runs: "5m" });
+  for (const runs of ["18m", "10s"]) story.queue({ labels: ["held"], runs, concurrencyGroup: "deploy" });
+  await run(6);
+  mend();
+  const heal = story.apply({ badNode: { pool: "broken", how: "rejects" } });
+  story.queue({ labels: ["broken"] });
+  await run(8);
+  heal();
+  await run(66);
+  return story;
+}
+
+it("checks every field that is stored, and keeps those that it does not know", async () => {
+  const seen = new Set();
+  const unchecked = new Set();
+  await busyDay(({ ledger }) => {
+    for (const item of ledger.items()) {
+      expect(examine(item, kindOf(item)).malformed).toBeUndefined();
+      for (const path of fieldsOf(item)) {
+        const field = `${slotOf(item)}.${path.join(".")}`;
+        if (seen.has(field)) continue;
+        seen.add(field);
+        if (examine(withField(item, path, mistyped), kindOf(item)).value) unchecked.add(field);
+        expect(examine({ ...item, later: { a: 1 } }, kindOf(item)).value.later).toEqual({ a: 1 });
+      }
+    }
+  });
+  // These are written for the release before this one, and never read.
+  expect([...unchecked], "fields that lib/ledger/kinds lacks").toEqual(["budget.spent", "budget.waiting"]);
+  expect(new Set([...seen].map((field) => field.split(".")[0]))).toEqual(new Set(Object.keys(slots)));
+});
+
+it.each([1, 2])("runs every job though an item of each kind is damaged (seed %i)", async (seed) => {
+  const draws = fc.sample(fc.nat(), { seed, numRuns: 10_000 });
+  const pick = (among) => among[draws.pop() % among.length];
+  const damaged = new Map();
+  const story = await busyDay(async (story) => {
+    const fresh = story.ledger.items().filter((item) => slotOf(item) && !damaged.has(slotOf(item)));
+    for (const slot of new Set(fresh.map(slotOf))) {
+      const item = pick(fresh.filter((each) => slotOf(each) === slot));
+      let bad = item;
+      while (examine(bad, kindOf(item)).value) bad = withField(item, pick(fieldsOf(item)), pick(DAMAGE));
+      damaged.set(slot, bad);
+      await story.ledger.put(bad, "any");
+    }
+    if (fresh.length === 0) return;
+    const { pools } = await operate(story, readStatus);
+    expect(pools.map(({ name }) => name)).toEqual(expect.arrayContaining(["linux", "set", "small"]));
+    await operate(story, (target) => report(target, { since: story.now - DAY }));
+    await operate(story, (target) => why(target, parseSubject(urlOf(story.github.jobs[1]))));
+  }, seed);
+  await story.runFor("15m");
+
+  expect([...damaged.keys()].sort()).toEqual(Object.keys(slots).sort());
+  story.expectClean({ pools: { linux: { idle: 1, faults: 0 }, set: { faults: 0 } } });
+  expect(story.logs.filter(({ level }) => level === "error")).toEqual([]);
+  // What nothing writes again is left as it is, to expire.
+  const left = story.ledger.items().filter((item) => slotOf(item) && examine(item, kindOf(item)).malformed);
+  expect(left.filter(({ ttl }) => ttl === undefined).map(pathOf)).toEqual([]);
+  expect(left.filter(({ pk }) => pk.startsWith("pool#")).map(pathOf)).toEqual([]);
+});
+
+const urlOf = (job) => `https://github.com/acme/app/actions/runs/${job.run.id}/job/${job.id}`;
+
+async function damage(story, pk, sk, changes) {
+  const item = { ...(await story.ledger.get({ pk, sk })), ...changes };
+  await story.ledger.put(item, "any");
+  return item;
+}
+
+const statusText = async (story) => renderStatus(await operate(story, readStatus)).join("\n");
+
+describe("a busy runner's malformed row", () => {
+  it.each([
+    [{ launch: { stage: "launched" } }, "launch.podAt is missing"],
+    [{ rev: undefined }, "rev is missing"],
+    [{ schema: undefined }, "schema is missing"],
+    [{ name: "another" }, "its key disagrees with its content, which is of another"],
+  ])("is named, set aside and rebuilt from the pod: %j", async (changes, flaw) => {
+    const story = new Story();
+    const { pod } = await story.working({ runs: "4m" });
+    const item = await damage(story, "pool#linux", `runner#${pod.name}`, changes);
+    await story.runFor("2m");
+    const named = `${pathOf(item)} (${flaw})`;
+    story.expectHold("malformed-item", /^1 malformed ledger item was set aside/);
+    expect(await statusText(story)).toContain(named);
+    const [{ copy, ttl }] = await story.ledger.query("pool#linux#set-aside");
+    expect(JSON.parse(copy)).toEqual(item);
+    expect(ttl * 1000 - story.now).toBeGreaterThan(13 * DAY);
+    expect(story.rows().runners.get(pod.name).pod.uid).toBeDefined();
+    await story.runFor("10m");
+    expect(story.holds()).toEqual([]);
+    story.expectClean({ jobs: { succeeded: 1 } });
+  });
+
+  it("does not let a draining pool close, which would delete the pod", async () => {
+    const story = new Story({ linux: {}, other: {} });
+    const { pod } = await story.working({ runs: "20m" });
+    story.deploy({ pools: { other: {} } });
+    await story.runFor("17m");
+    await story.pastAudit();
+    await damage(story, "pool#linux", `runner#${pod.name}`, { home: 1 });
+    story.host.queue.send(JSON.stringify({ pool: "linux" }));
+    await story.runFor("5m");
+    story.expectClean({ jobs: { succeeded: 1 } });
+  });
+});
+
+it("finds a queued job again whose row is malformed", async () => {
+  const story = new Story({ linux: { maxRunners: 1 } });
+  await story.working({ runs: "2m" });
+  const [job] = story.queue();
+  await story.runFor("5s");
+  await damage(story, "pool#linux", `job#${job.id}`, { labels: "linux" });
+  await story.until(() => job.status === "in_progress", "7m");
+});
+
+it("keeps an emergency stop when the pool's state is malformed", async () => {
+  const story = new Story({ linux: {}, other: {} });
+  await story.runFor("70s");
+  await operate(story, (target) => override(target, "linux", { maxRunners: 0 }, DAY));
+  await story.pastAudit();
+  await damage(story, "pool#linux", "state", { limit: undefined });
+  expect(await statusText(story)).toContain("pool#linux / state (limit is missing)");
+  story.queue();
+  await story.runFor("90s");
+  expect(story.holds().sort()).toEqual(["at-maximum", "malformed-item"]);
+  expect(story.launched).toEqual([]);
+});
+
+it("names a malformed item of no pool in the status", async () => {
+  const story = new Story();
+  await story.runFor("70s");
+  const sweep = story.ledger.items().find((item) => slotOf(item) === "sweep");
+  await damage(story, sweep.pk, sweep.sk, { active: [{}] });
+  await story.runFor("70s");
+  expect(await statusText(story)).toContain(`set aside: ${pathOf(sweep)} (active.0.name is missing)`);
+});
+
+it("refuses a newer release's item for its pool alone, and leaves it as it is", async () => {
+  const story = new Story({ linux: {}, other: {} });
+  await story.runFor("70s");
+  await story.pastAudit();
+  const item = await damage(story, "pool#other", "state", { schema: 2 });
+  const [job] = story.queueUnheard();
+  await story.until(() => job.status === "completed", "7m");
+  const refusal = "pool#other / state has schema version 2";
+  expect(await story.ledger.get(item)).toEqual(item);
+  expect(await statusText(story)).toContain(refusal);
+  const figures = await operate(story, (target) => report(target, { since: story.now - DAY }));
+  expect(figures).toMatchObject({ total: { jobs: 1 }, notes: [expect.stringContaining(refusal)] });
+  const { findings } = await operate(story, (target) => why(target, parseSubject(urlOf(job))));
+  expect(findings).toMatchObject([{ cause: "finished" }]);
+});
+
+it.each([{ scope: [7] }, { id: "oops" }, { origin: 3 }, { listener: 3 }, { report: "oops" }])(
+  "deletes a scale set that its pool has left, though its item is malformed: %j",
+  async (changes) => {
+    const story = new Story({ linux: { source: "scale-set" } });
+    await story.working({ runs: "6m" });
+    story.deploy({ pools: { linux: {} } });
+    await story.runFor("3m");
+    await damage(story, "pool#linux", "scale-set#https://github.com/acme", changes);
+    await story.runFor("70s");
+    story.expectHold("malformed-item", /scale-set#/);
+    await story.until(() => story.github.scaleSets.list().length === 0, "10m");
+    await story.runFor("70s");
+    story.expectClean({ jobs: { succeeded: 1 } });
+  },
+);
+
+it("keeps a pool's pause when another field of its state is malformed", async () => {
+  const story = new Story({ linux: { minRunners: 1, failureLimit: 1 } });
+  story.breakPods("crash");
+  await story.until(() => story.rows().state?.limit.pausedSince, "5m");
+  const { pausedSince } = story.rows().state.limit;
+  await damage(story, "pool#linux", "state", { wakeAt: "soon" });
+  await story.runFor("70s");
+  expect(story.holds()).toContain("malformed-item");
+  expect(story.rows().state.limit.pausedSince).toBe(pausedSince);
+});
