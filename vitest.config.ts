@@ -1,9 +1,9 @@
 import { defineConfig } from "vitest/config";
 
 /** A module can be mocked only if Vitest loads its importers, afresh. */
-const MOCKING = "test/unit/docs/docs.test.ts";
+const MOCKING = "test/docs/docs.test.ts";
 /** Every source but the tests and their support. */
-const PRODUCT = /^(?!.*\/test\/(unit|scenario|support)\/).*\.ts$/;
+const PRODUCT = /^(?!.*\.test\.ts$|.*\/test\/(?!soak\/)).*\.ts$/;
 /** A simulation makes much short-lived garbage. */
 const YOUNG_HEAP = "--max-semi-space-size=64";
 
@@ -28,8 +28,8 @@ export default defineConfig({
         test: {
           ...shared,
           name: "main",
-          include: ["test/{unit,scenario}/**/*.test.ts"],
-          exclude: [MOCKING],
+          include: ["test/**/*.test.ts"],
+          exclude: [MOCKING, "test/integration/**"],
           // A worker loads and warms the product once for all its files, so a test must undo what it changes.
           isolate: false,
           // Node runs the product itself: under Vitest's loader, each use of an import is a call.

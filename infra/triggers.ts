@@ -5,7 +5,9 @@ import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
+import { SCHEDULE_RULE } from "../lib/cli/backend/backend.ts";
 import { RECONCILER_CONCURRENCY } from "../lib/clients/aws/concurrency.ts";
+import type { AwsConfig } from "../lib/config/aws.ts";
 import {
   HEALTH_EVENT,
   LIFECYCLE_TERMINATION,
@@ -15,8 +17,6 @@ import {
   STATE_CHANGE,
   STOPPED_STATES,
 } from "../lib/controllers/interruption/instance-events.ts";
-import type { AwsConfig } from "../lib/config/aws.ts";
-import { SCHEDULE_RULE } from "../lib/cli/backend/backend.ts";
 import { regionAtSynth, WITHOUT_FUNCTION_URLS } from "./regions.ts";
 
 /** None names an account or region, so forwarded events match too. */

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { DynamoStore } from "../../lib/clients/aws/dynamo-store.ts";
 import { powertoolsLog } from "../../lib/clients/aws/log.ts";
 import { SqsQueue } from "../../lib/clients/aws/queue.ts";
 import { DEPLOYMENT_FILE, FROM_VARIABLE, type Variable } from "../../lib/clients/aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../../lib/clients/aws/timeouts.ts";
 import type { Deployment } from "../../lib/core/model/pool.ts";
-import { DynamoStore } from "../../lib/clients/aws/dynamo-store.ts";
 import type { Runtime } from "../../lib/runtime/runtime.ts";
 
 export function variable(name: Variable): string {

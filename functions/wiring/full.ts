@@ -1,7 +1,7 @@
 import { EksClusters } from "../../lib/clients/aws/clusters.ts";
 import { SecretsManagerSecrets } from "../../lib/clients/aws/secrets.ts";
-import type { Runtime } from "../../lib/runtime/runtime.ts";
 import { NodeTransport } from "../../lib/clients/http/transport.ts";
+import type { Runtime } from "../../lib/runtime/runtime.ts";
 import { baseRuntime, readDeployment, variable } from "./base.ts";
 
 /** For the functions that talk to the cluster and GitHub. Kept apart so that the others do not bundle it. */

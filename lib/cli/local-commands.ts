@@ -37,7 +37,7 @@ export function addLocalCommands(program: Command): void {
     program,
     "import",
     "print the configuration that matches actions-runner-controller's files",
-    "kubectl get autoscalingrunnersets -A -o yaml | rollcall import - --cluster ci > rollcall.yaml",
+    "kubectl get autoscalingrunnersets,roles,rolebindings,clusterrolebindings,netpol,pdb -A -o yaml | rollcall import - --cluster ci > rollcall.yaml",
   )
     .argument(
       "<path...>",

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { UserError } from "../runtime/user-error.ts";
+import { printableJson, printableLines } from "./io/terminal.ts";
 import { addLocalCommands } from "./local-commands.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
 import { createProgram } from "./program.ts";
-import { printableJson, printableLines } from "./io/terminal.ts";
 
 const program = createProgram();
 addLocalCommands(program.commandsGroup("With no deployment:"));

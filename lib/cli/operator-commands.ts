@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../config/limits.ts";
 import { DAY, HOUR } from "../core/util/time.ts";
+import { durationUpTo, exitWith, MAX_PORT, wholeNumberUpTo, withBackendOptions } from "./program.ts";
 import { parseSince, type Since } from "./report/since.ts";
-import { durationUpTo, exitWith, MAX_PORT, targeted, wholeNumberUpTo } from "./program.ts";
 
 function since(text: string): Since {
   const parsed = parseSince(text);
@@ -14,7 +14,7 @@ function since(text: string): Since {
 
 /** The commands that work on a running deployment. */
 export function addOperatorCommands(program: Command): void {
-  targeted(
+  withBackendOptions(
     program,
     "setup",
     "create the GitHub App and store its key, or take an App or token of yours",
@@ -36,7 +36,7 @@ export function addOperatorCommands(program: Command): void {
     )
     .action(exitWith(async (options) => (await import("./setup/command.ts")).run(options)));
 
-  targeted(
+  withBackendOptions(
     program,
     "doctor",
     "check each link from GitHub to a runner's pod, and say how to mend it",
@@ -50,7 +50,7 @@ export function addOperatorCommands(program: Command): void {
     )
     .action(exitWith(async (options) => (await import("./doctor/command.ts")).run(options)));
 
-  targeted(
+  withBackendOptions(
     program,
     "status",
     "show each pool's runners and jobs, and what holds it back",
@@ -59,7 +59,7 @@ export function addOperatorCommands(program: Command): void {
     .option("--watch", "show it again every few seconds")
     .action(exitWith(async (options) => (await import("./status/command.ts")).run(options)));
 
-  targeted(
+  withBackendOptions(
     program,
     "why",
     "say why a job waits, or what became of a job or a runner",
@@ -68,7 +68,7 @@ export function addOperatorCommands(program: Command): void {
     .argument("<job-url|runner>", "the URL of a job or a run, or a runner's name")
     .action(exitWith(async (subject, options) => (await import("./why/command.ts")).run(subject, options)));
 
-  targeted(
+  withBackendOptions(
     program,
     "report",
     "sum up jobs, waits, runner minutes and spot share",
@@ -85,11 +85,13 @@ export function addOperatorCommands(program: Command): void {
     .addOption(new Option("--csv", "print CSV").conflicts("json"))
     .action(exitWith(async (options) => (await import("./report/command.ts")).run(options)));
 
-  targeted(program, "reset", "clear a pool's faults, which ends its pause", "rollcall reset linux")
+  withBackendOptions(program, "reset", "clear a pool's faults, which ends its pause", "rollcall reset linux")
     .argument("<pool>", "the pool's name")
-    .action(exitWith(async (pool, options) => (await import("./override/command.ts")).runReset(pool, options)));
+    .action(
+      exitWith(async (pool, options) => (await import("./override/command.ts")).runReset(pool, options)),
+    );
 
-  targeted(
+  withBackendOptions(
     program,
     "override",
     "change a pool's bounds for a while, with no deploy",
@@ -100,9 +102,11 @@ export function addOperatorCommands(program: Command): void {
     .option("--max <n>", "its maxRunners; 0 starts no more", wholeNumberUpTo(LIMITS.runnersPerPool))
     .option("--for <duration>", "how long, up to 30d", durationUpTo("30d"))
     .addOption(new Option("--clear", "end the override now").conflicts(["min", "max", "for"]))
-    .action(exitWith(async (pool, options) => (await import("./override/command.ts")).runOverride(pool, options)));
+    .action(
+      exitWith(async (pool, options) => (await import("./override/command.ts")).runOverride(pool, options)),
+    );
 
-  targeted(
+  withBackendOptions(
     program,
     "uninstall",
     "drain every pool, remove its runners and scale sets, and list what remains",

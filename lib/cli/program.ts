@@ -50,7 +50,12 @@ export function command(program: Command, name: string, description: string, exa
 }
 
 /** A command that works on a running deployment. */
-export function targeted(program: Command, name: string, description: string, example: string): Command {
+export function withBackendOptions(
+  program: Command,
+  name: string,
+  description: string,
+  example: string,
+): Command {
   return command(program, name, description, example)
     .option("--json", "print JSON")
     .optionsGroup("Which deployment:")

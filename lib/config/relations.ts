@@ -34,13 +34,14 @@ function* overflow({ pools }: Config): Generator<Objection> {
   for (const [name, { runsOn = name, overflowTo, labels, source }] of Object.entries(pools)) {
     if (overflowTo === undefined) continue;
     const path = ["pools", name, "overflowTo"];
-    const target = Object.hasOwn(pools, overflowTo) ? pools[overflowTo] : undefined;
+    const receiver = Object.hasOwn(pools, overflowTo) ? pools[overflowTo] : undefined;
     const offered = new Set(
-      [target?.runsOn ?? overflowTo, ...(target?.labels ?? [])].map((label) => label.toLowerCase()),
+      [receiver?.runsOn ?? overflowTo, ...(receiver?.labels ?? [])].map((label) => label.toLowerCase()),
     );
-    if (!target) yield [path, `there is no pool named ${quote(overflowTo)}.`];
+    if (!receiver) yield [path, `there is no pool named ${quote(overflowTo)}.`];
     else if (overflowTo === name) yield [path, "is this pool itself. Name another."];
-    else if (target.source !== source) yield [path, `${overflowTo} has another source. Give both the same.`];
+    else if (receiver.source !== source)
+      yield [path, `${overflowTo} has another source. Give both the same.`];
     else if (![runsOn, ...labels].some((label) => offered.has(label.toLowerCase())))
       yield [path, `${overflowTo} could take none of this pool's jobs. Add ${runsOn} to its labels.`];
   }

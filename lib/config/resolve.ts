@@ -25,7 +25,7 @@ export function resolvePools(config: Config): Pool[] {
   return Object.entries(config.pools).map(([name, pool]) => ({
     name,
     labels: withoutRepeats([pool.runsOn ?? name, ...pool.labels]),
-    home: {
+    target: {
       cluster: pool.cluster,
       namespace: pool.namespace,
       scope: pool.github.url,

@@ -13,11 +13,11 @@ export interface Overlap {
 }
 
 /** GitHub gives a job to any runner that has all its labels, whichever pool launched a runner for it. */
-export function labelOverlaps(pools: readonly Pick<Pool, "name" | "labels" | "home">[]): Overlap[] {
+export function labelOverlaps(pools: readonly Pick<Pool, "name" | "labels" | "target">[]): Overlap[] {
   return pools.flatMap((taker) => {
     const offered = new Set(taker.labels.map((label) => label.toLowerCase()));
     return pools.flatMap((owner) => {
-      if (owner === taker || !mayShareJobs(owner.home.scope, taker.home.scope)) return [];
+      if (owner === taker || !mayShareJobs(owner.target.scope, taker.target.scope)) return [];
       const [name = owner.name, ...configured] = owner.labels;
       const labels = configured.length > 0 ? configured : [name];
       const covered = labels.every((label) => offered.has(label.toLowerCase()));
@@ -55,7 +55,7 @@ function hostedLabelWarning({ name, labels }: Pool): string[] {
 }
 
 function scopeWarning(pool: Pool): string[] {
-  const { kind } = scopeOf(pool.home.scope);
+  const { kind } = scopeOf(pool.target.scope);
   if (kind === "repository" && pool.runnerGroup !== undefined)
     return [`pools.${pool.name}: runnerGroup is ignored, because a repository has no runner groups.`];
   if (kind === "enterprise" && !usesScaleSet(pool)) {

@@ -1,7 +1,7 @@
 import middy from "@middy/core";
 import type { Context } from "aws-lambda";
-import { messageOf } from "../runtime/transient-error.ts";
 import type { Log } from "../runtime/runtime.ts";
+import { messageOf } from "../runtime/transient-error.ts";
 
 export type Invocation = Pick<Context, "awsRequestId" | "getRemainingTimeInMillis">;
 

@@ -1,46 +1,46 @@
-import { type Action, Agenda, laneOf } from "./model/actions.ts";
-import { awaitNodes } from "./scaling/autoscalers.ts";
-import { avoidance } from "./scaling/avoidance.ts";
-import type { Allowance } from "./scaling/cap.ts";
+import { dropUnusedSets } from "../sources/scale-set/demand.ts";
 import { churnPace } from "./failures/churn.ts";
-import { classify } from "./lifecycle/classify.ts";
-import { checkOpenJob, cleanUp } from "./lifecycle/teardown.ts";
-import { tendLive } from "./lifecycle/deadlines.ts";
-import type { Demand } from "./scaling/demand.ts";
-import { drain, isVacated } from "./lifecycle/drain.ts";
-import { isFallingBack } from "./scaling/fallback.ts";
-import { isOutOfSight, leaveHomes, writeOff } from "./lifecycle/former-targets.ts";
-import { awaitingRemoval, grow } from "./scaling/growth.ts";
-import { reportObstacles, reportShortfall } from "./status/holds.ts";
-import { instancesOf, tendJobPods } from "./observed/job-pods.ts";
-import { homeOf, isFutile, laneKey } from "./failures/circuits.ts";
+import { circuitKey, isFutile, targetOf } from "./failures/circuits.ts";
 import { backoff, currentFaults, standingFaults, withPause, withProof } from "./failures/limit.ts";
-import { tendLosses } from "./reruns/losses.ts";
-import { reportSetAside } from "./status/malformed.ts";
+import { currentSuspects, heeded, reportSuspects } from "./failures/suspects.ts";
+import { classify } from "./lifecycle/classify.ts";
+import { tendLive } from "./lifecycle/deadlines.ts";
+import { drain, isVacated } from "./lifecycle/drain.ts";
+import { isOutOfSight, leaveTargets, writeOff } from "./lifecycle/former-targets.ts";
+import { assign, releaseShield, tendShield } from "./lifecycle/shield.ts";
+import { readStalledPods } from "./lifecycle/stalled-pods.ts";
+import { checkOpenJob, cleanUp } from "./lifecycle/teardown.ts";
+import { type Action, Agenda, circuitOf } from "./model/actions.ts";
 import { templateHash } from "./model/names.ts";
-import { surroundingsAt } from "./observed/outages.ts";
-import { relieve, type Spill } from "./scaling/overflow.ts";
 import type { Pool } from "./model/pool.ts";
 import { hadJob, isIdle, isUnderWay, type Runner } from "./model/runner.ts";
+import { type Hold, noticesFor, type PoolState, type Snapshot } from "./model/snapshot.ts";
+import { instancesOf, tendJobPods } from "./observed/job-pods.ts";
+import { healthAt } from "./observed/outages.ts";
+import { tendLosses } from "./reruns/losses.ts";
+import { awaitNodes } from "./scaling/autoscalers.ts";
+import { avoidance } from "./scaling/avoidance.ts";
+import type { CapShare } from "./scaling/cap.ts";
+import type { Demand } from "./scaling/demand.ts";
+import { isFallingBack } from "./scaling/fallback.ts";
+import { awaitingRemoval, grow } from "./scaling/growth.ts";
+import { type OverflowJobs, planOverflow } from "./scaling/overflow.ts";
+import { countRunners, type Sizing, shrink } from "./scaling/sizing.ts";
+import { markSpares } from "./scaling/spares.ts";
+import { type Stalls, stalls } from "./scaling/stalls.ts";
+import { utilisationTarget } from "./scaling/utilisation.ts";
+import { reportDependencies, reportShortfall } from "./status/holds.ts";
+import type { StandingFault } from "./status/interruptions.ts";
+import { reportSetAside } from "./status/malformed.ts";
 import { watchVersion } from "./status/runner-version.ts";
 import { same } from "./util/same.ts";
-import { dropUnusedSets } from "../sources/scale-set/demand.ts";
-import { earmark, releaseShield, tendShield } from "./lifecycle/shield.ts";
-import { type Sizing, shrink, takeCensus } from "./scaling/sizing.ts";
-import { type Hold, noticesFor, type PoolState, type Snapshot } from "./model/snapshot.ts";
-import { markSpares } from "./scaling/spares.ts";
-import { readStalledPods } from "./lifecycle/stalled-pods.ts";
-import { type Stalls, stalls } from "./scaling/stalls.ts";
-import { currentSuspects, heeded, reportSuspects } from "./failures/suspects.ts";
-import type { StandingFault } from "./status/interruptions.ts";
 import { MINUTE, type Millis } from "./util/time.ts";
-import { stretch } from "./scaling/utilisation.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
 const DEPLOY_OVERLAP = 3 * MINUTE;
 const UNUSED_NOTICE_LIFE = 10 * MINUTE;
 
-export interface Counts extends Stalls {
+export interface PlanCounts extends Stalls {
   wanted: number;
   supply: number;
   idle: number;
@@ -62,15 +62,15 @@ export interface Plan {
     | "limit"
     | "settings"
     | "configuredAt"
-    | "stretch"
+    | "utilisationTarget"
     | "suspects"
-    | "capacity"
+    | "jobLimit"
     | "vacatedFor"
     | "runnerVersion"
   >;
   /** The jobs that it hands to the pool which takes its overflow. */
-  spill?: Spill;
-  counts?: Counts;
+  overflow?: OverflowJobs;
+  counts?: PlanCounts;
 }
 
 /** `pool` is undefined when this function's configuration lacks it. A runner gets at most one step a plan. */
@@ -78,7 +78,7 @@ export function plan(
   pool: Pool | undefined,
   snapshot: Snapshot,
   demand: Demand,
-  allowance: Allowance | undefined,
+  share: CapShare | undefined,
   now: Millis,
 ): Plan {
   const agenda = new Agenda(now);
@@ -97,26 +97,26 @@ export function plan(
   );
 
   const decided = pool
-    ? run({ pool, demand, allowance }, { runners, live, revived }, snapshot, agenda)
-    : runDown(live, snapshot, allowance?.urgent === true, agenda);
+    ? run({ pool, demand, share }, { runners, live, revived }, snapshot, agenda)
+    : runDown(live, snapshot, share?.urgent === true, agenda);
 
   const instances = new Set(snapshot.instances.size > 0 ? runners.flatMap(instancesOf) : []);
   for (const { instance, copiedAt } of snapshot.instances.values()) {
     if (!instances.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE)
       agenda.add({ kind: "forget-notices", instance });
   }
-  reportObstacles(snapshot, agenda);
+  reportDependencies(snapshot, agenda);
   reportSetAside(snapshot.setAside ?? [], agenda);
 
   if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
   const byName = new Map(runners.map((runner) => [runner.name, runner]));
   const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {
-    const lane = laneOf(action);
-    if (!lane) return true;
-    const home = homeOf(action, byName);
-    if (isFutile(action, lane, home, snapshot, now)) return false;
-    const obstacle = snapshot.state.obstacles[laneKey(lane, home, snapshot.home)];
-    return !obstacle || agenda.due(obstacle.retryAt);
+    const circuit = circuitOf(action);
+    if (!circuit) return true;
+    const target = targetOf(action, byName);
+    if (isFutile(action, circuit, target, snapshot, now)) return false;
+    const openCircuit = snapshot.state.openCircuits[circuitKey(circuit, target, snapshot.target)];
+    return !openCircuit || agenda.due(openCircuit.retryAt);
   });
   const said = new Set(agenda.holds.map(({ code }) => code));
   const holds = [...agenda.holds, ...demand.chores.holds.filter(({ code }) => !said.has(code))];
@@ -132,8 +132,8 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   // An ending can be withdrawn, as when a silent node comes back, until we have acted on it.
   const actedOn =
     runner.podDeletedAt !== undefined || (runner.deregisteredAt !== undefined && !hadJob(runner));
-  const surroundings = surroundingsAt(snapshot.surroundings, runner.home);
-  const found = classify(runner, noticesFor(snapshot, runner), surroundings.outages, snapshot.instances);
+  const health = healthAt(snapshot.health, runner.target);
+  const found = classify(runner, noticesFor(snapshot, runner), health.outages, snapshot.instances);
   const ending = found ?? (actedOn ? runner.ending : undefined);
 
   if (!same(ending, runner.ending) || (!ending && runner.retirement && hadJob(runner))) {
@@ -150,7 +150,7 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   checkOpenJob(runner, agenda);
   tendJobPods(runner, agenda);
   releaseShield(runner, agenda);
-  if (ending) cleanUp(runner, ending, surroundings, agenda);
+  if (ending) cleanUp(runner, ending, health, agenda);
   else if (runner.retirement)
     agenda.add({
       kind: runner.retirement.cause === "doomed" ? "withdraw" : "deregister",
@@ -159,10 +159,10 @@ function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
   return runner;
 }
 
-type Decided = Pick<Plan, "memory" | "counts" | "spill">;
+type Decided = Pick<Plan, "memory" | "counts" | "overflow">;
 
 function run(
-  given: Pick<Sizing, "pool" | "demand" | "allowance">,
+  given: Pick<Sizing, "pool" | "demand" | "share">,
   { runners, live, revived }: Record<"runners" | "live" | "revived", Runner[]>,
   snapshot: Snapshot,
   agenda: Agenda,
@@ -176,14 +176,20 @@ function run(
   const settings = { digest, changedAt: changed ? agenda.now : state.settings?.changedAt };
   const settled = settings.changedAt === undefined || agenda.due(settings.changedAt + DEPLOY_OVERLAP);
   const fallingBack = isFallingBack(pool, runners, snapshot, agenda);
-  const stretched = stretch(pool, state.stretch, live, agenda.now);
-  const sizing: Sizing = { ...given, template, settled, fallingBack, stretched: stretched?.size ?? 0 };
+  const utilisationSize = utilisationTarget(pool, state.utilisationTarget, live, agenda.now);
+  const sizing: Sizing = {
+    ...given,
+    template,
+    settled,
+    fallingBack,
+    utilisationSize: utilisationSize?.size ?? 0,
+  };
 
   const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
   const proof = withProof(state.limit, runners, template);
-  const resetAt = state.orders?.reset?.at ?? 0;
+  const resetAt = state.overrides?.reset?.at ?? 0;
   const standing = standingFaults(faults, proof, template).filter(({ at }) => at > resetAt);
-  const limit = withPause(proof, standing, pool, surroundingsAt(snapshot.surroundings, pool.home), agenda);
+  const limit = withPause(proof, standing, pool, healthAt(snapshot.health, pool.target), agenda);
   const suspects = runners.filter(
     ({ ending, template: its }) =>
       ending?.kind === "unsettled" &&
@@ -194,50 +200,53 @@ function run(
       agenda.now - ending.at < pool.failureWindow,
   );
 
-  const census = takeCensus([...live, ...revived], snapshot, sizing, agenda.now);
-  const unserved = demand.queued - (census.supply.length - census.busy);
+  const counts = countRunners([...live, ...revived], snapshot, sizing, agenda.now);
+  const unserved = demand.queued - (counts.supply.length - counts.busy);
   const pace =
     backoff(limit, standing, suspects.length, agenda) ?? churnPace(limit, runners, unserved, agenda);
-  const handled = shrink(census, sizing, agenda);
+  const handled = shrink(counts, sizing, agenda);
   const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
-  const earmarks = earmark(pool, [...untouched, ...revived], demand, agenda);
+  const assignments = assign(pool, [...untouched, ...revived], demand, agenda);
   const nodeWaits = awaitNodes(pool, untouched, runners, agenda);
   readStalledPods(untouched, agenda);
   const suspectNodes = currentSuspects(pool, runners, state, agenda.now);
   const badNodes = heeded(suspectNodes, pool.name);
   reportSuspects(badNodes, agenda);
   for (const runner of untouched) {
-    tendLive(runner, pool, surroundingsAt(snapshot.surroundings, runner.home), nodeWaits, agenda);
-    tendShield(runner, pool, earmarks, demand, agenda);
+    tendLive(runner, pool, healthAt(snapshot.health, runner.target), nodeWaits, agenda);
+    tendShield(runner, pool, assignments, demand, agenda);
   }
-  const freeFallbacks = census.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
+  const freeFallbacks = counts.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
   const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;
   const leaving = awaitingRemoval(
-    runners.filter(({ home }) => home.scope === pool.home.scope),
+    runners.filter(({ target }) => target.scope === pool.target.scope),
     snapshot,
   );
   const launched = grow(
     {
       pool,
-      census,
-      pace: demand.barred ? { ...pace, most: 0 } : pace,
+      counts,
+      pace: demand.launchesBlocked ? { ...pace, most: 0 } : pace,
       livePods: runners.filter(({ ending }) => !ending).length,
       planned: untouched.filter(({ launch }) => launch.stage === "planned"),
       awaitingRemoval: leaving,
       avoid: avoidance(runners, badNodes, snapshot, agenda.now),
-      obstacle: state.obstacles["pod-creation"],
-      earmarks,
+      openCircuit: state.openCircuits["pod-creation"],
+      assignments,
       fallbacks: fallingBack ? Infinity : forReruns,
     },
     agenda,
   );
-  markSpares(census.supply, demand.queued, agenda);
-  reportShortfall(census, sizing, agenda);
+  markSpares(counts.supply, demand.queued, agenda);
+  reportShortfall(counts, sizing, agenda);
   if (settled) dropUnusedSets(pool, snapshot, agenda);
-  leaveHomes(snapshot, settled, agenda);
+  leaveTargets(snapshot, settled, agenda);
   tendLosses(snapshot, pool.rerun !== undefined, agenda);
 
-  const { capacity, spill } = relieve({ pool, demand, census, pace, limit, nodeWaits, snapshot }, agenda);
+  const { jobLimit, overflow } = planOverflow(
+    { pool, demand, counts, pace, limit, nodeWaits, snapshot },
+    agenda,
+  );
 
   const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
   const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;
@@ -246,20 +255,20 @@ function run(
       limit: { ...limit, rounds, lastLaunchAt },
       settings,
       configuredAt: agenda.now,
-      stretch: stretched,
+      utilisationTarget: utilisationSize,
       suspects: suspectNodes.length > 0 ? suspectNodes : undefined,
-      capacity,
+      jobLimit,
       runnerVersion: watchVersion(state.runnerVersion, runners, template, agenda),
     },
-    spill,
+    overflow,
     counts: {
-      wanted: census.wanted,
-      supply: census.supply.length,
+      wanted: counts.wanted,
+      supply: counts.supply.length,
       idle: live.filter(isIdle).length,
       busy: live.filter(hadJob).length,
       leaving,
-      ...stalls(census.supply, nodeWaits, snapshot, agenda.now),
-      underWay: census.supply.filter(isUnderWay).length,
+      ...stalls(counts.supply, nodeWaits, snapshot, agenda.now),
+      underWay: counts.supply.filter(isUnderWay).length,
       faults: standing.map(({ runner, cause, at }) => ({
         runner,
         cause,

@@ -12,10 +12,11 @@ import { network } from "./network.ts";
 /** Pod templates can be large, and may hold what a viewer should not see. */
 function overview({
   runtime: { deployment },
-}: Inspector): Pick<Deployment, "id" | "installation" | "maxRunners"> & { pools: PoolOverview[] } {
+}: Inspector): Pick<Deployment, "id" | "installation" | "maxRunners"> & { pools: SentPool[] } {
   const { id, installation, maxRunners } = deployment;
-  const pools = deployment.pools.map(({ template: _, fallback, podOptions: __, ...pool }) => ({
+  const pools = deployment.pools.map(({ template: _, fallback, podOptions: __, target, ...pool }) => ({
     ...pool,
+    home: target,
     hasFallback: fallback !== undefined,
   }));
   return { id, installation, maxRunners, pools };
@@ -24,6 +25,9 @@ function overview({
 export type PoolOverview = Omit<Deployment["pools"][number], "template" | "fallback" | "podOptions"> & {
   hasFallback: boolean;
 };
+
+/** A command can be of another release than the function, so the field keeps the name that the ledger has too. */
+type SentPool = Omit<PoolOverview, "target"> & { home: PoolOverview["target"] };
 
 /** What the command line may ask the audit function, to see things as the functions do. None changes anything. */
 const INSPECTIONS = {

@@ -1,15 +1,15 @@
 import * as z from "zod/mini";
-import type { JobSighting } from "../core/model/job.ts";
+import { type CallOptions, type GitHubClient, read } from "../clients/github/client.ts";
+import type { Reply } from "../clients/github/http.ts";
+import { jobSchema, observationOf, repositorySchema } from "../clients/github/job-payload.ts";
+import { GONE } from "../clients/github/jobs.ts";
+import { ownerAndRepo } from "../clients/github/scope-routes.ts";
+import type { JobObservation } from "../core/model/job.ts";
 import type { Pool } from "../core/model/pool.ts";
 import { isInScope, ownerOf, scopeOf } from "../core/model/scope.ts";
 import type { Millis } from "../core/util/time.ts";
-import { type CallOptions, type GitHubClient, read } from "../clients/github/client.ts";
-import type { Reply } from "../clients/github/http.ts";
-import { jobSchema, repositorySchema, sightingOf } from "../clients/github/job-payload.ts";
-import { GONE } from "../clients/github/jobs.ts";
-import { ownerAndRepo } from "../clients/github/scope-routes.ts";
 import { viewPartition } from "../ledger/partition.ts";
-import { Obstructed } from "../runtime/transient-error.ts";
+import { TransientError } from "../runtime/transient-error.ts";
 import type { Inspector } from "./inspector.ts";
 
 const OPTIONS: CallOptions = { priority: "upkeep", expect: GONE };
@@ -28,7 +28,9 @@ export const jobAddressSchema = z.object({
 export type JobAddress = z.infer<typeof jobAddressSchema>;
 
 export type JobAnswer =
-  { kind: "found"; jobs: JobSighting[] } | { kind: "out-of-scope" } | { kind: "unanswered"; reason: string };
+  | { kind: "found"; jobs: JobObservation[] }
+  | { kind: "out-of-scope" }
+  | { kind: "unanswered"; reason: string };
 
 const NOT_SHOWN: JobAnswer = {
   kind: "unanswered",
@@ -40,12 +42,12 @@ export async function job(inspector: Inspector, input: JobAddress): Promise<JobA
   const { data: address } = jobAddressSchema.safeParse(input);
   if (!address) throw new Error("The job inspection needs an origin, a repository and a run's id.");
   const { pools } = inspector.runtime.deployment;
-  const enterprises = pools.filter(({ home }) => {
-    const { kind, origin } = scopeOf(home.scope);
+  const enterprises = pools.filter(({ target }) => {
+    const { kind, origin } = scopeOf(target.scope);
     return kind === "enterprise" && origin === address.origin;
   });
   const pool =
-    pools.find(({ home }) => isInScope(address, home.scope)) ??
+    pools.find(({ target }) => isInScope(address, target.scope)) ??
     (await hasServed(inspector, enterprises, address));
   if (!pool && enterprises.length === 0) return { kind: "out-of-scope" };
   if (!pool)
@@ -54,9 +56,9 @@ export async function job(inspector: Inspector, input: JobAddress): Promise<JobA
       reason: `${ownerOf(address.repository)} is not known to be in the enterprise`,
     };
   try {
-    return await ask(inspector.connections.github(pool.home.scope), address, inspector.runtime.clock.now());
+    return await ask(inspector.connections.github(pool.target.scope), address, inspector.runtime.clock.now());
   } catch (error) {
-    if (!(error instanceof Obstructed)) throw error;
+    if (!(error instanceof TransientError)) throw error;
     return { kind: "unanswered", reason: error.message };
   }
 }
@@ -87,7 +89,7 @@ async function ask(github: GitHubClient, address: JobAddress, now: Millis): Prom
   const whereabouts = { origin, ...(kind === "enterprise" && { enterprise: name }) };
   return {
     kind: "found",
-    jobs: jobs.map((each) => ({ ...sightingOf(each, repository, now), ...whereabouts })),
+    jobs: jobs.map((each) => ({ ...observationOf(each, repository, now), ...whereabouts })),
   };
 }
 

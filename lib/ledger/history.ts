@@ -1,9 +1,9 @@
 import { HISTORY_LIFE, type HistoryRecord } from "../core/model/history.ts";
 import { DAY, type Millis } from "../core/util/time.ts";
+import { historyPartition, REMOVED_POOLS_PARTITION } from "./item-keys.ts";
 import { record, removedPool } from "./kinds/history.ts";
 import type { Ledger } from "./ledger.ts";
 import { loadPoolEntries } from "./partition.ts";
-import { historyPartition, REMOVED_POOLS_PARTITION } from "./item-keys.ts";
 
 /** The start of each day, in UTC, from that of `from` to that of `to`. */
 export function daysBetween(from: Millis, to: Millis): Millis[] {

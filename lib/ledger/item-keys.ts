@@ -1,33 +1,33 @@
 import type { Budget } from "../clients/github/budget/budget.ts";
-import type { Claim } from "../core/scaling/cap.ts";
+import type { RecentCalls } from "../clients/github/budget/recent-calls.ts";
+import { type SharedSuspects, SUSPECT_FOR } from "../core/failures/suspects.ts";
 import { HISTORY_LIFE, type HistoryRecord, type RemovedPool, subjectOf } from "../core/model/history.ts";
 import type { Job } from "../core/model/job.ts";
-import type { Loss } from "../core/reruns/losses.ts";
-import type { Notices } from "../core/observed/notices.ts";
-import type { Overflow } from "../core/scaling/overflow.ts";
-import type { Watchers } from "../sources/webhook/parked.ts";
-import type { Home } from "../core/model/pool.ts";
-import type { RecentCalls } from "../clients/github/budget/recent-calls.ts";
-import type { Attempt } from "../core/reruns/rerun.ts";
+import type { Target } from "../core/model/pool.ts";
 import type { Runner } from "../core/model/runner.ts";
-import type { KnownGroup } from "../core/scaling/runner-group.ts";
 import type { ScaleSet } from "../core/model/scale-set.ts";
-import type { Fault, InstanceNotices, PoolState, Surroundings } from "../core/model/snapshot.ts";
-import { type SharedSuspects, SUSPECT_FOR } from "../core/failures/suspects.ts";
-import type { SweepState } from "../sources/sweep/schedule.ts";
+import type { DependencyHealth, Fault, InstanceNotices, PoolState } from "../core/model/snapshot.ts";
+import type { Notices } from "../core/observed/notices.ts";
+import type { Loss } from "../core/reruns/losses.ts";
+import type { Attempt } from "../core/reruns/rerun.ts";
+import type { Claim } from "../core/scaling/cap.ts";
+import type { Overflow } from "../core/scaling/overflow.ts";
+import type { KnownGroup } from "../core/scaling/runner-group.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/util/time.ts";
+import type { SweepState } from "../sources/sweep/schedule.ts";
+import type { Watchers } from "../sources/webhook/parked.ts";
 import * as history from "./kinds/history.ts";
 import * as ofPool from "./kinds/pool.ts";
 import { runner } from "./kinds/runner.ts";
 import * as shared from "./kinds/shared.ts";
 import { state } from "./kinds/state.ts";
-import type { Slot } from "./ledger.ts";
+import type { ItemKey } from "./ledger.ts";
 
 /** Written before a pool's first launch, so that it is audited until it has drained. */
 export interface PoolEntry {
   name: string;
   /** Everywhere that it has had runners. */
-  homes: Home[];
+  targets: Target[];
 }
 
 export interface Instance {
@@ -44,7 +44,7 @@ export interface ReplayState {
   cursor?: string;
 }
 
-export interface ListenerLease {
+export interface ListenerItem {
   holder: string;
   until: Millis;
   /** When its invocation must stop. */
@@ -74,109 +74,113 @@ export function historyPartition(pool: string, at: Millis): string {
 }
 
 /** Every kind of item in the table. Each has its check in `kinds/`. */
-export const slots = {
-  pool: (name: string): Slot<PoolEntry> => ({ kind: shared.poolEntry, pk: POOLS_PARTITION, sk: name }),
-  state: (pool: string): Slot<PoolState> => ({ kind: state, pk: poolPartition(pool), sk: "state" }),
-  surroundings: (pool: string): Slot<Surroundings> => ({
-    kind: ofPool.surroundings,
+export const itemKeys = {
+  pool: (name: string): ItemKey<PoolEntry> => ({ kind: shared.poolEntry, pk: POOLS_PARTITION, sk: name }),
+  state: (pool: string): ItemKey<PoolState> => ({ kind: state, pk: poolPartition(pool), sk: "state" }),
+  health: (pool: string): ItemKey<DependencyHealth> => ({
+    kind: ofPool.health,
     pk: poolPartition(pool),
     sk: "surroundings",
   }),
-  scaleSet: (pool: string, scope: string): Slot<ScaleSet> => ({
+  scaleSet: (pool: string, scope: string): ItemKey<ScaleSet> => ({
     kind: ofPool.scaleSet,
     pk: poolPartition(pool),
     sk: `scale-set#${scope}`,
   }),
-  runner: (pool: string, name: string): Slot<Runner> => ({
+  runner: (pool: string, name: string): ItemKey<Runner> => ({
     kind: runner,
     pk: poolPartition(pool),
     sk: `runner#${name}`,
   }),
-  job: (pool: string, id: number): Slot<Job> => ({
+  job: (pool: string, id: number): ItemKey<Job> => ({
     kind: ofPool.job,
     pk: poolPartition(pool),
     sk: `job#${id}`,
     expiresAt: (job) => latest(job.heardAt, job.checkedAt) + LONGEST_RUN,
   }),
-  fault: (pool: string, runner: string): Slot<Fault> => ({
+  fault: (pool: string, runner: string): ItemKey<Fault> => ({
     kind: ofPool.fault,
     pk: poolPartition(pool),
     sk: `fault#${runner}`,
   }),
-  notices: (pool: string, instance: string): Slot<InstanceNotices> => ({
+  notices: (pool: string, instance: string): ItemKey<InstanceNotices> => ({
     kind: ofPool.notices,
     pk: poolPartition(pool),
     sk: `notices#${instance}`,
     expiresAt: ({ copiedAt }) => copiedAt + 7 * DAY,
   }),
-  instance: (id: string): Slot<Instance> => ({
+  instance: (id: string): ItemKey<Instance> => ({
     kind: shared.instance,
     pk: `instance#${id}`,
     sk: "notices",
     expiresAt: ({ pools, touchedAt, notices }) =>
       latest(touchedAt, notices.maintenance) + (pools.length > 0 ? LONGEST_RUN : HOUR),
   }),
-  suspects: (cluster: string): Slot<SharedSuspects> => ({
+  suspects: (cluster: string): ItemKey<SharedSuspects> => ({
     kind: shared.suspects,
     pk: `cluster#${cluster}`,
     sk: "suspects",
     expiresAt: ({ suspects }) => latest(0, ...suspects.map(({ at }) => at)) + SUSPECT_FOR,
   }),
-  loss: (pool: string, job: number): Slot<Loss> => ({
+  loss: (pool: string, job: number): ItemKey<Loss> => ({
     kind: ofPool.loss,
     pk: poolPartition(pool),
     sk: `loss#${job}`,
     expiresAt: ({ at }) => at + LONGEST_RUN,
   }),
-  attempt: (origin: string, run: number, attempt: number): Slot<Attempt> => ({
+  attempt: (origin: string, run: number, attempt: number): ItemKey<Attempt> => ({
     kind: shared.attempt,
     pk: `run#${origin}#${run}`,
     sk: String(attempt),
     expiresAt: ({ touchedAt }) => touchedAt + LONGEST_RUN,
   }),
-  overflow: (pool: string, from: string): Slot<Overflow> => ({
+  overflow: (pool: string, from: string): ItemKey<Overflow> => ({
     kind: ofPool.overflow,
     pk: poolPartition(pool),
     sk: `overflow#${from}`,
     expiresAt: ({ at }) => at + HOUR,
   }),
-  group: (pool: string): Slot<KnownGroup> => ({ kind: ofPool.group, pk: poolPartition(pool), sk: "group" }),
-  watchers: (repository: string): Slot<Watchers> => ({
+  group: (pool: string): ItemKey<KnownGroup> => ({
+    kind: ofPool.group,
+    pk: poolPartition(pool),
+    sk: "group",
+  }),
+  watchers: (repository: string): ItemKey<Watchers> => ({
     kind: shared.watchers,
     pk: `repository#${repository.toLowerCase()}`,
     sk: "watchers",
     expiresAt: ({ until }) => Math.max(...Object.values(until)),
   }),
-  claim: (pool: string): Slot<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
-  listener: (): Slot<ListenerLease> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),
-  budget: (limitsKey: string): Slot<Budget> => ({
+  claim: (pool: string): ItemKey<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
+  listener: (): ItemKey<ListenerItem> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),
+  budget: (limitsKey: string): ItemKey<Budget> => ({
     kind: shared.budget,
     pk: SHARED_PARTITION,
     sk: `budget#${limitsKey}`,
   }),
-  recentCalls: (limitsKey: string, route: string): Slot<RecentCalls> => ({
+  recentCalls: (limitsKey: string, route: string): ItemKey<RecentCalls> => ({
     kind: shared.recentCalls,
     pk: `calls#${limitsKey}#${route}`,
     sk: "calls",
     expiresAt: ({ calls }) => (calls.at(-1)?.[0] ?? 0) + DAY,
   }),
-  replay: (app: string): Slot<ReplayState> => ({
+  replay: (app: string): ItemKey<ReplayState> => ({
     kind: shared.replay,
     pk: SHARED_PARTITION,
     sk: `replay#${app}`,
   }),
-  sweep: (scope: string): Slot<SweepState> => ({
+  sweep: (scope: string): ItemKey<SweepState> => ({
     kind: shared.sweep,
     pk: SHARED_PARTITION,
     sk: `sweep#${scope}`,
   }),
-  removedPool: (name: string): Slot<RemovedPool> => ({
+  removedPool: (name: string): ItemKey<RemovedPool> => ({
     kind: history.removedPool,
     pk: REMOVED_POOLS_PARTITION,
     sk: name,
     expiresAt: ({ at }) => at + HISTORY_LIFE,
   }),
-  history: (pool: string, record: HistoryRecord): Slot<HistoryRecord> => ({
+  history: (pool: string, record: HistoryRecord): ItemKey<HistoryRecord> => ({
     kind: history.record,
     pk: historyPartition(pool, record.at),
     sk: `${iso(record.at)}#${subjectOf(record)}`,

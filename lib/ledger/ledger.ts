@@ -1,5 +1,5 @@
-import { type Flaw, flawsInWords } from "../core/status/malformed.ts";
 import { randomId } from "../core/model/names.ts";
+import { type Flaw, flawsInWords } from "../core/status/malformed.ts";
 import { same } from "../core/util/same.ts";
 import { doubling, type Millis, SECOND } from "../core/util/time.ts";
 import type { Clock, Log, Random, Runtime } from "../runtime/runtime.ts";
@@ -17,6 +17,7 @@ import {
 } from "./reading.ts";
 import { recordsOf, versionOf } from "./set-aside.ts";
 import type { Condition, Item, Key, Store } from "./store.ts";
+import { toStoredNames } from "./stored-names.ts";
 
 export { decode, type Stored } from "./reading.ts";
 
@@ -27,7 +28,7 @@ const MOST_FLAWS_REMEMBERED = 10_000;
 const MOST_REFUSALS_REMEMBERED = 5;
 
 /** Where one kind of value is kept, and until when. */
-export interface Slot<T> extends Key {
+export interface ItemKey<T> extends Key {
   kind: Kind<T>;
   expiresAt?(value: T): Millis;
 }
@@ -42,7 +43,7 @@ function isUnchanged<T>(next: T, current: Stored<T>): boolean {
 }
 
 /** For an item that every invocation writes: those that collide wait by lot, longer each time. */
-export function standBack({
+export function conflictBackoff({
   clock,
   random,
 }: Pick<Runtime, "clock" | "random">): (conflicts: number) => Promise<void> {
@@ -76,12 +77,12 @@ export class Ledger {
     return undefined;
   }
 
-  async read<T>(slot: Slot<T>): Promise<Stored<T> | undefined> {
-    return (await this.find(slot))?.value;
+  async read<T>(itemKey: ItemKey<T>): Promise<Stored<T> | undefined> {
+    return (await this.find(itemKey))?.value;
   }
 
   /** As `read`, but tells a malformed item from an absent one. */
-  async find<T>({ pk, sk, kind }: Slot<T>): Promise<Reading<T> | undefined> {
+  async find<T>({ pk, sk, kind }: ItemKey<T>): Promise<Reading<T> | undefined> {
     const item = await this.store.get({ pk, sk });
     const reading = item && examine(item, kind);
     // No pass looks after an item outside the pools, and it may never be written again. Commands, which have no log, only read.
@@ -114,22 +115,26 @@ export class Ledger {
 
   /** Keeps a copy of a malformed item. Returns the condition on which the item itself may then go. */
   async setAside(malformed: Malformed): Promise<Exclude<Condition, "absent">> {
-    for (const [slot, record] of recordsOf(malformed, this.runtime.clock.now()))
-      await this.overwrite(slot, record);
+    for (const [itemKey, record] of recordsOf(malformed, this.runtime.clock.now()))
+      await this.overwrite(itemKey, record);
     return versionOf(malformed.stored);
   }
 
   /** Undefined if someone else has written since `seen`. */
-  async replace<T>(slot: Slot<T>, seen: Stored<T> | undefined, value: T): Promise<Stored<T> | undefined> {
-    const wasMalformed = !seen && this.named.has(pathOf(slot));
-    const found = wasMalformed ? await this.find(slot) : undefined;
-    return this.putOver(slot, found?.malformed ? found : seen && { value: seen }, value);
+  async replace<T>(
+    itemKey: ItemKey<T>,
+    seen: Stored<T> | undefined,
+    value: T,
+  ): Promise<Stored<T> | undefined> {
+    const wasMalformed = !seen && this.named.has(pathOf(itemKey));
+    const found = wasMalformed ? await this.find(itemKey) : undefined;
+    return this.putOver(itemKey, found?.malformed ? found : seen && { value: seen }, value);
   }
 
   /** For a value with one writer and no past. */
-  async overwrite<T>(slot: Slot<T>, value: T): Promise<Stored<T>> {
+  async overwrite<T>(itemKey: ItemKey<T>, value: T): Promise<Stored<T>> {
     const stored = withRev(value, this.newRev());
-    await this.store.put(this.encode(slot, stored), "any");
+    await this.store.put(this.encode(itemKey, stored), "any");
     return stored;
   }
 
@@ -139,54 +144,59 @@ export class Ledger {
    * wait before the next attempt.
    */
   async update<T>(
-    slot: Slot<T>,
+    itemKey: ItemKey<T>,
     change: (current: T | undefined) => T | undefined,
     guess?: Stored<T> | "absent",
     onConflict?: (conflicts: number) => Promise<void>,
   ): Promise<Stored<T> | undefined> {
     let found: Reading<T> | undefined;
-    if (guess !== "absent") found = guess ? { value: guess } : await this.find(slot);
+    if (guess !== "absent") found = guess ? { value: guess } : await this.find(itemKey);
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const { value: current, malformed } = found ?? {};
       const next = change(
         malformed
-          ? slot.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now(), idOf(slot))
+          ? itemKey.kind.salvage?.(decode(malformed.stored), this.runtime.clock.now(), idOf(itemKey))
           : current,
       );
       if (next === undefined || (current && isUnchanged(next, current))) return current;
-      const written = await this.putOver(slot, found, next);
+      const written = await this.putOver(itemKey, found, next);
       if (written) return written;
       await onConflict?.(attempt + 1);
-      found = await this.find(slot);
+      found = await this.find(itemKey);
     }
     throw new Error(
-      `Ledger item ${slot.pk} / ${slot.sk} changed under each of ${MOST_ATTEMPTS} attempts to write it`,
+      `Ledger item ${itemKey.pk} / ${itemKey.sk} changed under each of ${MOST_ATTEMPTS} attempts to write it`,
     );
   }
 
   /** False if someone else has written since `seen`. */
-  remove<T>({ pk, sk }: Slot<T>, seen?: Stored<T>): Promise<boolean> {
+  remove<T>({ pk, sk }: ItemKey<T>, seen?: Stored<T>): Promise<boolean> {
     return this.store.delete({ pk, sk }, seen ? { rev: seen.rev } : "any");
   }
 
   private async putOver<T>(
-    slot: Slot<T>,
+    itemKey: ItemKey<T>,
     found: Reading<T> | undefined,
     value: T,
   ): Promise<Stored<T> | undefined> {
     let when: Condition = found?.value ? { rev: found.value.rev } : "absent";
     if (found?.malformed) when = await this.setAside(found.malformed);
     const stored = withRev(value, this.newRev());
-    return (await this.store.put(this.encode(slot, stored), when)) ? stored : undefined;
+    return (await this.store.put(this.encode(itemKey, stored), when)) ? stored : undefined;
   }
 
   private newRev(): string {
     return randomId(this.random);
   }
 
-  private encode<T>(slot: Slot<T>, value: Stored<T>): Item {
-    const expiresAt = slot.expiresAt?.(value);
+  private encode<T>(itemKey: ItemKey<T>, value: Stored<T>): Item {
+    const expiresAt = itemKey.expiresAt?.(value);
     const ttl = expiresAt === undefined ? undefined : Math.ceil(expiresAt / SECOND);
-    return Object.assign({}, value, { pk: slot.pk, sk: slot.sk, schema: SCHEMA_VERSION, ttl });
+    return Object.assign({}, toStoredNames(itemKey, value), {
+      pk: itemKey.pk,
+      sk: itemKey.sk,
+      schema: SCHEMA_VERSION,
+      ttl,
+    });
   }
 }

@@ -1,13 +1,20 @@
 import type { Job } from "../core/model/job.ts";
+import { POOL_NAME } from "../core/model/names.ts";
+import type { Runner } from "../core/model/runner.ts";
+import type { ScaleSet } from "../core/model/scale-set.ts";
+import type {
+  DependencyHealth,
+  Fault,
+  InstanceNotices,
+  PoolState,
+  Snapshot,
+} from "../core/model/snapshot.ts";
 import type { Loss } from "../core/reruns/losses.ts";
+import type { Overflow } from "../core/scaling/overflow.ts";
+import type { KnownGroup } from "../core/scaling/runner-group.ts";
 import type { SetAside } from "../core/status/malformed.ts";
 import { memoised } from "../core/util/memoised.ts";
-import { POOL_NAME } from "../core/model/names.ts";
-import type { Overflow } from "../core/scaling/overflow.ts";
-import type { Runner } from "../core/model/runner.ts";
-import type { KnownGroup } from "../core/scaling/runner-group.ts";
-import type { ScaleSet } from "../core/model/scale-set.ts";
-import type { Fault, InstanceNotices, PoolState, Snapshot, Surroundings } from "../core/model/snapshot.ts";
+import { itemKeys, POOLS_PARTITION, type PoolEntry, poolPartition } from "./item-keys.ts";
 import type { Kind } from "./kinds/kind.ts";
 import * as ofPool from "./kinds/pool.ts";
 import { runner } from "./kinds/runner.ts";
@@ -16,7 +23,6 @@ import { state } from "./kinds/state.ts";
 import type { Ledger, Stored } from "./ledger.ts";
 import { decode, examine, idOf, isNewer, type Malformed } from "./reading.ts";
 import { SET_ASIDE, setAsideKind } from "./set-aside.ts";
-import { POOLS_PARTITION, type PoolEntry, poolPartition, slots } from "./item-keys.ts";
 import type { Item } from "./store.ts";
 
 /** By how the sort key begins. Any other item is a later release's, and is left alone. */
@@ -31,7 +37,7 @@ const KINDS = new Map<string, Kind<unknown>>([
   [`${SET_ASIDE}#`, setAsideKind],
   ["group", ofPool.group],
   ["state", state],
-  ["surroundings", ofPool.surroundings],
+  ["surroundings", ofPool.health],
 ]);
 
 /** A store that keeps its items in memory gives the same one again until it is written. */
@@ -61,7 +67,7 @@ export class Partition {
   readonly malformed: Malformed[] = [];
   group: Stored<KnownGroup> | undefined;
   state: Stored<PoolState> | undefined;
-  surroundings: Stored<Surroundings> | undefined;
+  health: Stored<DependencyHealth> | undefined;
 
   constructor(items: readonly Item[]) {
     for (const item of items) {
@@ -77,14 +83,14 @@ export class Partition {
       else if (kind === SET_ASIDE) this.setAside.set(id, value);
       else if (kind === "group") this.group = value;
       else if (kind === "state") this.state = value;
-      else if (kind === "surroundings") this.surroundings = value;
+      else if (kind === "surroundings") this.health = value;
     }
   }
 
   snapshot(state: PoolState): Snapshot {
     return {
       state,
-      surroundings: this.surroundings ?? { outages: [] },
+      health: this.health ?? { outages: [] },
       runners: [...this.runners.values()],
       jobs: [...this.jobs.values()],
       faults: [...this.faults.values()],
@@ -116,7 +122,7 @@ export async function viewPartition(ledger: Ledger, pool: string): Promise<Parti
   return (await loadPartition(ledger, pool).catch((error) => ledger.passOver(error))) ?? new Partition([]);
 }
 
-/** A pool whose entry cannot be read is listed all the same, with the homes in its state. `mend` stores that. */
+/** A pool whose entry cannot be read is listed all the same, with the targets in its state. `mend` stores that. */
 export async function loadPoolEntries(ledger: Ledger, { mend = false } = {}): Promise<PoolEntry[]> {
   const entries: PoolEntry[] = [];
   for (const item of await ledger.store.query(POOLS_PARTITION)) {
@@ -125,9 +131,9 @@ export async function loadPoolEntries(ledger: Ledger, { mend = false } = {}): Pr
       : ledger.examine(item, poolEntry);
     if (value) entries.push(value);
     else if (POOL_NAME.test(item.sk)) {
-      const known = await ledger.read(slots.state(item.sk)).catch((error) => ledger.passOver(error));
-      const entry = { name: item.sk, homes: known?.listedHomes ?? [] };
-      if (malformed && mend) await ledger.update(slots.pool(item.sk), (sound) => sound ?? entry);
+      const known = await ledger.read(itemKeys.state(item.sk)).catch((error) => ledger.passOver(error));
+      const entry = { name: item.sk, targets: known?.listedTargets ?? [] };
+      if (malformed && mend) await ledger.update(itemKeys.pool(item.sk), (sound) => sound ?? entry);
       entries.push(entry);
     }
   }

@@ -2,6 +2,7 @@ import type { Flaw } from "../core/status/malformed.ts";
 import { UserError } from "../runtime/user-error.ts";
 import type { Kind } from "./kinds/kind.ts";
 import type { Item, Key } from "./store.ts";
+import { fromStoredNames, storedPath } from "./stored-names.ts";
 
 /** On every item. A release reads every version up to its own. */
 export const SCHEMA_VERSION = 1;
@@ -42,13 +43,13 @@ export function decode<T>(item: Item): Stored<T> {
     );
   }
   const { pk: _pk, sk: _sk, schema: _schema, ttl: _ttl, ...value } = item;
-  return value as Stored<T>;
+  return fromStoredNames(item, value) as Stored<T>;
 }
 
 /** The one check that every stored item passes on its way in. */
 export function examine<T>(item: Item, kind: Kind<T>): Reading<T> {
   const value = decode<T>(item);
-  const flaw = envelopeFlaw(item) ?? kind.flawOf(value, idOf(item));
+  const flaw = envelopeFlaw(item) ?? kind.flawOf(value, idOf(item), (path) => storedPath(item, path));
   return flaw === undefined ? { value } : { malformed: { item: pathOf(item), flaw, stored: item } };
 }
 

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { SetAside } from "../core/status/malformed.ts";
 import { DAY, HOUR, type Millis } from "../core/util/time.ts";
 import { kind, maybeText, text, time } from "./kinds/kind.ts";
-import type { Slot } from "./ledger.ts";
+import type { ItemKey } from "./ledger.ts";
 import type { Malformed } from "./reading.ts";
 import type { Condition, Item } from "./store.ts";
 
@@ -17,25 +17,25 @@ export const setAsideKind = kind<SetAside>()(() =>
   z.object({ item: text, flaw: text, at: time, copy: maybeText }),
 );
 
-export function noteSlot(pk: string, id: string): Slot<SetAside> {
+export function noteKey(pk: string, id: string): ItemKey<SetAside> {
   return { pk, sk: `${SET_ASIDE}#${id}`, kind: setAsideKind, expiresAt: ({ at }) => at + HOUR };
 }
 
 /** What to store before a malformed item goes: a copy, and for a pool's item a note from which it gets its hold. */
-export function recordsOf({ item, flaw, stored }: Malformed, at: Millis): [Slot<SetAside>, SetAside][] {
+export function recordsOf({ item, flaw, stored }: Malformed, at: Millis): [ItemKey<SetAside>, SetAside][] {
   const json = JSON.stringify(stored, asJson);
   const id = hash("sha256", json).slice(0, 16);
   const copy = Buffer.from(json).subarray(0, MOST_BYTES).toString();
   const ofPool = stored.pk.startsWith("pool#");
   const pk = ofPool ? `${stored.pk}#${SET_ASIDE}` : SET_ASIDE;
   const note = { item, flaw, at };
-  const records: [Slot<SetAside>, SetAside][] = [
+  const records: [ItemKey<SetAside>, SetAside][] = [
     [
       { pk, sk: id, kind: setAsideKind, expiresAt: () => at + COPY_LIFE },
       { ...note, copy },
     ],
   ];
-  return ofPool ? [...records, [noteSlot(stored.pk, id), note]] : records;
+  return ofPool ? [...records, [noteKey(stored.pk, id), note]] : records;
 }
 
 /** Holds only while nobody has rebuilt the item. */

@@ -4,8 +4,8 @@ import { brief } from "../core/util/text.ts";
 import type { Millis } from "../core/util/time.ts";
 
 /** GitHub or the cluster did not do what was asked, or did not say so. It is retried, and is never a fault. */
-export class Obstructed extends Error {
-  override readonly name = "Obstructed";
+export class TransientError extends Error {
+  override readonly name = "TransientError";
   readonly failure: Failure;
 
   constructor(

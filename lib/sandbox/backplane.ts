@@ -1,8 +1,8 @@
 import { userInfo } from "node:os";
-import type { Store } from "../ledger/store.ts";
-import { messageOf } from "../runtime/transient-error.ts";
 import type { Backplane } from "../cli/backend/backend.ts";
+import type { Store } from "../ledger/store.ts";
 import type { SecretName } from "../runtime/runtime.ts";
+import { messageOf } from "../runtime/transient-error.ts";
 import type { Host } from "./host.ts";
 
 export interface KeptSecrets {

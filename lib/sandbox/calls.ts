@@ -1,8 +1,8 @@
 import type { Millis } from "../core/util/time.ts";
 import type { Item } from "../ledger/store.ts";
 import type { HttpRequest, HttpResponse, HttpStream, Random } from "../runtime/runtime.ts";
-import { type HeldResponse, isHeld } from "./held.ts";
 import type { FunctionName } from "./aws/lambda.ts";
+import { type HeldResponse, isHeld } from "./held.ts";
 import type { Loop } from "./scheduler.ts";
 import { type Feed, feedOf, Inbox, type StreamedResponse } from "./streams.ts";
 

@@ -1,4 +1,4 @@
-import type { Home } from "../core/model/pool.ts";
+import type { Target } from "../core/model/pool.ts";
 import type { Random } from "../runtime/runtime.ts";
 import {
   type ClusterChange,
@@ -48,7 +48,7 @@ export class SandboxClusters {
     return cluster;
   }
 
-  addHome({ cluster, namespace }: Home): void {
+  addTarget({ cluster, namespace }: Target): void {
     this.add(cluster);
     const { namespaces } = this.#member(cluster);
     if (!namespaces.includes(namespace)) namespaces.push(namespace);

@@ -14,10 +14,10 @@ import type {
   Secrets,
   TotalMetric,
 } from "../runtime/runtime.ts";
-import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
 import type { SandboxQueue } from "./aws/queue.ts";
-import type { StreamedResponse } from "./streams.ts";
 import { withSdkRetries } from "./aws/throughput.ts";
+import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";
+import type { StreamedResponse } from "./streams.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** What lies beyond the host: simulated or real. */

@@ -8,15 +8,7 @@ import type {
 import type { Deployment } from "../core/model/pool.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "../core/util/time.ts";
 import type { Random, Runtime } from "../runtime/runtime.ts";
-import { Calls, type Invocation, type Service } from "./calls.ts";
 import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./aws/events.ts";
-import {
-  createRuntime,
-  type LogLine,
-  type MetricsLine,
-  type Outside,
-  type TotalLine,
-} from "./host-runtime.ts";
 import {
   Concurrency,
   type Failure,
@@ -26,6 +18,14 @@ import {
   type Outcome,
 } from "./aws/lambda.ts";
 import { SandboxQueue } from "./aws/queue.ts";
+import { Calls, type Invocation, type Service } from "./calls.ts";
+import {
+  createRuntime,
+  type LogLine,
+  type MetricsLine,
+  type Outside,
+  type TotalLine,
+} from "./host-runtime.ts";
 import type { Loop } from "./scheduler.ts";
 
 const TIMEOUTS: Record<FunctionName, Millis> = {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { messageOf } from "../runtime/transient-error.ts";
 import type { HttpRequest, HttpResponse } from "../runtime/runtime.ts";
+import { messageOf } from "../runtime/transient-error.ts";
 import { isHeld } from "./held.ts";
 
 /** As much as a function URL takes. */

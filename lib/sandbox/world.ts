@@ -1,3 +1,4 @@
+import { budgetFor } from "../clients/kubernetes/disruption-budget.ts";
 import { check } from "../config/check.ts";
 import { toMillis } from "../config/millis.ts";
 import { valueOrThrow } from "../config/mistakes.ts";
@@ -7,11 +8,11 @@ import { poolFinder } from "../core/model/names.ts";
 import type { Deployment, Pool } from "../core/model/pool.ts";
 import { runnerGroupOf, scopeOf } from "../core/model/scope.ts";
 import type { Millis } from "../core/util/time.ts";
-import { budgetFor } from "../clients/kubernetes/disruption-budget.ts";
-import { MemoryStore } from "./aws/memory-store.ts";
 import type { Store } from "../ledger/store.ts";
-import { pausedIn, summarise } from "./ledger-summary.ts";
 import { Attempts } from "./attempts.ts";
+import type { FunctionName } from "./aws/lambda.ts";
+import { MemoryStore } from "./aws/memory-store.ts";
+import { Throughput } from "./aws/throughput.ts";
 import type { SandboxCluster } from "./cluster/cluster.ts";
 import { SandboxClusters } from "./clusters.ts";
 import { type Credentials, credentialsFor } from "./credentials.ts";
@@ -21,7 +22,7 @@ import { GitHubHosts } from "./github/hosts.ts";
 import { HANDLERS } from "./handlers.ts";
 import { type FailedInvocation, Host } from "./host.ts";
 import type { LogLine, MetricsLine, TotalLine } from "./host-runtime.ts";
-import type { FunctionName } from "./aws/lambda.ts";
+import { pausedIn, summarise } from "./ledger-summary.ts";
 import { Meters } from "./meters.ts";
 import { simulatedOutside, watchedStore } from "./outside.ts";
 import { randomStreams } from "./random.ts";
@@ -41,7 +42,6 @@ import { type EventInput, eventSchema, type ScenarioEvent } from "./scenario/eve
 import { type SandboxConfig, sandboxConfig, type WorldSettings, worldSettings } from "./scenario/settings.ts";
 import { scheduleEvent } from "./scenario/timing.ts";
 import { Scheduler } from "./scheduler.ts";
-import { Throughput } from "./aws/throughput.ts";
 
 /** A fixed instant, so that a seed's output never changes. */
 export const START: Millis = Date.UTC(2027, 0, 4, 9);
@@ -198,7 +198,7 @@ export class World {
 
   addConfiguredRunnerGroups(): void {
     for (const pool of this.host.deployment.pools) {
-      const { scope } = pool.home;
+      const { scope } = pool.target;
       this.githubs.at(scope).putRunnerGroup({ name: runnerGroupOf(pool) ?? DEFAULT_GROUP.name }, scope);
     }
   }
@@ -277,7 +277,7 @@ export class World {
     const deployment = { id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID, ...resolveDeployment(config) };
     for (const pool of deployment.pools) {
       if (!this.#pools.has(pool.name)) this.#pools.set(pool.name, pool);
-      this.clusters.addHome(pool.home);
+      this.clusters.addTarget(pool.target);
     }
     for (const key of [config.cluster, ...Object.keys(config.clusters ?? {})]) this.clusters.add(key);
     return deployment;
@@ -289,7 +289,7 @@ export class World {
     for (const pool of pools) {
       this.#pools.set(pool.name, pool);
       const budget = budgetFor([pool]);
-      if (budget) this.clusters.named(pool.home.cluster).budgets.apply(budget);
+      if (budget) this.clusters.named(pool.target.cluster).budgets.apply(budget);
     }
     for (const name of this.#pools.keys()) {
       this.#meters.pool(name).setMinimum(pools.find((pool) => pool.name === name)?.minRunners ?? 0);

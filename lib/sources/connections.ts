@@ -1,8 +1,8 @@
-import type { Home } from "../core/model/pool.ts";
-import { GitHubClient } from "../clients/github/client.ts";
 import { SharedBudget } from "../clients/github/budget/shared-budget.ts";
+import { GitHubClient } from "../clients/github/client.ts";
 import { KubernetesApi } from "../clients/kubernetes/api.ts";
 import { Cluster } from "../clients/kubernetes/cluster.ts";
+import type { Target } from "../core/model/pool.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { ScaleSetSource } from "./scale-set/source.ts";
@@ -29,13 +29,13 @@ export class Connections {
     private readonly ledger: Ledger,
   ) {}
 
-  cluster({ cluster: name }: Pick<Home, "cluster">): Cluster {
+  cluster({ cluster: name }: Pick<Target, "cluster">): Cluster {
     const cluster = this.clusters.get(name) ?? new Cluster(new KubernetesApi(this.runtime, name));
     this.clusters.set(name, cluster);
     return cluster;
   }
 
-  source({ scope, source }: Pick<Home, "scope" | "source">): Source {
+  source({ scope, source }: Pick<Target, "scope" | "source">): Source {
     return source === "scale-set" ? this.scaleSets(scope) : this.scope(scope).webhook;
   }
 

@@ -1,10 +1,5 @@
 import * as z from "zod/mini";
-import { Cached } from "../runtime/cached.ts";
-import { compiled } from "../runtime/compiled.ts";
 import type { Priority } from "../clients/github/budget/budget.ts";
-import { type AnyJobRef, hasRestId, type JobSighting } from "../core/model/job.ts";
-import { GROUP_RECHECK, type GroupAccess } from "../core/scaling/runner-group.ts";
-import { MINUTE, type Millis } from "../core/util/time.ts";
 import { type GitHubClient, read } from "../clients/github/client.ts";
 import { readDeprecation } from "../clients/github/deprecations.ts";
 import type { Reply } from "../clients/github/http.ts";
@@ -13,8 +8,13 @@ import type { Page } from "../clients/github/page-cache.ts";
 import { isPublicRepository } from "../clients/github/repositories.ts";
 import { listSelected } from "../clients/github/runner-groups.ts";
 import { Runs } from "../clients/github/runs.ts";
-import { Obstructed } from "../runtime/transient-error.ts";
+import { type AnyJobRef, hasRestId, type JobObservation } from "../core/model/job.ts";
+import { GROUP_RECHECK, type GroupAccess } from "../core/scaling/runner-group.ts";
+import { MINUTE, type Millis } from "../core/util/time.ts";
+import { Cached } from "../runtime/cached.ts";
+import { compiled } from "../runtime/compiled.ts";
 import type { Clock } from "../runtime/runtime.ts";
+import { TransientError } from "../runtime/transient-error.ts";
 import type { Registration } from "./source.ts";
 
 const GROUPS_LIFE = 5 * MINUTE;
@@ -118,7 +118,11 @@ export abstract class RestSource {
     return readDeprecation(this.github, version);
   }
 
-  readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined> {
+  readJob(
+    job: AnyJobRef,
+    runner: string | undefined,
+    priority: Priority,
+  ): Promise<JobObservation | undefined> {
     return hasRestId(job)
       ? readJob(this.github, job, priority, this.clock.now())
       : findJobOf(this.github, job, runner, priority, this.clock.now());
@@ -141,7 +145,7 @@ export abstract class RestSource {
     try {
       return { ...access, only: await listSelected(this.github, id) };
     } catch (error) {
-      if (!(error instanceof Obstructed) || error.failure.cause !== "github-refused") throw error;
+      if (!(error instanceof TransientError) || error.failure.cause !== "github-refused") throw error;
       return { ...access, refusal: error.failure.detail };
     }
   }
@@ -152,7 +156,7 @@ export abstract class RestSource {
     );
     if (group) return group;
     this.groups.discardIfOlderThan(Infinity);
-    throw new Obstructed(
+    throw new TransientError(
       "github-refused",
       `${this.github.scope.name} has no runner group named ${name ?? "Default"}`,
     );

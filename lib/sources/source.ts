@@ -1,14 +1,14 @@
 import type { Priority } from "../clients/github/budget/budget.ts";
-import type { Demand } from "../core/scaling/demand.ts";
-import type { AnyJobRef, JobSighting, Provenance } from "../core/model/job.ts";
-import type { Pool } from "../core/model/pool.ts";
-import type { RegistrationState } from "../core/model/runner.ts";
-import type { GroupAccess } from "../core/scaling/runner-group.ts";
-import type { ScaleSet } from "../core/model/scale-set.ts";
-import type { Snapshot } from "../core/model/snapshot.ts";
-import type { Millis } from "../core/util/time.ts";
 import type { Page } from "../clients/github/page-cache.ts";
 import type { Runs } from "../clients/github/runs.ts";
+import type { AnyJobRef, JobObservation, Provenance } from "../core/model/job.ts";
+import type { Pool } from "../core/model/pool.ts";
+import type { RegistrationState } from "../core/model/runner.ts";
+import type { ScaleSet } from "../core/model/scale-set.ts";
+import type { Snapshot } from "../core/model/snapshot.ts";
+import type { Demand } from "../core/scaling/demand.ts";
+import type { GroupAccess } from "../core/scaling/runner-group.ts";
+import type { Millis } from "../core/util/time.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Clock, Random } from "../runtime/runtime.ts";
 
@@ -39,14 +39,14 @@ export interface Recovery {
   /** True for only the first scope of an audit that asks, of those that share the App. */
   claimDeliveries(app: string): boolean;
   /** Reads the job through a scope that it is in, which need not be this one. Undefined if none can show it. */
-  reread(job: JobSighting): Promise<JobSighting | undefined>;
-  record(job: JobSighting, provenance: Provenance): Promise<void>;
-  /** Does some work, and wakes the pools that it has recorded jobs for. `Obstructed` ends it with a warning. */
+  reread(job: JobObservation): Promise<JobObservation | undefined>;
+  record(job: JobObservation, provenance: Provenance): Promise<void>;
+  /** Does some work, and wakes the pools that it has recorded jobs for. `TransientError` ends it with a warning. */
   attempt(what: string, work: () => Promise<void>): Promise<void>;
 }
 
 /** Where one scope's demand comes from and its runners are registered.
- * A failed call throws `Obstructed`. The priority of a call is `upkeep` unless it is given.
+ * A failed call throws `TransientError`. The priority of a call is `upkeep` unless it is given.
  */
 export interface Source {
   readonly runs: Runs;
@@ -66,7 +66,11 @@ export interface Source {
   /** Everyone's runners in the scope, page by page. One may be missing, so absence proves nothing. */
   list(): AsyncIterable<Page<Registration>>;
   /** Undefined if GitHub does not show the job. One that a scale set named is found by its runner. */
-  readJob(job: AnyJobRef, runner: string | undefined, priority: Priority): Promise<JobSighting | undefined>;
+  readJob(
+    job: AnyJobRef,
+    runner: string | undefined,
+    priority: Priority,
+  ): Promise<JobObservation | undefined>;
   /** When runners of this version stop working, if GitHub has said. */
   deprecation(version: string): Promise<Millis | undefined>;
   groupAccess(group: string | undefined): Promise<GroupAccess>;

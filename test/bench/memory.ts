@@ -1,7 +1,7 @@
 import { withDeferred } from "./live/site.ts";
 import { atMost, type BenchOptions, type Measure, type Suite } from "./measure.ts";
 import { type Source, startStage } from "./memory/stage.ts";
-import { fill, relieveListener, turnOver } from "./memory/workload.ts";
+import { fill, replaceListener, turnOver } from "./memory/workload.ts";
 
 const FULL = { runners: 2000, rounds: 2 };
 const QUICK = { runners: 40, rounds: 0 };
@@ -31,7 +31,7 @@ function peaks(source: Source, { quick, progress }: BenchOptions): Promise<Measu
 
     await fill(stage, runners);
     done(`${pool} are busy`);
-    await relieveListener(stage, runners);
+    await replaceListener(stage, runners);
     done("A new listener has listed them");
     for (let round = 1; round <= rounds; round++) {
       await turnOver(stage, runners);

@@ -1,7 +1,7 @@
 import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
 import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/github.ts";
 import type { KubeletNode } from "../integration/support/kubelet.ts";
-import { tally } from "../peers/tally.ts";
+import { counts } from "../peers/tally.ts";
 import { arc } from "./live/arc.ts";
 import { type Rollcall, rollcall } from "./live/rollcall.ts";
 import { type Site, withSite } from "./live/site.ts";
@@ -157,7 +157,7 @@ function ourWrites(name: string, lives: Lives): Measure[] {
 }
 
 function breakdown({ writes }: Lives): string {
-  return tally(writes)
+  return counts(writes)
     .map(([write, count]) => `${count} ${write}`)
     .join(", ");
 }

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { describe, expect, inject, it, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { loadConfig, parseConfigText } from "../../lib/config/load.ts";
 import { manifests } from "../../lib/clients/kubernetes/manifests.ts";
+import { loadConfig, parseConfigText } from "../../lib/config/load.ts";
 import { rollcall } from "../support/command.ts";
 
 const HEAD = "github: { url: https://github.com/acme }\ncluster: ci\npools:\n";

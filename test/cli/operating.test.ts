@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
+import { Backend } from "../../lib/cli/backend/backend.ts";
+import { clearOverride, minimumsPastCap, override, reset } from "../../lib/cli/override/overrides.ts";
 import { renderStatus } from "../../lib/cli/status/command.ts";
+import { readStatus } from "../../lib/cli/status/status.ts";
+import { reinstall, uninstall } from "../../lib/cli/uninstall/uninstall.ts";
+import { manifests } from "../../lib/clients/kubernetes/manifests.ts";
 import { parseConfig } from "../../lib/config/load.ts";
 import { HOUR, MINUTE } from "../../lib/core/util/time.ts";
-import { manifests } from "../../lib/clients/kubernetes/manifests.ts";
-import { clearOverride, minimumsPastCap, override, reset } from "../../lib/cli/override/overrides.ts";
-import { readStatus } from "../../lib/cli/status/status.ts";
-import { Target } from "../../lib/cli/backend/backend.ts";
-import { reinstall, uninstall } from "../../lib/cli/uninstall/uninstall.ts";
 import { allDone, running, SOURCES } from "../support/fleet.ts";
 import { operate } from "../support/operator.ts";
 import { isCall, Story } from "../support/story.ts";
@@ -47,7 +47,7 @@ describe("reset", () => {
     const { paused, standingFaults } = await statusOf(story);
     mend();
 
-    expect([paused, await operate(story, (target) => reset(target, "linux"))]).toEqual([
+    expect([paused, await operate(story, (backend) => reset(backend, "linux"))]).toEqual([
       true,
       standingFaults,
     ]);
@@ -58,7 +58,9 @@ describe("reset", () => {
   it("names the pools that there are when given another", async () => {
     const story = new Story();
     await story.runFor("1m");
-    await expect(operate(story, (target) => reset(target, "linus"))).rejects.toThrow("Its pools are linux.");
+    await expect(operate(story, (backend) => reset(backend, "linus"))).rejects.toThrow(
+      "Its pools are linux.",
+    );
   });
 });
 
@@ -66,7 +68,9 @@ describe.each(SOURCES)("with a %s pool", (source) => {
   it("an override raises the bounds with no deploy, shows who set it, and expires without ending a job", async () => {
     const story = new Story({ linux: { source, maxRunners: 1 } });
     await story.runFor("1m");
-    await operate(story, (target) => override(target, "linux", { minRunners: 1, maxRunners: 4 }, 4 * MINUTE));
+    await operate(story, (backend) =>
+      override(backend, "linux", { minRunners: 1, maxRunners: 4 }, 4 * MINUTE),
+    );
     const jobs = story.queue({ count: 3, runs: "5m" });
     await story.until(() => running(jobs).length === 3 && story.idle().length === 1);
     expect(await textOf(story)).toMatch(
@@ -85,7 +89,7 @@ describe.each(SOURCES)("with a %s pool", (source) => {
     const { job } = await story.working({ runs: "2m" });
     const news = [];
 
-    const result = await operate(story, (target) => uninstall(target, HOUR, (line) => news.push(line)));
+    const result = await operate(story, (backend) => uninstall(backend, HOUR, (line) => news.push(line)));
     expect([result.drained, job.conclusion]).toEqual([true, "success"]);
     expect(news.join("\n")).toContain("linux waits for 1 job to finish");
     const [later] = story.queue();
@@ -104,7 +108,7 @@ describe("an override", () => {
     const story = new Story({ linux: { maxRunners: 5 } });
     await story.runFor("1m");
     const set = (bounds, minutes) =>
-      operate(story, (target) => override(target, "linux", bounds, minutes * MINUTE));
+      operate(story, (backend) => override(backend, "linux", bounds, minutes * MINUTE));
     await set({ maxRunners: 0 }, 5);
     await expect(set({ minRunners: 1 }, 1)).rejects.toThrow(
       /above the maximum of 0, which operator set until/,
@@ -121,7 +125,7 @@ describe("an override", () => {
   it("lifts an earlier maximum when it names another, and does not prolong one that it does not name", async () => {
     const story = new Story({ linux: { maxRunners: 5 } });
     await story.runFor("1m");
-    const set = (bounds, length) => operate(story, (target) => override(target, "linux", bounds, length));
+    const set = (bounds, length) => operate(story, (backend) => override(backend, "linux", bounds, length));
     await set({ maxRunners: 0 }, HOUR);
     await set({ maxRunners: 8 }, MINUTE);
     await set({ minRunners: 6 }, HOUR);
@@ -136,8 +140,8 @@ describe("an override", () => {
     const story = new Story(pools, { config: { maxRunners: 4, pools } });
     await story.runFor("1m");
     const raise = (pool, minRunners) =>
-      operate(story, (target) =>
-        override(target, pool, { minRunners }, HOUR).then(() => minimumsPastCap(target)),
+      operate(story, (backend) =>
+        override(backend, pool, { minRunners }, HOUR).then(() => minimumsPastCap(backend)),
       );
     expect(await raise("linux", 3)).toBeUndefined();
     expect(await raise("gpu", 1)).toMatch(/come to 5, past the cap of 4/);
@@ -147,11 +151,11 @@ describe("an override", () => {
     const closed = { start: "0 0 * * *", end: "0 23 * * *", maxRunners: 0 };
     const story = new Story({ linux: { maxRunners: 5, schedules: [closed] } });
     await story.runFor("1m");
-    const set = (bounds) => operate(story, (target) => override(target, "linux", bounds, HOUR));
+    const set = (bounds) => operate(story, (backend) => override(backend, "linux", bounds, HOUR));
     await expect(set({ minRunners: 6 })).rejects.toThrow("--min 6 is above the maximum of 5");
     await set({ minRunners: 2 });
     await story.until(() => story.idle().length === 2, "1m");
-    await operate(story, (target) => clearOverride(target, "linux"));
+    await operate(story, (backend) => clearOverride(backend, "linux"));
     await story.until(() => story.idle().length === 0, "4m");
   });
 });
@@ -161,7 +165,7 @@ describe("an uninstall", () => {
     const story = new Story();
     await story.runFor("1m");
     const { remains } = await operate(story, ({ backplane, clock }) =>
-      uninstall(new Target(backplane, { kind: "stack", name: "builds" }, clock), HOUR, () => {}),
+      uninstall(new Backend(backplane, { kind: "stack", name: "builds" }, clock), HOUR, () => {}),
     );
     const commands = remains.filter(({ removal }) => removal.includes("kubectl"));
     expect(commands).toHaveLength(1);
@@ -211,7 +215,7 @@ describe("an uninstall", () => {
         return { kind: "stall", when: "after", duration: 5000 };
       };
       await story.until(() => stalled);
-      const result = await operate(story, (target) => uninstall(target, HOUR, () => {}));
+      const result = await operate(story, (backend) => uninstall(backend, HOUR, () => {}));
       expect([result.drained, story.github.scaleSets.list()]).toEqual([true, []]);
     },
   );
@@ -219,9 +223,9 @@ describe("an uninstall", () => {
   it("does not take an earlier one's end for its own", async () => {
     const story = new Story({ linux: { minRunners: 2 } });
     await story.warm();
-    await operate(story, (target) => uninstall(target, HOUR, () => {}));
+    await operate(story, (backend) => uninstall(backend, HOUR, () => {}));
     await operate(story, reinstall);
-    await operate(story, (target) => uninstall(target, HOUR, () => {}));
+    await operate(story, (backend) => uninstall(backend, HOUR, () => {}));
     await story.runFor("10s");
     expect(story.cluster.pods).toEqual([]);
   });
@@ -230,7 +234,7 @@ describe("an uninstall", () => {
     const story = new Story({ linux: { minRunners: 1 } });
     await story.warm();
     await story.working({ runs: "30m" });
-    const result = await operate(story, (target) => uninstall(target, MINUTE, () => {}));
+    const result = await operate(story, (backend) => uninstall(backend, MINUTE, () => {}));
     expect(result).toMatchObject({ drained: false, waiting: [expect.stringContaining("1 job to finish")] });
 
     story.host.deploy({ ...story.host.deployment, installation: "another" });

@@ -20,8 +20,8 @@ describe("defaults", () => {
 pools:
   a:
   b: { minRunners: 0, labels: [arm] }`);
-    expect(a).toMatchObject({ minRunners: 2, labels: ["a", "x64"], home: { cluster: "east" } });
-    expect(b).toMatchObject({ minRunners: 0, labels: ["b", "arm"], home: { cluster: "east" } });
+    expect(a).toMatchObject({ minRunners: 2, labels: ["a", "x64"], target: { cluster: "east" } });
+    expect(b).toMatchObject({ minRunners: 0, labels: ["b", "arm"], target: { cluster: "east" } });
   });
 
   it("have a template that a pool's own patches, leaving the other pools' alone", () => {

@@ -17,7 +17,7 @@ describe("a pool", () => {
     expect(poolOf(written)).toEqual({
       name: "linux",
       labels: ["linux"],
-      home: { cluster: "ci", namespace: "rollcall-runners", scope: "https://github.com/acme" },
+      target: { cluster: "ci", namespace: "rollcall-runners", scope: "https://github.com/acme" },
       minRunners: 0,
       allowPublicRepositories: false,
       disruptionBudget: "rollcall",

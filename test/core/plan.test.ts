@@ -2,14 +2,14 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../lib/config/load.ts";
 import { resolvePools } from "../../lib/config/resolve.ts";
-import { demandFromJobs } from "../../lib/core/scaling/demand.ts";
 import { mergeJob } from "../../lib/core/model/job.ts";
 import { templateHash } from "../../lib/core/model/names.ts";
 import { mergeNotices } from "../../lib/core/observed/notices.ts";
 import { withJob } from "../../lib/core/observed/observation.ts";
 import { plan } from "../../lib/core/plan.ts";
+import { demandFromJobs } from "../../lib/core/scaling/demand.ts";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
-import { withSighting } from "../../lib/ledger/facts/observe.ts";
+import { withObservation } from "../../lib/ledger/facts/observe.ts";
 import { trace } from "../support/traces.ts";
 
 const RUNS = { seed: 20270102, numRuns: 400 };
@@ -41,7 +41,7 @@ const OTHERS = [
 ];
 const TRACES = Object.fromEntries([...INTERRUPTED, ...OTHERS].map((name) => [name, trace(name)]));
 
-const sighting = (id, status, runner) => ({
+const observation = (id, status, runner) => ({
   id,
   repository: "acme/app",
   runId: id,
@@ -59,11 +59,11 @@ const sighting = (id, status, runner) => ({
 const podFacts = (name) =>
   TRACES[name].map((pod) => (r) => ({
     ...r,
-    runner: withSighting(r.runner, { of: "listed-pod", pod, at: NOW - 3 * MINUTE }),
+    runner: withObservation(r.runner, { of: "listed-pod", pod, at: NOW - 3 * MINUTE }),
   }));
 const seen = (state, ago) => (r) => ({
   ...r,
-  runner: withSighting(r.runner, {
+  runner: withObservation(r.runner, {
     of: "listed-registration",
     registration: { id: 1, state },
     at: NOW - ago,
@@ -71,7 +71,7 @@ const seen = (state, ago) => (r) => ({
 });
 const told = (status) => (r) => ({
   ...r,
-  runner: withJob(r.runner, sighting(9000 + r.index, status, r.runner.name), {
+  runner: withJob(r.runner, observation(9000 + r.index, status, r.runner.name), {
     via: "event",
     at: NOW - SECOND,
   }),
@@ -124,7 +124,7 @@ function snapshotOf(factsByRunner, eventsByJob) {
   const rows = factsByRunner.map((facts, index) => {
     const runner = {
       name: `runner-${index}`,
-      home: BASE.home,
+      target: BASE.target,
       launchedAt: LAUNCH + index,
       template: TEMPLATE,
       launch: { stage: "launched", podAt: LAUNCH, secretAt: LAUNCH },
@@ -137,12 +137,12 @@ function snapshotOf(factsByRunner, eventsByJob) {
     return facts.reduce((row, fact) => fact(row), { runner, notices: {}, index });
   });
   return {
-    state: { configuredAt: NOW, limit: { rounds: 0 }, obstacles: {}, holds: [] },
-    surroundings: { outages: [], runningJobsKnownAt: NOW },
+    state: { configuredAt: NOW, limit: { rounds: 0 }, openCircuits: {}, holds: [] },
+    health: { outages: [], runningJobsKnownAt: NOW },
     runners: rows.map(({ runner }) => runner),
     jobs: eventsByJob.map((events, id) =>
       events.reduce(
-        (job, status) => mergeJob(job, sighting(id, status), { via: "event", at: NOW - SECOND }),
+        (job, status) => mergeJob(job, observation(id, status), { via: "event", at: NOW - SECOND }),
         undefined,
       ),
     ),

@@ -8,7 +8,10 @@ import { npmScriptsIn, rollcallsIn, scriptsIn } from "./shell.ts";
 import { checkYaml, kindOf } from "./yaml-blocks.ts";
 
 // The one seam: a command finds a sandbox deployment, on its virtual clock, where it would look for a stack.
-vi.mock("../../lib/cli/backend/connect.ts", async (original) => ({ ...(await original()), connect: vi.fn() }));
+vi.mock("../../lib/cli/backend/connect.ts", async (original) => ({
+  ...(await original()),
+  connect: vi.fn(),
+}));
 
 const SCRIPTS = Object.keys(JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).scripts);
 const WITH_NO_RESULT = ["dev", "demo"];

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import GithubSlugger from "github-slugger";
 import { marked } from "marked";
 
-export const ROOT = resolve(import.meta.dirname, "../../..");
+export const ROOT = resolve(import.meta.dirname, "../..");
 
 export function parsePage(path, text = readFileSync(join(ROOT, path), "utf8")) {
   const tokens = [];

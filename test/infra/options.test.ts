@@ -217,7 +217,7 @@ describe("a construct whose props are tokens", () => {
     );
     const { stdout, stderr } = spawnSync(process.execPath, [outfile], { env, encoding: "utf8" });
     expect(JSON.parse(stdout || "null"), stderr).toMatchObject({
-      pools: [{ home: { cluster: "real-Cluster" } }],
+      pools: [{ target: { cluster: "real-Cluster" } }],
       clusters: { partner: { name: "real-Name", roleArn: "real-Role" } },
     });
   });

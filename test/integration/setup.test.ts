@@ -25,7 +25,7 @@ beforeAll(async () => {
 afterAll(() => browser?.close());
 
 /** A simulated GitHub, and a way to start `rollcall dev` for it with no credential. */
-async function surroundings() {
+async function services() {
   const directory = mkdtempSync(join(tmpdir(), "rollcall-setup-"));
   const [file, state] = [join(directory, "rollcall.yaml"), join(directory, "state")];
   const timeline = new RealTime();
@@ -64,7 +64,7 @@ async function surroundings() {
 }
 
 it("creates and installs an App in Chromium, and a job runs with it after a restart", async () => {
-  const { github, deliveries, state, startDev } = await surroundings();
+  const { github, deliveries, state, startDev } = await services();
   const first = await startDev();
   await first.printed(/rollcall setup --dev/);
   const command = [...CLI, "setup", "--dev", "--state", state];

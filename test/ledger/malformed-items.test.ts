@@ -1,29 +1,30 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { renderStatus } from "../../lib/cli/status/command.ts";
-import { DAY } from "../../lib/core/util/time.ts";
-import { examine } from "../../lib/ledger/reading.ts";
-import { slots } from "../../lib/ledger/item-keys.ts";
 import { override } from "../../lib/cli/override/overrides.ts";
 import { report } from "../../lib/cli/report/report.ts";
+import { renderStatus } from "../../lib/cli/status/command.ts";
 import { readStatus } from "../../lib/cli/status/status.ts";
 import { parseSubject } from "../../lib/cli/why/subject.ts";
 import { why } from "../../lib/cli/why/why.ts";
+import { DAY } from "../../lib/core/util/time.ts";
+import { itemKeys } from "../../lib/ledger/item-keys.ts";
+import { examine } from "../../lib/ledger/reading.ts";
 import { operate } from "../support/operator.ts";
 import { Story } from "../support/story.ts";
 
-/** Which of `slots` an item is in. */
-function slotOf({ pk, sk }) {
+/** Which of `itemKeys` an item is in. */
+function keyNameOf({ pk, sk }) {
   const [partition, row] = [pk, sk].map((key) => key.split("#")[0]);
   if (pk.endsWith("set-aside") || row === "set-aside") return undefined;
   if (pk === "history#removed-pools") return "removedPool";
   if (partition === "calls") return "recentCalls";
+  if (row === "surroundings") return "health";
   const whole = { pools: "pool", history: "history", instance: "instance", run: "attempt", cap: "claim" };
   const named = row.replace(/-./g, (dashed) => dashed[1].toUpperCase());
-  return whole[partition] ?? [named, partition].find((name) => name in slots);
+  return whole[partition] ?? [named, partition].find((name) => name in itemKeys);
 }
 
-const kindOf = (item) => slots[slotOf(item)]("any", { at: 0, name: "any" }, 0).kind;
+const kindOf = (item) => itemKeys[keyNameOf(item)]("any", { at: 0, name: "any" }, 0).kind;
 const pathOf = ({ pk, sk }) => `${pk} / ${sk}`;
 
 /** The path to every field, at any depth. */
@@ -87,7 +88,7 @@ it("checks every field that is stored, and keeps those that it does not know", a
     for (const item of ledger.items()) {
       expect(examine(item, kindOf(item)).malformed).toBeUndefined();
       for (const path of fieldsOf(item)) {
-        const field = `${slotOf(item)}.${path.join(".")}`;
+        const field = `${keyNameOf(item)}.${path.join(".")}`;
         if (seen.has(field)) continue;
         seen.add(field);
         if (examine(withField(item, path, mistyped), kindOf(item)).value) unchecked.add(field);
@@ -97,7 +98,7 @@ it("checks every field that is stored, and keeps those that it does not know", a
   });
   // These are written for the release before this one, and never read.
   expect([...unchecked], "fields that lib/ledger/kinds lacks").toEqual(["budget.spent", "budget.waiting"]);
-  expect(new Set([...seen].map((field) => field.split(".")[0]))).toEqual(new Set(Object.keys(slots)));
+  expect(new Set([...seen].map((field) => field.split(".")[0]))).toEqual(new Set(Object.keys(itemKeys)));
 });
 
 it.each([1, 2])("runs every job though an item of each kind is damaged (seed %i)", async (seed) => {
@@ -105,12 +106,12 @@ it.each([1, 2])("runs every job though an item of each kind is damaged (seed %i)
   const pick = (among) => among[draws.pop() % among.length];
   const damaged = new Map();
   const story = await busyDay(async (story) => {
-    const fresh = story.ledger.items().filter((item) => slotOf(item) && !damaged.has(slotOf(item)));
-    for (const slot of new Set(fresh.map(slotOf))) {
-      const item = pick(fresh.filter((each) => slotOf(each) === slot));
+    const fresh = story.ledger.items().filter((item) => keyNameOf(item) && !damaged.has(keyNameOf(item)));
+    for (const itemKey of new Set(fresh.map(keyNameOf))) {
+      const item = pick(fresh.filter((each) => keyNameOf(each) === itemKey));
       let bad = item;
       while (examine(bad, kindOf(item)).value) bad = withField(item, pick(fieldsOf(item)), pick(DAMAGE));
-      damaged.set(slot, bad);
+      damaged.set(itemKey, bad);
       await story.ledger.put(bad, "any");
     }
     if (fresh.length === 0) return;
@@ -121,11 +122,13 @@ it.each([1, 2])("runs every job though an item of each kind is damaged (seed %i)
   }, seed);
   await story.runFor("15m");
 
-  expect([...damaged.keys()].sort()).toEqual(Object.keys(slots).sort());
+  expect([...damaged.keys()].sort()).toEqual(Object.keys(itemKeys).sort());
   story.expectClean({ pools: { linux: { idle: 1, faults: 0 }, set: { faults: 0 } } });
   expect(story.logs.filter(({ level }) => level === "error")).toEqual([]);
   // What nothing writes again is left as it is, to expire.
-  const left = story.ledger.items().filter((item) => slotOf(item) && examine(item, kindOf(item)).malformed);
+  const left = story.ledger
+    .items()
+    .filter((item) => keyNameOf(item) && examine(item, kindOf(item)).malformed);
   expect(left.filter(({ ttl }) => ttl === undefined).map(pathOf)).toEqual([]);
   expect(left.filter(({ pk }) => pk.startsWith("pool#")).map(pathOf)).toEqual([]);
 });
@@ -169,7 +172,7 @@ describe("a busy runner's malformed row", () => {
     story.deploy({ pools: { other: {} } });
     await story.runFor("17m");
     await story.pastAudit();
-    await damage(story, "pool#linux", `runner#${pod.name}`, { home: 1 });
+    await damage(story, "pool#linux", `runner#${pod.name}`, { target: 1 });
     story.host.queue.send(JSON.stringify({ pool: "linux" }));
     await story.runFor("5m");
     story.expectClean({ jobs: { succeeded: 1 } });
@@ -201,7 +204,7 @@ it("keeps an emergency stop when the pool's state is malformed", async () => {
 it("names a malformed item of no pool in the status", async () => {
   const story = new Story();
   await story.runFor("70s");
-  const sweep = story.ledger.items().find((item) => slotOf(item) === "sweep");
+  const sweep = story.ledger.items().find((item) => keyNameOf(item) === "sweep");
   await damage(story, sweep.pk, sweep.sk, { active: [{}] });
   await story.runFor("70s");
   expect(await statusText(story)).toContain(`set aside: ${pathOf(sweep)} (active.0.name is missing)`);

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { DynamoStore } from "../../lib/clients/aws/dynamo-store.ts";
-import { MemoryStore } from "../../lib/sandbox/aws/memory-store.ts";
 import type { Store } from "../../lib/ledger/store.ts";
-import { FileStore } from "../../lib/sandbox/dev/file-store.ts";
 import { startDynalite } from "../../lib/sandbox/aws/dynalite.ts";
+import { MemoryStore } from "../../lib/sandbox/aws/memory-store.ts";
+import { FileStore } from "../../lib/sandbox/dev/file-store.ts";
 
 async function startFileStore() {
   const directory = await mkdtemp(join(tmpdir(), "rollcall-ledger-"));

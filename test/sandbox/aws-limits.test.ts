@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
 import { MemoryStore } from "../../lib/sandbox/aws/memory-store.ts";
+import { Throughput } from "../../lib/sandbox/aws/throughput.ts";
 import { Host } from "../../lib/sandbox/host.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { Scheduler } from "../../lib/sandbox/scheduler.ts";
-import { Throughput } from "../../lib/sandbox/aws/throughput.ts";
 
 const KIB = 1024;
 const itemOf = (pk, sk, kib) => ({ pk, sk, rev: "1", text: "x".repeat(kib * KIB - 100) });

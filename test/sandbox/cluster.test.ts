@@ -10,7 +10,7 @@ const PODS = "/namespaces/runners/pods";
 const SECRETS = "/namespaces/runners/secrets";
 const CONFIG_MAPS = "/namespaces/runners/configmaps";
 const everyPod = () => true;
-const fixture = (name) => readFileSync(new URL(`../../fixtures/pods/${name}`, import.meta.url), "utf8");
+const fixture = (name) => readFileSync(new URL(`../fixtures/pods/${name}`, import.meta.url), "utf8");
 
 function podBody(name, spec = {}, metadata = {}) {
   const env = [{ name: "ACTIONS_RUNNER_INPUT_JITCONFIG", valueFrom: { secretKeyRef: { name, key: "jit" } } }];

@@ -11,8 +11,8 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { openState } from "../../lib/sandbox/dev/state-directory.ts";
 import { startDynalite } from "../../lib/sandbox/aws/dynalite.ts";
+import { openState } from "../../lib/sandbox/dev/state-directory.ts";
 
 let directory = "";
 const at = (name) => join(directory, name);

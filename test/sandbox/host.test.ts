@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
-import { NO_ANSWER } from "../../lib/sandbox/calls.ts";
 import { scheduledEvent } from "../../lib/sandbox/aws/events.ts";
+import { NO_ANSWER } from "../../lib/sandbox/calls.ts";
 import { Host } from "../../lib/sandbox/host.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { Scheduler } from "../../lib/sandbox/scheduler.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
+import { Concurrency, Lambda } from "../../lib/sandbox/aws/lambda.ts";
 import { Calls, NO_ANSWER } from "../../lib/sandbox/calls.ts";
 import { SandboxCluster } from "../../lib/sandbox/cluster/cluster.ts";
-import { Concurrency, Lambda } from "../../lib/sandbox/aws/lambda.ts";
 import { randomStreams } from "../../lib/sandbox/random.ts";
 import { Scheduler } from "../../lib/sandbox/scheduler.ts";
 

@@ -11,9 +11,9 @@ const OTHER_DEPLOYMENT = "someone-else";
 export function addForeigners(trial: Trial, dice: Dice): void {
   const { github, cluster, host } = trial.world;
   const count = trial.setup.foreigners;
-  for (const { name, labels, home } of host.deployment.pools) {
+  for (const { name, labels, target } of host.deployment.pools) {
     const names = Array.from({ length: count }, () => runnerName(OTHER_DEPLOYMENT, name, dice.random));
-    const { namespace } = home;
+    const { namespace } = target;
     const podLabels = { [POOL_LABEL]: name, [DEPLOYMENT_LABEL]: deploymentTag(OTHER_DEPLOYMENT) };
     github.addForeignRunners({ count, names, labels, busy: dice.between(0, count) });
     // One registration has no pod, like a stray of ours.

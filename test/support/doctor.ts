@@ -1,5 +1,5 @@
+import { Backend } from "../../lib/cli/backend/backend.ts";
 import { diagnose } from "../../lib/cli/doctor/doctor.ts";
-import { Target } from "../../lib/cli/backend/backend.ts";
 import { operate } from "./operator.ts";
 import { Story } from "./story.ts";
 
@@ -59,7 +59,7 @@ export class Patient extends Story {
       rules: { SpotWarning: "spot-rule", EachMinute: "minute-rule" },
     };
     return operate(this, ({ backplane, clock }) =>
-      diagnose(new Target(backplane, place, clock, awsOf(this)), options),
+      diagnose(new Backend(backplane, place, clock, awsOf(this)), options),
     );
   }
 }

@@ -1,4 +1,4 @@
-import { Target } from "../../lib/cli/backend/backend.ts";
+import { Backend } from "../../lib/cli/backend/backend.ts";
 import { hostBackplane } from "../../lib/sandbox/backplane.ts";
 
 /** Does what a command does to a world's deployment, while the world's time runs. */
@@ -13,7 +13,7 @@ export async function operate(world, work) {
   };
   const backplane = { ...hostBackplane(world.host, world.ledger, secrets), who: async () => "operator" };
   let settled = false;
-  const done = work(new Target(backplane, { kind: "dev" }, clock));
+  const done = work(new Backend(backplane, { kind: "dev" }, clock));
   Promise.allSettled([done]).then(() => {
     settled = true;
   });

@@ -1,6 +1,6 @@
-import { HOUR } from "../../lib/core/util/time.ts";
+import { Backend } from "../../lib/cli/backend/backend.ts";
 import { setUp } from "../../lib/cli/setup/setup.ts";
-import { Target } from "../../lib/cli/backend/backend.ts";
+import { HOUR } from "../../lib/core/util/time.ts";
 import { operate } from "./operator.ts";
 import { playBrowser } from "./setup-browser.ts";
 
@@ -20,7 +20,7 @@ export async function setUpIn(world, request = {}, options = {}) {
   const { browse = (url) => playBrowser(url, { send: fetchIn(world) }), said = [], backplane } = options;
   const { place = { kind: "dev", webhookUrl: WEBHOOK_URL }, rescueDirectories = [], send } = options;
   let browsing = Promise.resolve([]);
-  const surroundings = {
+  const io = {
     transport: {
       send: send ?? (async (call) => world.githubs.at(call.url.replace("//api.", "//")).handle(call)),
     },
@@ -34,11 +34,11 @@ export async function setUpIn(world, request = {}, options = {}) {
   const paced = Object.create(world, {
     runFor: { value: (duration) => browsing.then(() => world.runFor(duration)) },
   });
-  const result = await operate(paced, (target) =>
+  const result = await operate(paced, (backend) =>
     setUp(
-      new Target({ ...target.backplane, ...backplane?.(target.backplane) }, place, target.clock),
+      new Backend({ ...backend.backplane, ...backplane?.(backend.backplane) }, place, backend.clock),
       { wait: HOUR, ...request },
-      surroundings,
+      io,
     ),
   );
   const [browsed] = await browsing;

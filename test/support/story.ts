@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { toMillis } from "../../lib/config/millis.ts";
-import { Partition } from "../../lib/ledger/partition.ts";
 import { poolPartition } from "../../lib/ledger/item-keys.ts";
+import { Partition } from "../../lib/ledger/partition.ts";
 import { outcomes } from "../../lib/sandbox/ledger-summary.ts";
 import { poolOf } from "../../lib/sandbox/runners.ts";
 import { World } from "../../lib/sandbox/world.ts";
@@ -78,8 +78,8 @@ export class Story extends World {
   }
 
   breakPods(how, pool = "linux") {
-    const { home } = this.host.deployment.pools.find(({ name }) => name === pool);
-    return this.clusterNamed(home.cluster).breakPods((pod) => poolOf(pod) === pool, how);
+    const { target } = this.host.deployment.pools.find(({ name }) => name === pool);
+    return this.clusterNamed(target.cluster).breakPods((pod) => poolOf(pod) === pool, how);
   }
 
   /** Fails the test unless the condition comes true in time. */

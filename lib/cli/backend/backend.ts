@@ -1,9 +1,9 @@
 import type { LambdaClientConfig } from "@aws-sdk/client-lambda";
-import { UserError } from "../../runtime/user-error.ts";
-import type { InputOf, Inspection, OutputOf } from "../../diagnostics/inspect.ts";
+import type { InputOf, Inspection, OutputOf, PoolOverview } from "../../diagnostics/inspect.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import type { Store } from "../../ledger/store.ts";
 import type { Clock, SecretName } from "../../runtime/runtime.ts";
+import { UserError } from "../../runtime/user-error.ts";
 
 /** The deployment could not be found or reached. The command exits 3. */
 export class Unreachable extends UserError {
@@ -18,7 +18,7 @@ export interface Backplane extends Store {
   invoke(event: object): Promise<unknown>;
   readSecret(name: SecretName): Promise<string | undefined>;
   writeSecret(name: SecretName, value: string): Promise<void>;
-  /** Who is at the keyboard, as orders are signed. */
+  /** Who is at the keyboard, as overrides are signed. */
   who(): Promise<string>;
 }
 
@@ -48,7 +48,7 @@ export type Place =
 export type AwsAccess = Pick<LambdaClientConfig, "region" | "credentials" | "requestHandler">;
 
 /** A deployment, as the commands see it: a stack, `rollcall dev`, or the sandbox. */
-export class Target {
+export class Backend {
   readonly ledger: Ledger;
 
   constructor(
@@ -59,6 +59,12 @@ export class Target {
     readonly aws?: AwsAccess,
   ) {
     this.ledger = new Ledger(backplane, Math.random, { clock });
+  }
+
+  /** The configuration that the functions have. */
+  async overview(): Promise<Omit<OutputOf<"overview">, "pools"> & { pools: PoolOverview[] }> {
+    const { pools, ...deployment } = await this.inspect("overview");
+    return { ...deployment, pools: pools.map(({ home, ...pool }) => ({ ...pool, target: home })) };
   }
 
   inspect<K extends Inspection>(inspect: K, input?: InputOf<K>): Promise<OutputOf<K>> {

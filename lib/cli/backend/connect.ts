@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import type { Target } from "./backend.ts";
 import { ask } from "../io/ask.ts";
+import type { Backend } from "./backend.ts";
 
 export const CONFIG_FILE = "rollcall.yaml";
 
-export interface TargetOptions {
+export interface BackendOptions {
   stack?: string;
   name?: string;
   profile?: string;
@@ -14,14 +14,21 @@ export interface TargetOptions {
   json?: boolean;
 }
 
-export async function connect({ stack, name, profile, region, dev, state }: TargetOptions): Promise<Target> {
-  if (dev) return (await import("./dev-server.ts")).devTarget(state);
+export async function connect({
+  stack,
+  name,
+  profile,
+  region,
+  dev,
+  state,
+}: BackendOptions): Promise<Backend> {
+  if (dev) return (await import("./dev-server.ts")).devBackend(state);
   if (profile) process.env.AWS_PROFILE = profile;
   if (region) process.env.AWS_REGION = region;
   // The SDK is pinned to a release for Node 20, so its notice about later releases is noise.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-  const { stackTarget } = await import("./stack.ts");
-  return stackTarget(stack ?? name ?? (await configuredName()), name, ask);
+  const { stackBackend } = await import("./stack.ts");
+  return stackBackend(stack ?? name ?? (await configuredName()), name, ask);
 }
 
 /** Only the name is read, so that a mistake elsewhere in the file does not keep anyone from a running deployment. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { type Backplane, Target, Unreachable } from "./backend.ts";
+import { Backend, type Backplane, Unreachable } from "./backend.ts";
 
 export const CONTROL_PATH = "/control";
 /** In the state directory of a running `rollcall dev`, and readable by its user alone. */
@@ -31,7 +31,7 @@ const answerSchema = z.object({ value: z.optional(z.unknown()) });
 
 export type Control = z.infer<typeof controlSchema>;
 
-export function devTarget(directory: string): Target {
+export function devBackend(directory: string): Backend {
   const path = join(directory, CONTROL_FILE);
   const notRunning = new Unreachable(
     `No rollcall dev is running with its state in ${directory}. Start one, or give its directory with --state.`,
@@ -57,7 +57,7 @@ export function devTarget(directory: string): Target {
     };
   // The server runs the same calls on its own backplane.
   const backplane = Object.fromEntries(CALLS.map((call) => [call, remote(call)])) as unknown as Backplane;
-  return new Target(
+  return new Backend(
     backplane,
     { kind: "dev", webhookUrl: control.webhookUrl, simulated: control.simulated },
     { now: Date.now, sleep },

@@ -3,14 +3,14 @@ import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-clo
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import * as z from "zod/mini";
+import { DynamoStore } from "../../clients/aws/dynamo-store.ts";
 import { COORDINATES_DESCRIPTION } from "../../clients/aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../../clients/aws/timeouts.ts";
-import { SECOND } from "../../core/util/time.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { DynamoStore } from "../../clients/aws/dynamo-store.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
+import { SECOND } from "../../core/util/time.ts";
 import type { SecretName } from "../../runtime/runtime.ts";
-import { type AwsAccess, type Backplane, type Coordinates, Target, Unreachable } from "./backend.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import { type AwsAccess, Backend, type Backplane, type Coordinates, Unreachable } from "./backend.ts";
 
 /** A laptop is further from AWS than a function is, and an inspection may take most of a minute. */
 const FROM_AFAR = {
@@ -35,11 +35,11 @@ const coordinatesSchema = z.object({
 });
 
 /** The profile and the region are the SDK's usual ones. */
-export async function stackTarget(
+export async function stackBackend(
   stack: string,
   name: string | undefined,
   ask: (prompt: string) => Promise<string | undefined>,
-): Promise<Target> {
+): Promise<Backend> {
   const region = await new CloudFormationClient().config.region().catch(() => {
     throw new Unreachable("No AWS region is set. Add --region, or set AWS_REGION or your profile's region.");
   });
@@ -72,7 +72,7 @@ export async function stackTarget(
         : `The stack ${stack} has several deployments: ${found.map((each) => each.name).join(", ")}. Choose one with --name.`,
     );
   }
-  return new Target(
+  return new Backend(
     backplaneOf(coordinates, aws),
     { kind: "stack", stack, region, ...coordinates },
     { now: Date.now, sleep },

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import type { Config } from "../../config/schema.ts";
 import { count } from "../../core/util/text.ts";
 import { iso } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import type { KeptSecrets } from "../../sandbox/backplane.ts";
 import type { Backend, BackendParts } from "../../sandbox/dev/backend.ts";
 import { ControlPort } from "../../sandbox/dev/control.ts";
@@ -14,8 +14,8 @@ import { type DevState, openState } from "../../sandbox/dev/state-directory.ts";
 import type { LogLine } from "../../sandbox/host-runtime.ts";
 import { serve } from "../../sandbox/serve.ts";
 import { readConfig } from "../io/config-input.ts";
-import { type CredentialFlags, credentialIn } from "../setup/credential-flags.ts";
 import { printable } from "../io/terminal.ts";
+import { type CredentialFlags, credentialIn } from "../setup/credential-flags.ts";
 
 export interface DevOptions extends CredentialFlags {
   host: string;

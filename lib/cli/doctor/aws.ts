@@ -2,16 +2,23 @@ import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { GetAccountSettingsCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import { GetTopicAttributesCommand, SNSClient } from "@aws-sdk/client-sns";
 import { count } from "../../core/util/text.ts";
-import { type Check, type Finding, ok, skipped, type Verdict, warning } from "../../diagnostics/doctor/finding.ts";
-import { checkEventRules } from "./event-rules.ts";
+import {
+  type Check,
+  type Finding,
+  ok,
+  skipped,
+  type Verdict,
+  warning,
+} from "../../diagnostics/doctor/finding.ts";
+import type { AwsAccess, Backend } from "../backend/backend.ts";
 import { explained } from "../backend/stack.ts";
-import type { AwsAccess, Target } from "../backend/backend.ts";
+import { checkEventRules } from "./event-rules.ts";
 
 /** The reconcilers, the audit and the listener take up to eight. The rest is for a burst of webhooks or notices. */
 const LEAST_CONCURRENCY = 50;
 
 /** The checks that ask AWS with the caller's own rights. */
-export async function checkAws({ place, aws = {} }: Target): Promise<Finding[]> {
+export async function checkAws({ place, aws = {} }: Backend): Promise<Finding[]> {
   if (place.kind === "dev")
     return [{ check: "event-rules", subject: "dev", ...skipped("rollcall dev has no EventBridge rules.") }];
   const { stack, region, rules, alarmTopic } = place;

@@ -1,10 +1,10 @@
 import { count } from "../../core/util/text.ts";
 import type { Millis } from "../../core/util/time.ts";
 import type { Finding } from "../../diagnostics/doctor/finding.ts";
-import { type Diagnosis, diagnose } from "./doctor.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
 import { type Colour, paint, progress, show } from "../io/output.ts";
 import { printable } from "../io/terminal.ts";
+import { type Diagnosis, diagnose } from "./doctor.ts";
 
 const COLOURS: Record<Finding["result"], Colour> = {
   ok: "green",
@@ -15,7 +15,7 @@ const COLOURS: Record<Finding["result"], Colour> = {
 const RESULT_WIDTH = "warning".length;
 const MOST_SUBJECTS_NAMED = 3;
 
-export async function run(options: TargetOptions & { smoke?: boolean; wait?: Millis }): Promise<number> {
+export async function run(options: BackendOptions & { smoke?: boolean; wait?: Millis }): Promise<number> {
   const diagnosis = await diagnose(await connect(options), { ...options, progress });
   show(diagnosis, options, renderDiagnosis);
   return diagnosis.healthy ? 0 : 1;

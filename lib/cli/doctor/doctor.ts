@@ -1,11 +1,17 @@
 import type { Millis } from "../../core/util/time.ts";
-import { CHECKS, type Check, type Finding, namespaceSubject, needs } from "../../diagnostics/doctor/finding.ts";
+import {
+  CHECKS,
+  type Check,
+  type Finding,
+  namespaceSubject,
+  needs,
+} from "../../diagnostics/doctor/finding.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
+import { type Backend, SCHEDULE_RULE } from "../backend/backend.ts";
 import { checkAws } from "./aws.ts";
 import { checkClusters, checkScopes } from "./links.ts";
 import { checkLabels, checkPool } from "./pools.ts";
 import { smokeTest } from "./smoke.ts";
-import { SCHEDULE_RULE, type Target } from "../backend/backend.ts";
 
 /** Without these no runner starts. */
 const LAUNCH_NEEDS: Check[] = [
@@ -33,13 +39,13 @@ export interface Diagnosis {
   findings: Finding[];
 }
 
-export async function diagnose(target: Target, options: DoctorOptions = {}): Promise<Diagnosis> {
+export async function diagnose(backend: Backend, options: DoctorOptions = {}): Promise<Diagnosis> {
   const { progress = () => {} } = options;
-  const { pools, installation } = await target.inspect("overview");
+  const { pools, installation } = await backend.overview();
   const links = await Promise.all([
-    checkScopes(target, pools, progress),
-    checkClusters(target, pools, progress),
-    checkAws(target),
+    checkScopes(backend, pools, progress),
+    checkClusters(backend, pools, progress),
+    checkAws(backend),
   ]);
   const findings = [...links.flat(), ...checkLabels(pools)];
   const blocker = (pool: PoolOverview, checks: Check[]): Check | undefined =>
@@ -52,7 +58,7 @@ export async function diagnose(target: Target, options: DoctorOptions = {}): Pro
     waiting = true;
   };
   const ofPools = await Promise.all(
-    pools.map((pool) => checkPool(target, pool, { installation, blocker, onWait })),
+    pools.map((pool) => checkPool(backend, pool, { installation, blocker, onWait })),
   );
   findings.push(...ofPools.flat());
 
@@ -61,10 +67,10 @@ export async function diagnose(target: Target, options: DoctorOptions = {}): Pro
       const blocked = blocker(pool, LAUNCH_NEEDS);
       const verdict = blocked
         ? needs(blocked)
-        : await smokeTest(target, pool.name, options.wait ?? pool.startTimeout, progress);
+        : await smokeTest(backend, pool.name, options.wait ?? pool.startTimeout, progress);
       return { check: "smoke", subject: pool.name, ...verdict };
     };
-    // Each must clear its order before another's error ends the command.
+    // Each must clear its override before another's error ends the command.
     const tests = pools.map(smoke);
     await Promise.allSettled(tests);
     findings.push(...(await Promise.all(tests)));
@@ -73,14 +79,14 @@ export async function diagnose(target: Target, options: DoctorOptions = {}): Pro
   return { healthy: findings.every(({ result }) => result !== "failed"), findings };
 }
 
-function bearsOn({ check, subject }: Finding, { name, home }: PoolOverview): boolean {
+function bearsOn({ check, subject }: Finding, { name, target }: PoolOverview): boolean {
   const subjects: Partial<Record<Check, string[]>> = {
-    credentials: [home.scope],
-    permissions: [home.scope],
-    "rate-limit": [home.scope],
-    cluster: [home.cluster],
-    authentication: [home.cluster],
-    rbac: [namespaceSubject(home)],
+    credentials: [target.scope],
+    permissions: [target.scope],
+    "rate-limit": [target.scope],
+    cluster: [target.cluster],
+    authentication: [target.cluster],
+    rbac: [namespaceSubject(target)],
     "event-rules": [SCHEDULE_RULE],
   };
   return (subjects[check] ?? [name]).includes(subject);

@@ -4,8 +4,8 @@ import {
   ListTargetsByRuleCommand,
 } from "@aws-sdk/client-eventbridge";
 import { type Finding, failed, ok, type Verdict } from "../../diagnostics/doctor/finding.ts";
-import { explained } from "../backend/stack.ts";
 import { type Coordinates, SCHEDULE_RULE } from "../backend/backend.ts";
+import { explained } from "../backend/stack.ts";
 
 /** Whether each of the stack's rules is there, is enabled, and has somewhere to send its events. */
 export function checkEventRules(

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Home } from "../../core/model/pool.ts";
+import type { Target } from "../../core/model/pool.ts";
 import {
   type Check,
   type Finding,
@@ -10,7 +10,7 @@ import {
 } from "../../diagnostics/doctor/finding.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
-import type { Target } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
 
 /** For GitHub and for the clusters each. A new AWS account may run only ten functions at once. */
 const INVOCATIONS_AT_ONCE = 3;
@@ -32,16 +32,16 @@ function unanswered(check: Check, subject: string, error: unknown): Finding {
 
 /** One invocation for each scope. */
 export async function checkScopes(
-  target: Target,
+  backend: Backend,
   pools: readonly PoolOverview[],
   progress: Progress,
 ): Promise<Finding[]> {
   // A development server is reached through a tunnel, whose address it does not know.
-  const webhookUrl = target.place.kind === "stack" ? target.place.webhookUrl : undefined;
-  const scopes = new Set(pools.map(({ home }) => home.scope));
+  const webhookUrl = backend.place.kind === "stack" ? backend.place.webhookUrl : undefined;
+  const scopes = new Set(pools.map(({ target }) => target.scope));
   const findings = await pLimit(INVOCATIONS_AT_ONCE).map(scopes, (scope) => {
     progress(`Checking ${scope}`);
-    return target
+    return backend
       .inspect("checkScope", { scope, webhookUrl })
       .catch((error) => [unanswered("credentials", scope, error)]);
   });
@@ -51,7 +51,7 @@ export async function checkScopes(
 
 /** One invocation for each cluster, then each of its namespaces, then each few of their pools and their budget. */
 export async function checkClusters(
-  target: Target,
+  backend: Backend,
   all: readonly PoolOverview[],
   progress: Progress,
 ): Promise<Finding[]> {
@@ -62,29 +62,33 @@ export async function checkClusters(
       return call();
     });
   /** The namespace of these pools, if any of them wants the disruption budget. */
-  const budgeted = (pools: PoolOverview[]): Home[] =>
+  const budgeted = (pools: PoolOverview[]): Target[] =>
     pools
       .filter(({ disruptionBudget }) => disruptionBudget)
       .slice(0, 1)
-      .map(({ home }) => home);
+      .map(({ target }) => target);
   const skipPods = (pools: PoolOverview[], blocker: Check): Finding[] => [
     ...pools.map(({ name }): Finding => ({ check: "pod", subject: name, ...needs(blocker) })),
     ...budgeted(pools).map(
-      (home): Finding => ({ check: "disruption-budget", subject: namespaceSubject(home), ...needs(blocker) }),
+      (target): Finding => ({
+        check: "disruption-budget",
+        subject: namespaceSubject(target),
+        ...needs(blocker),
+      }),
     ),
   ];
 
-  const checkBudget = ({ cluster, namespace }: Home): Promise<Finding> => {
+  const checkBudget = ({ cluster, namespace }: Target): Promise<Finding> => {
     const subject = namespaceSubject({ cluster, namespace });
     return invoke(`the disruption budget of ${subject}`, () =>
-      target.inspect("checkDisruptionBudget", { cluster, namespace }),
+      backend.inspect("checkDisruptionBudget", { cluster, namespace }),
     ).catch((error) => unanswered("disruption-budget", subject, error));
   };
 
   const checkPods = (cluster: string, batch: PoolOverview[]): Promise<Finding[]> => {
     const pools = batch.map(({ name }) => name);
     return invoke(`the pods of ${pools.join(", ")}`, () =>
-      target.inspect("checkPods", { cluster, pools }),
+      backend.inspect("checkPods", { cluster, pools }),
     ).catch((error) => pools.map((pool) => unanswered("pod", pool, error)));
   };
 
@@ -95,7 +99,7 @@ export async function checkClusters(
   ): Promise<Finding[]> => {
     const subject = namespaceSubject({ cluster, namespace });
     const { finding, createsPods } = await invoke(`the namespace ${subject}`, () =>
-      target.inspect("checkNamespace", { cluster, namespace }),
+      backend.inspect("checkNamespace", { cluster, namespace }),
     ).catch((error) => ({ finding: unanswered("rbac", subject, error), createsPods: false }));
     if (!createsPods) return [finding, ...skipPods(pools, "rbac")];
     const batches = Array.from({ length: Math.ceil(pools.length / POOLS_PER_CHECK) }, (_, index) =>
@@ -110,10 +114,10 @@ export async function checkClusters(
 
   const checkCluster = async ([cluster, pools]: [string, PoolOverview[]]): Promise<Finding[]> => {
     const findings = await invoke(`the cluster ${cluster}`, () =>
-      target.inspect("checkCluster", { cluster }),
+      backend.inspect("checkCluster", { cluster }),
     ).catch((error) => [unanswered("cluster", cluster, error)]);
     const blocker = findings.find(({ check, result }) => result === "failed" && check !== "rbac")?.check;
-    const within = groupedBy(pools, ({ home }) => home.namespace).map(
+    const within = groupedBy(pools, ({ target }) => target.namespace).map(
       ([namespace, its]): Finding[] | Promise<Finding[]> =>
         blocker
           ? [
@@ -125,5 +129,5 @@ export async function checkClusters(
     return [...findings, ...(await Promise.all(within)).flat()];
   };
 
-  return (await Promise.all(groupedBy(all, ({ home }) => home.cluster).map(checkCluster))).flat();
+  return (await Promise.all(groupedBy(all, ({ target }) => target.cluster).map(checkCluster))).flat();
 }

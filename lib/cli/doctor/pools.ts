@@ -1,10 +1,14 @@
 import { labelOverlaps } from "../../config/warnings.ts";
 import { inWords } from "../../core/model/causes.ts";
-import { standingOrders } from "../../core/model/overrides.ts";
+import { standingOverrides } from "../../core/model/overrides.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
-import { deprecationInWords, type RunnerVersion, UPDATE_THE_IMAGE } from "../../core/status/runner-version.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
 import type { PoolState } from "../../core/model/snapshot.ts";
+import {
+  deprecationInWords,
+  type RunnerVersion,
+  UPDATE_THE_IMAGE,
+} from "../../core/status/runner-version.ts";
 import { span } from "../../core/util/span.ts";
 import { count } from "../../core/util/text.ts";
 import { DAY, type Millis, SECOND } from "../../core/util/time.ts";
@@ -19,9 +23,9 @@ import {
   warning,
 } from "../../diagnostics/doctor/finding.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { Backend } from "../backend/backend.ts";
 import { STALE_AFTER } from "../status/status.ts";
-import type { Target } from "../backend/backend.ts";
 
 /** After a deploy or a repair, the schedule's next minute and the listener's next try must have come. */
 const PATIENCE = 100 * SECOND;
@@ -51,11 +55,11 @@ export function checkLabels(pools: readonly PoolOverview[]): Finding[] {
 
 /** What the ledger shows of the functions' work on one pool. */
 export async function checkPool(
-  target: Target,
+  backend: Backend,
   pool: PoolOverview,
   context: PoolContext,
 ): Promise<Finding[]> {
-  const { ledger, clock } = target;
+  const { ledger, clock } = backend;
   const deadline = clock.now() + PATIENCE;
   const awaited = async <T>(read: () => Promise<T>, settled: (value: T) => boolean): Promise<T> => {
     for (;;) {
@@ -69,10 +73,10 @@ export async function checkPool(
 
   const unscheduled = context.blocker(pool, ["event-rules"]);
   const state = await awaited(
-    () => ledger.read(slots.state(pool.name)),
-    (read) => unscheduled !== undefined || read?.tally !== undefined,
+    () => ledger.read(itemKeys.state(pool.name)),
+    (read) => unscheduled !== undefined || read?.counts !== undefined,
   );
-  const { uninstall } = standingOrders(state?.orders, context.installation, clock.now());
+  const { uninstall } = standingOverrides(state?.overrides, context.installation, clock.now());
   let reconciled = unscheduled ? needs(unscheduled) : judgeReconciled(state, clock.now());
   if (uninstall)
     reconciled = failed(
@@ -80,7 +84,7 @@ export async function checkPool(
       "rollcall uninstall --undo",
     );
 
-  const unfit = context.blocker(pool, ["pod"]) ?? (state?.tally ? undefined : "reconciler");
+  const unfit = context.blocker(pool, ["pod"]) ?? (state?.counts ? undefined : "reconciler");
   const findings = [
     of("reconciler", reconciled),
     of("faults", unfit ? needs(unfit) : judgeFaults(pool.name, state)),
@@ -88,7 +92,7 @@ export async function checkPool(
   ];
   if (!usesScaleSet(pool)) return findings;
 
-  const barred =
+  const launchesBlocked =
     unscheduled ??
     context.blocker(pool, [
       "credentials",
@@ -97,10 +101,13 @@ export async function checkPool(
       "runner-group",
       "public-repositories",
     ]);
-  if (barred || uninstall)
-    return [...findings, of("scale-set", barred ? needs(barred) : skipped("It is uninstalled."))];
+  if (launchesBlocked || uninstall)
+    return [
+      ...findings,
+      of("scale-set", launchesBlocked ? needs(launchesBlocked) : skipped("It is uninstalled.")),
+    ];
   const polled = await awaited(
-    async () => judgeSet(await ledger.read(slots.scaleSet(pool.name, pool.home.scope)), clock.now()),
+    async () => judgeSet(await ledger.read(itemKeys.scaleSet(pool.name, pool.target.scope)), clock.now()),
     ({ result }) => result !== "failed",
   );
   return [...findings, of("scale-set", polled)];
@@ -109,16 +116,16 @@ export async function checkPool(
 function judgeReconciled(state: PoolState | undefined, now: Millis): Verdict {
   const fix =
     "Read the logs of the audit and reconciler functions, and check their throttles and the queue's trigger.";
-  if (!state?.tally) return failed("The pool has never been reconciled.", fix);
-  const age = Math.max(0, now - state.tally.at);
+  if (!state?.counts) return failed("The pool has never been reconciled.", fix);
+  const age = Math.max(0, now - state.counts.at);
   const message = `The pool was last reconciled ${span(age)} ago.`;
   return age > STALE_AFTER ? failed(message, fix) : ok(message);
 }
 
 function judgeFaults(pool: string, state: PoolState | undefined): Verdict {
-  const last = state?.tally?.faults.at(-1);
+  const last = state?.counts?.faults.at(-1);
   if (!last) return ok("No fault stands.");
-  const faults = `${count(state?.tally?.standingFaults ?? 1, "fault")}, the last because ${inWords(last)}`;
+  const faults = `${count(state?.counts?.standingFaults ?? 1, "fault")}, the last because ${inWords(last)}`;
   const fix = `See rollcall why ${last.runner}, mend that, and run: rollcall reset ${pool}`;
   return state?.limit.pausedSince === undefined
     ? warning(`The pool has ${faults}.`, fix)
@@ -135,9 +142,12 @@ function judgeVersion(known: RunnerVersion | undefined, now: Millis): Verdict {
 
 function judgeSet(set: ScaleSet | undefined, now: Millis): Verdict {
   const readLog = "Read the listener function's log, and check its throttles.";
-  if (set?.trouble) {
-    const { message, barrier } = set.trouble;
-    return failed(message, barrier ? "Do as it says. The listener tries again twice a minute." : readLog);
+  if (set?.waitingReason) {
+    const { message, blocksLaunches } = set.waitingReason;
+    return failed(
+      message,
+      blocksLaunches ? "Do as it says. The listener tries again twice a minute." : readLog,
+    );
   }
   if (!set?.report) return failed("The scale set has never been polled.", readLog);
   const age = Math.max(0, now - set.report.at);

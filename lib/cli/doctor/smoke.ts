@@ -3,43 +3,43 @@ import { hadJob, isIdle, type Runner } from "../../core/model/runner.ts";
 import { span } from "../../core/util/span.ts";
 import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { failed, ok, type Verdict, warning } from "../../diagnostics/doctor/finding.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { loadPartition, type Partition } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { order, signature } from "../override/overrides.ts";
-import type { Target } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
+import { setOverrides, signature } from "../override/overrides.ts";
 
 const PACE = 3 * SECOND;
-/** The order outlasts the wait by this, since the functions' clocks may be ahead of ours. */
+/** The override outlasts the wait by this, since the functions' clocks may be ahead of ours. */
 const MARGIN = 2 * MINUTE;
 
 function cameOnline(runner: Runner): boolean {
   return runner.registration?.firstOnlineAt !== undefined || hadJob(runner);
 }
 
-/** Asks for one more spare, and waits for it. Should the command be killed, the order expires by itself. */
+/** Asks for one more spare, and waits for it. Should the command be killed, the override expires by itself. */
 export async function smokeTest(
-  target: Target,
+  backend: Backend,
   pool: string,
   patience: Millis,
   progress: (text: string) => void,
 ): Promise<Verdict> {
-  const { ledger, clock } = target;
+  const { ledger, clock } = backend;
   const before = await loadPartition(ledger, pool);
   const settled = new Set(
     [...before.runners.values()]
       .filter((runner) => runner.ending || cameOnline(runner))
       .map(({ name }) => name),
   );
-  const signed = await signature(target);
+  const signed = await signature(backend);
   try {
-    await order(target, pool, { smoke: { ...signed, until: signed.at + patience + MARGIN } });
+    await setOverrides(backend, pool, { smoke: { ...signed, until: signed.at + patience + MARGIN } });
     progress(`Starting a runner in ${pool}, and waiting up to ${span(patience)} for it`);
     for (;;) {
       await clock.sleep(PACE);
       const partition = await loadPartition(ledger, pool);
       const fresh = [...partition.runners.values()].filter(({ name }) => !settled.has(name));
       const waited = clock.now() - signed.at;
-      const passed = (partition.state?.tally?.smokeAt ?? 0) >= signed.at;
+      const passed = (partition.state?.counts?.smokeAt ?? 0) >= signed.at;
       const verdict =
         judgeRunners(fresh, waited) ??
         (passed && fresh.every(({ ending }) => ending)
@@ -51,9 +51,9 @@ export async function smokeTest(
       return verdict;
     }
   } finally {
-    // Someone else's later test keeps its own order.
-    const standing = (await ledger.read(slots.state(pool)))?.orders?.smoke;
-    if (standing?.at === signed.at) await order(target, pool, { smoke: undefined });
+    // Someone else's later test keeps its own override.
+    const standing = (await ledger.read(itemKeys.state(pool)))?.overrides?.smoke;
+    if (standing?.at === signed.at) await setOverrides(backend, pool, { smoke: undefined });
   }
 }
 
@@ -73,8 +73,8 @@ function whyNoneIsDue(
   { state, runners }: Partition,
   settled: ReadonlySet<string>,
 ): Verdict | undefined {
-  if (!state?.tally) return undefined;
-  const { idle, busy, starting, wanted, minRunners = 0, maxRunners = Infinity } = state.tally;
+  if (!state?.counts) return undefined;
+  const { idle, busy, starting, wanted, minRunners = 0, maxRunners = Infinity } = state.counts;
   if (idle + busy + starting >= maxRunners) {
     return warning(
       `No runner can start, since the pool is at its maximum of ${maxRunners}.`,
@@ -96,6 +96,6 @@ function timedOut({ state }: Partition, fresh: readonly Runner[], waited: Millis
   if (reasons.length === 0) reasons.push(runner ? `${runner.name} is still starting.` : "None was launched.");
   return failed(
     `No runner came online in ${span(waited)}. ${reasons.join(" ")}`,
-    runner ? `kubectl describe pod -n ${runner.home.namespace} ${runner.name}` : "rollcall status",
+    runner ? `kubectl describe pod -n ${runner.target.namespace} ${runner.name}` : "rollcall status",
   );
 }

@@ -1,9 +1,9 @@
 import { formatMistake } from "../../config/mistakes.ts";
-import type { Flags } from "./flags.ts";
-import { importArc } from "./import.ts";
-import { readImportFiles } from "./files.ts";
 import { printable, printableJson } from "../io/terminal.ts";
 import { printableYaml } from "../io/yaml.ts";
+import { readImportFiles } from "./files.ts";
+import type { Flags } from "./flags.ts";
+import { importArc } from "./import.ts";
 
 export type ImportOptions = Flags & { json?: boolean; base?: string[] };
 

@@ -2,8 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, normalize, sep } from "node:path";
 import { MIB } from "../../config/file.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import { IMPORT_LIMITS, type InputFile, YAML_FILE } from "./inputs.ts";
 import { inputName, readInput } from "../io/input.ts";
+import { IMPORT_LIMITS, type InputFile, YAML_FILE } from "./inputs.ts";
 
 /** These are not imported, but may show that a values file is installed with further values. */
 const SCRIPT = /(\.(tf|tftpl|hcl|tpl|gotmpl|j2|jsonnet|libsonnet|cue|nix|sh|ps1)|^(Makefile|[Jj]ustfile))$/;

@@ -4,10 +4,10 @@ import { UserError } from "../../runtime/user-error.ts";
 import type { ArcSet, CompleteSet } from "./arc-set.ts";
 import { assigned, parseAssignments, setFlag } from "./assignments.ts";
 import { textAt } from "./documents.ts";
+import { USE_BASE } from "./find/values-files.ts";
 import { askForValues, isPlaceholder } from "./missing.ts";
 import type { Report } from "./report.ts";
 import { at, type Path } from "./tree.ts";
-import { USE_BASE } from "./find/values-files.ts";
 
 export interface Flags {
   name?: string[];

@@ -3,9 +3,9 @@ import { MIB } from "../../config/file.ts";
 import { ConfigError, listMistakes, type Mistake } from "../../config/mistakes.ts";
 import { dig, isMapping } from "../../config/values.ts";
 import { inside, itemsOf, kindOf, type Located } from "./documents.ts";
+import { mentionsRunners, namesChart } from "./find/signs.ts";
 import { HELM_TEMPLATE, howToImport } from "./render.ts";
 import type { Report } from "./report.ts";
-import { mentionsRunners, namesChart } from "./find/signs.ts";
 
 /** Above a configuration's, since kubectl's output is several times the size of what comes of it. */
 export const IMPORT_LIMITS = { bytes: 8 * MIB, tokens: 1_000_000, files: 2000 } as const;

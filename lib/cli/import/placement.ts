@@ -4,9 +4,9 @@ import { scaleSetKey, scopeOf } from "../../core/model/scope.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import type { CompleteSet, PlacedSet } from "./arc-set.ts";
 import { fileOf, kindOf, nameOf, objectBeside, placeOf, textAt } from "./documents.ts";
+import { USE_BASE } from "./find/values-files.ts";
 import { howToImport, shellWord } from "./render.ts";
 import type { Report } from "./report.ts";
-import { USE_BASE } from "./find/values-files.ts";
 
 type InCluster = CompleteSet & { cluster?: string };
 

@@ -1,8 +1,8 @@
 import { UserError } from "../../runtime/user-error.ts";
 import { ask } from "../io/ask.ts";
+import { show } from "../io/output.ts";
 import { type Initialised, initialise } from "./files.ts";
 import type { Answers } from "./templates.ts";
-import { show } from "../io/output.ts";
 
 export async function run({ json, ...given }: Partial<Answers> & { json?: boolean }): Promise<number> {
   show(await initialise(".", given, process.stdin.isTTY ? insist : undefined), { json }, render);

@@ -1,15 +1,15 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
+import { clustersInUse } from "../../clients/kubernetes/manifests.ts";
 import { alarmEmail, UNHEARD_ALARMS } from "../../config/aws.ts";
 import { clusterName } from "../../config/clusters.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { scopeUrl } from "../../config/github-url.ts";
 import { loadConfig, parseConfigText } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
-import { UserError } from "../../runtime/user-error.ts";
-import { clustersInUse } from "../../clients/kubernetes/manifests.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import { CONFIG_FILE } from "../backend/connect.ts";
 import { type Answers, APP_FILE, APP_TEXT, CDK_SETTINGS, configText, IGNORED } from "./templates.ts";
 

@@ -14,7 +14,7 @@ export function show<T>(value: T, { json }: { json?: boolean }, render: (value: 
   process.stdout.write(`${json ? printableJson(value) : render(value).join("\n")}\n`);
 }
 
-/** News of long work. It goes to standard error, so that the result can be piped. */
+/** The progress of long work. It goes to standard error, so that the result can be piped. */
 export function progress(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }

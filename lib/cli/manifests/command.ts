@@ -1,6 +1,6 @@
+import { clustersInUse, manifests } from "../../clients/kubernetes/manifests.ts";
 import { quote } from "../../config/mistakes.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import { clustersInUse, manifests } from "../../clients/kubernetes/manifests.ts";
 import { readConfig } from "../io/config-input.ts";
 import { printableJson } from "../io/terminal.ts";
 import { printableYaml } from "../io/yaml.ts";

@@ -1,21 +1,21 @@
 import { count } from "../../core/util/text.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
-import { clearOverride, minimumsPastCap, override, reset } from "./overrides.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
+import { UserError } from "../../runtime/user-error.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
 import { show } from "../io/output.ts";
-import { overrideInWords } from "../status/command.ts";
 import { printable } from "../io/terminal.ts";
+import { overrideInWords } from "../status/command.ts";
+import { clearOverride, minimumsPastCap, override, reset } from "./overrides.ts";
 
-export interface OverrideOptions extends TargetOptions {
+export interface OverrideOptions extends BackendOptions {
   min?: number;
   max?: number;
   for?: Millis;
   clear?: boolean;
 }
 
-export async function runReset(pool: string, options: TargetOptions): Promise<number> {
+export async function runReset(pool: string, options: BackendOptions): Promise<number> {
   const cleared = await reset(await connect(options), pool);
   show({ pool, cleared }, options, () => [
     `Cleared ${count(cleared, "fault")} of ${pool}. If the cause remains, they will come back.`,
@@ -30,16 +30,16 @@ export async function runOverride(pool: string, options: OverrideOptions): Promi
     return 0;
   }
   if (options.for === undefined) throw new UserError("Say how long the override lasts, as in --for 2h.");
-  const target = await connect(options);
+  const backend = await connect(options);
   const given = await override(
-    target,
+    backend,
     pool,
     { minRunners: options.min, maxRunners: options.max },
     options.for,
   );
   // The override stands by now, so a failed look at the cap must not pass for its failure.
   const warning = options.min
-    ? await minimumsPastCap(target).catch(
+    ? await minimumsPastCap(backend).catch(
         (error) => `The cap across pools was not checked. ${messageOf(error)}`,
       )
     : undefined;

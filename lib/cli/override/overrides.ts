@@ -1,56 +1,60 @@
-import { type Orders, type Override, standingOrders } from "../../core/model/overrides.ts";
+import { type Override, type Overrides, standingOverrides } from "../../core/model/overrides.ts";
 import type { Bounds } from "../../core/model/pool.ts";
-import { inForce } from "../../core/scaling/schedule.ts";
 import { newState } from "../../core/model/snapshot.ts";
+import { inForce } from "../../core/scaling/schedule.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import type { Backend } from "../backend/backend.ts";
 import { poolStatus, requirePool } from "../status/status.ts";
-import type { Target } from "../backend/backend.ts";
 
-export async function signature({ backplane, clock }: Target): Promise<{ at: Millis; by: string }> {
+export async function signature({ backplane, clock }: Backend): Promise<{ at: Millis; by: string }> {
   return { by: await backplane.who(), at: clock.now() };
 }
 
-/** Stores orders beside the pool's others, and wakes it. */
-export async function order(
-  { ledger, backplane, clock }: Target,
+/** Stores overrides beside the pool's others, and wakes it. */
+export async function setOverrides(
+  { ledger, backplane, clock }: Backend,
   pool: string,
-  orders: Orders | ((earlier: Orders | undefined) => Orders),
+  overrides: Overrides | ((earlier: Overrides | undefined) => Overrides),
 ): Promise<void> {
-  await ledger.update(slots.state(pool), (state = newState(clock.now())) => ({
+  await ledger.update(itemKeys.state(pool), (state = newState(clock.now())) => ({
     ...state,
-    orders: { ...state.orders, ...(typeof orders === "function" ? orders(state.orders) : orders) },
+    overrides: {
+      ...state.overrides,
+      ...(typeof overrides === "function" ? overrides(state.overrides) : overrides),
+    },
   }));
   await backplane.wake(pool);
 }
 
 /** Returns how many faults stood. */
-export async function reset(target: Target, pool: string): Promise<number> {
-  await requirePool(target, pool);
-  const { standingFaults = 0, faults = [] } = await poolStatus(target, pool);
-  const signed = await signature(target);
+export async function reset(backend: Backend, pool: string): Promise<number> {
+  await requirePool(backend, pool);
+  const { standingFaults = 0, faults = [] } = await poolStatus(backend, pool);
+  const signed = await signature(backend);
   // This machine's clock may be behind the functions'.
-  await order(target, pool, { reset: { ...signed, at: Math.max(signed.at, ...faults.map(({ at }) => at)) } });
+  await setOverrides(backend, pool, {
+    reset: { ...signed, at: Math.max(signed.at, ...faults.map(({ at }) => at)) },
+  });
   return standingFaults;
 }
 
 /** Replaces the last override, but for a maximum that it does not name: that may be someone's emergency stop. */
 export async function override(
-  target: Target,
+  backend: Backend,
   pool: string,
   { minRunners, maxRunners }: Bounds,
   length: Millis,
 ): Promise<Override> {
-  await requirePool(target, pool);
+  await requirePool(backend, pool);
   if (minRunners === undefined && maxRunners === undefined)
     throw new UserError("Give --min or --max, or both. --clear ends an override.");
-  const usual =
-    maxRunners ?? (await target.inspect("overview")).pools.find(({ name }) => name === pool)?.maxRunners;
-  const signed = await signature(target);
+  const usual = maxRunners ?? (await backend.overview()).pools.find(({ name }) => name === pool)?.maxRunners;
+  const signed = await signature(backend);
   const given: Override = { ...signed, minRunners, maxRunners, until: signed.at + length };
-  await order(target, pool, (earlier) => {
-    const standing = standingOrders(earlier, undefined, signed.at).override;
+  await setOverrides(backend, pool, (earlier) => {
+    const standing = standingOverrides(earlier, undefined, signed.at).override;
     const kept = maxRunners === undefined && standing ? maximumOf(standing) : undefined;
     const most = kept?.maxRunners ?? usual ?? Infinity;
     if ((minRunners ?? 0) > most) {
@@ -70,13 +74,13 @@ function maximumOf({ at, by, until, maxRunners, kept }: Override): Override["kep
 }
 
 /** Says so if the minimums now in force, overrides included, do not fit under the cap across pools. */
-export async function minimumsPastCap(target: Target): Promise<string | undefined> {
-  const { maxRunners: cap, pools } = await target.inspect("overview");
+export async function minimumsPastCap(backend: Backend): Promise<string | undefined> {
+  const { maxRunners: cap, pools } = await backend.overview();
   if (cap === undefined) return undefined;
   const minimums = await Promise.all(
     pools.map(async (pool) => {
-      const { override } = await poolStatus(target, pool.name);
-      return inForce(pool, target.clock.now(), { override }).minRunners;
+      const { override } = await poolStatus(backend, pool.name);
+      return inForce(pool, backend.clock.now(), { override }).minRunners;
     }),
   );
   const total = minimums.reduce((sum, each) => sum + each, 0);
@@ -85,7 +89,7 @@ export async function minimumsPastCap(target: Target): Promise<string | undefine
     : undefined;
 }
 
-export async function clearOverride(target: Target, pool: string): Promise<void> {
-  await requirePool(target, pool);
-  await order(target, pool, { override: undefined });
+export async function clearOverride(backend: Backend, pool: string): Promise<void> {
+  await requirePool(backend, pool);
+  await setOverrides(backend, pool, { override: undefined });
 }

@@ -2,12 +2,12 @@ import { stringify } from "csv-stringify/sync";
 import { span } from "../../core/util/span.ts";
 import { iso, type Millis, SECOND } from "../../core/util/time.ts";
 import { UserError } from "../../runtime/user-error.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
+import { progress, show, table } from "../io/output.ts";
+import { printable } from "../io/terminal.ts";
 import type { Figures, Spread } from "./figures.ts";
 import { type Grouping, type Report, type Row, report } from "./report.ts";
 import type { Since } from "./since.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
-import { progress, show, table } from "../io/output.ts";
-import { printable } from "../io/terminal.ts";
 
 const PROGRESS_PACE = SECOND;
 const HEAD = [
@@ -24,16 +24,16 @@ const HEAD = [
 ];
 
 export async function run(
-  options: TargetOptions & { since: Since; by?: Grouping; csv?: boolean },
+  options: BackendOptions & { since: Since; by?: Grouping; csv?: boolean },
 ): Promise<number> {
-  const target = await connect(options);
-  const { clock } = target;
+  const backend = await connect(options);
+  const { clock } = backend;
   const since = "at" in options.since ? options.since.at : clock.now() - options.since.ago;
   if (since > clock.now())
     throw new UserError(`--since ${iso(since)} is in the future. A date with no zone is in UTC.`);
 
   let toldAt = clock.now();
-  const result = await report(target, { since, by: options.by && [options.by] }, (read, of) => {
+  const result = await report(backend, { since, by: options.by && [options.by] }, (read, of) => {
     if (clock.now() - toldAt < PROGRESS_PACE) return;
     toldAt = clock.now();
     progress(`Reading the history: ${Math.floor((100 * read) / of)}%`);

@@ -1,11 +1,11 @@
-import type { Capacity } from "../../core/observed/node-facts.ts";
+import type { CapacityType } from "../../core/observed/node-facts.ts";
 import { MINUTE, type Millis } from "../../core/util/time.ts";
 
 /** A part of one runner's life: its job, or its time without one. */
 export interface Use {
   pool: string;
   repository: string;
-  capacity?: Capacity;
+  capacity?: CapacityType;
   time: Millis;
   job?: { wait?: Millis; duration?: Millis; lostMinutes?: number };
 }

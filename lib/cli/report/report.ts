@@ -3,7 +3,7 @@ import { HISTORY_LIFE, jobStoppedAt, type Life, lifeOf } from "../../core/model/
 import { iso, MINUTE, type Millis } from "../../core/util/time.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
 import { viewPartition } from "../../ledger/partition.ts";
-import type { Target } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
 import { type Figures, figuresOf, type Use } from "./figures.ts";
 
 const PARALLEL_READS = 16;
@@ -25,15 +25,15 @@ export interface Report {
 }
 
 export async function report(
-  target: Target,
+  backend: Backend,
   { since, by = ["pool", "repository"] }: { since: Millis; by?: readonly Grouping[] },
   progress: (read: number, of: number) => void = () => {},
 ): Promise<Report> {
-  const to = target.clock.now();
+  const to = backend.clock.now();
   const from = Math.max(since, to - HISTORY_LIFE);
-  const uses = await readUses(target, from, to, progress);
+  const uses = await readUses(backend, from, to, progress);
   const total = figuresOf(uses);
-  const notes = target.ledger.unread();
+  const notes = backend.ledger.unread();
   if (from - since > CLOCK_SLACK)
     notes.push(`The history lasts 30 days, so the report begins at ${iso(from)}.`);
   if (total.unknownCapacityMinutes > 0)
@@ -57,7 +57,7 @@ function rowsBy(grouping: Grouping, uses: readonly Use[]): Row[] {
 
 /** Only the few numbers of each record are kept, so memory does not grow with the records' size. */
 async function readUses(
-  { ledger }: Target,
+  { ledger }: Backend,
   from: Millis,
   to: Millis,
   progress: (read: number, of: number) => void,

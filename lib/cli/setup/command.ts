@@ -1,33 +1,35 @@
 import { homedir, tmpdir } from "node:os";
 import open from "open";
-import { isLoopback } from "../../core/model/scope.ts";
-import { UserError } from "../../runtime/user-error.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
-import type { SetupRequest, SetupResult, WebhookState } from "./context.ts";
-import { networkFor } from "./network.ts";
-import { setUp } from "./setup.ts";
-import type { Place } from "../backend/backend.ts";
 import { NodeTransport } from "../../clients/http/transport.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
-import { type CredentialFlags, credentialIn } from "./credential-flags.ts";
+import { isLoopback } from "../../core/model/scope.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
+import type { Place } from "../backend/backend.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
 import { paint, progress, show } from "../io/output.ts";
 import { printable } from "../io/terminal.ts";
+import type { SetupRequest, SetupResult, WebhookState } from "./context.ts";
+import { type CredentialFlags, credentialIn } from "./credential-flags.ts";
+import { networkFor } from "./network.ts";
+import { setUp } from "./setup.ts";
 
-type SetupOptions = TargetOptions & CredentialFlags & Omit<SetupRequest, "credential"> & { browser: boolean };
+type SetupOptions = BackendOptions &
+  CredentialFlags &
+  Omit<SetupRequest, "credential"> & { browser: boolean };
 
 export async function run(options: SetupOptions): Promise<number> {
   if (options.webhookUrl !== undefined) checkWebhookUrl(options.webhookUrl);
   const credential = (await credentialIn(options))?.();
-  const target = await connect(options);
-  const { place } = target;
+  const backend = await connect(options);
+  const { place } = backend;
   if (place.kind === "dev" && place.simulated) {
     throw new UserError(
       "This rollcall dev has a simulated GitHub, with an App of its own. Start it with --kubeconfig to use yours.",
     );
   }
-  const transport = new NodeTransport(Date, await networkFor(target, process.env));
+  const transport = new NodeTransport(Date, await networkFor(backend, process.env));
   const result = await setUp(
-    target,
+    backend,
     { ...options, credential },
     {
       transport,
@@ -55,7 +57,7 @@ function checkWebhookUrl(text: string): void {
 export function renderSetup(
   { credential, origin, scopes, webhook, problems, remaining }: SetupResult,
   place: Place,
-  { state }: Pick<TargetOptions, "state">,
+  { state }: Pick<BackendOptions, "state">,
 ): string[] {
   const what = credential.kind === "app" ? `the App ${credential.name} (id ${credential.id})` : "the token";
   const done = {

@@ -1,6 +1,6 @@
 import type { Millis } from "../../core/util/time.ts";
 import type { Transport } from "../../runtime/runtime.ts";
-import type { Target } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
 import type { Entry } from "./app-secret.ts";
 import type { GitHubCalls } from "./github-calls.ts";
 import type { Plan } from "./plan.ts";
@@ -18,7 +18,7 @@ export interface SetupRequest {
 }
 
 /** The machine that the command runs on. */
-export interface Surroundings {
+export interface SetupIo {
   transport: Transport;
   /** Where a key that cannot be stored is saved: the first of these that takes it. */
   rescueDirectories: string[];
@@ -28,9 +28,9 @@ export interface Surroundings {
 }
 
 export interface Setup {
-  target: Target;
+  backend: Backend;
   request: SetupRequest;
-  surroundings: Surroundings;
+  io: SetupIo;
   plan: Plan;
   github: GitHubCalls;
 }

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ownerOf } from "../../core/model/scope.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import { needsOf } from "../../clients/github/permissions.ts";
+import { ownerOf } from "../../core/model/scope.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import type { Entry } from "./app-secret.ts";
 import type { Setup } from "./context.ts";
 import type { CreatedApp } from "./github-calls.ts";
@@ -17,19 +17,19 @@ const LONGEST_APP_NAME = 34;
 
 /** Has the user create an App on GitHub, stores its secrets, and sends the browser on to install it. */
 export async function createApp(setup: Setup): Promise<Entry> {
-  const { target, request, surroundings, plan, github } = setup;
-  const { place } = target;
+  const { backend, request, io, plan, github } = setup;
+  const { place } = backend;
   const [scope] = plan.scopes;
   const pools = poolsIn(plan, ownersScopes(plan));
   const webhookUrl = webhookUrlFor(pools, place, request.webhookUrl);
   // GitHub shows the key once, so whatever can fail is tried before there is one.
-  await proveWritable(target, webhookUrl !== undefined);
+  await proveWritable(backend, webhookUrl !== undefined);
   await github.reach();
 
   const name = `${place.kind === "stack" ? place.name : "rollcall-dev"}-${ownerOf(scope.name)}`;
   const { entry } = await throughBrowser(
     { name: name.slice(0, LONGEST_APP_NAME), scope, needs: needsOf(pools), webhookUrl },
-    { ...request, invite: (url) => surroundings.invite("To create the GitHub App", url) },
+    { ...request, invite: (url) => io.invite("To create the GitHub App", url) },
     async (code) => {
       const app = await github.convert(code).catch((error: unknown) => {
         throw new UserError(
@@ -43,17 +43,17 @@ export async function createApp(setup: Setup): Promise<Entry> {
 }
 
 async function keep(setup: Setup, app: CreatedApp, hasWebhook: boolean): Promise<Entry> {
-  const { target, surroundings } = setup;
+  const { backend, io } = setup;
   const entry = { appId: app.id, privateKey: app.pem };
   const { isFirst } = await store(setup, entry).catch((error: unknown) => {
     throw new UserError(
-      `The App was created, but its key could not be stored: ${messageOf(error)}\n${rescue(app, surroundings.rescueDirectories)}`,
+      `The App was created, but its key could not be stored: ${messageOf(error)}\n${rescue(app, io.rescueDirectories)}`,
     );
   });
-  surroundings.progress(`Created the App ${app.name}, and stored its key.`);
+  io.progress(`Created the App ${app.name}, and stored its key.`);
   // Otherwise other webhooks sign with the stored secret, and this App is given that one.
   if (isFirst && app.webhook_secret && hasWebhook) {
-    await target.backplane.writeSecret("webhook", app.webhook_secret).catch((error: unknown) => {
+    await backend.backplane.writeSecret("webhook", app.webhook_secret).catch((error: unknown) => {
       throw new UserError(
         `The App's key is stored, but not its webhook secret: ${messageOf(error)}\nRun rollcall setup again to finish.`,
       );

@@ -1,8 +1,8 @@
+import { parseCredential } from "../../clients/github/credentials.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import { parseCredential } from "../../clients/github/credentials.ts";
-import type { Entry } from "./app-secret.ts";
 import { inputName, readInput } from "../io/input.ts";
+import type { Entry } from "./app-secret.ts";
 
 export interface CredentialFlags {
   appId?: string;

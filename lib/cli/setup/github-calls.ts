@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
-import type { Scope } from "../../core/model/scope.ts";
-import { withoutSecrets } from "../../core/util/text.ts";
-import { SECOND } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import { type AppKey, appJwt } from "../../clients/github/app-key.ts";
 import { createSend, type Parameters, type Reply, type Send } from "../../clients/github/http.ts";
 import { pathParameters, SCOPE_ROUTES } from "../../clients/github/scope-routes.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
+import type { Scope } from "../../core/model/scope.ts";
+import { withoutSecrets } from "../../core/util/text.ts";
+import { SECOND } from "../../core/util/time.ts";
 import type { Clock, Transport } from "../../runtime/runtime.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 
 const ATTEMPTS = 4;
 const RETRY_PACE = 2 * SECOND;

@@ -1,7 +1,7 @@
-import type { Scope } from "../../core/model/scope.ts";
-import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { AppKey } from "../../clients/github/app-key.ts";
 import { needsOf, permissionInWords, unmet } from "../../clients/github/permissions.ts";
+import type { Scope } from "../../core/model/scope.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Setup } from "./context.ts";
 import { type App, GitHubUnavailable, type Installation } from "./github-calls.ts";
 import { poolsIn } from "./plan.ts";
@@ -15,17 +15,17 @@ export function installUrlOf({ html_url }: App): string {
 
 /** Undefined if the App is still not installed there at the deadline. */
 export async function awaitInstallation(
-  { github, target: { clock }, surroundings }: Setup,
+  { github, backend: { clock }, io }: Setup,
   key: AppKey,
   scope: Scope,
   deadline: Millis,
 ): Promise<Installation | undefined> {
-  surroundings.progress(`Waiting for the App to be installed in ${scope.name}.`);
+  io.progress(`Waiting for the App to be installed in ${scope.name}.`);
   while (clock.now() < deadline) {
     await clock.sleep(POLL_PACE);
     const installation = await github.installation(key, scope).catch(async (error: unknown) => {
       if (!(error instanceof GitHubUnavailable)) throw error;
-      surroundings.progress(`Still waiting: ${error.message}`);
+      io.progress(`Still waiting: ${error.message}`);
       await clock.sleep(Math.max(0, Math.min(OUTAGE_PACE, deadline - clock.now())));
     });
     if (installation) return installation;

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { finished } from "node:stream/promises";
+import { html } from "../../core/util/markup.ts";
 import { span } from "../../core/util/span.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
-import { html } from "../../core/util/markup.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import { type Proposal, page, proposalPage } from "./pages.ts";
 
 const HOST = "127.0.0.1";

@@ -1,11 +1,11 @@
+import type { Network } from "../../clients/http/transport.ts";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import type { Network } from "../../clients/http/transport.ts";
-import type { Target } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
 
 /** The environment's proxy comes first, since the deployment's may be reachable only from its VPC. */
-export async function networkFor(target: Target, environment: NodeJS.ProcessEnv): Promise<Network> {
-  const deployed = await target.inspect("network");
+export async function networkFor(backend: Backend, environment: NodeJS.ProcessEnv): Promise<Network> {
+  const deployed = await backend.inspect("network");
   const variable = (name: string): string | undefined =>
     environment[name.toLowerCase()] || environment[name] || undefined;
   const proxyIn = (name: string): string | undefined => {
@@ -25,6 +25,6 @@ export async function networkFor(target: Target, environment: NodeJS.ProcessEnv)
   return {
     proxy: deployed.proxy && { ...deployed.proxy, noProxy: [...deployed.proxy.noProxy, ...noProxy] },
     caBundle,
-    secrets: { read: (name) => target.backplane.readSecret(name) },
+    secrets: { read: (name) => backend.backplane.readSecret(name) },
   };
 }

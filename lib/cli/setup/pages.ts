@@ -1,5 +1,5 @@
-import { ownerOf, type Scope } from "../../core/model/scope.ts";
 import { type Needs, permissionInWords } from "../../clients/github/permissions.ts";
+import { ownerOf, type Scope } from "../../core/model/scope.ts";
 import { html, Markup } from "../../core/util/markup.ts";
 
 const STYLE = new Markup(`

@@ -1,15 +1,15 @@
+import { longestPrefix, prefixOf } from "../../clients/github/credentials.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
 import { isLoopback, ownerUrlOf, type Scope, scopeOf } from "../../core/model/scope.ts";
-import { UserError } from "../../runtime/user-error.ts";
-import { longestPrefix, prefixOf } from "../../clients/github/credentials.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import type { GitHubAccess } from "../../diagnostics/network.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import type { Place } from "../backend/backend.ts";
 import type { AppSecret } from "./app-secret.ts";
 
 /** Where a credential goes in the secret, and what it is then used for. */
 export interface Plan {
-  slot: string | undefined;
+  scopeKey: string | undefined;
   pools: PoolOverview[];
   /** Those of the pools, each once. They share a host, and the first is where an App would belong. */
   scopes: [Scope, ...Scope[]];
@@ -23,13 +23,15 @@ export function planFor(
   secret: AppSecret,
   scopeOption: string | undefined,
 ): Plan {
-  const slot = scopeOption === undefined ? undefined : prefixOf(scopeOption);
-  const prefixes = [...secret.prefixes, ...(slot === undefined ? [] : [slot])];
-  const known = [...new Set(all.map(({ home }) => home.scope))].map(scopeOf);
+  const scopeKey = scopeOption === undefined ? undefined : prefixOf(scopeOption);
+  const prefixes = [...secret.prefixes, ...(scopeKey === undefined ? [] : [scopeKey])];
+  const known = [...new Set(all.map(({ target }) => target.scope))].map(scopeOf);
   const atTop = (scope: Scope): boolean =>
     scope.origin === deployment.origin && longestPrefix(prefixes, scope) === undefined;
   const isServed = (scope: Scope): boolean =>
-    scopeOption === undefined ? atTop(scope) : slot !== undefined && longestPrefix(prefixes, scope) === slot;
+    scopeOption === undefined
+      ? atTop(scope)
+      : scopeKey !== undefined && longestPrefix(prefixes, scope) === scopeKey;
   const rank = (scope: Scope): number =>
     scope.kind === "enterprise" ? 2 : Number(ownerUrlOf(scope) !== deployment.ownerUrl);
   const [first, ...rest] = known.filter(isServed).sort((one, other) => rank(one) - rank(other));
@@ -43,15 +45,15 @@ export function planFor(
     longestPrefix(prefixes, scope) !== undefined ||
     (atTop(scope) && secret.at(undefined) !== undefined);
   return {
-    slot,
-    pools: all.filter(({ home }) => isServed(scopeOf(home.scope))),
+    scopeKey,
+    pools: all.filter(({ target }) => isServed(scopeOf(target.scope))),
     scopes: [first, ...rest],
     uncovered: known.filter((scope) => !isCovered(scope)).map(({ url }) => url),
   };
 }
 
 export function poolsIn({ pools }: Plan, scopes: readonly Scope[]): PoolOverview[] {
-  return pools.filter(({ home }) => scopes.some(({ url }) => url === home.scope));
+  return pools.filter(({ target }) => scopes.some(({ url }) => url === target.scope));
 }
 
 /** The URLs of the scopes that still need a credential, when this one works only in `served`. */
@@ -75,7 +77,7 @@ export function webhookUrlFor(
   const url = given ?? place.webhookUrl;
   if (url === undefined)
     throw new UserError("Webhooks come through your own gateway. Give its URL with --webhook-url.");
-  if (isLoopback(url) && !isLoopback(pool.home.scope))
+  if (isLoopback(url) && !isLoopback(pool.target.scope))
     throw new UserError(`GitHub cannot reach ${url}. Open a tunnel to it, and give that with --webhook-url.`);
   return url;
 }

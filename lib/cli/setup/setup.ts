@@ -1,10 +1,10 @@
-import { usesScaleSet } from "../../core/model/pool.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import { type Credential, parseCredential } from "../../clients/github/credentials.ts";
+import { usesScaleSet } from "../../core/model/pool.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
-import type { Target } from "../backend/backend.ts";
+import { UserError } from "../../runtime/user-error.ts";
+import type { Backend } from "../backend/backend.ts";
 import { AppSecret } from "./app-secret.ts";
-import type { Setup, SetupRequest, SetupResult, Surroundings } from "./context.ts";
+import type { Setup, SetupIo, SetupRequest, SetupResult } from "./context.ts";
 import { createApp } from "./create-app.ts";
 import { GitHubCalls } from "./github-calls.ts";
 import { ownersScopes, planFor, poolsIn, remainingAfter, webhookUrlFor } from "./plan.ts";
@@ -14,25 +14,21 @@ import { finishApp } from "./with-app.ts";
 type Origin = SetupResult["origin"];
 
 /** Gives the deployment a credential for GitHub. Run again, it goes on from where it stopped. */
-export async function setUp(
-  target: Target,
-  request: SetupRequest,
-  surroundings: Surroundings,
-): Promise<SetupResult> {
+export async function setUp(backend: Backend, request: SetupRequest, io: SetupIo): Promise<SetupResult> {
   const [{ pools }, deployment, secret] = await Promise.all([
-    target.inspect("overview"),
-    target.inspect("network"),
-    AppSecret.read(target, request),
+    backend.overview(),
+    backend.inspect("network"),
+    AppSecret.read(backend, request),
   ]);
   const plan = planFor(pools, deployment, secret, request.scope);
-  const github = new GitHubCalls(plan.scopes[0].origin, surroundings.transport, target.clock);
-  const setup: Setup = { target, request, surroundings, plan, github };
-  const { credential, origin } = await choose(setup, secret.at(plan.slot));
+  const github = new GitHubCalls(plan.scopes[0].origin, io.transport, backend.clock);
+  const setup: Setup = { backend, request, io, plan, github };
+  const { credential, origin } = await choose(setup, secret.at(plan.scopeKey));
   const result =
     credential.kind === "token"
       ? await withToken(setup, credential.token, origin)
       : await withApp(setup, credential, origin);
-  await Promise.all(plan.pools.map(({ name }) => target.backplane.wake(name)));
+  await Promise.all(plan.pools.map(({ name }) => backend.backplane.wake(name)));
   return result;
 }
 
@@ -41,7 +37,7 @@ async function choose(setup: Setup, entry: unknown): Promise<{ credential: Crede
   const given = request.credential && parseCredential(request.credential, "the credential");
   const stored = entry === undefined || request.replace ? undefined : parseStored(entry);
   if (stored) {
-    if (given && !isSame(given, stored)) throw occupied(plan.slot);
+    if (given && !isSame(given, stored)) throw occupied(plan.scopeKey);
     return { credential: stored, origin: "kept" };
   }
   if (given?.kind !== "token") refuseEnterprise(setup);
@@ -74,17 +70,17 @@ async function withApp(
   key: Extract<Credential, { kind: "app" }>,
   origin: Origin,
 ): Promise<SetupResult> {
-  const { target, request, plan, github } = setup;
+  const { backend, request, plan, github } = setup;
   refuseEnterprise(setup);
   // A missing --webhook-url is said before anything is stored.
-  webhookUrlFor(poolsIn(plan, ownersScopes(plan)), target.place, request.webhookUrl);
+  webhookUrlFor(poolsIn(plan, ownersScopes(plan)), backend.place, request.webhookUrl);
   const app = await github.app(key);
   if (origin === "given" && request.credential) await store(setup, request.credential);
   return finishApp(setup, key, app, origin);
 }
 
 async function withToken(setup: Setup, token: string, origin: Origin): Promise<SetupResult> {
-  const { target, request, plan, github } = setup;
+  const { backend, request, plan, github } = setup;
   const objections = await Promise.all(plan.scopes.map((scope) => github.objectionTo(token, scope)));
   const served = plan.scopes.filter((_, index) => objections[index] === undefined);
   if (served.length === 0) {
@@ -93,15 +89,15 @@ async function withToken(setup: Setup, token: string, origin: Origin): Promise<S
     );
   }
   const hooked = poolsIn(plan, served).filter((pool) => !usesScaleSet(pool));
-  const url = webhookUrlFor(hooked, target.place, request.webhookUrl);
+  const url = webhookUrlFor(hooked, backend.place, request.webhookUrl);
   if (origin === "given") await store(setup, { token });
-  if (url) await webhookSecretOf(target);
+  if (url) await webhookSecretOf(backend);
   return {
     credential: { kind: "token" },
     origin,
     scopes: served.map((scope) => scope.url),
     webhook: url
-      ? { kind: "by-hand", url, scopes: [...new Set(hooked.map(({ home }) => home.scope))] }
+      ? { kind: "by-hand", url, scopes: [...new Set(hooked.map(({ target }) => target.scope))] }
       : { kind: "unneeded" },
     problems: [],
     remaining: remainingAfter(plan, served),

@@ -1,5 +1,5 @@
-import { span } from "../../core/util/span.ts";
 import type { AppKey } from "../../clients/github/app-key.ts";
+import { span } from "../../core/util/span.ts";
 import type { Setup, SetupResult, WebhookState } from "./context.ts";
 import type { App } from "./github-calls.ts";
 import { awaitInstallation, installUrlOf, shortfalls } from "./installation.ts";
@@ -13,7 +13,7 @@ export async function finishApp(
   app: App,
   origin: SetupResult["origin"],
 ): Promise<SetupResult> {
-  const { target, request, surroundings, plan, github } = setup;
+  const { backend, request, io, plan, github } = setup;
   const own = ownersScopes(plan);
   const found = new Map(
     await Promise.all(
@@ -21,15 +21,15 @@ export async function finishApp(
     ),
   );
   const served = plan.scopes.filter((scope) => own.includes(scope) || found.get(scope));
-  const url = webhookUrlFor(poolsIn(plan, served), target.place, request.webhookUrl);
+  const url = webhookUrlFor(poolsIn(plan, served), backend.place, request.webhookUrl);
   const webhook: WebhookState = url ? await connectWebhook(setup, key, url) : { kind: "unneeded" };
 
   if (own.some((scope) => !found.get(scope))) {
     // The browser that created it is on that page already.
-    if (origin === "created") surroundings.progress(`Install it at ${installUrlOf(app)}`);
-    else surroundings.invite("To install the App", installUrlOf(app));
+    if (origin === "created") io.progress(`Install it at ${installUrlOf(app)}`);
+    else io.invite("To install the App", installUrlOf(app));
   }
-  const deadline = target.clock.now() + request.wait;
+  const deadline = backend.clock.now() + request.wait;
   const problems: string[] = [];
   const scopes: string[] = [];
   for (const scope of served) {
@@ -50,7 +50,7 @@ export async function finishApp(
 
 /** GitHub never shows a webhook's secret, so ours is set even when the URL is right. */
 async function connectWebhook(
-  { github, request, target }: Setup,
+  { github, request, backend }: Setup,
   key: AppKey,
   url: string,
 ): Promise<WebhookState> {
@@ -58,7 +58,7 @@ async function connectWebhook(
   // The rest of someone else's URL may be a secret.
   if (present !== undefined && present !== url && !request.takeWebhook)
     return { kind: "elsewhere", url, host: URL.parse(present)?.host ?? "another address" };
-  const pointed = await github.pointHook(key, url, await webhookSecretOf(target));
+  const pointed = await github.pointHook(key, url, await webhookSecretOf(backend));
   return { kind: pointed ? "connected" : "turned-off", url };
 }
 

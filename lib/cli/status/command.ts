@@ -2,10 +2,10 @@ import { inWords } from "../../core/model/causes.ts";
 import { span } from "../../core/util/span.ts";
 import { count } from "../../core/util/text.ts";
 import { iso, type Millis, SECOND } from "../../core/util/time.ts";
-import { type PoolStatus, readStatus, type Status } from "./status.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
 import { paint, show, table } from "../io/output.ts";
 import { printable } from "../io/terminal.ts";
+import { type PoolStatus, readStatus, type Status } from "./status.ts";
 
 const WATCH_PACE = 3 * SECOND;
 const CLEAR_SCREEN = "\u001b[2J\u001b[H";
@@ -23,17 +23,17 @@ const HEAD = [
   "INTERRUPTED 24H",
 ];
 
-export async function run(options: TargetOptions & { watch?: boolean }): Promise<number> {
-  const target = await connect(options);
+export async function run(options: BackendOptions & { watch?: boolean }): Promise<number> {
+  const backend = await connect(options);
   for (;;) {
-    const status = await readStatus(target);
+    const status = await readStatus(backend);
     if (options.watch && options.json) process.stdout.write(`${printable(JSON.stringify(status))}\n`);
     else {
       if (options.watch) process.stdout.write(process.stdout.isTTY ? CLEAR_SCREEN : `\n${iso(status.at)}\n`);
       show(status, options, renderStatus);
     }
     if (!options.watch) return 0;
-    await target.clock.sleep(WATCH_PACE);
+    await backend.clock.sleep(WATCH_PACE);
   }
 }
 

@@ -1,23 +1,23 @@
 import { createInterface } from "node:readline/promises";
 import type { Millis } from "../../core/util/time.ts";
 import { UserError } from "../../runtime/user-error.ts";
-import { reinstall, type Uninstalled, uninstall } from "./uninstall.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
 import { progress, show, table } from "../io/output.ts";
 import { printable } from "../io/terminal.ts";
+import { reinstall, type Uninstalled, uninstall } from "./uninstall.ts";
 
 export async function run(
-  options: TargetOptions & { yes?: boolean; undo?: boolean; wait: Millis },
+  options: BackendOptions & { yes?: boolean; undo?: boolean; wait: Millis },
 ): Promise<number> {
-  const target = await connect(options);
+  const backend = await connect(options);
   if (options.undo) {
-    show({ resumed: await reinstall(target) }, options, () => ["The pools take jobs again."]);
+    show({ resumed: await reinstall(backend) }, options, () => ["The pools take jobs again."]);
     return 0;
   }
-  const { place } = target;
+  const { place } = backend;
   if (!options.yes)
     await confirm(place.kind === "stack" ? `${place.stack} in ${place.region}` : "rollcall dev");
-  const result = await uninstall(target, options.wait, progress);
+  const result = await uninstall(backend, options.wait, progress);
   show(result, options, render);
   return result.drained ? 0 : 1;
 }

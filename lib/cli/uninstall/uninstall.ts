@@ -4,9 +4,9 @@ import { hadJob } from "../../core/model/runner.ts";
 import { count } from "../../core/util/text.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { loadPartition } from "../../ledger/partition.ts";
-import { order, signature } from "../override/overrides.ts";
+import type { Backend } from "../backend/backend.ts";
+import { setOverrides, signature } from "../override/overrides.ts";
 import { poolNames } from "../status/status.ts";
-import type { Target } from "../backend/backend.ts";
 
 const POLL = 5 * SECOND;
 const OWN_KINDS = "roles,rolebindings,clusterroles,clusterrolebindings,pdb,configmaps";
@@ -25,32 +25,34 @@ export interface Uninstalled {
 
 /** The reconciler does the work, so it goes on if this command is stopped. */
 export async function uninstall(
-  target: Target,
+  backend: Backend,
   patience: Millis,
-  progress: (news: string) => void,
+  progress: (observed: string) => void,
 ): Promise<Uninstalled> {
-  const { installation, pools: configured } = await target.inspect("overview");
-  const pools = [...new Set([...configured.map(({ name }) => name), ...(await poolNames(target))])];
-  const signed = await signature(target);
-  await Promise.all(pools.map((pool) => order(target, pool, { uninstall: { ...signed, installation } })));
+  const { installation, pools: configured } = await backend.overview();
+  const pools = [...new Set([...configured.map(({ name }) => name), ...(await poolNames(backend))])];
+  const signed = await signature(backend);
+  await Promise.all(
+    pools.map((pool) => setOverrides(backend, pool, { uninstall: { ...signed, installation } })),
+  );
 
-  for (let said = ""; ; await target.clock.sleep(POLL)) {
-    const waiting = (await Promise.all(pools.map((pool) => outstanding(target, pool, signed.at)))).flat();
-    if (waiting.length === 0 || target.clock.now() >= signed.at + patience)
-      return { drained: waiting.length === 0, waiting, remains: remainsOf(target) };
+  for (let said = ""; ; await backend.clock.sleep(POLL)) {
+    const waiting = (await Promise.all(pools.map((pool) => outstanding(backend, pool, signed.at)))).flat();
+    if (waiting.length === 0 || backend.clock.now() >= signed.at + patience)
+      return { drained: waiting.length === 0, waiting, remains: remainsOf(backend) };
     if (waiting.join(" ") !== said) progress(waiting.join(" "));
     said = waiting.join(" ");
   }
 }
 
 /** Returns the pools that take jobs again. */
-export async function reinstall(target: Target): Promise<string[]> {
-  const pools = await poolNames(target);
-  await Promise.all(pools.map((pool) => order(target, pool, { uninstall: undefined })));
+export async function reinstall(backend: Backend): Promise<string[]> {
+  const pools = await poolNames(backend);
+  await Promise.all(pools.map((pool) => setOverrides(backend, pool, { uninstall: undefined })));
   return pools;
 }
 
-async function outstanding({ ledger }: Target, pool: string, orderedAt: Millis): Promise<string[]> {
+async function outstanding({ ledger }: Backend, pool: string, orderedAt: Millis): Promise<string[]> {
   const { state, runners, scaleSets } = await loadPartition(ledger, pool);
   if ((state?.vacatedFor ?? 0) >= orderedAt) return [];
   const left = [...runners.values()].filter((runner) => !isCleanedUp(runner));
@@ -60,13 +62,13 @@ async function outstanding({ ledger }: Target, pool: string, orderedAt: Millis):
     ...(left.length > busy ? [`${count(left.length - busy, "runner")} to be removed`] : []),
     ...(scaleSets.size > 0 ? ["its scale set to be let go"] : []),
   ];
-  const obstacles = (state?.holds ?? [])
+  const reasons = (state?.holds ?? [])
     .filter(({ code }) => code !== "uninstalled")
     .map(({ message }) => message);
-  return [[`${pool} waits for ${things.join(", ") || "the reconciler"}.`, ...obstacles].join(" ")];
+  return [[`${pool} waits for ${things.join(", ") || "the reconciler"}.`, ...reasons].join(" ")];
 }
 
-function remainsOf({ place }: Target): Remnant[] {
+function remainsOf({ place }: Backend): Remnant[] {
   const name = place.kind === "stack" ? place.name : "NAME";
   const outside = [
     { what: "The GitHub App or token", removal: "Delete it in GitHub's developer settings" },

@@ -1,13 +1,13 @@
 import { span } from "../../core/util/span.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
+import { type BackendOptions, connect } from "../backend/connect.ts";
+import { paint, progress, show } from "../io/output.ts";
+import { printable } from "../io/terminal.ts";
 import type { Finding } from "./finding.ts";
 import { parseSubject } from "./subject.ts";
 import { type Why, why } from "./why.ts";
-import { connect, type TargetOptions } from "../backend/connect.ts";
-import { paint, progress, show } from "../io/output.ts";
-import { printable } from "../io/terminal.ts";
 
-export async function run(text: string, options: TargetOptions): Promise<number> {
+export async function run(text: string, options: BackendOptions): Promise<number> {
   const subject = parseSubject(text);
   const answer = await why(await connect(options), subject, progress);
   show(answer, options, renderWhy);

@@ -5,8 +5,8 @@ import { iso, type Millis } from "../../core/util/time.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
 import { type Partition, viewPartition } from "../../ledger/partition.ts";
+import type { Backend } from "../backend/backend.ts";
 import { type PoolStatus, poolStatus } from "../status/status.ts";
-import type { Target } from "../backend/backend.ts";
 
 export interface PoolView {
   name: string;
@@ -25,27 +25,27 @@ export class Evidence {
   private readonly days = new Map<string, Promise<HistoryRecord[]>>();
 
   private constructor(
-    private readonly target: Target,
+    private readonly backend: Backend,
     private readonly progress: (text: string) => void,
     private readonly deploymentId: string,
     readonly pools: PoolView[],
     readonly now: Millis,
   ) {}
 
-  static async gather(target: Target, progress: (text: string) => void): Promise<Evidence> {
+  static async gather(backend: Backend, progress: (text: string) => void): Promise<Evidence> {
     const [overview, known] = await Promise.all([
-      target.inspect("overview"),
-      poolsWithHistory(target.ledger, target.clock.now()),
+      backend.overview(),
+      poolsWithHistory(backend.ledger, backend.clock.now()),
     ]);
     const names = new Set([...overview.pools.map(({ name }) => name), ...known]);
     const pools = [...names].map(async (name) => {
       const [status, rows] = await Promise.all([
-        poolStatus(target, name),
-        viewPartition(target.ledger, name),
+        poolStatus(backend, name),
+        viewPartition(backend.ledger, name),
       ]);
       return { name, config: overview.pools.find((pool) => pool.name === name), status, rows };
     });
-    return new Evidence(target, progress, overview.id, await Promise.all(pools), target.clock.now());
+    return new Evidence(backend, progress, overview.id, await Promise.all(pools), backend.clock.now());
   }
 
   get configured(): PoolOverview[] {
@@ -54,7 +54,7 @@ export class Evidence {
 
   /** What the ledger holds that could not be read. */
   unread(): string[] {
-    return this.target.ledger.unread();
+    return this.backend.ledger.unread();
   }
 
   pool(name: string | undefined): PoolView | undefined {
@@ -98,7 +98,7 @@ export class Evidence {
 
   private history(pool: string, day: Millis): Promise<HistoryRecord[]> {
     const key = `${pool} ${day}`;
-    const records = this.days.get(key) ?? loadHistory(this.target.ledger, pool, day);
+    const records = this.days.get(key) ?? loadHistory(this.backend.ledger, pool, day);
     this.days.set(key, records);
     return records;
   }

@@ -1,4 +1,4 @@
-import type { JobSighting } from "../../core/model/job.ts";
+import type { JobObservation } from "../../core/model/job.ts";
 import type { LastLines } from "../../core/observed/last-lines.ts";
 import type { Millis } from "../../core/util/time.ts";
 
@@ -47,7 +47,7 @@ export interface Moment {
 }
 
 /** Without GitHub's answer, the ledger may know no more of a job than its run. */
-export type KnownJob = Pick<JobSighting, "repository" | "runId" | "status"> & Partial<JobSighting>;
+export type KnownJob = Pick<JobObservation, "repository" | "runId" | "status"> & Partial<JobObservation>;
 
 export interface Finding extends Cause {
   job?: KnownJob;

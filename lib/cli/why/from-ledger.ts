@@ -23,7 +23,7 @@ export async function jobsInLedger(address: JobAddress, evidence: Evidence): Pro
   const jobOn = (life: Life): KnownJob[] =>
     [life.job && isMeant(life.job) && jobOf(life)].filter((job) => !!job);
   const pools = evidence.pools.filter(
-    ({ config }) => !config || scopeOf(config.home.scope).origin === origin,
+    ({ config }) => !config || scopeOf(config.target.scope).origin === origin,
   );
 
   const taken = pools.flatMap(({ rows }) => [...rows.runners.values()].map(lifeOf).flatMap(jobOn));

@@ -30,11 +30,12 @@ export function standstill(pool: PoolView): Cause | undefined {
     };
   }
   if (!config || !usesScaleSet(config)) return undefined;
-  const trouble = scaleSetOf(pool)?.trouble ?? holdOf(pool, "scale-set-pending", "scale-set-unheard");
+  const waitingReason =
+    scaleSetOf(pool)?.waitingReason ?? holdOf(pool, "scale-set-pending", "scale-set-unheard");
   return (
-    trouble && {
+    waitingReason && {
       cause: "not-polled",
-      sentence: `The scale set of pool ${name} is not polled: ${clause(trouble.message)}.`,
+      sentence: `The scale set of pool ${name} is not polled: ${clause(waitingReason.message)}.`,
     }
   );
 }
@@ -83,16 +84,16 @@ export function atMaximum(pool: PoolView): Cause | undefined {
 }
 
 /** The cluster or GitHub keeps it from launching. */
-export function obstruction({ name, rows }: PoolView, now: Millis): Cause | undefined {
-  const { "pod-creation": pods, registration } = rows.state?.obstacles ?? {};
-  const obstacle = pods ?? registration;
-  if (!obstacle) return undefined;
+export function failingCalls({ name, rows }: PoolView, now: Millis): Cause | undefined {
+  const { "pod-creation": pods, registration } = rows.state?.openCircuits ?? {};
+  const openCircuit = pods ?? registration;
+  if (!openCircuit) return undefined;
   const cannot = `Pool ${name} cannot ${pods ? "create pods" : "register runners"}`;
-  if (obstacle.cause !== "github-rate-limited")
-    return { cause: "refused", sentence: `${cannot}: ${inWords(obstacle)}.` };
+  if (openCircuit.cause !== "github-rate-limited")
+    return { cause: "refused", sentence: `${cannot}: ${inWords(openCircuit)}.` };
   return {
     cause: "rate-limited",
-    sentence: `${cannot} until ${iso(obstacle.retryAt)}, in ${span(obstacle.retryAt - now)}: ${inWords(obstacle)}.`,
+    sentence: `${cannot} until ${iso(openCircuit.retryAt)}, in ${span(openCircuit.retryAt - now)}: ${inWords(openCircuit)}.`,
   };
 }
 
@@ -109,13 +110,13 @@ export function progressOf(runner: Runner, pool: PoolView, now: Millis): Cause {
       "idle",
       `has been online for ${span(now - (registration?.since ?? now))}, and GitHub has yet to give it a job`,
     );
-  const obstructed = launch.stage !== "launched" && obstruction(pool, now);
-  if (obstructed) return obstructed;
+  const failing = launch.stage !== "launched" && failingCalls(pool, now);
+  if (failing) return failing;
   const age = span(now - launchedAt);
-  if (pod?.trouble) {
+  if (pod?.waitingReason) {
     return pod.node === undefined
-      ? say("waiting-for-node", `has waited ${age} for a node: ${inWords(pod.trouble)}`)
-      : say("cannot-start", `cannot start: ${inWords(pod.trouble)}`);
+      ? say("waiting-for-node", `has waited ${age} for a node: ${inWords(pod.waitingReason)}`)
+      : say("cannot-start", `cannot start: ${inWords(pod.waitingReason)}`);
   }
   if (registration?.firstOnlineAt !== undefined)
     return say("starting", "was online, and GitHub now shows it offline");

@@ -1,12 +1,12 @@
 import { hadJob, isIdle, isUnderWay, type Runner } from "../../core/model/runner.ts";
-import { admits } from "../../core/scaling/runner-group.ts";
 import { jobsIn, MOST_ARRIVALS, type ScaleSet } from "../../core/model/scale-set.ts";
+import { admits } from "../../core/scaling/runner-group.ts";
 import type { Millis } from "../../core/util/time.ts";
 import type { PoolView } from "./evidence.ts";
 import type { KnownJob } from "./finding.ts";
 
 export function scaleSetOf({ config, rows }: PoolView): ScaleSet | undefined {
-  return config?.home.source === "scale-set" ? rows.scaleSets.get(config.home.scope) : undefined;
+  return config?.target.source === "scale-set" ? rows.scaleSets.get(config.target.scope) : undefined;
 }
 
 /** How many of the pool's waiting jobs are older. Undefined if the pool does not know of this one. */

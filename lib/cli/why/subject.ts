@@ -1,5 +1,5 @@
-import { UserError } from "../../runtime/user-error.ts";
 import { type JobAddress, jobAddressSchema } from "../../diagnostics/job.ts";
+import { UserError } from "../../runtime/user-error.ts";
 
 export type Subject = { kind: "runner"; name: string } | { kind: "job"; address: JobAddress };
 

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
-import type { Matchable } from "../../core/scaling/matching.ts";
 import { firstLabel } from "../../core/model/pool.ts";
 import { isInScope } from "../../core/model/scope.ts";
+import type { Matchable } from "../../core/scaling/matching.ts";
 import { oneLine } from "../../core/util/text.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import type { Cause } from "./finding.ts";
@@ -9,7 +9,7 @@ import type { Cause } from "./finding.ts";
 const list = (labels: readonly string[]): string => `[${oneLine(labels.join(", "))}]`;
 
 export function outOfScope(where: string, pools: readonly PoolOverview[]): Cause {
-  const scopes = [...new Set(pools.map(({ home }) => home.scope))].join(", ");
+  const scopes = [...new Set(pools.map(({ target }) => target.scope))].join(", ");
   return {
     cause: "out-of-scope",
     sentence: `No pool serves ${where}: this deployment's runners belong to ${scopes || "nothing"}.`,
@@ -20,15 +20,15 @@ export function outOfScope(where: string, pools: readonly PoolOverview[]): Cause
 export function unmatched(job: Matchable, pools: readonly PoolOverview[]): Cause {
   const lacks = ({ labels }: PoolOverview): string[] =>
     job.labels.filter((label) => !labels.some((offered) => offered.toLowerCase() === label.toLowerCase()));
-  const inScope = pools.filter(({ home }) => isInScope(job, home.scope));
+  const inScope = pools.filter(({ target }) => isInScope(job, target.scope));
   const hasLabels = (pool: PoolOverview): boolean => job.labels.length > 0 && lacks(pool).length === 0;
 
-  const barred = inScope.find(hasLabels);
-  if (barred) {
+  const launchesBlocked = inScope.find(hasLabels);
+  if (launchesBlocked) {
     return {
       cause: "public-repository",
-      pool: barred.name,
-      sentence: `Pool ${barred.name} has its labels, but ${job.repository} is public and the pool does not set allowPublicRepositories.`,
+      pool: launchesBlocked.name,
+      sentence: `Pool ${launchesBlocked.name} has its labels, but ${job.repository} is public and the pool does not set allowPublicRepositories.`,
     };
   }
   const elsewhere = pools.find(hasLabels);
@@ -36,7 +36,7 @@ export function unmatched(job: Matchable, pools: readonly PoolOverview[]): Cause
     return {
       cause: "out-of-scope",
       pool: elsewhere.name,
-      sentence: `Pool ${elsewhere.name} has its labels, but serves ${elsewhere.home.scope}, which ${job.repository} is not in.`,
+      sentence: `Pool ${elsewhere.name} has its labels, but serves ${elsewhere.target.scope}, which ${job.repository} is not in.`,
     };
   }
 

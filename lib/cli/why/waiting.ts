@@ -1,12 +1,12 @@
 import type { Job } from "../../core/model/job.ts";
-import { type Matchable, matches, poolFor } from "../../core/scaling/matching.ts";
 import { firstLabel, usesScaleSet } from "../../core/model/pool.ts";
 import { isUnderWay } from "../../core/model/runner.ts";
+import { type Matchable, matches, poolFor } from "../../core/scaling/matching.ts";
 import { admits } from "../../core/scaling/runner-group.ts";
 import { iso } from "../../core/util/time.ts";
 import { type Evidence, holdOf, type PoolView } from "./evidence.ts";
 import type { Cause, KnownJob } from "./finding.ts";
-import { atMaximum, obstruction, progressOf, slowdown, standstill } from "./pool-causes.ts";
+import { atMaximum, failingCalls, progressOf, slowdown, standstill } from "./pool-causes.ts";
 import { freeRunners, jobsAhead, scaleSetOf } from "./queue.ts";
 import { unmatched } from "./unmatched.ts";
 
@@ -53,7 +53,7 @@ function inPool(job: KnownJob, asked: Matchable | undefined, pool: PoolView, evi
   if (ahead === undefined) return (isSet && atMaximum(pool)) || notHeard(pool, isSet);
   return (
     atMaximum(pool) ??
-    obstruction(pool, now) ?? {
+    failingCalls(pool, now) ?? {
       cause: "starting",
       sentence: `Pool ${pool.name} has heard of it, and is about to launch a runner.`,
     }
@@ -111,19 +111,20 @@ function parked(job: KnownJob, pool: PoolView, { now }: Evidence): Cause | undef
 }
 
 function overflowed(job: Matchable | undefined, pool: PoolView, evidence: Evidence): Cause | undefined {
-  const target = evidence.pool(pool.config?.overflowTo);
-  if (!holdOf(pool, "overflow") || !target?.config || (job && !matches(target.config, job))) return undefined;
-  const [runner] = freeRunners(target);
+  const receiver = evidence.pool(pool.config?.overflowTo);
+  if (!holdOf(pool, "overflow") || !receiver?.config || (job && !matches(receiver.config, job)))
+    return undefined;
+  const [runner] = freeRunners(receiver);
   const there =
-    standstill(target) ??
-    slowdown(target) ??
+    standstill(receiver) ??
+    slowdown(receiver) ??
     (runner
-      ? progressOf(runner, target, evidence.now)
-      : (atMaximum(target) ?? obstruction(target, evidence.now)));
+      ? progressOf(runner, receiver, evidence.now)
+      : (atMaximum(receiver) ?? failingCalls(receiver, evidence.now)));
   const rest = there ? `: ${there.sentence.replace(/^./, (first) => first.toLowerCase())}` : ".";
   return {
     ...there,
     cause: "overflowed",
-    sentence: `Pool ${pool.name} cannot take it now, so it has overflowed to ${target.name}${rest}`,
+    sentence: `Pool ${pool.name} cannot take it now, so it has overflowed to ${receiver.name}${rest}`,
   };
 }

@@ -2,9 +2,9 @@ import { jobStoppedAt, lifeOf } from "../../core/model/history.ts";
 import { hadJob } from "../../core/model/runner.ts";
 import { span } from "../../core/util/span.ts";
 import { DAY, type Millis } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
 import type { JobAddress, JobAnswer } from "../../diagnostics/job.ts";
-import type { Target } from "../backend/backend.ts";
+import { UserError } from "../../runtime/user-error.ts";
+import type { Backend } from "../backend/backend.ts";
 import { Evidence, type PoolView } from "./evidence.ts";
 import type { Cause, Finding, KnownJob } from "./finding.ts";
 import { jobOf, jobsInLedger } from "./from-ledger.ts";
@@ -24,25 +24,25 @@ export interface Why {
 }
 
 export async function why(
-  target: Target,
+  backend: Backend,
   subject: Subject,
   progress: (text: string) => void = () => {},
 ): Promise<Why> {
   if (subject.kind === "runner") {
-    const evidence = await Evidence.gather(target, progress);
-    return { at: evidence.now, findings: withUnread([await ofRunner(subject.name, evidence)], target) };
+    const evidence = await Evidence.gather(backend, progress);
+    return { at: evidence.now, findings: withUnread([await ofRunner(subject.name, evidence)], backend) };
   }
   // GitHub first, so that the ledger has had time to hear what it says.
-  const answer = await target.inspect("job", subject.address);
-  const evidence = await Evidence.gather(target, progress);
+  const answer = await backend.inspect("job", subject.address);
+  const evidence = await Evidence.gather(backend, progress);
   return {
     at: evidence.now,
-    findings: withUnread(await ofAddress(subject.address, answer, evidence), target),
+    findings: withUnread(await ofAddress(subject.address, answer, evidence), backend),
     unanswered: answer.kind === "unanswered" ? answer.reason : undefined,
   };
 }
 
-function withUnread(findings: Finding[], { ledger }: Target): Finding[] {
+function withUnread(findings: Finding[], { ledger }: Backend): Finding[] {
   return findings.map((finding) => ({ ...finding, notes: [...finding.notes, ...ledger.unread()] }));
 }
 

@@ -9,9 +9,9 @@ import {
   QueryCommand,
 } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
-import { AWS_DEADLINE, withinDeadline } from "./timeouts.ts";
 import type { Millis } from "../../core/util/time.ts";
 import type { Condition, Item, Key, Store } from "../../ledger/store.ts";
+import { AWS_DEADLINE, withinDeadline } from "./timeouts.ts";
 
 type Attributes = Record<string, AttributeValue>;
 type Guard = Pick<PutItemCommandInput, "ConditionExpression" | "ExpressionAttributeValues">;

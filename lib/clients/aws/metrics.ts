@@ -1,5 +1,11 @@
 import { Metrics as Powertools } from "@aws-lambda-powertools/metrics";
-import { METRIC_NAMESPACE, type Metrics, POOL_METRICS, type PoolMetric, TOTAL_METRICS } from "../../runtime/runtime.ts";
+import {
+  METRIC_NAMESPACE,
+  type Metrics,
+  POOL_METRICS,
+  type PoolMetric,
+  TOTAL_METRICS,
+} from "../../runtime/runtime.ts";
 
 /** Writes each call as a log line that CloudWatch turns into metrics, so it needs no AWS permission. */
 export function powertoolsMetrics(deploymentName: string): Metrics {

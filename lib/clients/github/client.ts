@@ -1,16 +1,16 @@
 import * as z from "zod/mini";
-import { Cached } from "../../runtime/cached.ts";
-import type { Priority, Request } from "./budget/budget.ts";
 import { type Scope, scopeOf } from "../../core/model/scope.ts";
 import { MINUTE } from "../../core/util/time.ts";
-import { messageOf, Obstructed } from "../../runtime/transient-error.ts";
+import { Cached } from "../../runtime/cached.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { messageOf, TransientError } from "../../runtime/transient-error.ts";
 import { appJwt } from "./app-key.ts";
+import type { Priority, Request } from "./budget/budget.ts";
+import type { SharedBudget } from "./budget/shared-budget.ts";
 import { type Credential, credentialFor, limitsKeyOf } from "./credentials.ts";
 import { createSend, type Parameters, type Reply, type Send } from "./http.ts";
 import { type Page, PageCache } from "./page-cache.ts";
 import { pathParameters, SCOPE_ROUTES, type ScopeRoutes } from "./scope-routes.ts";
-import type { SharedBudget } from "./budget/shared-budget.ts";
 
 /** A token lasts an hour. Counting on our own clock keeps a skewed one from mattering. */
 const TOKEN_LIFE = 50 * MINUTE;
@@ -41,7 +41,7 @@ export interface Listing<T> extends CallOptions {
 
 export function read<T>(reply: Reply, schema: z.ZodMiniType<T>): T {
   const { data, success } = schema.safeParse(reply.data);
-  if (!success) throw new Obstructed("github-unavailable", "its answer could not be read");
+  if (!success) throw new TransientError("github-unavailable", "its answer could not be read");
   return data;
 }
 
@@ -91,7 +91,7 @@ export class GitHubClient {
     return credential.kind === "app" ? `${this.scope.origin}#app-${credential.appId}` : undefined;
   }
 
-  /** Throws `Obstructed` on any status that was not expected. */
+  /** Throws `TransientError` on any status that was not expected. */
   async call(route: string, parameters: Parameters, options: CallOptions): Promise<Reply> {
     const { priority, expect = [], account = "installation", pool } = options;
     const request: Request = { route, priority, account, pool };
@@ -115,8 +115,8 @@ export class GitHubClient {
 
     const { status, message } = reply;
     if (status < 300 || expect.includes(status)) return reply;
-    if (status >= 500) throw new Obstructed("github-unavailable", `${route}: ${status}`);
-    throw new Obstructed(
+    if (status >= 500) throw new TransientError("github-unavailable", `${route}: ${status}`);
+    throw new TransientError(
       status === 401 ? "github-credentials" : "github-refused",
       `${route}: ${status} ${message}`,
     );
@@ -152,7 +152,7 @@ export class GitHubClient {
   private async readSecret(): Promise<Access> {
     const { secrets, deployment, clock } = this.runtime;
     const secret = await secrets.read("app").catch((error: unknown) => {
-      throw new Obstructed("github-credentials", `the App's secret cannot be read: ${messageOf(error)}`);
+      throw new TransientError("github-credentials", `the App's secret cannot be read: ${messageOf(error)}`);
     });
     if (!this.parsed || this.parsed.secret !== secret)
       this.parsed = { secret, credential: credentialFor(secret, this.scope, deployment) };
@@ -172,7 +172,7 @@ export class GitHubClient {
     if (!lookUp) {
       // Someone is about to change the secret.
       this.signIn.discardIfOlderThan(Infinity);
-      throw new Obstructed(
+      throw new TransientError(
         "github-credentials",
         `an App cannot manage an enterprise's runners. Give ${this.scope.url} a token under scopes in the App's secret`,
       );
@@ -186,7 +186,7 @@ export class GitHubClient {
   private async findInstallation(route: string): Promise<number> {
     const reply = await this.call(route, this.path, { ...AS_APP, expect: [404] });
     if (reply.status === 404)
-      throw new Obstructed("github-credentials", `the App is not installed in ${this.scope.name}`);
+      throw new TransientError("github-credentials", `the App is not installed in ${this.scope.name}`);
     return read(reply, z.object({ id: z.number() })).id;
   }
 }

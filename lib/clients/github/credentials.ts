@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Deployment } from "../../core/model/pool.ts";
 import { ownerUrlOf, type Scope } from "../../core/model/scope.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import { type AppKey, rsaKeyOf } from "./app-key.ts";
 
 export type Credential = ({ kind: "app" } & AppKey) | { kind: "token"; token: string };
@@ -20,8 +20,8 @@ const entrySchema = z.union([
 /** Only the entry in use is checked, so that a mistake in one holds up no other scope. */
 const secretSchema = z.looseObject({ scopes: z.optional(z.record(z.string(), z.unknown())) });
 
-function unusable(detail: string): Obstructed {
-  return new Obstructed("github-credentials", detail);
+function unusable(detail: string): TransientError {
+  return new TransientError("github-credentials", detail);
 }
 
 /** The entry of `scopes` with the longest match, or else the top level. No message quotes the secret. */

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { compiled } from "../../runtime/compiled.ts";
-import type { JobSighting } from "../../core/model/job.ts";
+import type { JobObservation } from "../../core/model/job.ts";
 import type { Millis } from "../../core/util/time.ts";
+import { compiled } from "../../runtime/compiled.ts";
 import { type GitHubClient, nextLink, PAGE_SIZE, read } from "./client.ts";
-import { jobEventSchema, sightingIn } from "./job-payload.ts";
+import { jobEventSchema, observationIn } from "./job-payload.ts";
 
 const AS_APP = { account: "app", priority: "recovery" } as const;
 
@@ -59,9 +59,9 @@ export async function readDelivery(
   github: GitHubClient,
   id: bigint,
   now: Millis,
-): Promise<JobSighting | undefined> {
+): Promise<JobObservation | undefined> {
   const route = "GET /app/hook/deliveries/{delivery_id}";
   const reply = await github.call(route, { delivery_id: id.toString() }, { ...AS_APP, expect: [404] });
   const event = detailSchema.safeParse(reply.data).data?.request.payload;
-  return event && sightingIn(event, github.scope.origin, now);
+  return event && observationIn(event, github.scope.origin, now);
 }

@@ -2,8 +2,8 @@ import { endpoint } from "@octokit/endpoint";
 import * as z from "zod/mini";
 import { withoutSecrets } from "../../core/util/text.ts";
 import { SECOND } from "../../core/util/time.ts";
-import { messageOf, Obstructed } from "../../runtime/transient-error.ts";
 import type { HttpRequest, HttpResponse, Transport } from "../../runtime/runtime.ts";
+import { messageOf, TransientError } from "../../runtime/transient-error.ts";
 import { keepsItsPath } from "../http/url-path.ts";
 
 const TIMEOUT = 10 * SECOND;
@@ -36,7 +36,7 @@ const NO_SUCH_NAME: Reply = {
 
 export type Parameters = Record<string, unknown> & { headers?: Record<string, string> };
 
-/** Resolves with any status. Throws `Obstructed` when there is no answer. */
+/** Resolves with any status. Throws `TransientError` when there is no answer. */
 export type Send = (route: string, parameters: Parameters, bearer: string | undefined) => Promise<Reply>;
 
 export function apiUrlOf(scope: string): string {
@@ -66,7 +66,7 @@ export function createSend(scope: string, transport: Transport): Send {
       const data = dataIn(response);
       return { status, headers: response.headers, data, message: status < 400 ? "" : safe(wordsOf(data)) };
     } catch (error) {
-      throw new Obstructed("github-unavailable", safe(messageOf(error)));
+      throw new TransientError("github-unavailable", safe(messageOf(error)));
     }
   };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { JobSighting, JobStatus } from "../../core/model/job.ts";
+import type { JobObservation, JobStatus } from "../../core/model/job.ts";
 import { timeOf } from "../../core/observed/kubernetes-objects.ts";
 import { oneLine } from "../../core/util/text.ts";
 import type { Millis } from "../../core/util/time.ts";
@@ -45,18 +45,18 @@ function statusOf(...words: (string | undefined)[]): JobStatus {
   return words.every((word = "queued") => word === "queued" || word === "pending") ? "queued" : "waiting";
 }
 
-export function sightingIn(event: JobEvent, origin: string, now: Millis): JobSighting {
+export function observationIn(event: JobEvent, origin: string, now: Millis): JobObservation {
   const slug = event.enterprise?.slug;
-  const job = sightingOf(event.workflow_job, event.repository, now, event.action);
+  const job = observationOf(event.workflow_job, event.repository, now, event.action);
   return { ...job, origin, ...(slug && { enterprise: oneLine(slug) }) };
 }
 
-export function sightingOf(
+export function observationOf(
   job: z.infer<typeof jobSchema>,
   repository: Repository,
   now: Millis,
   action?: string,
-): JobSighting {
+): JobObservation {
   const status = statusOf(job.status, action);
   const assigned =
     (status === "running" || status === "completed") && job.runner_name ? job.runner_name : undefined;

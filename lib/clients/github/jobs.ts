@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { Priority } from "./budget/budget.ts";
-import type { AnyJobRef, JobRef, JobSighting } from "../../core/model/job.ts";
+import type { AnyJobRef, JobObservation, JobRef } from "../../core/model/job.ts";
 import { ownerOf } from "../../core/model/scope.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import type { Priority } from "./budget/budget.ts";
 import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
-import { jobSchema, repositorySchema, sightingOf } from "./job-payload.ts";
+import { jobSchema, observationOf, repositorySchema } from "./job-payload.ts";
 import { ownerAndRepo } from "./scope-routes.ts";
 
 /** The repository or the run is gone, or blocked. */
@@ -27,14 +27,14 @@ export async function readJob(
   { id, repository }: JobRef,
   priority: Priority,
   now: Millis,
-): Promise<JobSighting | undefined> {
+): Promise<JobObservation | undefined> {
   const route = "GET /repos/{owner}/{repo}/actions/jobs/{job_id}";
   const reply = await github.call(
     route,
     { ...ownerAndRepo(repository), job_id: id },
     { priority, expect: GONE },
   );
-  return reply.status === 200 ? bareSighting(read(reply, jobSchema), repository, now) : undefined;
+  return reply.status === 200 ? bareObservation(read(reply, jobSchema), repository, now) : undefined;
 }
 
 /** The job of a run that a runner has had, in any attempt. Undefined if GitHub shows none, or may not be asked. */
@@ -44,7 +44,7 @@ export async function findJobOf(
   runner: string | undefined,
   priority: Priority,
   now: Millis,
-): Promise<JobSighting | undefined> {
+): Promise<JobObservation | undefined> {
   const jobs = await github.pages({
     route: RUN_JOBS,
     parameters: { ...ownerAndRepo(repository), run_id: runId, filter: "all" },
@@ -54,12 +54,12 @@ export async function findJobOf(
   });
   // A re-run copies the jobs that passed, runner and all, so the earliest attempt has the original.
   const [job] = jobs.filter((each) => each.runner_name === runner).sort((a, b) => a.id - b.id);
-  return job && bareSighting(job, repository, now);
+  return job && bareObservation(job, repository, now);
 }
 
 /** The answer does not say whether the repository is public, so it must not bring the job into a pool. */
-function bareSighting(job: z.infer<typeof jobSchema>, repository: string, now: Millis): JobSighting {
-  return { ...sightingOf(job, { full_name: repository, private: false }, now), labels: [] };
+function bareObservation(job: z.infer<typeof jobSchema>, repository: string, now: Millis): JobObservation {
+  return { ...observationOf(job, { full_name: repository, private: false }, now), labels: [] };
 }
 
 function jobsIn(reply: Reply): z.infer<typeof jobSchema>[] {
@@ -75,7 +75,7 @@ export function listRuns(
   const items = (reply: Reply): Run[] => {
     // Any other 403 is about the repository, such as one that is disabled, and no job runs there.
     if (NOT_PERMITTED.test(reply.message)) {
-      throw new Obstructed("github-refused", `the App or token may not read Actions in ${repository}`);
+      throw new TransientError("github-refused", `the App or token may not read Actions in ${repository}`);
     }
     const runs = reply.status === 200 ? read(reply, runsSchema).workflow_runs : [];
     // A repository that was given to another owner redirects, and has left the scope.
@@ -96,7 +96,7 @@ export async function listJobs(
   { id, repository }: Run,
   priority: Priority,
   now: Millis,
-): Promise<JobSighting[]> {
+): Promise<JobObservation[]> {
   const jobs = await github.pages({
     route: RUN_JOBS,
     parameters: { ...ownerAndRepo(repository.full_name), run_id: id },
@@ -106,5 +106,5 @@ export async function listJobs(
   });
   const { kind, origin, name } = github.scope;
   const whereabouts = { origin, ...(kind === "enterprise" && { enterprise: name }) };
-  return jobs.map((job) => ({ ...sightingOf(job, repository, now), ...whereabouts }));
+  return jobs.map((job) => ({ ...observationOf(job, repository, now), ...whereabouts }));
 }

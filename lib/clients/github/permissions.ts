@@ -30,7 +30,7 @@ export interface Needs {
   events: NeededEvent[];
 }
 
-type NeedyPool = Pick<Pool, "home" | "rerun">;
+type NeedyPool = Pick<Pool, "target" | "rerun">;
 
 /** Stronger levels come first, since the first rule that applies gives a permission its level. */
 const RULES: (NeededPermission & { applies(pool: NeedyPool): boolean })[] = [
@@ -38,13 +38,13 @@ const RULES: (NeededPermission & { applies(pool: NeedyPool): boolean })[] = [
     name: "organization_self_hosted_runners",
     level: "write",
     reason: "to register and remove the organisation's runners",
-    applies: ({ home }) => scopeOf(home.scope).kind === "organisation",
+    applies: ({ target }) => scopeOf(target.scope).kind === "organisation",
   },
   {
     name: "administration",
     level: "write",
     reason: "to register and remove a repository's runners",
-    applies: ({ home }) => scopeOf(home.scope).kind === "repository",
+    applies: ({ target }) => scopeOf(target.scope).kind === "repository",
   },
   {
     name: "actions",
@@ -69,7 +69,7 @@ const RULES: (NeededPermission & { applies(pool: NeedyPool): boolean })[] = [
 
 /** The least that an App needs for these pools. An enterprise's pools add nothing, since no App can serve them. */
 export function needsOf(pools: readonly NeedyPool[]): Needs {
-  const served = pools.filter(({ home }) => scopeOf(home.scope).kind !== "enterprise");
+  const served = pools.filter(({ target }) => scopeOf(target.scope).kind !== "enterprise");
   const permissions = RULES.filter(({ applies }) => served.some(applies))
     .filter(({ name }, index, all) => all.findIndex((rule) => rule.name === name) === index)
     .map(({ name, level, reason }) => ({ name, level, reason }));

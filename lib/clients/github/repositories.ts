@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import type { Priority } from "./budget/budget.ts";
 import { timeOf } from "../../core/observed/kubernetes-objects.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import type { Priority } from "./budget/budget.ts";
 import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
 import { repositorySchema } from "./job-payload.ts";
@@ -48,7 +48,7 @@ export async function listRepositories(
 function seenByToken(reply: Reply): ListedRepository[] {
   const granted = reply.headers["x-oauth-scopes"];
   if (granted !== undefined && !String(granted).split(/,\s*/).includes("repo"))
-    throw new Obstructed("github-refused", "the token needs the repo scope to see private repositories");
+    throw new TransientError("github-refused", "the token needs the repo scope to see private repositories");
   return listed(read(reply, listSchema));
 }
 

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import type { JobRef } from "../../core/model/job.ts";
 import { timeOf } from "../../core/observed/kubernetes-objects.ts";
-import type { Casualty, StepOutcome, WorkflowRun } from "../../core/reruns/rerun.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import type { FailedJob, StepOutcome, WorkflowRun } from "../../core/reruns/rerun.ts";
 import { settleAll } from "../../runtime/settle.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import { type GitHubClient, read } from "./client.ts";
 import type { Reply } from "./http.ts";
 import { GONE, NOT_PERMITTED } from "./jobs.ts";
@@ -43,7 +43,7 @@ export type RerunAnswer = { kind: "accepted" | "not-yet" } | { kind: "refused"; 
 
 function requirePermission({ message }: Reply, permission: string): void {
   if (NOT_PERMITTED.test(message))
-    throw new Obstructed("github-refused", `give the App the permission ${permission}`);
+    throw new TransientError("github-refused", `give the App the permission ${permission}`);
 }
 
 function outcomeOf({ status, conclusion }: z.infer<typeof stepSchema>): StepOutcome {
@@ -86,7 +86,7 @@ export class Runs {
     return reply.status < 400 && read(reply, runsSchema).workflow_runs.some((run) => run.id > id);
   }
 
-  async casualties({ repository, runId, attempt }: JobRef): Promise<Casualty[]> {
+  async failedJobs({ repository, runId, attempt }: JobRef): Promise<FailedJob[]> {
     const jobs = await this.github.pages({
       route: "GET /repos/{owner}/{repo}/actions/runs/{run_id}/attempts/{attempt_number}/jobs",
       parameters: { ...ownerAndRepo(repository), run_id: runId, attempt_number: attempt },
@@ -131,7 +131,7 @@ export class Runs {
   private async annotations(
     repository: string,
     checkRunUrl: string,
-  ): Promise<Pick<Casualty, "annotations" | "errors">> {
+  ): Promise<Pick<FailedJob, "annotations" | "errors">> {
     const all = await this.github.pages({
       route: "GET /repos/{owner}/{repo}/check-runs/{check_run_id}/annotations",
       parameters: { ...ownerAndRepo(repository), check_run_id: checkRunUrl.split("/").at(-1) },

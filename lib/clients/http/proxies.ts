@@ -3,14 +3,14 @@ import type { SecureContext } from "node:tls";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
 import * as z from "zod/mini";
-import { Cached } from "../../runtime/cached.ts";
 import type { Deployment } from "../../core/model/pool.ts";
-import { MINUTE, SECOND } from "../../core/util/time.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
+import { MINUTE, SECOND } from "../../core/util/time.ts";
+import { Cached } from "../../runtime/cached.ts";
 import type { Clock, Secrets } from "../../runtime/runtime.ts";
-import { ProxyFailure } from "./proxy-failure.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
 import { bypassing } from "./no-proxy.ts";
+import { ProxyFailure } from "./proxy-failure.ts";
 
 const AUTHORIZATION = "Proxy-Authorization";
 const CREDENTIALS_LIFE = 5 * MINUTE;

@@ -3,10 +3,17 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import type { Deployment } from "../../core/model/pool.ts";
+import type {
+  Clock,
+  HttpRequest,
+  HttpResponse,
+  HttpStream,
+  Secrets,
+  Transport,
+} from "../../runtime/runtime.ts";
 import { IdleConnections } from "./idle-connections.ts";
-import { AUTHENTICATION_REQUIRED, ProxyFailure, proxyRefusal } from "./proxy-failure.ts";
 import type { Proxies } from "./proxies.ts";
-import type { Clock, HttpRequest, HttpResponse, HttpStream, Secrets, Transport } from "../../runtime/runtime.ts";
+import { AUTHENTICATION_REQUIRED, ProxyFailure, proxyRefusal } from "./proxy-failure.ts";
 import { Trust } from "./trust.ts";
 import { hasDotSegment } from "./url-path.ts";
 

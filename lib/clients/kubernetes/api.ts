@@ -4,13 +4,13 @@ import { createConfiguration } from "@kubernetes/client-node/dist/gen/configurat
 import type { RequestContext } from "@kubernetes/client-node/dist/gen/http/http.js";
 import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
 import * as z from "zod/mini";
-import { Cached } from "../../runtime/cached.ts";
 import { classifyRefusal, type Refusal } from "../../core/observed/refusal.ts";
+import { parseJson } from "../../core/util/json.ts";
 import { withoutSecrets } from "../../core/util/text.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
-import { parseJson } from "../../core/util/json.ts";
-import { messageOf, Obstructed } from "../../runtime/transient-error.ts";
+import { Cached } from "../../runtime/cached.ts";
 import type { ClusterAccess, HttpRequest, HttpResponse, HttpStream, Runtime } from "../../runtime/runtime.ts";
+import { messageOf, TransientError } from "../../runtime/transient-error.ts";
 
 const TIMEOUT = 10 * SECOND;
 /** An admission webhook may take 30 s, and the API server gives up on a write after 34. */
@@ -35,10 +35,10 @@ export interface Refused extends Refusal {
 
 export type Answer<T> = { value: T; refusal?: undefined } | { value?: undefined; refusal: Refused };
 
-export function obstruction(refusal: Refused): Obstructed {
+export function transientErrorOf(refusal: Refused): TransientError {
   const verdict = classifyRefusal(refusal);
   const cause = verdict.verdict === "waiting" ? verdict.cause : "cluster-refused";
-  return new Obstructed(cause, verdict.detail, refusal.retryAt);
+  return new TransientError(cause, verdict.detail, refusal.retryAt);
 }
 
 /** One cluster's API server: the official client builds each request, and the runtime's transport carries it. */
@@ -71,7 +71,7 @@ export class KubernetesApi {
     return this.runtime.clock;
   }
 
-  /** Throws `Obstructed` when there is no answer. A refusal is the caller's to judge. */
+  /** Throws `TransientError` when there is no answer. A refusal is the caller's to judge. */
   async send<T>(call: Call, schema: z.ZodMiniType<T>): Promise<Answer<T>> {
     const sentAt = this.runtime.clock.now();
     let response = await this.exchange(call);
@@ -81,7 +81,8 @@ export class KubernetesApi {
     const { status, body, headers } = response;
     if (status < 300) {
       const value = parseJson(body, schema);
-      if (value === undefined) throw new Obstructed("cluster-unavailable", "its answer could not be read");
+      if (value === undefined)
+        throw new TransientError("cluster-unavailable", "its answer could not be read");
       return { value };
     }
     // A throttled request is answered in plain text.
@@ -97,15 +98,15 @@ export class KubernetesApi {
     };
   }
 
-  /** An answer in plain text, asked for once. Undefined if its object is gone. A refusal throws `Obstructed` too. */
+  /** An answer in plain text, asked for once. Undefined if its object is gone. A refusal throws `TransientError` too. */
   async text(call: Call, timeout: Millis): Promise<string | undefined> {
     const { status, body } = await this.exchange({ ...call, accept: "*/*" }, timeout);
     if (status < 300) return body;
     if (status === 404) return undefined;
-    throw obstruction({ status, ...(parseJson(body, statusSchema) ?? { message: `status ${status}` }) });
+    throw transientErrorOf({ status, ...(parseJson(body, statusSchema) ?? { message: `status ${status}` }) });
   }
 
-  /** A streamed answer. Its lines throw `Obstructed` if the connection breaks. */
+  /** A streamed answer. Its lines throw `TransientError` if the connection breaks. */
   async open(call: Call, timeout: Millis): Promise<HttpStream> {
     const sentAt = this.runtime.clock.now();
     const stream = await this.carry(call, timeout, (request) => this.runtime.transport.open(request));
@@ -114,7 +115,7 @@ export class KubernetesApi {
       try {
         yield* stream.lines;
       } catch (error) {
-        throw new Obstructed("cluster-unavailable", messageOf(error));
+        throw new TransientError("cluster-unavailable", messageOf(error));
       }
     }
     return { status: stream.status, lines: lines(), close: () => stream.close() };
@@ -149,7 +150,7 @@ export class KubernetesApi {
     } catch (error) {
       // The cluster's certificate authority may have been rotated.
       this.access.discardIfOlderThan(sentAt);
-      throw new Obstructed("cluster-unavailable", withoutSecrets(messageOf(error), secrets));
+      throw new TransientError("cluster-unavailable", withoutSecrets(messageOf(error), secrets));
     }
   }
 }

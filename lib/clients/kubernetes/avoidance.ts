@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { Avoidance } from "../../core/scaling/avoidance.ts";
 import { OFFERING_LABELS, type Offering } from "../../core/observed/node-facts.ts";
+import type { Avoidance } from "../../core/scaling/avoidance.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 

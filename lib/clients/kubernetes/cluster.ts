@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import { Cached } from "../../runtime/cached.ts";
 import {
   eventSchema,
   type KubernetesEvent,
@@ -10,10 +9,11 @@ import {
   podSchema,
 } from "../../core/observed/kubernetes-objects.ts";
 import { classifyRefusal } from "../../core/observed/refusal.ts";
-import { iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
-import { ADMISSION_TIMEOUT, type Call, type KubernetesApi, obstruction } from "./api.ts";
+import { iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import { Cached } from "../../runtime/cached.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import { ADMISSION_TIMEOUT, type Call, type KubernetesApi, transientErrorOf } from "./api.ts";
 import { Collection, type ListOptions } from "./collection.ts";
 
 const FIELD_MANAGER = "rollcall";
@@ -37,7 +37,7 @@ export interface DeleteOptions {
   gracePeriodSeconds?: number;
 }
 
-/** All that Rollcall does in a cluster. A call that gets no usable answer throws `Obstructed`. */
+/** All that Rollcall does in a cluster. A call that gets no usable answer throws `TransientError`. */
 export class Cluster {
   private readonly karpenter: Cached<boolean>;
 
@@ -71,9 +71,9 @@ export class Cluster {
     const mayExist = verdict !== "waiting" || cause === "quota-full";
     const pod = mayExist && (await this.readPod(namespace, name));
     if (pod) return { pod };
-    if (verdict === "waiting") throw obstruction(refusal);
+    if (verdict === "waiting") throw transientErrorOf(refusal);
     if (verdict === "fault") return { refused: detail };
-    throw new Obstructed("cluster-unavailable", `pod ${name} existed a moment ago and is gone`);
+    throw new TransientError("cluster-unavailable", `pod ${name} existed a moment ago and is gone`);
   }
 
   readPod(namespace: string, name: string): Promise<Pod | undefined> {
@@ -91,7 +91,7 @@ export class Cluster {
     const selector = `involvedObject.name=${name},involvedObject.uid=${uid}`;
     const route: Call["route"] = (api) => api.listNamespacedEvent(namespace, _, _, _, selector);
     const list = parseJson((await this.api.text({ route }, EVENTS_TIMEOUT)) ?? "", eventsSchema);
-    if (!list) throw new Obstructed("cluster-unavailable", "its answer could not be read");
+    if (!list) throw new TransientError("cluster-unavailable", "its answer could not be read");
     return list.items;
   }
 
@@ -139,7 +139,8 @@ export class Cluster {
   async deletePod(namespace: string, name: string, options: DeleteOptions): Promise<boolean> {
     const call: Call = { route: (api) => api.deleteNamespacedPod(name, namespace), body: options };
     const { refusal } = await this.api.send(call, anything);
-    if (refusal && refusal.reason !== "NotFound" && refusal.reason !== "Conflict") throw obstruction(refusal);
+    if (refusal && refusal.reason !== "NotFound" && refusal.reason !== "Conflict")
+      throw transientErrorOf(refusal);
     return refusal?.reason !== "Conflict";
   }
 
@@ -182,7 +183,10 @@ export class Cluster {
       (await this.unless("NotFound", read, objectSchema)) ??
       (await this.unless("AlreadyExists", create, objectSchema));
     if (!anchor)
-      throw new Obstructed("cluster-unavailable", `ConfigMap ${name} appeared while it was being created`);
+      throw new TransientError(
+        "cluster-unavailable",
+        `ConfigMap ${name} appeared while it was being created`,
+      );
     return anchor.metadata.uid;
   }
 
@@ -216,14 +220,14 @@ export class Cluster {
       return request;
     };
     const { refusal } = await this.api.send({ route }, anything);
-    if (refusal && refusal.status !== 404 && refusal.status !== 403) throw obstruction(refusal);
+    if (refusal && refusal.status !== 404 && refusal.status !== 403) throw transientErrorOf(refusal);
     return !refusal;
   }
 
   /** Undefined on the one refusal that is expected. The reason is checked, since a proxy's 404 proves nothing. */
   private async unless<T>(reason: string, call: Call, schema: z.ZodMiniType<T>): Promise<T | undefined> {
     const { value, refusal } = await this.api.send(call, schema);
-    if (refusal && refusal.reason !== reason) throw obstruction(refusal);
+    if (refusal && refusal.reason !== reason) throw transientErrorOf(refusal);
     return value;
   }
 }

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { compiled } from "../../runtime/compiled.ts";
+import { parseJson } from "../../core/util/json.ts";
 import { memoised } from "../../core/util/memoised.ts";
 import { SECOND } from "../../core/util/time.ts";
-import { parseJson } from "../../core/util/json.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
-import { type Call, type KubernetesApi, obstruction } from "./api.ts";
+import { compiled } from "../../runtime/compiled.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import { type Call, type KubernetesApi, transientErrorOf } from "./api.ts";
 
 /** A page is parsed whole before its unread fields are dropped, and a node alone can be 20 kB. */
 const PAGE_SIZE = 100;
@@ -64,7 +64,7 @@ export class Collection<T> {
         { route: this.route({ limit: PAGE_SIZE, token }) },
         schema,
       );
-      if (refusal) throw obstruction(refusal);
+      if (refusal) throw transientErrorOf(refusal);
       token = value.metadata.continue;
       yield { items: value.items, version: value.metadata.resourceVersion, more: Boolean(token) };
       if (!token) return;
@@ -82,7 +82,7 @@ export class Collection<T> {
     if (status !== 200) {
       const message =
         status === 403 ? "it cannot watch resource of this kind" : `a watch was answered ${status}`;
-      throw obstruction({ status, message });
+      throw transientErrorOf({ status, message });
     }
     for await (const line of lines) {
       const event = parseJson(line, compiled(eventSchema));
@@ -91,7 +91,7 @@ export class Collection<T> {
       const object =
         event?.type === "BOOKMARK" ? undefined : compiled(this.item).safeParse(event?.object).data;
       if (version === undefined)
-        throw new Obstructed("cluster-unavailable", "a watch's event could not be read");
+        throw new TransientError("cluster-unavailable", "a watch's event could not be read");
       yield object
         ? { type: event?.type === "DELETED" ? "deleted" : "changed", version, object }
         : { type: "bookmark", version };

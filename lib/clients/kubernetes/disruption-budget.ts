@@ -15,7 +15,7 @@ export function budgetFor(pools: readonly Pool[]): DisruptionBudget | undefined 
   return {
     apiVersion: "policy/v1",
     kind: "PodDisruptionBudget",
-    metadata: { name: `${pool.disruptionBudget.toLowerCase()}-busy`, namespace: pool.home.namespace },
+    metadata: { name: `${pool.disruptionBudget.toLowerCase()}-busy`, namespace: pool.target.namespace },
     // With neither count, no pod is expected and so no eviction is allowed. `maxUnavailable` and percentages fail to
     // sync for pods whose owner cannot be scaled, and a large `minAvailable` alerts as too few healthy pods for ever.
     spec: {

@@ -1,9 +1,9 @@
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node";
 import { MINUTE } from "../../core/util/time.ts";
-import { UserError } from "../../runtime/user-error.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
 import type { Clock, Clusters } from "../../runtime/runtime.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import { UserError } from "../../runtime/user-error.ts";
 
 const ACCESS_LIFE = 5 * MINUTE;
 

@@ -35,14 +35,14 @@ export function clustersInUse(config: Config): string[] {
 
 /** What a deployment needs in one cluster, in the order in which to apply it. */
 export function manifests(config: Config, cluster = clustersInUse(config)[0]): object[] {
-  const pools = resolvePools(config).filter(({ home }) => home.cluster === cluster);
-  const namespaces = new Set(pools.map(({ home }) => home.namespace));
+  const pools = resolvePools(config).filter(({ target }) => target.cluster === cluster);
+  const namespaces = new Set(pools.map(({ target }) => target.namespace));
   const objects = [
     ...[...namespaces].flatMap((namespace) =>
       namespaceObjects(
         config,
         namespace,
-        pools.filter(({ home }) => home.namespace === namespace),
+        pools.filter(({ target }) => target.namespace === namespace),
       ),
     ),
     ...grantToRollcall(config, CLUSTER_RULES),
@@ -81,7 +81,7 @@ function caConfigMap({ name: deployment, caBundle }: Config, namespace: string, 
 
 function grantToHooks(config: Config, pool: Pool): Manifest[] {
   if (!makesJobPods(pool.podOptions)) return [];
-  const { namespace } = pool.home;
+  const { namespace } = pool.target;
   const rules = [...hooksRules(pool), ...(config.pools[pool.name]?.additionalRoleRules ?? [])];
   const subjects = accountsOf(pool).map((name) => ({ kind: "ServiceAccount", name, namespace }));
   return grant(`${kubernetesGroup(config.name)}:${pool.name}`, subjects, rules, namespace);

@@ -1,4 +1,4 @@
-import { templateOf } from "../../core/scaling/fallback.ts";
+import { shieldOf } from "../../core/lifecycle/shield.ts";
 import {
   DEPLOYMENT_LABEL,
   deploymentTag,
@@ -12,7 +12,7 @@ import {
 } from "../../core/model/names.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import { shieldOf } from "../../core/lifecycle/shield.ts";
+import { templateOf } from "../../core/scaling/fallback.ts";
 import { type Exclusion, withExclusion } from "./avoidance.ts";
 import { JIT_KEY, podSpec } from "./pod-spec.ts";
 import { shieldMarks, withoutNulls } from "./shield.ts";

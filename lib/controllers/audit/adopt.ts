@@ -1,5 +1,3 @@
-import { noJobPods } from "../../core/observed/job-pods.ts";
-import { type Pod, timeOf } from "../../core/observed/kubernetes-objects.ts";
 import {
   FALLBACK_ANNOTATION,
   MODE_ANNOTATION,
@@ -7,12 +5,14 @@ import {
   poolFinder,
   TEMPLATE_ANNOTATION,
 } from "../../core/model/names.ts";
-import { podFacts } from "../../core/observed/pod-facts.ts";
-import type { Home } from "../../core/model/pool.ts";
+import type { Target } from "../../core/model/pool.ts";
 import type { Runner } from "../../core/model/runner.ts";
+import { noJobPods } from "../../core/observed/job-pods.ts";
+import { type Pod, timeOf } from "../../core/observed/kubernetes-objects.ts";
+import { podFacts } from "../../core/observed/pod-facts.ts";
 import type { Millis } from "../../core/util/time.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Partition } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import type { Audit } from "./context.ts";
 
@@ -26,34 +26,34 @@ export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
 export async function adoptStrays(
   audit: Audit,
   pool: string,
-  home: Home,
-  homes: readonly Home[],
+  target: Target,
+  targets: readonly Target[],
   partition: Partition,
 ): Promise<boolean> {
   const { runtime, survey, connections, ledger } = audit;
-  const [pods, registrations] = [await survey.pods(home), await survey.registrations(home)];
+  const [pods, registrations] = [await survey.pods(target), await survey.registrations(target)];
   const poolOf = poolFinder(runtime.deployment.id, [pool]);
   const configured = runtime.deployment.pools.find(({ name }) => name === pool);
   const jobPods = noJobPods(configured?.podOptions?.containerMode);
-  const withJobPods = jobPods && (await survey.jobPods(home)).items;
+  const withJobPods = jobPods && (await survey.jobPods(target)).items;
   const names = [pods.items, registrations.items, withJobPods].flatMap((items) => [...(items?.keys() ?? [])]);
   const strays = [...new Set(names)].filter((name) => !partition.runners.has(name) && poolOf(name) === pool);
 
   await settleAll(
     strays.map(async (name) => {
-      // The listings may be stale, and the pod may be in another of the pool's homes.
-      const runner = await audit.confirm("cluster", home, async (at) => {
-        const pod = await connections.cluster(home).readPod(home.namespace, name);
-        if (pod) return fromPod(pod, home, at);
+      // The listings may be stale, and the pod may be in another of the pool's targets.
+      const runner = await audit.confirm("cluster", target, async (at) => {
+        const pod = await connections.cluster(target).readPod(target.namespace, name);
+        if (pod) return fromPod(pod, target, at);
         const leftOver = registrations.items?.has(name) || withJobPods?.has(name);
-        // One that is online has a pod somewhere, even in a home that was lost with the table.
+        // One that is online has a pod somewhere, even in a target that was lost with the table.
         const offline = (registrations.items?.get(name)?.state ?? "offline") === "offline";
-        return leftOver && (await survey.lacksPod(name, offline ? homes : undefined))
-          ? { ...withoutPod(name, home, at), jobPods }
+        return leftOver && (await survey.lacksPod(name, offline ? targets : undefined))
+          ? { ...withoutPod(name, target, at), jobPods }
           : undefined;
       });
       const row =
-        runner && (await ledger.update(slots.runner(pool, name), (known) => known ?? runner, "absent"));
+        runner && (await ledger.update(itemKeys.runner(pool, name), (known) => known ?? runner, "absent"));
       if (!row) return;
       partition.runners.set(name, row);
       runtime.log.warn("Took up a runner that the ledger did not have", { pool, runner: name });
@@ -62,12 +62,12 @@ export async function adoptStrays(
   return strays.length === 0;
 }
 
-function fromPod(pod: Pod, home: Home, at: Millis): Runner {
+function fromPod(pod: Pod, target: Target, at: Millis): Runner {
   const facts = podFacts(pod, at);
   const podAt = timeOf(pod.metadata.creationTimestamp) ?? at;
   return {
     name: pod.metadata.name,
-    home,
+    target,
     launchedAt: podAt,
     template: pod.metadata.annotations?.[TEMPLATE_ANNOTATION] ?? "unknown",
     // A container that has started has had its Secret. For any other, registering finds out.
@@ -81,10 +81,10 @@ function fromPod(pod: Pod, home: Home, at: Millis): Runner {
   };
 }
 
-export function withoutPod(name: string, home: Home, at: Millis): Runner {
+export function withoutPod(name: string, target: Target, at: Millis): Runner {
   return {
     name,
-    home,
+    target,
     launchedAt: at,
     template: "unknown",
     launch: { stage: "launched", podAt: at, secretAt: at },

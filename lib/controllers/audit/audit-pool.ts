@@ -1,40 +1,43 @@
 import pLimit from "p-limit";
-import type { FormerHome } from "../../core/lifecycle/former-targets.ts";
-import { type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
+import type { FormerTarget } from "../../core/lifecycle/former-targets.ts";
 import { makesJobPods } from "../../core/model/pod-options.ts";
-import type { Home } from "../../core/model/pool.ts";
+import type { Target } from "../../core/model/pool.ts";
 import { isOver, type Runner } from "../../core/model/runner.ts";
+import { type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
 import { same } from "../../core/util/same.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { jobPodSightings } from "../../ledger/facts/job-pod-observations.ts";
-import { withHome } from "../../ledger/facts/list-pool.ts";
-import { observe, type Sighting } from "../../ledger/facts/observe.ts";
+import { jobPodObservations } from "../../ledger/facts/job-pod-observations.ts";
+import { withTarget } from "../../ledger/facts/list-pool.ts";
+import { type Observation, observe } from "../../ledger/facts/observe.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { adoptStrays } from "./adopt.ts";
 import type { Audit } from "./context.ts";
-import { type HomeListings, withHealth } from "./health.ts";
+import { type TargetListings, withHealth } from "./health.ts";
 import { isWhole, type Listing } from "./survey.ts";
 
 /** Compares one pool's rows with the listings, and records the differences. False if it had no time to. */
-export async function auditPool(audit: Audit, pool: string, listed: readonly Home[]): Promise<boolean> {
+export async function auditPool(audit: Audit, pool: string, listed: readonly Target[]): Promise<boolean> {
   const { ledger, survey, runtime } = audit;
   const configured = runtime.deployment.pools.find(({ name }) => name === pool);
   const withJobPods = makesJobPods(configured?.podOptions);
   // Listed before the ledger is read: a row precedes its pod, so what is listed and has no row is a stray.
   await settleAll(
-    listed.flatMap((home) => [
-      survey.pods(home),
-      survey.registrations(home),
-      withJobPods && survey.jobPods(home),
+    listed.flatMap((target) => [
+      survey.pods(target),
+      survey.registrations(target),
+      withJobPods && survey.jobPods(target),
     ]),
   );
   const partition = await audit.load(pool);
   if (!partition) return false;
-  const homes = [...partition.runners.values()].reduce((all, { home }) => withHome(all, home), [...listed]);
+  const targets = [...partition.runners.values()].reduce(
+    (all, { target }) => withTarget(all, target),
+    [...listed],
+  );
   const hasNoStrays: boolean[] = [];
-  for (const home of homes) hasNoStrays.push(await adoptStrays(audit, pool, home, homes, partition));
+  for (const target of targets) hasNoStrays.push(await adoptStrays(audit, pool, target, targets, partition));
 
   const limit = pLimit(LEDGER_WIDTH);
   // When time runs short for reads by name, those that have waited longest have had theirs.
@@ -42,8 +45,8 @@ export async function auditPool(audit: Audit, pool: string, listed: readonly Hom
   await settleAll(
     rows.map(async (row) => {
       const [inCluster, atGitHub] = await Promise.all([
-        clusterSightings(audit, row),
-        registrationSightings(audit, row),
+        clusterObservations(audit, row),
+        registrationObservations(audit, row),
       ]);
       if (inCluster.length + atGitHub.length === 0) return;
       const observed = await limit(() => observe(ledger, pool, row, [...inCluster, ...atGitHub]));
@@ -51,20 +54,20 @@ export async function auditPool(audit: Audit, pool: string, listed: readonly Hom
     }),
   );
 
-  const listings = await Promise.all(homes.map((home) => listingsOf(audit, home, withJobPods)));
-  const formerHomes = listings.flatMap(({ home, cluster, github }, index): FormerHome[] => {
-    if (same(home, configured?.home)) return [];
+  const listings = await Promise.all(targets.map((target) => listingsOf(audit, target, withJobPods)));
+  const formerTargets = listings.flatMap(({ target, cluster, github }, index): FormerTarget[] => {
+    if (same(target, configured?.target)) return [];
     const seen = ![...cluster, ...github].some(({ failure }) => failure);
-    const empty = seen && hasNoStrays[index] && !rows.some((row) => same(row.home, home));
-    return [{ home, empty: empty || undefined }];
+    const empty = seen && hasNoStrays[index] && !rows.some((row) => same(row.target, target));
+    return [{ target, empty: empty || undefined }];
   });
   await ledger.update(
-    slots.surroundings(pool),
+    itemKeys.health(pool),
     (known) => ({
       ...withHealth(audit, known, listings),
-      formerHomes: formerHomes.length > 0 ? formerHomes : undefined,
+      formerTargets: formerTargets.length > 0 ? formerTargets : undefined,
     }),
-    partition.surroundings ?? "absent",
+    partition.health ?? "absent",
   );
   return true;
 }
@@ -73,68 +76,68 @@ function lastRead({ podReadAt = 0, registrationReadAt = 0 }: Runner): Millis {
   return Math.max(podReadAt, registrationReadAt);
 }
 
-async function listingsOf({ survey }: Audit, home: Home, withJobPods: boolean): Promise<HomeListings> {
-  const pods = await survey.pods(home);
+async function listingsOf({ survey }: Audit, target: Target, withJobPods: boolean): Promise<TargetListings> {
+  const pods = await survey.pods(target);
   const cluster: Listing<unknown>[] = [pods];
-  if (pods.items?.size) cluster.push(await survey.nodes(home));
+  if (pods.items?.size) cluster.push(await survey.nodes(target));
   // Runners go on without their job pods being seen, so a failure there is no outage.
-  if (withJobPods) cluster.push({ ...(await survey.jobPods(home)), failure: undefined });
-  return { home, cluster, github: [await survey.registrations(home)] };
+  if (withJobPods) cluster.push({ ...(await survey.jobPods(target)), failure: undefined });
+  return { target, cluster, github: [await survey.registrations(target)] };
 }
 
-async function clusterSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
-  return [...(await podSightings(audit, runner)), ...(await ofJobPods(audit, runner))];
+async function clusterObservations(audit: Audit, runner: Runner): Promise<Observation[]> {
+  return [...(await podObservations(audit, runner)), ...(await ofJobPods(audit, runner))];
 }
 
-async function podSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
-  const { name, home, launch } = runner;
-  const listing = await audit.survey.pods(home);
+async function podObservations(audit: Audit, runner: Runner): Promise<Observation[]> {
+  const { name, target, launch } = runner;
+  const listing = await audit.survey.pods(target);
   if (!listing.items) return [];
   const pod = listing.items.get(name);
-  const sightings: Sighting[] = [];
+  const observations: Observation[] = [];
 
   if (pod && pod.metadata.uid === (runner.pod?.uid ?? pod.metadata.uid)) {
-    sightings.push({ of: "listed-pod", pod, at: listing.at });
+    observations.push({ of: "listed-pod", pod, at: listing.at });
   } else if (
     launch.stage !== "planned" &&
     launch.podAt <= listing.at &&
     runner.podGoneAt === undefined &&
     runner.podDeletedAt === undefined
   ) {
-    const read = await audit.confirm("cluster", home, async (at): Promise<Sighting> => {
-      return { of: "pod", pod: await audit.connections.cluster(home).readPod(home.namespace, name), at };
+    const read = await audit.confirm("cluster", target, async (at): Promise<Observation> => {
+      return { of: "pod", pod: await audit.connections.cluster(target).readPod(target.namespace, name), at };
     });
-    if (read) sightings.push(read);
+    if (read) observations.push(read);
   }
 
-  if (listing.failure && sightings.length === 0) return [];
+  if (listing.failure && observations.length === 0) return [];
   const nodeName = pod?.spec.nodeName ?? runner.pod?.node;
   // Even a runner that has ended needs its instance, since a late notice may yet explain the ending.
   const concerned = !runner.node || (runner.podDeletedAt === undefined && !isOver(runner));
-  const node = nodeName && concerned ? await seeNode(audit, home, nodeName) : undefined;
-  return node ? [...sightings, { of: "node", node, at: node.seenAt }] : sightings;
+  const node = nodeName && concerned ? await seeNode(audit, target, nodeName) : undefined;
+  return node ? [...observations, { of: "node", node, at: node.seenAt }] : observations;
 }
 
-async function ofJobPods(audit: Audit, runner: Runner): Promise<Sighting[]> {
-  const listing = runner.jobPods && (await audit.survey.jobPods(runner.home));
+async function ofJobPods(audit: Audit, runner: Runner): Promise<Observation[]> {
+  const listing = runner.jobPods && (await audit.survey.jobPods(runner.target));
   if (!listing?.items || !isWhole(listing)) return [];
   const pods = listing.items.get(runner.name) ?? [];
-  return jobPodSightings(runner, { pods, at: listing.at }, (name) => seeNode(audit, runner.home, name));
+  return jobPodObservations(runner, { pods, at: listing.at }, (name) => seeNode(audit, runner.target, name));
 }
 
-async function seeNode(audit: Audit, home: Home, name: string): Promise<NodeFacts | undefined> {
-  const listing = await audit.survey.nodes(home);
+async function seeNode(audit: Audit, target: Target, name: string): Promise<NodeFacts | undefined> {
+  const listing = await audit.survey.nodes(target);
   if (!listing.items) return undefined;
   const listed = listing.items.get(name);
   if (listed) return listed;
-  return audit.confirm("cluster", home, async (at) =>
-    nodeFacts(await audit.connections.cluster(home).readNode(name), at),
+  return audit.confirm("cluster", target, async (at) =>
+    nodeFacts(await audit.connections.cluster(target).readNode(name), at),
   );
 }
 
-async function registrationSightings(audit: Audit, runner: Runner): Promise<Sighting[]> {
-  const { name, home, launch, registration } = runner;
-  const listing = await audit.survey.registrations(home);
+async function registrationObservations(audit: Audit, runner: Runner): Promise<Observation[]> {
+  const { name, target, launch, registration } = runner;
+  const listing = await audit.survey.registrations(target);
   if (!listing.items || registration?.state === "gone") return [];
   const listed = listing.items.get(name);
   if (listed) return [{ of: "listed-registration", registration: listed, at: listing.at }];
@@ -145,10 +148,10 @@ async function registrationSightings(audit: Audit, runner: Runner): Promise<Sigh
   const whole = isWhole(listing);
   if (!expected || (!whole && runner.job)) return [];
   const priority = whole || registration?.firstOnlineAt === undefined ? "upkeep" : "routine";
-  const read = await audit.confirm("github", home, async (at): Promise<Sighting> => {
+  const read = await audit.confirm("github", target, async (at): Promise<Observation> => {
     return {
       of: "registration",
-      registration: await audit.connections.source(home).find(name, registration?.id, priority),
+      registration: await audit.connections.source(target).find(name, registration?.id, priority),
       at,
     };
   });

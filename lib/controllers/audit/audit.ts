@@ -1,8 +1,8 @@
-import { type Home, usesScaleSet } from "../../core/model/pool.ts";
+import { type Target, usesScaleSet } from "../../core/model/pool.ts";
 import { shuffled } from "../../core/util/shuffled.ts";
 import { count } from "../../core/util/text.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
-import { knownPools, listPool, namespacesOf, withHome } from "../../ledger/facts/list-pool.ts";
+import { knownPools, listPool, namespacesOf, withTarget } from "../../ledger/facts/list-pool.ts";
 import { settleAll, waitAtMost } from "../../runtime/settle.ts";
 import { poolOfPod } from "./adopt.ts";
 import { auditPool } from "./audit-pool.ts";
@@ -35,26 +35,26 @@ export async function auditAll(audit: Audit, auditedAt: Map<string, Millis>): Pr
   };
 
   /** After the table was lost, pods may be all that is left of a pool. */
-  const listForgottenPools = async (home: Home): Promise<void> => {
-    for (const pod of (await survey.pods(home)).items?.values() ?? []) {
+  const listForgottenPools = async (target: Target): Promise<void> => {
+    for (const pod of (await survey.pods(target)).items?.values() ?? []) {
       const pool = poolOfPod(runtime.deployment.id, pod);
       const known = pools
         .get(pool ?? "")
-        ?.some((each) => each.cluster === home.cluster && each.namespace === home.namespace);
+        ?.some((each) => each.cluster === target.cluster && each.namespace === target.namespace);
       if (pool !== undefined && !known) {
-        pools.set(pool, withHome(pools.get(pool), home));
-        await listPool(ledger, pool, home);
+        pools.set(pool, withTarget(pools.get(pool), target));
+        await listPool(ledger, pool, target);
         if (!names.includes(pool)) await auditAndWake(pool);
       }
     }
   };
 
-  // The last home of each scope stands for it: a configured one, and one that uses webhooks if any does.
+  // The last target of each scope stands for it: a configured one, and one that uses webhooks if any does.
   const configured = runtime.deployment.pools.toSorted(
     (a, b) => Number(usesScaleSet(b)) - Number(usesScaleSet(a)),
   );
-  const homes = [...[...pools.values()].flat(), ...configured.map(({ home }) => home)];
-  const scopes = [...new Map(homes.map((home) => [home.scope, home])).values()];
+  const targets = [...[...pools.values()].flat(), ...configured.map(({ target }) => target)];
+  const scopes = [...new Map(targets.map((target) => [target.scope, target])).values()];
 
   const audited = settleAll([...namespacesOf(pools).map(listForgottenPools), ...names.map(auditAndWake)]);
   // One pool's failure must not keep the others' lost jobs from being found.
@@ -67,7 +67,7 @@ export async function auditAll(audit: Audit, auditedAt: Map<string, Millis>): Pr
   await settleAll([
     audited,
     recover(),
-    ...scopes.map((home) => settled.then(() => adoptOrphans(audit, home, [...pools.keys()]))),
+    ...scopes.map((target) => settled.then(() => adoptOrphans(audit, target, [...pools.keys()]))),
   ]).finally(() => {
     if (skipped.length > 0)
       runtime.log.warn(`The audit ran out of time, and left ${count(skipped.length, "pool")} for the next`);

@@ -1,12 +1,12 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Connections } from "../../sources/connections.ts";
+import type { Target } from "../../core/model/pool.ts";
 import { placeOf, type System } from "../../core/observed/outages.ts";
-import type { Home } from "../../core/model/pool.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { loadPartition, type Partition } from "../../ledger/partition.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import type { Connections } from "../../sources/connections.ts";
 import { Survey } from "./survey.ts";
 
 const WIDTH: Record<System, number> = { cluster: 16, github: 8 };
@@ -25,7 +25,7 @@ export class Audit {
   private readonly turns = pLimit(POOLS_AT_ONCE);
   /** By namespace and by scope, so that one which is broken holds up no other. */
   private readonly limits = new Map<string, LimitFunction>();
-  private readonly obstructed = new Set<string>();
+  private readonly failing = new Set<string>();
   private readonly warned = new Set<string>();
   private readonly answered = new Set<string>();
 
@@ -57,31 +57,31 @@ export class Audit {
   }
 
   /** A read by name. Undefined if it must be left to the next audit, for lack of time or of an answer. */
-  confirm<T>(system: System, home: Home, read: (at: Millis) => Promise<T>): Promise<T | undefined> {
-    const place = placeOf(system, home);
+  confirm<T>(system: System, target: Target, read: (at: Millis) => Promise<T>): Promise<T | undefined> {
+    const place = placeOf(system, target);
     // One at a time until there is an answer, so that an outage costs a single call.
     const limit = this.limits.get(place) ?? pLimit(1);
     this.limits.set(place, limit);
     return limit(async () => {
-      if (this.obstructed.has(place) || !this.hasTime()) return undefined;
+      if (this.failing.has(place) || !this.hasTime()) return undefined;
       try {
         const answer = await read(this.runtime.clock.now());
         this.answered.add(place);
         limit.concurrency = WIDTH[system];
         return answer;
       } catch (error) {
-        if (!(error instanceof Obstructed)) throw error;
+        if (!(error instanceof TransientError)) throw error;
         if (!this.warned.has(place)) this.runtime.log.warn(`The audit was cut short: ${error.message}`);
         this.warned.add(place);
         // The budget refuses a read without asking GitHub, and may yet allow a more urgent one.
-        if (error.failure.cause !== "github-rate-limited") this.obstructed.add(place);
+        if (error.failure.cause !== "github-rate-limited") this.failing.add(place);
         return undefined;
       }
     });
   }
 
   /** Whether a read by name has been answered there. */
-  hasAnswered(system: System, home: Home): boolean {
-    return this.answered.has(placeOf(system, home));
+  hasAnswered(system: System, target: Target): boolean {
+    return this.answered.has(placeOf(system, target));
   }
 }

@@ -1,11 +1,11 @@
-import { auditAll } from "./audit.ts";
-import { Audit, type AuditRuntime } from "./context.ts";
-import { withConcurrency, withDeadline } from "../../runtime/bounds.ts";
-import { Connections } from "../../sources/connections.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { Ledger } from "../../ledger/ledger.ts";
+import { withConcurrency, withDeadline } from "../../runtime/bounds.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { Connections } from "../../sources/connections.ts";
 import { chain, type Handler } from "../middleware.ts";
+import { auditAll } from "./audit.ts";
+import { Audit, type AuditRuntime } from "./context.ts";
 
 /** No work is begun with less than this left. */
 const TIME_TO_FINISH = 15 * SECOND;

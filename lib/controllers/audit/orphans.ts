@@ -1,8 +1,8 @@
 import { ownsName, poolFinder } from "../../core/model/names.ts";
-import type { Home } from "../../core/model/pool.ts";
+import type { Target } from "../../core/model/pool.ts";
 import { listPool } from "../../ledger/facts/list-pool.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import { withoutPod } from "./adopt.ts";
 import type { Audit } from "./context.ts";
 
@@ -10,14 +10,18 @@ import type { Audit } from "./context.ts";
 const ORPHANS = "_orphans";
 
 /** Finds the dead registrations of pools that were removed and then lost with the table, whose names are lost too. */
-export async function adoptOrphans(audit: Audit, home: Home, knownPools: readonly string[]): Promise<void> {
+export async function adoptOrphans(
+  audit: Audit,
+  target: Target,
+  knownPools: readonly string[],
+): Promise<void> {
   const { runtime, ledger, survey } = audit;
   const { id } = runtime.deployment;
   const outside = (pools: readonly string[], names: readonly string[]): string[] => {
     const poolOf = poolFinder(id, pools);
     return names.filter((name) => poolOf(name) === undefined);
   };
-  const registrations = [...((await survey.registrations(home)).items?.values() ?? [])];
+  const registrations = [...((await survey.registrations(target)).items?.values() ?? [])];
   const offline = registrations.filter(({ name, state }) => state === "offline" && ownsName(id, name));
   const suspects = outside(
     knownPools,
@@ -30,11 +34,11 @@ export async function adoptOrphans(audit: Audit, home: Home, knownPools: readonl
     (await loadPoolEntries(ledger)).map((entry) => entry.name),
     suspects,
   )) {
-    if (!audit.hasTime() || !(await survey.lacksPod(name, [home]))) continue;
-    await listPool(ledger, ORPHANS, home);
+    if (!audit.hasTime() || !(await survey.lacksPod(name, [target]))) continue;
+    await listPool(ledger, ORPHANS, target);
     await ledger.update(
-      slots.runner(ORPHANS, name),
-      (known) => known ?? withoutPod(name, home, runtime.clock.now()),
+      itemKeys.runner(ORPHANS, name),
+      (known) => known ?? withoutPod(name, target, runtime.clock.now()),
     );
   }
 }

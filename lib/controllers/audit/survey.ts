@@ -1,13 +1,13 @@
-import type { Connections } from "../../sources/connections.ts";
-import type { Pod } from "../../core/observed/kubernetes-objects.ts";
+import { podSelector } from "../../clients/kubernetes/objects.ts";
 import { JOB_POD_LABEL } from "../../core/model/names.ts";
+import type { Target } from "../../core/model/pool.ts";
+import type { Pod } from "../../core/observed/kubernetes-objects.ts";
 import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
 import { type Failure, placeOf } from "../../core/observed/outages.ts";
-import type { Home } from "../../core/model/pool.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
-import { podSelector } from "../../clients/kubernetes/objects.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
 import type { Clock } from "../../runtime/runtime.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
+import type { Connections } from "../../sources/connections.ts";
 import type { Registration } from "../../sources/source.ts";
 
 /** No page is asked for after this, which leaves time to read our own by name. */
@@ -43,24 +43,24 @@ export class Survey {
     private readonly hasTime: () => boolean,
   ) {}
 
-  pods(home: Home): Promise<Listing<Pod>> {
-    const place = placeOf("cluster", home);
+  pods(target: Target): Promise<Listing<Pod>> {
+    const place = placeOf("cluster", target);
     return once(this.podListings, place, () =>
       this.list(
         `the pods in ${place}`,
-        this.connections.cluster(home).pods(home.namespace, podSelector(this.deploymentId)).pages(),
+        this.connections.cluster(target).pods(target.namespace, podSelector(this.deploymentId)).pages(),
         (pods) => new Map(pods.map((pod) => [pod.metadata.name, pod])),
       ),
     );
   }
 
   /** By the name of their runner, whoever's that is. */
-  jobPods(home: Home): Promise<Listing<Pod[]>> {
-    const place = placeOf("cluster", home);
+  jobPods(target: Target): Promise<Listing<Pod[]>> {
+    const place = placeOf("cluster", target);
     return once(this.jobPodListings, place, () =>
       this.list(
         `the job pods in ${place}`,
-        this.connections.cluster(home).pods(home.namespace, JOB_POD_LABEL).pages(),
+        this.connections.cluster(target).pods(target.namespace, JOB_POD_LABEL).pages(),
         (pods) => {
           const byRunner = new Map<string, Pod[]>();
           for (const pod of pods) {
@@ -73,11 +73,11 @@ export class Survey {
     );
   }
 
-  nodes(home: Home): Promise<Listing<NodeFacts>> {
-    return once(this.nodeListings, home.cluster, () =>
+  nodes(target: Target): Promise<Listing<NodeFacts>> {
+    return once(this.nodeListings, target.cluster, () =>
       this.list(
-        `the nodes of ${home.cluster}`,
-        this.connections.cluster(home).nodes().pages(),
+        `the nodes of ${target.cluster}`,
+        this.connections.cluster(target).nodes().pages(),
         (listed, at) => {
           const nodes = listed.map((node) => [node.metadata.name, nodeFacts(node, at)] as const);
           const widespread = isWidespread(nodes.filter(([, { notReady }]) => notReady).length, nodes.length);
@@ -87,26 +87,26 @@ export class Survey {
     );
   }
 
-  registrations(home: Home): Promise<Listing<Registration>> {
-    return once(this.registrationListings, home.scope, async () => {
+  registrations(target: Target): Promise<Listing<Registration>> {
+    return once(this.registrationListings, target.scope, async () => {
       const listing = await this.list(
-        `the runners of ${home.scope}`,
-        this.connections.source(home).list(),
+        `the runners of ${target.scope}`,
+        this.connections.source(target).list(),
         (registrations) => new Map(registrations.map((each) => [each.name, each])),
       );
-      if (!listing.items) this.refusedScopes.add(home.scope);
+      if (!listing.items) this.refusedScopes.add(target.scope);
       return listing;
     });
   }
 
   /** Whether the scope's listing has been refused by now. It does not wait for one that is under way. */
-  isRefused({ scope }: Home): boolean {
+  isRefused({ scope }: Target): boolean {
     return this.refusedScopes.has(scope);
   }
 
-  /** Whether no namespace of this audit showed the pod, and each of `homes`, or else every one, was listed whole. */
-  async lacksPod(name: string, homes?: readonly Home[]): Promise<boolean> {
-    const needed = homes && (await Promise.all(homes.map((home) => this.pods(home))));
+  /** Whether no namespace of this audit showed the pod, and each of `targets`, or else every one, was listed whole. */
+  async lacksPod(name: string, targets?: readonly Target[]): Promise<boolean> {
+    const needed = targets && (await Promise.all(targets.map((target) => this.pods(target))));
     const all = await Promise.all(this.podListings.values());
     return (needed ?? all).every(isWhole) && !all.some(({ items }) => items?.has(name));
   }
@@ -131,7 +131,7 @@ export class Survey {
       }
       return soFar();
     } catch (error) {
-      if (!(error instanceof Obstructed)) throw error;
+      if (!(error instanceof TransientError)) throw error;
       // Past its time the audit cuts requests short itself, which says nothing of the other side.
       if (listed.length > 0 || !this.hasTime()) return soFar(error.failure.detail);
       const timedOut = this.clock.now() >= at + TIMED_OUT;

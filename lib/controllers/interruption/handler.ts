@@ -1,9 +1,9 @@
-import { parseInstanceEvent } from "./instance-events.ts";
 import { recordNotice } from "../../ledger/facts/record-notice.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { chain, type Handler } from "../middleware.ts";
+import { parseInstanceEvent } from "./instance-events.ts";
 
 export function createInterruptionHandler(
   runtime: Pick<Runtime, "clock" | "random" | "store" | "queue" | "log">,

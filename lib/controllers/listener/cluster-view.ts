@@ -1,13 +1,13 @@
-import { poolOfPod } from "../audit/adopt.ts";
 import type { Node, Pod } from "../../core/observed/kubernetes-objects.ts";
 import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
 import { podFacts } from "../../core/observed/pod-facts.ts";
 import { same } from "../../core/util/same.ts";
-import type { Sighting } from "../../ledger/facts/observe.ts";
+import type { Observation } from "../../ledger/facts/observe.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { poolOfPod } from "../audit/adopt.ts";
 import type { Sink } from "./follow.ts";
 import { JobPodView } from "./job-pod-view.ts";
-import type { Witness } from "./recorder.ts";
+import type { Recorder } from "./recorder.ts";
 
 type NodeChange = [name: string, node: Node | undefined];
 
@@ -20,7 +20,7 @@ interface KnownPod {
   alarming: boolean;
 }
 
-/** Our pods in one cluster and all of its nodes, as the watches show them. It passes on only what is news. */
+/** Our pods in one cluster and all of its nodes, as the watches show them. It passes on only what has changed. */
 export class ClusterView {
   readonly jobPods: JobPodView;
   private readonly pods = new Map<string, KnownPod>();
@@ -29,9 +29,9 @@ export class ClusterView {
 
   constructor(
     private readonly runtime: Pick<Runtime, "clock" | "deployment">,
-    private readonly witness: Witness,
+    private readonly recorder: Recorder,
   ) {
-    this.jobPods = new JobPodView(runtime.clock, witness, this.nodes);
+    this.jobPods = new JobPodView(runtime.clock, recorder, this.nodes);
   }
 
   get isEmpty(): boolean {
@@ -45,7 +45,7 @@ export class ClusterView {
         for (const [runner, known] of this.pods) {
           if (known.namespace !== namespace || listed.has(runner)) continue;
           this.pods.delete(runner);
-          this.witness.tell({ pool: known.pool, runner, sightings: [], missing: true });
+          this.recorder.tell({ pool: known.pool, runner, observations: [], missing: true });
         }
         for (const pod of pods) this.seePod(namespace, pod, first ? "first" : "changed");
       },
@@ -67,8 +67,16 @@ export class ClusterView {
     const pool = poolOfPod(this.runtime.deployment.id, pod);
     if (pool === undefined) return;
     const runner = pod.metadata.name;
-    const { node, over, disruption, sidecarStop, stop, startedAt, trouble } = podFacts(pod, 0);
-    const digest = JSON.stringify([node, over, disruption, sidecarStop, stop, startedAt, trouble?.cause]);
+    const { node, over, disruption, sidecarStop, stop, startedAt, waitingReason } = podFacts(pod, 0);
+    const digest = JSON.stringify([
+      node,
+      over,
+      disruption,
+      sidecarStop,
+      stop,
+      startedAt,
+      waitingReason?.cause,
+    ]);
     const alarming = Boolean(over || disruption || sidecarStop);
     const unchanged = digest === this.pods.get(runner)?.digest;
     if (how === "deleted") this.pods.delete(runner);
@@ -76,21 +84,22 @@ export class ClusterView {
 
     // The audit and the listener before this one have recorded all that is well, and a new pod has nothing to tell.
 
-    if (how !== "deleted" && (unchanged || !(alarming || (how === "changed" && (node || trouble))))) return;
+    if (how !== "deleted" && (unchanged || !(alarming || (how === "changed" && (node || waitingReason)))))
+      return;
     const at = this.runtime.clock.now();
     const facts = this.nodes.get(node ?? "");
-    const sightings: Sighting[] = [{ of: "listed-pod", pod, at }];
-    if (facts) sightings.push({ of: "node", node: facts, at });
-    this.witness.tell({ pool, runner, sightings, missing: how === "deleted" });
+    const observations: Observation[] = [{ of: "listed-pod", pod, at }];
+    if (facts) observations.push({ of: "node", node: facts, at });
+    this.recorder.tell({ pool, runner, observations, missing: how === "deleted" });
   }
 
   private seeNodes(changes: readonly NodeChange[], first: boolean): void {
     const at = this.runtime.clock.now();
-    const news = new Map<string, NodeFacts>();
+    const observed = new Map<string, NodeFacts>();
     for (const [name, node] of changes) {
       const [known, facts] = [this.nodes.get(name), nodeFacts(node, at)];
       if (known && same(signsOf(known), signsOf(facts))) continue;
-      news.set(name, facts);
+      observed.set(name, facts);
       if (node) this.nodes.set(name, facts);
       else this.nodes.delete(name);
       if (facts.notReady) this.notReady.add(name);
@@ -101,19 +110,19 @@ export class ClusterView {
       if (!known || known.widespread) continue;
       const facts = inCluster({ ...known, seenAt: at }, true);
       this.nodes.set(name, facts);
-      news.set(name, facts);
+      observed.set(name, facts);
     }
-    for (const [name, facts] of news) this.tellOfNode(name, facts, first);
+    for (const [name, facts] of observed) this.tellOfNode(name, facts, first);
   }
 
   private tellOfNode(name: string, facts: NodeFacts, first: boolean): void {
     const at = facts.seenAt;
     this.jobPods.seeNode(name, facts);
-    // A pod in trouble needs its instance even from a node that is well, for a late notice to be matched by.
+    // A pod that has failed needs its instance even from a node that is well, for a late notice to be matched by.
     const routine = first && !(facts.silentSince ?? facts.leavingSince ?? facts.hintedSince);
     for (const [runner, pod] of this.pods) {
       if (pod.node === name && (!routine || pod.alarming))
-        this.witness.tell({ pool: pod.pool, runner, sightings: [{ of: "node", node: facts, at }] });
+        this.recorder.tell({ pool: pod.pool, runner, observations: [{ of: "node", node: facts, at }] });
     }
   }
 }

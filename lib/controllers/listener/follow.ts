@@ -1,9 +1,8 @@
-import { doubling, SECOND } from "../../core/util/time.ts";
 import type { Collection } from "../../clients/kubernetes/collection.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
-import type { Runtime } from "../../runtime/runtime.ts";
-
+import { doubling, SECOND } from "../../core/util/time.ts";
 import { pauseUntil, unlessStopped } from "../../runtime/pause.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 
 export interface Sink<T> {
   /** All there is. After the first, it stands for changes that were missed. */
@@ -58,7 +57,7 @@ export async function follow<T>(
     try {
       await watchOnce();
     } catch (error) {
-      if (!(error instanceof Obstructed)) throw error;
+      if (!(error instanceof TransientError)) throw error;
       if (failures === 1) log.warn(`The listener cannot watch, and keeps trying: ${error.message}`);
     }
     // A watch that lasted has worked, however it ended. One that did not is paced, whatever the reason.

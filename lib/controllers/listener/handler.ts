@@ -1,7 +1,7 @@
-import { Connections } from "../../sources/connections.ts";
 import { Ledger } from "../../ledger/ledger.ts";
-import { type ListenerRuntime, listen } from "./listen.ts";
+import { Connections } from "../../sources/connections.ts";
 import { chain, type Handler } from "../middleware.ts";
+import { type ListenerRuntime, listen } from "./listen.ts";
 
 export function createListenerHandler(runtime: ListenerRuntime): Handler<unknown, void> {
   const ledger = new Ledger(runtime.store, runtime.random, runtime);

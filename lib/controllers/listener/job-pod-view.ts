@@ -1,11 +1,11 @@
-import type { Pod } from "../../core/observed/kubernetes-objects.ts";
 import { JOB_POD_LABEL } from "../../core/model/names.ts";
+import type { Pod } from "../../core/observed/kubernetes-objects.ts";
 import type { NodeFacts } from "../../core/observed/node-facts.ts";
 import { podFacts } from "../../core/observed/pod-facts.ts";
-import type { Sighting } from "../../ledger/facts/observe.ts";
+import type { Observation } from "../../ledger/facts/observe.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 import type { Sink } from "./follow.ts";
-import type { Witness } from "./recorder.ts";
+import type { Recorder } from "./recorder.ts";
 
 interface KnownJobPod {
   pool: string;
@@ -15,13 +15,13 @@ interface KnownJobPod {
   digest: string;
 }
 
-/** The job pods of our runners in one cluster. It passes on only what is news. */
+/** The job pods of our runners in one cluster. It passes on only what has changed. */
 export class JobPodView {
   private readonly pods = new Map<string, KnownJobPod>();
 
   constructor(
     private readonly clock: Clock,
-    private readonly witness: Witness,
+    private readonly recorder: Recorder,
     private readonly nodes: ReadonlyMap<string, NodeFacts>,
   ) {}
 
@@ -49,7 +49,7 @@ export class JobPodView {
   seeNode(name: string, node: NodeFacts): void {
     for (const { pool, runner, node: on } of this.pods.values()) {
       if (on === name)
-        this.witness.tell({ pool, runner, sightings: [{ of: "job-node", name, node, at: node.seenAt }] });
+        this.recorder.tell({ pool, runner, observations: [{ of: "job-node", name, node, at: node.seenAt }] });
     }
   }
 
@@ -60,9 +60,9 @@ export class JobPodView {
     this.pods.set(pod.metadata.name, { ...owner, node: name, digest });
     const at = this.clock.now();
     const node = this.nodes.get(name ?? "");
-    const sightings: Sighting[] = [{ of: "job-pod", pod, at }];
-    if (name && node) sightings.push({ of: "job-node", name, node, at });
-    this.witness.tell({ pool: owner.pool, runner: owner.runner, sightings });
+    const observations: Observation[] = [{ of: "job-pod", pod, at }];
+    if (name && node) observations.push({ of: "job-node", name, node, at });
+    this.recorder.tell({ pool: owner.pool, runner: owner.runner, observations });
   }
 
   private miss(name: string): void {
@@ -70,6 +70,10 @@ export class JobPodView {
     if (!known) return;
     this.pods.delete(name);
     const { pool, runner } = known;
-    this.witness.tell({ pool, runner, sightings: [{ of: "missing-job-pod", name, at: this.clock.now() }] });
+    this.recorder.tell({
+      pool,
+      runner,
+      observations: [{ of: "missing-job-pod", name, at: this.clock.now() }],
+    });
   }
 }

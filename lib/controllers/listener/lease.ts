@@ -1,6 +1,6 @@
 import { isStanding, type Millis, SECOND } from "../../core/util/time.ts";
+import { itemKeys, type ListenerItem } from "../../ledger/item-keys.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
-import { type ListenerLease, slots } from "../../ledger/item-keys.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 
 export const RENEWAL = 10 * SECOND;
@@ -8,21 +8,21 @@ const LENGTH = 3 * RENEWAL;
 /** Two runs of the schedule fall within this, so one of them takes over. */
 const HANDOVER = 150 * SECOND;
 
-/** One listener's turn. The schedule starts another each minute, which takes over or goes home. */
-export class Shift {
+/** One listener's turn. The schedule starts another each minute, which takes over or exits. */
+export class ListenerLease {
   constructor(
     private readonly ledger: Ledger,
     private readonly clock: Clock,
-    private readonly own: Omit<ListenerLease, "until">,
+    private readonly own: Omit<ListenerItem, "until">,
   ) {}
 
-  /** A listener with another configuration must be relieved even if this one has nothing to watch. */
-  async call(): Promise<"none" | "if-there-is-work" | "relief"> {
-    const lease = await this.ledger.read(slots.listener());
+  /** A listener with another configuration must be replaced even if this one has nothing to watch. */
+  async call(): Promise<"none" | "if-there-is-work" | "takeover"> {
+    const lease = await this.ledger.read(itemKeys.listener());
     if (!this.mayTakeOver(lease)) return "none";
     const outdated =
       lease && lease.until > this.clock.now() && lease.configuration !== this.own.configuration;
-    return outdated ? "relief" : "if-there-is-work";
+    return outdated ? "takeover" : "if-there-is-work";
   }
 
   begin(): Promise<boolean> {
@@ -38,11 +38,11 @@ export class Shift {
     await this.write((lease) => this.isOurs(lease), 0);
   }
 
-  private isOurs(lease: ListenerLease | undefined): boolean {
+  private isOurs(lease: ListenerItem | undefined): boolean {
     return lease?.holder === this.own.holder;
   }
 
-  private mayTakeOver(lease: ListenerLease | undefined): boolean {
+  private mayTakeOver(lease: ListenerItem | undefined): boolean {
     const now = this.clock.now();
     return (
       !lease ||
@@ -53,10 +53,10 @@ export class Shift {
   }
 
   private async write(
-    allowed: (lease: ListenerLease | undefined) => boolean,
+    allowed: (lease: ListenerItem | undefined) => boolean,
     length: Millis,
   ): Promise<boolean> {
-    const lease = await this.ledger.update(slots.listener(), (known) =>
+    const lease = await this.ledger.update(itemKeys.listener(), (known) =>
       allowed(known) ? { ...this.own, until: this.clock.now() + length } : undefined,
     );
     return this.isOurs(lease);

@@ -1,22 +1,22 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
-import type { Connections } from "../../sources/connections.ts";
+import { podSelector } from "../../clients/kubernetes/objects.ts";
 import { configurationHash, JOB_POD_LABEL, poolFinder, randomId } from "../../core/model/names.ts";
 import { makesJobPods } from "../../core/model/pod-options.ts";
-import { type Deployment, type Home, usesScaleSet } from "../../core/model/pool.ts";
+import { type Deployment, type Target, usesScaleSet } from "../../core/model/pool.ts";
 import { hadJob } from "../../core/model/runner.ts";
 import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { knownPools, namespacesOf } from "../../ledger/facts/list-pool.ts";
-import { podSelector } from "../../clients/kubernetes/objects.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { viewPartition } from "../../ledger/partition.ts";
 import type { Clock, Runtime } from "../../runtime/runtime.ts";
 import { settleAll, waitAtMost } from "../../runtime/settle.ts";
+import type { Connections } from "../../sources/connections.ts";
+import { Poller } from "../../sources/scale-set/poller.ts";
 import { ClusterView } from "./cluster-view.ts";
 import { follow, type Listed } from "./follow.ts";
-import { Poller } from "../../sources/scale-set/poller.ts";
-import { RENEWAL, Shift } from "./lease.ts";
-import { Witness } from "./recorder.ts";
+import { ListenerLease, RENEWAL } from "./lease.ts";
+import { Recorder } from "./recorder.ts";
 
 export type ListenerRuntime = Omit<Runtime, "metrics">;
 
@@ -40,72 +40,76 @@ export async function listen(
   const { clock, deployment, log } = runtime;
   const endsAt = clock.now() + timeLeft - TIME_TO_FINISH;
   const holder = randomId(runtime.random);
-  const shift = new Shift(ledger, clock, { holder, endsAt, configuration: configurationHash(deployment) });
-  const call = await shift.call();
+  const lease = new ListenerLease(ledger, clock, {
+    holder,
+    endsAt,
+    configuration: configurationHash(deployment),
+  });
+  const call = await lease.call();
   if (call === "none") return;
 
   const pools = await knownPools(ledger, deployment);
-  const namespaces = namespacesOf(pools).map((home) => {
-    const pods = connections.cluster(home).pods(home.namespace, podSelector(deployment.id));
+  const namespaces = namespacesOf(pools).map((target) => {
+    const pods = connections.cluster(target).pods(target.namespace, podSelector(deployment.id));
     // The watch lists again after a failure, and the audit reports it.
-    return { home, pods, listed: pods.list().catch(() => undefined) };
+    return { target, pods, listed: pods.list().catch(() => undefined) };
   });
   const polled = deployment.pools.filter(usesScaleSet);
   const listings = namespaces.map(({ listed }) => listed);
   const needed =
-    call === "relief" || polled.length > 0 || (await hasWork(clock, ledger, [...pools.keys()], listings));
-  if (!needed || !(await shift.begin())) return;
+    call === "takeover" || polled.length > 0 || (await hasWork(clock, ledger, [...pools.keys()], listings));
+  if (!needed || !(await lease.begin())) return;
 
   const stop = new AbortController();
   // Each pool and each watch listens for it.
   setMaxListeners(0, stop.signal);
   const polls = polled.map((pool) =>
-    new Poller(runtime, ledger, connections.scaleSets(pool.home.scope), pool, holder).run(stop.signal),
+    new Poller(runtime, ledger, connections.scaleSets(pool.target.scope), pool, holder).run(stop.signal),
   );
-  const witness = new Witness(runtime, ledger, connections);
+  const recorder = new Recorder(runtime, ledger, connections);
   const views = new Map<string, ClusterView>();
-  const watches = namespaces.flatMap(({ home, pods, listed }) => {
-    const known = views.get(home.cluster);
-    const view = known ?? new ClusterView(runtime, witness);
-    views.set(home.cluster, view);
-    const cluster = connections.cluster(home);
-    const followed = [follow(runtime, pods, view.podSink(home.namespace), stop.signal, listed)];
+  const watches = namespaces.flatMap(({ target, pods, listed }) => {
+    const known = views.get(target.cluster);
+    const view = known ?? new ClusterView(runtime, recorder);
+    views.set(target.cluster, view);
+    const cluster = connections.cluster(target);
+    const followed = [follow(runtime, pods, view.podSink(target.namespace), stop.signal, listed)];
     if (!known) followed.push(follow(runtime, cluster.nodes(), view.nodeSink(), stop.signal));
-    const hooked = poolsWithJobPods(deployment, home);
+    const hooked = poolsWithJobPods(deployment, target);
     if (hooked.length > 0) {
-      const sink = view.jobPods.sink(home.namespace, poolFinder(deployment.id, hooked));
-      followed.push(follow(runtime, cluster.pods(home.namespace, JOB_POD_LABEL), sink, stop.signal));
+      const sink = view.jobPods.sink(target.namespace, poolFinder(deployment.id, hooked));
+      followed.push(follow(runtime, cluster.pods(target.namespace, JOB_POD_LABEL), sink, stop.signal));
     }
     return followed;
   });
 
-  const keepShift = async (): Promise<void> => {
+  const keepLease = async (): Promise<void> => {
     log.info("The listener is watching");
     for (let busyAt = clock.now(); !stop.signal.aborted && clock.now() + RENEWAL < endsAt; ) {
       await clock.sleep(RENEWAL);
-      if (!(await shift.renew())) {
+      if (!(await lease.renew())) {
         await clock.sleep(Math.min(OVERLAP, Math.max(0, endsAt - clock.now())));
         return log.info("The listener has handed over");
       }
       if (polled.length > 0 || ![...views.values()].every((view) => view.isEmpty)) busyAt = clock.now();
       if (clock.now() - busyAt >= IDLE_LIMIT) break;
     }
-    await shift.end();
+    await lease.end();
     log.info("The listener has stopped");
   };
 
   try {
-    await settleAll([keepShift(), ...watches, ...polls].map((work) => work.finally(() => stop.abort())));
+    await settleAll([keepLease(), ...watches, ...polls].map((work) => work.finally(() => stop.abort())));
   } finally {
-    await witness.finish();
+    await recorder.finish();
   }
 }
 
-function poolsWithJobPods({ pools }: Deployment, { cluster, namespace }: Home): string[] {
+function poolsWithJobPods({ pools }: Deployment, { cluster, namespace }: Target): string[] {
   return pools
     .filter(
-      ({ home, podOptions }) =>
-        makesJobPods(podOptions) && home.cluster === cluster && home.namespace === namespace,
+      ({ target, podOptions }) =>
+        makesJobPods(podOptions) && target.cluster === cluster && target.namespace === namespace,
     )
     .map(({ name }) => name);
 }

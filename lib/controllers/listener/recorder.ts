@@ -1,18 +1,18 @@
 import pLimit from "p-limit";
-import type { Connections } from "../../sources/connections.ts";
-import { lacksShield } from "../../core/observed/job-pods.ts";
 import type { Runner } from "../../core/model/runner.ts";
+import { lacksShield } from "../../core/observed/job-pods.ts";
 import { same } from "../../core/util/same.ts";
-import { observe, type Sighting } from "../../ledger/facts/observe.ts";
+import { type Observation, observe } from "../../ledger/facts/observe.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
+import type { Connections } from "../../sources/connections.ts";
 
-export interface Testimony {
+export interface RunnerObservations {
   pool: string;
   runner: string;
-  sightings: Sighting[];
+  observations: Observation[];
   /** The watch says that the pod is gone, as it also does of one that only lost its labels. */
   missing?: boolean;
 }
@@ -29,7 +29,7 @@ function urgencies(runner: Runner): unknown[] {
     pod?.over === true,
     pod?.disruption?.cause,
     pod?.sidecarStop?.cause,
-    pod?.trouble?.cause === "runtime-failed",
+    pod?.waitingReason?.cause === "runtime-failed",
     podGoneAt,
     ...signs,
     ...drainSigns,
@@ -37,8 +37,8 @@ function urgencies(runner: Runner): unknown[] {
   ];
 }
 
-/** Records what the listener sees, each runner's news in order, and wakes the pools. */
-export class Witness {
+/** Records what the listener sees, each runner's observations in order, and wakes the pools. */
+export class Recorder {
   private readonly limit = pLimit(LEDGER_WIDTH);
   private readonly pending = new Map<string, Promise<void>>();
   private readonly wakesWaiting = new Set<string>();
@@ -49,8 +49,8 @@ export class Witness {
     private readonly connections: Connections,
   ) {}
 
-  tell(testimony: Testimony): void {
-    this.enqueue(`runner#${testimony.runner}`, () => this.limit(() => this.record(testimony)));
+  tell(observed: RunnerObservations): void {
+    this.enqueue(`runner#${observed.runner}`, () => this.limit(() => this.record(observed)));
   }
 
   async finish(): Promise<void> {
@@ -69,14 +69,14 @@ export class Witness {
     this.pending.set(key, done);
   }
 
-  private async record({ pool, runner: name, sightings, missing }: Testimony): Promise<void> {
-    const before = await this.ledger.read(slots.runner(pool, name));
+  private async record({ pool, runner: name, observations, missing }: RunnerObservations): Promise<void> {
+    const before = await this.ledger.read(itemKeys.runner(pool, name));
     if (!before) return;
-    let after = await observe(this.ledger, pool, before, sightings, () => this.wake(pool));
+    let after = await observe(this.ledger, pool, before, observations, () => this.wake(pool));
     try {
       if (after && missing && after.podDeletedAt === undefined) {
         const at = this.runtime.clock.now();
-        const pod = await this.connections.cluster(after.home).readPod(after.home.namespace, name);
+        const pod = await this.connections.cluster(after.target).readPod(after.target.namespace, name);
         after = await observe(this.ledger, pool, after, [{ of: "pod", pod, at }]);
       }
     } finally {

@@ -1,20 +1,20 @@
 import pLimit from "p-limit";
-import { type Action, laneOf } from "../../core/model/actions.ts";
-import { homeOf } from "../../core/failures/circuits.ts";
+import { targetOf } from "../../core/failures/circuits.ts";
+import { type Action, circuitOf } from "../../core/model/actions.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import { shuffled } from "../../core/util/shuffled.ts";
 import type { Fault } from "../../core/model/snapshot.ts";
+import { shuffled } from "../../core/util/shuffled.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { dropScaleSet } from "../../sources/scale-set/drop.ts";
-import { checkVersion, readPod, readRegistration } from "./reads.ts";
-import { readJobPods, sweepJobPods } from "./job-pods.ts";
+import { deleteJobPods, readJobPods } from "./job-pods.ts";
 import { amendJob, checkJob, forgetJob, watchRepository } from "./jobs.ts";
 import { launch, register, retryLaunch } from "./launch.ts";
 import { offerJobs } from "./offers.ts";
 import type { Pass, Row } from "./pass.ts";
-import { closePool, deletePod, deregister, forgetHome, forgetRunner, withdraw } from "./removal.ts";
+import { checkVersion, readPod, readRegistration } from "./reads.ts";
+import { closePool, deletePod, deregister, forgetRunner, forgetTarget, withdraw } from "./removal.ts";
 import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 import { shield } from "./shield.ts";
@@ -25,22 +25,24 @@ type Step = () => Promise<unknown>;
 export async function act(pass: Pass, actions: readonly Action[]): Promise<void> {
   pass.launching = {};
   const ledgerLimit = pLimit(LEDGER_WIDTH);
-  // A lane that failed reopens for one call. By lot, or one call that always fails would starve the rest.
-  const obstructed = Object.keys(pass.lanes.obstacles).some((lane) => !lane.endsWith("registration"));
-  const ordered = obstructed ? shuffled(actions, pass.services.runtime.random) : actions;
+  // An open circuit lets one call through. It is chosen at random, or one call that always fails would starve the rest.
+  const failing = Object.keys(pass.breakers.openCircuits).some(
+    (circuit) => !circuit.endsWith("registration"),
+  );
+  const ordered = failing ? shuffled(actions, pass.services.runtime.random) : actions;
   // Each step is bound to its row now, so that it sees the version that was planned on.
   const steps = ordered.map((action) => ({
     action,
     step: stepFor(pass, action),
-    home: homeOf(action, pass.partition.runners),
+    target: targetOf(action, pass.partition.runners),
   }));
   await settleAll(
-    steps.map(({ action, step, home }) => {
-      const lane = laneOf(action);
+    steps.map(({ action, step, target }) => {
+      const circuit = circuitOf(action);
       if (!step) return undefined;
-      // A launch passes through several lanes, and enters each itself.
-      if (lane === "pod-creation" || action.kind === "register") return step();
-      return lane ? pass.lanes.run(lane, step, home) : ledgerLimit(step);
+      // A launch passes through several circuits, and enters each itself.
+      if (circuit === "pod-creation" || action.kind === "register") return step();
+      return circuit ? pass.breakers.run(circuit, step, target) : ledgerLimit(step);
     }),
   );
   if (actions.some(({ kind }) => kind === "launch" || kind === "create-pod"))
@@ -77,8 +79,8 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return row && (() => readPod(pass, row, action.withEvents));
     case "read-job-pods":
       return row && (() => readJobPods(pass, row));
-    case "sweep-job-pods":
-      return row && (() => sweepJobPods(pass, row));
+    case "delete-job-pods":
+      return row && (() => deleteJobPods(pass, row));
     case "read-registration":
       return row && (() => readRegistration(pass, row));
     case "check-version":
@@ -97,7 +99,7 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return pool && (() => recordFault(pass, action.fault, pool.failureWindow));
     case "forget-fault":
       return async () => {
-        await services.ledger.remove(slots.fault(owner.pool, action.runner));
+        await services.ledger.remove(itemKeys.fault(owner.pool, action.runner));
         partition.faults.delete(action.runner);
       };
     case "check-job":
@@ -117,15 +119,15 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
     case "forget-notices":
       return async () => {
         await services.ledger.remove(
-          slots.notices(owner.pool, action.instance),
+          itemKeys.notices(owner.pool, action.instance),
           partition.instances.get(action.instance),
         );
         partition.instances.delete(action.instance);
       };
     case "drop-scale-set":
       return () => dropScaleSet(pass, action.scope);
-    case "forget-home":
-      return () => forgetHome(pass, action.home, action.lost);
+    case "forget-target":
+      return () => forgetTarget(pass, action.target, action.lost);
     case "close-pool":
       return () => closePool(pass);
   }
@@ -138,6 +140,6 @@ async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Prom
 }
 
 async function recordFault(pass: Pass, fault: Fault, window: number): Promise<void> {
-  const slot = { ...slots.fault(pass.owner.pool, fault.runner), expiresAt: () => fault.at + window };
-  pass.partition.faults.set(fault.runner, await pass.services.ledger.overwrite(slot, fault));
+  const itemKey = { ...itemKeys.fault(pass.owner.pool, fault.runner), expiresAt: () => fault.at + window };
+  pass.partition.faults.set(fault.runner, await pass.services.ledger.overwrite(itemKey, fault));
 }

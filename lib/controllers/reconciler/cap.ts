@@ -1,6 +1,8 @@
+import { hadJob } from "../../core/model/runner.ts";
+import type { Plan } from "../../core/plan.ts";
 import {
-  type Allowance,
   type Cap,
+  type CapShare,
   type Claim,
   claimFor,
   type Need,
@@ -8,11 +10,9 @@ import {
   roomFor,
 } from "../../core/scaling/cap.ts";
 import type { Demand } from "../../core/scaling/demand.ts";
-import type { Plan } from "../../core/plan.ts";
-import { hadJob } from "../../core/model/runner.ts";
 import { same } from "../../core/util/same.ts";
 import { loadClaims } from "../../ledger/claims.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import type { Pass } from "./pass.ts";
 
@@ -23,7 +23,7 @@ const MOST_WOKEN = 4;
 export async function planWithinCap(
   pass: Pass,
   { queued, unnamed = 0 }: Demand,
-  planWith: (allowance?: Allowance) => Plan,
+  planWith: (share?: CapShare) => Plan,
 ): Promise<Plan> {
   const free = planWith();
   const most = pass.services.runtime.deployment.maxRunners;
@@ -35,7 +35,7 @@ export async function planWithinCap(
     ? []
     : [...pass.partition.runners.values()].filter((runner) => !runner.ending && !runner.retirement);
   const has = counts ? counts.supply - counts.unreachable : remaining.length;
-  // A pool that is paused or obstructed launches little, and so keeps little from the others.
+  // A pool that is paused or failing launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
   const busy = counts ? counts.busy + unnamed : remaining.filter(hadJob).length;
   const underWay = Math.min(queued, counts?.underWay ?? 0);
@@ -43,35 +43,35 @@ export async function planWithinCap(
   // One pod stays, to find out when they can start again.
   const runnable = counts?.stuck ? Math.min(jobs, busy + underWay + 1) : jobs;
   const need = { pool: pass.owner.pool, runnable, jobs, floor: pass.pool?.minRunners ?? 0, wants };
-  const allowance = await claim(pass, most, need, has + (counts?.leaving ?? 0));
+  const share = await claim(pass, most, need, has + (counts?.leaving ?? 0));
   // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
-  return allowance.runners >= wants
+  return share.runners >= wants
     ? free
-    : planWith({ ...allowance, runners: Math.max(allowance.runners, Math.min(has, busy + underWay)) });
+    : planWith({ ...share, runners: Math.max(share.runners, Math.min(has, busy + underWay)) });
 }
 
 /** Each pool writes its claim and then reads them all. Of two that claim one place, at least one sees the other and gives way. */
-async function claim(pass: Pass, most: number, need: Need, has: number): Promise<Allowance> {
+async function claim(pass: Pass, most: number, need: Need, has: number): Promise<CapShare> {
   const { ledger, runtime } = pass.services;
   const pools = runtime.deployment.pools.map(({ name }) => name);
   const store = async (claim: Claim): Promise<Cap> => {
     const stored = pass.claims?.find(({ pool }) => pool === need.pool);
-    await ledger.update(slots.claim(need.pool), () => claim, stored ?? "absent");
+    await ledger.update(itemKeys.claim(need.pool), () => claim, stored ?? "absent");
     pass.claims = await loadClaims(ledger);
     return { most, pools, claims: pass.claims };
   };
 
   pass.claims ??= await loadClaims(ledger);
   const known = pass.claims.find(({ pool }) => pool === need.pool);
-  const { claim, allowance } = claimFor({ most, pools, claims: pass.claims }, need, has, pass.now());
-  if (known && same({ ...claim, rev: known.rev }, known)) return allowance;
+  const { claim, share } = claimFor({ most, pools, claims: pass.claims }, need, has, pass.now());
+  if (known && same({ ...claim, rev: known.rev }, known)) return share;
 
   let cap = await store(claim);
-  const runners = Math.min(allowance.runners, roomFor(need.pool, cap));
+  const runners = Math.min(share.runners, roomFor(need.pool, cap));
   const gaveWay = Math.max(has, runners) < claim.taken;
   if (gaveWay) cap = await store({ ...claim, taken: Math.max(has, runners), servedAt: known?.servedAt ?? 0 });
 
   const toWake = poolsToWake(cap).filter((pool) => gaveWay || pool !== need.pool);
   await settleAll(toWake.slice(0, MOST_WOKEN).map((pool) => runtime.queue.send({ pool })));
-  return { ...allowance, runners };
+  return { ...share, runners };
 }

@@ -1,12 +1,12 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { laneKey } from "../../core/failures/circuits.ts";
-import type { Home } from "../../core/model/pool.ts";
-import type { Lane, LaneKey, Obstacle, PoolState } from "../../core/model/snapshot.ts";
+import { circuitKey } from "../../core/failures/circuits.ts";
+import type { Target } from "../../core/model/pool.ts";
+import type { Circuit, CircuitKey, OpenCircuit, PoolState } from "../../core/model/snapshot.ts";
 import { doubling, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
 import type { Clock } from "../../runtime/runtime.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 
-const WIDTH: Record<Lane, number> = {
+const WIDTH: Record<Circuit, number> = {
   "pod-creation": 16,
   registration: 20,
   "spare-registration": 10,
@@ -22,49 +22,49 @@ const WIDTH: Record<Lane, number> = {
  * 1,000 a second. At this pace registration also keeps up, so no Secret is late.
  */
 const BETWEEN_PODS: Millis = SECOND / 80;
-/** An obstacle that nothing has met again for this long is in nobody's way. */
+/** An open circuit that no call has tried for this long closes by itself. */
 const FORGOTTEN_AFTER = 2 * MINUTE;
 
-/** Runs outside calls a few at a time. After a failure a lane closes, and reopens for one call at a time. */
-export class Lanes {
-  readonly obstacles: PoolState["obstacles"] = {};
-  private readonly limits = new Map<LaneKey, LimitFunction>();
+/** Runs outside calls a few at a time. A failure opens its circuit. After a backoff one call is let through, and its success closes it. */
+export class CircuitBreakers {
+  readonly openCircuits: PoolState["openCircuits"] = {};
+  private readonly limits = new Map<CircuitKey, LimitFunction>();
   private nextPodAt: Millis = -Infinity;
 
   constructor(
-    known: PoolState["obstacles"],
+    known: PoolState["openCircuits"],
     private readonly clock: Clock,
     private readonly hasTime: () => boolean,
     /** Where the pool is configured to be. */
-    private readonly present: Home | undefined,
+    private readonly present: Target | undefined,
   ) {
-    for (const [lane, obstacle] of Object.entries(known) as [LaneKey, Obstacle][]) {
-      if (clock.now() < obstacle.retryAt + FORGOTTEN_AFTER) this.obstacles[lane] = obstacle;
+    for (const [circuit, openCircuit] of Object.entries(known) as [CircuitKey, OpenCircuit][]) {
+      if (clock.now() < openCircuit.retryAt + FORGOTTEN_AFTER) this.openCircuits[circuit] = openCircuit;
     }
   }
 
-  /** Undefined if the work was obstructed or not begun. A later plan asks for it again. */
-  run<T>(kind: Lane, work: () => Promise<T>, home?: Home): Promise<T | undefined> {
-    const lane = laneKey(kind, home, this.present);
-    const limit = this.limits.get(lane) ?? pLimit(this.obstacles[lane] ? 1 : WIDTH[kind]);
-    this.limits.set(lane, limit);
+  /** Undefined if the work was failing or not begun. A later plan asks for it again. */
+  run<T>(kind: Circuit, work: () => Promise<T>, target?: Target): Promise<T | undefined> {
+    const circuit = circuitKey(kind, target, this.present);
+    const limit = this.limits.get(circuit) ?? pLimit(this.openCircuits[circuit] ? 1 : WIDTH[kind]);
+    this.limits.set(circuit, limit);
     return limit(async () => {
-      const paced = lane === "pod-creation";
+      const paced = circuit === "pod-creation";
       const wait = paced ? this.nextPodAt - this.clock.now() : 0;
       if (wait > 0) await this.clock.sleep(Math.ceil(wait));
-      const before = this.obstacles[lane];
+      const before = this.openCircuits[circuit];
       if (!this.hasTime() || (before && before.retryAt > this.clock.now())) return undefined;
       try {
         const result = await work();
         if (paced && result) this.nextPodAt = Math.max(this.nextPodAt, this.clock.now()) + BETWEEN_PODS;
-        if (before && this.obstacles[lane] === before) {
-          delete this.obstacles[lane];
+        if (before && this.openCircuits[circuit] === before) {
+          delete this.openCircuits[circuit];
           limit.concurrency = WIDTH[kind];
         }
         return result;
       } catch (error) {
-        if (!(error instanceof Obstructed)) throw error;
-        this.obstruct(lane, error, before);
+        if (!(error instanceof TransientError)) throw error;
+        this.open(circuit, error, before);
         limit.concurrency = 1;
         return undefined;
       }
@@ -72,11 +72,15 @@ export class Lanes {
   }
 
   /** Calls that fail together count as one try. */
-  private obstruct(lane: LaneKey, { failure, retryAt = 0 }: Obstructed, before: Obstacle | undefined): void {
+  private open(
+    circuit: CircuitKey,
+    { failure, retryAt = 0 }: TransientError,
+    before: OpenCircuit | undefined,
+  ): void {
     const now = this.clock.now();
     const tries = (before?.tries ?? 0) + 1;
     const paced = now + doubling(2 * SECOND, tries, 30 * SECOND);
-    const soonest = Math.max(retryAt, paced, this.obstacles[lane]?.retryAt ?? 0);
-    this.obstacles[lane] = { ...failure, since: before?.since ?? now, tries, retryAt: soonest };
+    const soonest = Math.max(retryAt, paced, this.openCircuits[circuit]?.retryAt ?? 0);
+    this.openCircuits[circuit] = { ...failure, since: before?.since ?? now, tries, retryAt: soonest };
   }
 }

@@ -1,17 +1,17 @@
 import type { SQSBatchResponse } from "aws-lambda";
 import * as z from "zod/mini";
-import { withCircuitBreaker, withDeadline } from "../../runtime/bounds.ts";
-import { Connections } from "../../sources/connections.ts";
 import { POOL_NAME } from "../../core/model/names.ts";
+import { parseJson } from "../../core/util/json.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { JobRecorder } from "../../ledger/facts/record-job.ts";
-import { parseJson } from "../../core/util/json.ts";
 import { Ledger } from "../../ledger/ledger.ts";
+import { withCircuitBreaker, withDeadline } from "../../runtime/bounds.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { Connections } from "../../sources/connections.ts";
+import { chain, type Handler } from "../middleware.ts";
 import type { Services } from "./pass.ts";
 import { reconcile } from "./reconcile.ts";
-import type { Runtime } from "../../runtime/runtime.ts";
-import { chain, type Handler } from "../middleware.ts";
 
 /** A step that has begun can take several calls, and the lease is released after it. */
 const TIME_TO_FINISH = 40 * SECOND;

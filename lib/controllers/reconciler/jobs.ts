@@ -1,10 +1,10 @@
 import type { Priority } from "../../clients/github/budget/budget.ts";
 import { type AnyJobRef, hasRestId, type Job, mergeJob } from "../../core/model/job.ts";
 import { withJob, withoutJob } from "../../core/observed/observation.ts";
-import { WATCH_LIFE } from "../../sources/webhook/parked.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Stored } from "../../ledger/ledger.ts";
 import { keepRow } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { WATCH_LIFE } from "../../sources/webhook/parked.ts";
 import type { Pass, Row } from "./pass.ts";
 
 /** Reads a job from GitHub, and corrects its row and the runner that is thought to have it. */
@@ -15,10 +15,10 @@ export async function checkJob(
   priority: Priority,
 ): Promise<void> {
   const { ledger, runtime, jobs } = pass.services;
-  const home = claimant?.home ?? pass.pool?.home;
-  if (!home) return;
+  const target = claimant?.target ?? pass.pool?.target;
+  if (!target) return;
   const provenance = { via: "read", at: pass.now() } as const;
-  const job = await pass.source(home, (source) => source.readJob(ref, claimant?.name, priority));
+  const job = await pass.source(target, (source) => source.readJob(ref, claimant?.name, priority));
 
   if (claimant) {
     await pass.note(claimant, (runner) =>
@@ -34,30 +34,30 @@ export async function checkJob(
 
   const row = hasRestId(ref) && pass.partition.jobs.get(ref.id);
   if (!row) return;
-  const slot = slots.job(pass.owner.pool, row.id);
+  const itemKey = itemKeys.job(pass.owner.pool, row.id);
   if (job)
     keepRow(
       pass.partition.jobs,
       row.id,
-      await ledger.update(slot, (known) => known && mergeJob(known, job, provenance), row),
+      await ledger.update(itemKey, (known) => known && mergeJob(known, job, provenance), row),
     );
   // Forgotten rather than closed, so that it can be found again if GitHub's answer was wrong.
   else await forgetJob(pass, row);
 }
 
 export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Job>): Promise<void> {
-  const slot = slots.job(pass.owner.pool, row.id);
+  const itemKey = itemKeys.job(pass.owner.pool, row.id);
   keepRow(
     pass.partition.jobs,
     row.id,
-    await pass.services.ledger.update(slot, (known) => known && { ...known, ...changes }, row),
+    await pass.services.ledger.update(itemKey, (known) => known && { ...known, ...changes }, row),
   );
 }
 
 /** What holds a job back may run in another pool, or on a hosted runner. */
 export async function watchRepository(pass: Pass, row: Stored<Job>): Promise<void> {
   const watchedAt = pass.now();
-  await pass.services.ledger.update(slots.watchers(row.repository), (known) => ({
+  await pass.services.ledger.update(itemKeys.watchers(row.repository), (known) => ({
     until: { ...known?.until, [pass.owner.pool]: watchedAt + WATCH_LIFE },
   }));
   await amendJob(pass, row, { watchedAt });
@@ -65,10 +65,10 @@ export async function watchRepository(pass: Pass, row: Stored<Job>): Promise<voi
 
 export async function forgetJob(pass: Pass, row: Stored<Job>): Promise<void> {
   const { ledger } = pass.services;
-  const slot = slots.job(pass.owner.pool, row.id);
+  const itemKey = itemKeys.job(pass.owner.pool, row.id);
   keepRow(
     pass.partition.jobs,
     row.id,
-    (await ledger.remove(slot, row)) ? undefined : await ledger.read(slot),
+    (await ledger.remove(itemKey, row)) ? undefined : await ledger.read(itemKey),
   );
 }

@@ -1,20 +1,20 @@
-import type { Action, Placement } from "../../core/model/actions.ts";
-import { type Avoidance, openTo } from "../../core/scaling/avoidance.ts";
 import type { Priority } from "../../clients/github/budget/budget.ts";
-import { templateOf } from "../../core/scaling/fallback.ts";
-import { noJobPods } from "../../core/observed/job-pods.ts";
-import { runnerName, templateHash } from "../../core/model/names.ts";
-import { withPodRead, withRegistration } from "../../core/observed/observation.ts";
-import { podFacts } from "../../core/observed/pod-facts.ts";
-import type { Pool } from "../../core/model/pool.ts";
-import type { Runner } from "../../core/model/runner.ts";
-import { same } from "../../core/util/same.ts";
-import { SECOND } from "../../core/util/time.ts";
 import { ADMISSION_TIMEOUT } from "../../clients/kubernetes/api.ts";
 import { byName, byOffering, type Exclusion } from "../../clients/kubernetes/avoidance.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../../clients/kubernetes/objects.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import type { Action, Placement } from "../../core/model/actions.ts";
+import { runnerName, templateHash } from "../../core/model/names.ts";
+import type { Pool } from "../../core/model/pool.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import { noJobPods } from "../../core/observed/job-pods.ts";
+import { withPodRead, withRegistration } from "../../core/observed/observation.ts";
+import { podFacts } from "../../core/observed/pod-facts.ts";
+import { type Avoidance, openTo } from "../../core/scaling/avoidance.ts";
+import { templateOf } from "../../core/scaling/fallback.ts";
+import { same } from "../../core/util/same.ts";
+import { SECOND } from "../../core/util/time.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Registration, Source } from "../../sources/source.ts";
 import type { LaunchProgress } from "./launches.ts";
 import type { Pass, Row } from "./pass.ts";
@@ -39,7 +39,7 @@ export function launch(
     const name = runnerName(pass.owner.deploymentId, pool.name, runtime.random);
     const runner: Runner = {
       name,
-      home: pool.home,
+      target: pool.target,
       launchedAt: action.at,
       template: currentTemplate(pass, pool),
       launch: { stage: "planned" },
@@ -47,7 +47,7 @@ export function launch(
       jobPods: noJobPods(pool.podOptions?.containerMode),
       ignoresHintsUntil: action.ignoresHintsUntil,
     };
-    const row = await ledger.update(slots.runner(pool.name, name), (known) => known ?? runner, "absent");
+    const row = await ledger.update(itemKeys.runner(pool.name, name), (known) => known ?? runner, "absent");
     return pass.keep(name, row);
   });
 }
@@ -83,7 +83,7 @@ async function start(
   progress: LaunchProgress,
   intend: () => Promise<Row | undefined>,
 ): Promise<void> {
-  const created = await pass.lanes.run("pod-creation", async () => {
+  const created = await pass.breakers.run("pod-creation", async () => {
     // The rest of the burst has the same spec, so it waits for the failure limit's pace.
     if (pass.launching.refused || !pass.launches.mayBegin) return undefined;
     pass.launching.anchorUid ??= anchorUid(pass, pool);
@@ -100,10 +100,10 @@ async function start(
 }
 
 /** Kubernetes deletes a pod whose owner is gone, so each plan that launches checks the anchor. */
-function anchorUid(pass: Pass, { home }: Pool): Promise<string> {
+function anchorUid(pass: Pass, { target }: Pool): Promise<string> {
   const { owner } = pass;
-  return pass.cluster(home, (cluster) =>
-    cluster.ensureAnchor(home.namespace, anchorName(owner), anchorObject(owner)),
+  return pass.cluster(target, (cluster) =>
+    cluster.ensureAnchor(target.namespace, anchorName(owner), anchorObject(owner)),
   );
 }
 
@@ -119,8 +119,8 @@ async function createPod(
   const exclusion = avoidsByName ? byName(avoid) : await exclusionFor(pass, row, avoid);
   const body = podObject(pass.owner, pool, row, uid, { ...placement, exclusion });
   const { pod, refused } = await pass.cluster(
-    row.home,
-    (cluster) => cluster.createPod(row.home.namespace, row.name, body),
+    row.target,
+    (cluster) => cluster.createPod(row.target.namespace, row.name, body),
     LONGEST_CREATION,
   );
   const at = pass.now();
@@ -148,12 +148,14 @@ async function createPod(
   );
 }
 
-async function exclusionFor(pass: Pass, { home }: Row, avoid: Avoidance): Promise<Exclusion> {
+async function exclusionFor(pass: Pass, { target }: Row, avoid: Avoidance): Promise<Exclusion> {
   if (avoid.length === 0) return [];
-  return (await pass.cluster(home, (cluster) => cluster.hasKarpenter())) ? byOffering(avoid) : byName(avoid);
+  return (await pass.cluster(target, (cluster) => cluster.hasKarpenter()))
+    ? byOffering(avoid)
+    : byName(avoid);
 }
 
-/** Spares have a lane of their own, so that one that is told to wait holds up no job's runner. */
+/** Spares have a circuit of their own, so that one that is told to wait holds up no job's runner. */
 export async function register(
   pass: Pass,
   pool: Pool,
@@ -161,11 +163,11 @@ export async function register(
   attempt: Attempt,
   spare = false,
 ): Promise<void> {
-  const { launch, pod, home, name } = row;
+  const { launch, pod, target, name } = row;
   if (launch.stage !== "created" || !pod) return;
-  // Only the present source is kept ready, and a cluster that the pool has left must not close the lane.
-  if (!same(home, pool.home)) return retireOutdated(pass, row);
-  const delivered = await pass.lanes.run(spare ? "spare-registration" : "registration", async () => {
+  // Only the present source is kept ready, and a cluster that the pool has left must not open the circuit.
+  if (!same(target, pool.target)) return retireOutdated(pass, row);
+  const delivered = await pass.breakers.run(spare ? "spare-registration" : "registration", async () => {
     const { registration, resumed } = await deliverConfig(
       pass,
       pool,
@@ -176,7 +178,7 @@ export async function register(
     );
     const secretAt = pass.now();
     // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
-    const latest = await pass.services.ledger.read(slots.runner(pool.name, name));
+    const latest = await pass.services.ledger.read(itemKeys.runner(pool.name, name));
     return pass.note(latest ?? row, (runner) =>
       runner.launch.stage === "created"
         ? withRegistration(
@@ -188,8 +190,8 @@ export async function register(
     );
   });
   if (delivered?.launch.stage === "launched" && delivered.launch.secretAt - launch.podAt > SECRET_ON_TIME) {
-    await pass.lanes.run("cluster", () =>
-      pass.cluster(home, (cluster) => cluster.touchPod(home.namespace, name, pass.now())),
+    await pass.breakers.run("cluster", () =>
+      pass.cluster(target, (cluster) => cluster.touchPod(target.namespace, name, pass.now())),
     );
   }
 }
@@ -198,19 +200,19 @@ export async function register(
 async function deliverConfig(
   pass: Pass,
   pool: Pool,
-  { name, home }: Row,
+  { name, target }: Row,
   uid: string,
   attempt: Attempt,
   priority: Priority,
 ): Promise<{ registration?: Registration; resumed?: boolean }> {
   const secret = (jitConfig: string): object => secretObject(pass.owner, { name, uid }, jitConfig);
-  const set = pass.partition.scaleSets.get(home.scope);
+  const set = pass.partition.scaleSets.get(target.scope);
   const issue = (): ReturnType<Source["register"]> =>
-    pass.source(home, (source) => source.register(pool, name, set, priority));
+    pass.source(target, (source) => source.register(pool, name, set, priority));
   const isDelivered = (): Promise<boolean> =>
-    pass.cluster(home, (cluster) => cluster.hasSecret(home.namespace, secret("")));
+    pass.cluster(target, (cluster) => cluster.hasSecret(target.namespace, secret("")));
   const find = (): Promise<Registration | undefined> =>
-    pass.source(home, (source) => source.find(name, undefined, priority));
+    pass.source(target, (source) => source.find(name, undefined, priority));
   // The pod may have run its job since. A second registration could then be mistaken for the one in its Secret.
   if (attempt === "later" && (await isDelivered())) return { registration: await find(), resumed: true };
   let issued = await issue();
@@ -220,18 +222,20 @@ async function deliverConfig(
     const delivered = await isDelivered();
     const earlier = await find();
     if (delivered) return { registration: earlier, resumed: true };
-    if (earlier) await pass.source(home, (source) => source.deregister(earlier.id, priority));
+    if (earlier) await pass.source(target, (source) => source.deregister(earlier.id, priority));
     issued = await issue();
-    if (!issued) throw new Obstructed("github-unavailable", `it still has a runner named ${name}`);
+    if (!issued) throw new TransientError("github-unavailable", `it still has a runner named ${name}`);
   }
 
   const { id, jitConfig } = issued;
   if (
-    await pass.cluster(home, (cluster) => cluster.createSecret(home.namespace, secret(jitConfig), jitConfig))
+    await pass.cluster(target, (cluster) =>
+      cluster.createSecret(target.namespace, secret(jitConfig), jitConfig),
+    )
   ) {
     return { registration: { id, name, state: "offline" } };
   }
   // The pod has had a config already, and that registration has come and gone. It gets no second one.
-  await pass.source(home, (source) => source.deregister(id, priority));
+  await pass.source(target, (source) => source.deregister(id, priority));
   return {};
 }

@@ -1,7 +1,7 @@
 import { newState, type PoolState } from "../../core/model/snapshot.ts";
 import { isStanding, SECOND } from "../../core/util/time.ts";
-import type { Ledger, Slot, Stored } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { ItemKey, Ledger, Stored } from "../../ledger/ledger.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 
 const LENGTH = 45 * SECOND;
@@ -19,7 +19,7 @@ export class Lease {
   private constructor(
     private readonly ledger: Ledger,
     private readonly clock: Clock,
-    private readonly slot: Slot<PoolState>,
+    private readonly itemKey: ItemKey<PoolState>,
     private readonly holder: string,
     public state: Stored<PoolState>,
   ) {}
@@ -32,8 +32,8 @@ export class Lease {
     holder: string,
     mayBeNew: boolean,
   ): Promise<Lease | undefined> {
-    const slot = slots.state(pool);
-    const state = await ledger.update(slot, (known) => {
+    const itemKey = itemKeys.state(pool);
+    const state = await ledger.update(itemKey, (known) => {
       const now = clock.now();
       if (!known && !mayBeNew) return undefined;
       if (known?.lease && known.lease.holder !== holder && isStanding(known.lease.until, now))
@@ -41,7 +41,7 @@ export class Lease {
 
       return { ...(known ?? newState(now)), lease: { holder, until: now + LENGTH }, dirty: false };
     });
-    return state?.lease?.holder === holder ? new Lease(ledger, clock, slot, holder, state) : undefined;
+    return state?.lease?.holder === holder ? new Lease(ledger, clock, itemKey, holder, state) : undefined;
   }
 
   /** Resolves when the lease will outlast one more outside call. */
@@ -76,7 +76,7 @@ export class Lease {
   private async write(change: (state: PoolState) => PoolState): Promise<void> {
     let held = false;
     const state = await this.ledger.update(
-      this.slot,
+      this.itemKey,
       (known) => {
         held = known?.lease?.holder === this.holder;
         return known && held ? change(known) : undefined;

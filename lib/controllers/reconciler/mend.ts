@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import { isRecent } from "../../core/status/malformed.ts";
 import type { Millis } from "../../core/util/time.ts";
+import { itemKeys, poolPartition } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
 import { loadPartition, type Partition } from "../../ledger/partition.ts";
-import { noteSlot, SET_ASIDE } from "../../ledger/set-aside.ts";
-import { poolPartition, slots } from "../../ledger/item-keys.ts";
+import { noteKey, SET_ASIDE } from "../../ledger/set-aside.ts";
 
 /** The rest wait for later passes, so that jobs do not wait for them. */
 const MOST_IN_A_PASS = 100;
@@ -19,7 +19,7 @@ export async function loadAndMend(ledger: Ledger, pool: string, now: Millis): Pr
     const { stored } = malformed;
     const scope = /^scale-set#(.+)/.exec(stored.sk)?.[1];
     if (scope) {
-      await ledger.update(slots.scaleSet(pool, scope), (salvaged) => salvaged);
+      await ledger.update(itemKeys.scaleSet(pool, scope), (salvaged) => salvaged);
       return;
     }
     const when = stored.sk.startsWith(SET_ASIDE) ? "any" : await ledger.setAside(malformed);
@@ -30,6 +30,6 @@ export async function loadAndMend(ledger: Ledger, pool: string, now: Millis): Pr
 
   const old = [...partition.setAside].filter(([, note]) => !isRecent(note, now)).map(([id]) => id);
   for (const id of old) partition.setAside.delete(id);
-  await limit.map(old.slice(0, MOST_IN_A_PASS), (id) => ledger.remove(noteSlot(poolPartition(pool), id)));
+  await limit.map(old.slice(0, MOST_IN_A_PASS), (id) => ledger.remove(noteKey(poolPartition(pool), id)));
   return partition;
 }

@@ -1,16 +1,16 @@
 import pLimit from "p-limit";
 import type { Job } from "../../core/model/job.ts";
-import { poolsFor } from "../../core/scaling/matching.ts";
 import type { Pool } from "../../core/model/pool.ts";
+import { poolsFor } from "../../core/scaling/matching.ts";
 import { admits, GROUP_RECHECK, groupKey, type KnownGroup } from "../../core/scaling/runner-group.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH, type Stored } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { amendJob } from "./jobs.ts";
 import type { Pass } from "./pass.ts";
 import { readGroup } from "./runner-group.ts";
 
-/** Copies each job to the next pool that matches it and whose group admits it. News of the job follows the copy. */
+/** Copies each job to the next pool that matches it and whose group admits it. Later events of the job reach the copy too. */
 export async function offerJobs(pass: Pass, rows: readonly Stored<Job>[]): Promise<void> {
   const { ledger, runtime } = pass.services;
   const groups = new Groups(pass);
@@ -27,7 +27,7 @@ export async function offerJobs(pass: Pass, rows: readonly Stored<Job>[]): Promi
     if (taker !== undefined && !to.includes(taker)) {
       const { passedOverAt: _at, parked: _parked, watchedAt: _watched, offered: _offered, ...job } = row;
       const copy = { ...job, heardAt: pass.now() };
-      await ledger.update(slots.job(taker, row.id), (known) => known ?? copy, "absent");
+      await ledger.update(itemKeys.job(taker, row.id), (known) => known ?? copy, "absent");
       to.push(taker);
       toWake.add(taker);
     }
@@ -57,7 +57,7 @@ class Groups {
 
   private fromLedger(pool: Pool): Promise<KnownGroup> {
     const read = async (): Promise<KnownGroup> => {
-      const group = await this.pass.services.ledger.read(slots.group(pool.name));
+      const group = await this.pass.services.ledger.read(itemKeys.group(pool.name));
       return group?.key === groupKey(pool) ? group : this.fromGitHub(pool, undefined);
     };
     const group = this.stored.get(pool) ?? read();

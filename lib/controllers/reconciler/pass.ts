@@ -1,21 +1,21 @@
-import type { Connections } from "../../sources/connections.ts";
-import type { Claim } from "../../core/scaling/cap.ts";
-import type { Orders } from "../../core/model/overrides.ts";
-import type { Home, Pool } from "../../core/model/pool.ts";
-import type { Runner } from "../../core/model/runner.ts";
-import type { PoolState } from "../../core/model/snapshot.ts";
-import type { Suspect } from "../../core/failures/suspects.ts";
-import type { Millis } from "../../core/util/time.ts";
-import { observe, type Sighting } from "../../ledger/facts/observe.ts";
-import type { JobRecorder } from "../../ledger/facts/record-job.ts";
 import type { Cluster } from "../../clients/kubernetes/cluster.ts";
 import type { Owner } from "../../clients/kubernetes/objects.ts";
+import type { Suspect } from "../../core/failures/suspects.ts";
+import type { Overrides } from "../../core/model/overrides.ts";
+import type { Pool, Target } from "../../core/model/pool.ts";
+import type { Runner } from "../../core/model/runner.ts";
+import type { PoolState } from "../../core/model/snapshot.ts";
+import type { Claim } from "../../core/scaling/cap.ts";
+import type { Millis } from "../../core/util/time.ts";
+import { type Observation, observe } from "../../ledger/facts/observe.ts";
+import type { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Ledger, Stored } from "../../ledger/ledger.ts";
 import { keepRow, type Partition } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import type { Connections } from "../../sources/connections.ts";
 import type { Source } from "../../sources/source.ts";
-import type { Lanes } from "./circuit-breakers.ts";
+import type { CircuitBreakers } from "./circuit-breakers.ts";
 import type { Launches } from "./launches.ts";
 import type { Lease } from "./lease.ts";
 
@@ -49,15 +49,15 @@ export class Pass {
     readonly pool: Pool | undefined,
     readonly partition: Partition,
     readonly lease: Lease,
-    readonly lanes: Lanes,
-    readonly orders: Orders,
+    readonly breakers: CircuitBreakers,
+    readonly overrides: Overrides,
     readonly launches: Launches,
   ) {}
 
   get state(): PoolState {
     return Object.assign({}, this.lease.state, this.memory, {
-      orders: this.orders,
-      obstacles: { ...this.lanes.obstacles },
+      overrides: this.overrides,
+      openCircuits: { ...this.breakers.openCircuits },
     });
   }
 
@@ -66,35 +66,35 @@ export class Pass {
   }
 
   /** Every outside call starts here or at `source`, so none can outlast the lease. */
-  async cluster<T>(home: Home, call: (cluster: Cluster) => Promise<T>, length?: Millis): Promise<T> {
+  async cluster<T>(target: Target, call: (cluster: Cluster) => Promise<T>, length?: Millis): Promise<T> {
     await this.lease.cover(length);
-    return call(this.services.connections.cluster(home));
+    return call(this.services.connections.cluster(target));
   }
 
-  async source<T>(home: Home, call: (source: Source) => Promise<T>): Promise<T> {
+  async source<T>(target: Target, call: (source: Source) => Promise<T>): Promise<T> {
     await this.lease.cover();
-    return call(this.services.connections.source(home));
+    return call(this.services.connections.source(target));
   }
 
   /** Stores a decision. Undefined if the row has changed since it was made, in which case it is made again. */
   async decide(seen: Row, changes: Partial<Runner>): Promise<Row | undefined> {
-    const slot = slots.runner(this.owner.pool, seen.name);
-    const written = await this.services.ledger.replace(slot, seen, { ...seen, ...changes });
-    this.keep(seen.name, written ?? (await this.services.ledger.read(slot)));
+    const itemKey = itemKeys.runner(this.owner.pool, seen.name);
+    const written = await this.services.ledger.replace(itemKey, seen, { ...seen, ...changes });
+    this.keep(seen.name, written ?? (await this.services.ledger.read(itemKey)));
     return written;
   }
 
   /** Stores what has happened, on top of whatever else was written meanwhile. */
   async note(seen: Row, change: (runner: Runner) => Runner): Promise<Row | undefined> {
-    const slot = slots.runner(this.owner.pool, seen.name);
+    const itemKey = itemKeys.runner(this.owner.pool, seen.name);
     return this.keep(
       seen.name,
-      await this.services.ledger.update(slot, (runner) => runner && change(runner), seen),
+      await this.services.ledger.update(itemKey, (runner) => runner && change(runner), seen),
     );
   }
 
-  async observe(seen: Row, ...sightings: Sighting[]): Promise<Row | undefined> {
-    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, sightings));
+  async observe(seen: Row, ...observations: Observation[]): Promise<Row | undefined> {
+    return this.keep(seen.name, await observe(this.services.ledger, this.owner.pool, seen, observations));
   }
 
   keep(name: string, row: Row | undefined): Row | undefined {

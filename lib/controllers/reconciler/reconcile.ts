@@ -1,22 +1,22 @@
-import { NO_DEMAND } from "../../core/scaling/demand.ts";
 import { randomId } from "../../core/model/names.ts";
-import { standingOrders } from "../../core/model/overrides.ts";
-import { surroundingsAt } from "../../core/observed/outages.ts";
-import { withOverflow } from "../../core/scaling/overflow.ts";
+import { standingOverrides } from "../../core/model/overrides.ts";
+import { healthAt } from "../../core/observed/outages.ts";
 import { type Plan, plan } from "../../core/plan.ts";
+import { NO_DEMAND } from "../../core/scaling/demand.ts";
+import { withOverflow } from "../../core/scaling/overflow.ts";
 import { withinGroup } from "../../core/scaling/runner-group.ts";
-import { same } from "../../core/util/same.ts";
 import { inForce } from "../../core/scaling/schedule.ts";
+import { same } from "../../core/util/same.ts";
 import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { listPool } from "../../ledger/facts/list-pool.ts";
 import { loadPartition, type Partition } from "../../ledger/partition.ts";
 import { act } from "./act.ts";
 import { planWithinCap } from "./cap.ts";
-import { Lanes } from "./circuit-breakers.ts";
+import { CircuitBreakers } from "./circuit-breakers.ts";
 import { beside, Launches, type LeftRunning } from "./launches.ts";
 import { Lease, LeaseLost } from "./lease.ts";
 import { loadAndMend } from "./mend.ts";
-import { overflowTarget, sendOverflow } from "./overflow.ts";
+import { overflowReceiver, sendOverflow } from "./overflow.ts";
 import { Pass, type Services } from "./pass.ts";
 import { removeRemains } from "./removal.ts";
 import { reportPlan } from "./report.ts";
@@ -47,7 +47,7 @@ export async function reconcile(services: Services, name: string, mayGoOn: () =>
   const launches = new Launches(clock, inTurn);
   // The lease is held until the launches under way have ended, so the pool's other work goes on beside them.
   const hasTime = (): boolean => inTurn() || (!launches.isIdle && mayGoOn());
-  const lanes = new Lanes(lease.state.obstacles, clock, hasTime, pool?.home);
+  const breakers = new CircuitBreakers(lease.state.openCircuits, clock, hasTime, pool?.target);
   let pass: Pass | undefined;
   try {
     for (;;) {
@@ -58,32 +58,32 @@ export async function reconcile(services: Services, name: string, mayGoOn: () =>
       launches.addTo(leftRunning);
       const partition = await loadAndMend(ledger, name, startedAt);
       turnEndsAt ??= clock.now() + TURN;
-      const orders = standingOrders(
-        (partition.state ?? lease.state).orders,
+      const overrides = standingOverrides(
+        (partition.state ?? lease.state).overrides,
         deployment.installation,
         startedAt,
       );
-      const active = orders.uninstall ? undefined : pool;
+      const active = overrides.uninstall ? undefined : pool;
       if (active) await learnGroup(services, active, partition);
-      const bounded = active && withinGroup(inForce(active, startedAt, orders), partition.group);
+      const bounded = active && withinGroup(inForce(active, startedAt, overrides), partition.group);
       pass = new Pass(
         services,
         { deploymentId: deployment.id, pool: name },
         bounded,
         partition,
         lease,
-        lanes,
-        orders,
+        breakers,
+        overrides,
         launches,
       );
       pass.memory.nextPassAt =
         startedAt + Math.max(SHORTEST_GAP, partition.runners.size + partition.jobs.size);
 
-      const { deadline, spill } = await makePass(pass, leftRunning, hasTime);
+      const { deadline, overflow } = await makePass(pass, leftRunning, hasTime);
       if (pass.closed) return;
-      await sendOverflow(pass, spill, startedAt);
+      await sendOverflow(pass, overflow, startedAt);
       if (hasTime()) await refreshGroup(pass);
-      const changes = { obstacles: lanes.obstacles, ...pass.memory };
+      const changes = { openCircuits: breakers.openCircuits, ...pass.memory };
       if (!hasTime()) {
         await launches.finish();
         await lease.abandon(changes);
@@ -103,7 +103,7 @@ export async function reconcile(services: Services, name: string, mayGoOn: () =>
       return;
     }
     // If this fails as well, the lease runs out by itself.
-    await Promise.allSettled([lease.abandon({ ...pass?.memory, obstacles: lanes.obstacles })]);
+    await Promise.allSettled([lease.abandon({ ...pass?.memory, openCircuits: breakers.openCircuits })]);
     throw error;
   }
 }
@@ -115,25 +115,21 @@ function hasClosed({ state, runners, jobs, scaleSets, malformed }: Partition): b
 /** Returns the last plan, whose deadline is when the pool must next be looked at. */
 async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boolean): Promise<Plan> {
   const { pool, services, owner } = pass;
-  const { listedHomes } = pass.state;
-  if (!listedHomes || (pool && !listedHomes.some((home) => same(home, pool.home)))) {
-    pass.memory.listedHomes = await listPool(services.ledger, owner.pool, pool?.home);
+  const { listedTargets } = pass.state;
+  if (!listedTargets || (pool && !listedTargets.some((target) => same(target, pool.target)))) {
+    pass.memory.listedTargets = await listPool(services.ledger, owner.pool, pool?.target);
   }
 
-  const target = await overflowTarget(pass);
-  const home = services.runtime.deployment.pools.find(({ name }) => name === owner.pool)?.home;
+  const receiver = await overflowReceiver(pass);
+  const target = services.runtime.deployment.pools.find(({ name }) => name === owner.pool)?.target;
   const startedAt = pass.now();
   for (let plans = 1; ; plans++) {
     const now = pass.now();
-    const snapshot = { ...pass.partition.snapshot(pass.state), home };
-    const atHome = home
-      ? { ...snapshot, surroundings: surroundingsAt(snapshot.surroundings, home) }
-      : snapshot;
-    const own = pool ? services.connections.source(pool.home).demand(pool, atHome, now) : NO_DEMAND;
-    const demand = withOverflow(own, snapshot, target, now);
-    const whole = await planWithinCap(pass, demand, (allowance) =>
-      plan(pool, snapshot, demand, allowance, now),
-    );
+    const snapshot = { ...pass.partition.snapshot(pass.state), target };
+    const atTarget = target ? { ...snapshot, health: healthAt(snapshot.health, target) } : snapshot;
+    const own = pool ? services.connections.source(pool.target).demand(pool, atTarget, now) : NO_DEMAND;
+    const demand = withOverflow(own, snapshot, receiver, now);
+    const whole = await planWithinCap(pass, demand, (share) => plan(pool, snapshot, demand, share, now));
     const planned = beside(leftRunning, whole);
     if (plans <= PLANS_PER_PASS && (await exchangeSuspects(pass, planned))) continue;
     if (

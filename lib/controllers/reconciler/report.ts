@@ -1,16 +1,16 @@
-import { withBacklog } from "../../sources/scale-set/backlog.ts";
 import { inWords } from "../../core/model/causes.ts";
-import { type Concern, concernsFrom, lasting } from "../../core/status/concerns.ts";
-import type { Demand } from "../../core/scaling/demand.ts";
-import type { Counts, Plan } from "../../core/plan.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
 import { type Ending, hadJob, isIdle, type Runner } from "../../core/model/runner.ts";
-import { type Tally, withInterruption } from "../../core/status/interruptions.ts";
+import type { Plan, PlanCounts } from "../../core/plan.ts";
+import type { Demand } from "../../core/scaling/demand.ts";
+import { type Concern, concernsFrom, lasting } from "../../core/status/concerns.ts";
+import { type StatusCounts, withInterruption } from "../../core/status/interruptions.ts";
 import { MINUTE, SECOND } from "../../core/util/time.ts";
 import type { TotalMetric } from "../../runtime/runtime.ts";
+import { withBacklog } from "../../sources/scale-set/backlog.ts";
 import type { Pass } from "./pass.ts";
 
-const FAULTS_TALLIED = 5;
+const FAULTS_LISTED = 5;
 
 const CONCERN_METRICS: Record<Concern, TotalMetric> = {
   churn: "ChurningPools",
@@ -56,7 +56,7 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
 
   const now = pass.now();
   const waiting = withBacklog(demand);
-  pass.memory.tally = tallyOf(pass, counts, waiting);
+  pass.memory.counts = statusCounts(pass, counts, waiting);
   const polled = pass.pool !== undefined && usesScaleSet(pass.pool);
   const concerns = concernsFrom(holds, polled, state.concerns ?? {}, now);
   pass.memory.concerns = concerns;
@@ -76,11 +76,11 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
   for (const [metric, concern] of raised) metrics.count(pool, metric, 1, concern);
 }
 
-function tallyOf(
+function statusCounts(
   pass: Pass,
-  counts: Counts | undefined,
+  counts: PlanCounts | undefined,
   { queued, oldestQueuedAt }: Pick<Demand, "queued" | "oldestQueuedAt">,
-): Tally {
+): StatusCounts {
   const live = [...pass.partition.runners.values()].filter(
     ({ ending, retirement }) => !ending && !retirement,
   );
@@ -88,7 +88,7 @@ function tallyOf(
   const { wanted = 0, faults = [] } = counts ?? {};
   return {
     at: pass.now(),
-    smokeAt: pass.orders.smoke?.at,
+    smokeAt: pass.overrides.smoke?.at,
     minRunners: pass.pool?.minRunners,
     maxRunners: pass.pool?.maxRunners,
     wanted,
@@ -98,6 +98,6 @@ function tallyOf(
     queued,
     oldestQueuedAt,
     standingFaults: faults.length,
-    faults: faults.slice(-FAULTS_TALLIED),
+    faults: faults.slice(-FAULTS_LISTED),
   };
 }

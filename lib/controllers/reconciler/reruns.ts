@@ -1,8 +1,9 @@
 import type { RerunRecord } from "../../core/model/history.ts";
 import { hasRestId, type JobRef, refOf } from "../../core/model/job.ts";
-import type { Loss } from "../../core/reruns/losses.ts";
 import { randomId } from "../../core/model/names.ts";
 import type { Pool, RerunPolicy } from "../../core/model/pool.ts";
+import { scopeOf } from "../../core/model/scope.ts";
+import type { Loss } from "../../core/reruns/losses.ts";
 import {
   type Attempt,
   type Decision,
@@ -12,13 +13,12 @@ import {
   type Reason,
   type WorkflowRun,
 } from "../../core/reruns/rerun.ts";
-import { scopeOf } from "../../core/model/scope.ts";
 import { brief } from "../../core/util/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
-import type { Slot } from "../../ledger/ledger.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { ItemKey } from "../../ledger/ledger.ts";
 import { keepRow } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Pass, Row } from "./pass.ts";
 
 /** Longer than a function lives, so whoever claimed has by then sent the request or never will. */
@@ -34,7 +34,7 @@ export async function noteLoss(pass: Pass, row: Row): Promise<void> {
   if (job && hasRestId(job)) {
     const ofJobPod = row.ending?.kind === "interrupted" ? row.ending.ofJobPod : undefined;
     const loss: Loss = { job, at, reviewAt: at, ofJobPod };
-    pass.partition.losses.set(job.id, await ledger.overwrite(slots.loss(pool, job.id), loss));
+    pass.partition.losses.set(job.id, await ledger.overwrite(itemKeys.loss(pool, job.id), loss));
   } else {
     const message = "A lost job is not re-run: GitHub does not show it. Check that the App may read Actions";
     runtime.log.warn(message, { pool, repository: job?.repository, run: job?.runId });
@@ -43,7 +43,7 @@ export async function noteLoss(pass: Pass, row: Row): Promise<void> {
 }
 
 export async function forgetLoss(pass: Pass, id: number): Promise<void> {
-  await pass.services.ledger.remove(slots.loss(pass.owner.pool, id));
+  await pass.services.ledger.remove(itemKeys.loss(pass.owner.pool, id));
   pass.partition.losses.delete(id);
 }
 
@@ -64,9 +64,9 @@ export class RunReview {
   async carryOut(policy: RerunPolicy): Promise<void> {
     const { pass, pool, job } = this;
     if (pass.now() - this.lostAt() >= LONGEST_WAIT) return this.leave("too-old");
-    const run = await pass.source(pool.home, ({ runs }) => runs.read(job));
+    const run = await pass.source(pool.target, ({ runs }) => runs.read(job));
     if (!run) return this.leave("run-gone");
-    const { pk, kind } = this.slot();
+    const { pk, kind } = this.itemKey();
     const attempts = await pass.services.ledger.list(pk, kind);
     const ours = attempts.find(({ attempt }) => attempt === job.attempt);
     if (run.attempt > job.attempt) return ours?.claim ? this.begun(ours.claim) : this.leave("already-rerun");
@@ -94,21 +94,21 @@ export class RunReview {
   private amendAttempt(
     change: (known: Attempt | undefined) => Attempt | undefined,
   ): Promise<Attempt | undefined> {
-    return this.pass.services.ledger.update(this.slot(), change);
+    return this.pass.services.ledger.update(this.itemKey(), change);
   }
 
   /** Each GitHub host numbers its own runs. */
-  private slot(): Slot<Attempt> {
-    return slots.attempt(scopeOf(this.pool.home.scope).origin, this.job.runId, this.job.attempt);
+  private itemKey(): ItemKey<Attempt> {
+    return itemKeys.attempt(scopeOf(this.pool.target.scope).origin, this.job.runId, this.job.attempt);
   }
 
   private async decide(run: WorkflowRun, ours: Attempt | undefined): Promise<Decision> {
     const { pass, pool, job } = this;
     if (!run.ended || run.attempt < job.attempt || this.isClaimed(ours)) return { kind: "wait" };
-    if (await pass.source(pool.home, ({ runs }) => runs.hasNewer(job, run)))
+    if (await pass.source(pool.target, ({ runs }) => runs.hasNewer(job, run)))
       return { kind: "leave", reason: "newer-run" };
-    const casualties = await pass.source(pool.home, ({ runs }) => runs.casualties(job));
-    return decideRerun(run, casualties, ours?.lostJobs ?? [], pass.now(), ours?.lostPods);
+    const failedJobs = await pass.source(pool.target, ({ runs }) => runs.failedJobs(job));
+    return decideRerun(run, failedJobs, ours?.lostJobs ?? [], pass.now(), ours?.lostPods);
   }
 
   private isClaimed(attempt: Attempt | undefined): boolean {
@@ -130,10 +130,10 @@ export class RunReview {
     // Before the request, since its jobs are queued at once and must be known for a re-run's.
     await this.amend({ requestedAt: claim.at, reviewAt: claim.at + SOONEST_REVIEW });
     const answer = await pass
-      .source(pool.home, ({ runs }) => runs.rerun(job, jobId))
+      .source(pool.target, ({ runs }) => runs.rerun(job, jobId))
       .catch(async (error: unknown) => {
         // Without an answer the request may have taken effect, and the claim must stand.
-        if (error instanceof Obstructed && error.failure.cause !== "github-unavailable") await release();
+        if (error instanceof TransientError && error.failure.cause !== "github-unavailable") await release();
         throw error;
       });
     if (answer.kind === "accepted") return this.begun(claim);
@@ -174,7 +174,7 @@ export class RunReview {
     const { services, partition, owner } = this.pass;
     for (const { job } of this.losses) {
       const loss = await services.ledger.update(
-        slots.loss(owner.pool, job.id),
+        itemKeys.loss(owner.pool, job.id),
         (known) => known && { ...known, ...changes },
         partition.losses.get(job.id),
       );
@@ -187,7 +187,7 @@ export class RunReview {
     const { repository, runId, attempt } = this.job;
     const jobs = this.losses.map((loss) => loss.job.id);
     const record: RerunRecord = { type: "rerun", at, repository, runId, attempt, jobs, outcome };
-    await ledger.overwrite(slots.history(this.pool.name, record), record);
+    await ledger.overwrite(itemKeys.history(this.pool.name, record), record);
     runtime.log.info(message, {
       pool: this.pool.name,
       repository,

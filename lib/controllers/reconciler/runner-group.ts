@@ -1,11 +1,11 @@
-import { duringOutage, outagesAt } from "../../core/observed/outages.ts";
 import { type Pool, usesScaleSet } from "../../core/model/pool.ts";
+import { duringOutage, outagesAt } from "../../core/observed/outages.ts";
 import { groupKey, groupReadPeriod, type KnownGroup } from "../../core/scaling/runner-group.ts";
 import { same } from "../../core/util/same.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Stored } from "../../ledger/ledger.ts";
 import type { Partition } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Pass, Services } from "./pass.ts";
 
 /** Reads a pool's runner group into the ledger, and wakes the pool if it has changed. */
@@ -19,16 +19,16 @@ export async function readGroup(
   const readAt = runtime.clock.now();
   const before = { public: known?.public, only: known?.only, refusal: known?.refusal };
   const access = await connections
-    .source(pool.home)
+    .source(pool.target)
     .groupAccess(pool.runnerGroup)
     .catch((error: unknown) => {
-      if (!(error instanceof Obstructed)) throw error;
+      if (!(error instanceof TransientError)) throw error;
       if (error.failure.cause === "github-refused") return { refusal: error.failure.detail };
       // An outage changes nothing about the group.
       runtime.log.warn(`Reading the runner group was put off: ${error.message}`, { pool: pool.name });
       return before;
     });
-  const group = await ledger.overwrite(slots.group(pool.name), { ...access, key, readAt });
+  const group = await ledger.overwrite(itemKeys.group(pool.name), { ...access, key, readAt });
   if (known && !same(access, before)) await runtime.queue.send({ pool: pool.name });
   return group;
 }
@@ -47,8 +47,7 @@ export async function refreshGroup(pass: Pass): Promise<void> {
   if (!pool || !group) return;
   const snapshot = partition.snapshot(pass.state);
   const isDue = pass.now() - group.readAt >= groupReadPeriod(pool, snapshot);
-  if (!isDue || duringOutage(outagesAt(snapshot.surroundings.outages, pool.home), "github", pass.now()))
-    return;
+  if (!isDue || duringOutage(outagesAt(snapshot.health.outages, pool.target), "github", pass.now())) return;
   await pass.lease.cover();
   await readGroup(services, pool, group);
 }

@@ -1,11 +1,11 @@
+import { isUnchecked, mergeSuspects, type Suspect, toShare } from "../../core/failures/suspects.ts";
+import type { Target } from "../../core/model/pool.ts";
 import { nodeFacts } from "../../core/observed/node-facts.ts";
 import { mergedNode } from "../../core/observed/observation.ts";
 import type { Plan } from "../../core/plan.ts";
-import type { Home } from "../../core/model/pool.ts";
 import { same } from "../../core/util/same.ts";
-import { isUnchecked, mergeSuspects, type Suspect, toShare } from "../../core/failures/suspects.ts";
-import { standBack } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import { conflictBackoff } from "../../ledger/ledger.ts";
 import type { Pass } from "./pass.ts";
 
 /**
@@ -19,23 +19,23 @@ export async function exchangeSuspects(pass: Pass, { actions, memory }: Plan): P
   if (!pool || (planned.length === 0 && !launches) || same(planned, pass.exchangedSuspects)) return false;
 
   const now = pass.now();
-  const slot = slots.suspects(pool.home.cluster);
-  const stored = await services.ledger.read(slot);
-  const resetAt = pass.orders.reset?.at ?? 0;
+  const itemKey = itemKeys.suspects(pool.target.cluster);
+  const stored = await services.ledger.read(itemKey);
+  const resetAt = pass.overrides.reset?.at ?? 0;
   const heard = (stored?.suspects ?? []).filter(({ at }) => at > resetAt);
   const suspects = await Promise.all(
     mergeSuspects([...planned, ...heard], now).map((suspect) =>
-      isUnchecked(suspect, now) ? checked(pass, pool.home, suspect) : suspect,
+      isUnchecked(suspect, now) ? checked(pass, pool.target, suspect) : suspect,
     ),
   );
   if (toShare(suspects).length > 0) {
     await services.ledger.update(
-      slot,
+      itemKey,
       (known) => ({
         suspects: toShare(mergeSuspects([...(known?.suspects ?? []), ...toShare(suspects)], now)),
       }),
       stored ?? "absent",
-      standBack(services.runtime),
+      conflictBackoff(services.runtime),
     );
   }
   pass.exchangedSuspects = suspects;
@@ -45,10 +45,10 @@ export async function exchangeSuspects(pass: Pass, { actions, memory }: Plan): P
 }
 
 /** No pod of ours may be left on the node to show that it has gone, and beside Karpenter its likes are avoided too. */
-async function checked(pass: Pass, home: Home, suspect: Suspect): Promise<Suspect> {
+async function checked(pass: Pass, target: Target, suspect: Suspect): Promise<Suspect> {
   const checkedAt = pass.now();
-  const seen = await pass.lanes.run("cluster", async () =>
-    nodeFacts(await pass.cluster(home, (cluster) => cluster.readNode(suspect.node)), checkedAt),
+  const seen = await pass.breakers.run("cluster", async () =>
+    nodeFacts(await pass.cluster(target, (cluster) => cluster.readNode(suspect.node)), checkedAt),
   );
   return seen ? { ...suspect, facts: mergedNode(suspect.facts, seen), checkedAt } : suspect;
 }

@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import { Cached } from "../../runtime/cached.ts";
 import { MINUTE, SECOND } from "../../core/util/time.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
+import { Cached } from "../../runtime/cached.ts";
 import type { Log, Runtime } from "../../runtime/runtime.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
 import type { Middleware } from "../middleware.ts";
 
 /** Several times the largest event that an App is sent in practice, and under Lambda's own 6 MB. */

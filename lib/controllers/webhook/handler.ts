@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
+import { type JobEvent, jobEventSchema, observationIn } from "../../clients/github/job-payload.ts";
 import type { Deployment } from "../../core/model/pool.ts";
 import { isLoopback, scopeOf } from "../../core/model/scope.ts";
-import { JobRecorder } from "../../ledger/facts/record-job.ts";
-import { type JobEvent, jobEventSchema, sightingIn } from "../../clients/github/job-payload.ts";
 import { parseJson } from "../../core/util/json.ts";
+import { JobRecorder } from "../../ledger/facts/record-job.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { settleAll } from "../../runtime/settle.ts";
@@ -21,7 +21,7 @@ function payloadOf({ headers, body = "" }: Delivery): string {
 /** A GitHub that is reached over loopback, as through a tunnel, calls itself by some other name. */
 function originOf({ repository }: JobEvent, { origin, pools }: Deployment): string {
   const named = URL.parse(repository.html_url ?? "")?.origin ?? origin;
-  const isAlias = isLoopback(origin) && !pools.some(({ home }) => scopeOf(home.scope).origin === named);
+  const isAlias = isLoopback(origin) && !pools.some(({ target }) => scopeOf(target.scope).origin === named);
   return isAlias ? origin : named;
 }
 
@@ -43,7 +43,7 @@ export function createWebhookHandler(
     if (!JOB_ACTIONS.includes(event.action)) return receipt(200, "Ignored: an unknown action.");
 
     const at = runtime.clock.now();
-    const job = sightingIn(event, originOf(event, runtime.deployment), at);
+    const job = observationIn(event, originOf(event, runtime.deployment), at);
     const pools = await jobs.recordJob(job, { via: "event", at });
     if (pools.length === 0) return receipt(200, "Ignored: no pool takes this job.");
     await settleAll(pools.map((pool) => runtime.queue.send({ pool })));

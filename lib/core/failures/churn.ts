@@ -1,10 +1,10 @@
 import type { Agenda } from "../model/actions.ts";
 import { inWords } from "../model/causes.ts";
-import { type Pace, ROUND_SIZE } from "./limit.ts";
 import { hadJob, type Runner } from "../model/runner.ts";
 import type { LimitState } from "../model/snapshot.ts";
 import { goneUntoldAt } from "../scaling/taken.ts";
 import { doubling, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+import { type Pace, ROUND_SIZE } from "./limit.ts";
 
 const CHURN_GENERATIONS = 3;
 /** Churn is nobody's fault, so a job waits for it only as long as keeps GitHub from being hammered. */

@@ -1,43 +1,47 @@
-import type { Action } from "../model/actions.ts";
 import { unreachable } from "../lifecycle/former-targets.ts";
-import { placeOf, type System } from "../observed/outages.ts";
-import type { Home } from "../model/pool.ts";
+import type { Action } from "../model/actions.ts";
+import type { Target } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
-import type { Lane, LaneKey, Snapshot } from "../model/snapshot.ts";
+import type { Circuit, CircuitKey, Snapshot } from "../model/snapshot.ts";
+import { placeOf, type System } from "../observed/outages.ts";
 import type { Millis } from "../util/time.ts";
 
-const CLUSTER_LANES: readonly Lane[] = ["pod-creation", "cluster", "sweep"];
+const CLUSTER_CIRCUITS: readonly Circuit[] = ["pod-creation", "cluster", "sweep"];
 
-function systemOf(lane: Lane): System {
-  return CLUSTER_LANES.includes(lane) ? "cluster" : "github";
+function systemOf(circuit: Circuit): System {
+  return CLUSTER_CIRCUITS.includes(circuit) ? "cluster" : "github";
 }
 
-/** The home that an action's calls go to. Undefined for one that goes wherever the pool is. */
-export function homeOf(action: Action, runners: ReadonlyMap<string, Runner>): Home | undefined {
-  if (action.kind === "forget-home") return action.home;
+/** The target that an action's calls go to. Undefined for one that goes wherever the pool is. */
+export function targetOf(action: Action, runners: ReadonlyMap<string, Runner>): Target | undefined {
+  if (action.kind === "forget-target") return action.target;
   if (action.kind === "drop-scale-set") return { cluster: "", namespace: "", scope: action.scope };
-  return "runner" in action && action.runner !== undefined ? runners.get(action.runner)?.home : undefined;
+  return "runner" in action && action.runner !== undefined ? runners.get(action.runner)?.target : undefined;
 }
 
-export function laneKey(lane: Lane, home: Home | undefined, present: Home | undefined): LaneKey {
-  if (!home) return lane;
-  const place = placeOf(systemOf(lane), home);
-  return present && place === placeOf(systemOf(lane), present) ? lane : `${lane} ${place}`;
+export function circuitKey(
+  circuit: Circuit,
+  target: Target | undefined,
+  present: Target | undefined,
+): CircuitKey {
+  if (!target) return circuit;
+  const place = placeOf(systemOf(circuit), target);
+  return present && place === placeOf(systemOf(circuit), present) ? circuit : `${circuit} ${place}`;
 }
 
-export function partsOf(key: string): { lane: Lane; place: string | undefined } {
-  const [lane, place] = key.split(" ");
-  return { lane: lane as Lane, place };
+export function partsOf(key: string): { circuit: Circuit; place: string | undefined } {
+  const [circuit, place] = key.split(" ");
+  return { circuit: circuit as Circuit, place };
 }
 
-/** The audit asks a former home each minute whether it is back, so no pass need wait for it. */
+/** The audit asks a former target each minute whether it is back, so no pass need wait for it. */
 export function isFutile(
   action: Action,
-  lane: Lane,
-  home: Home | undefined,
+  circuit: Circuit,
+  target: Target | undefined,
   snapshot: Snapshot,
   now: Millis,
 ): boolean {
-  if (!home || !snapshot.home || action.kind === "forget-home") return false;
-  return unreachable(home, snapshot, now).some(({ system }) => system === systemOf(lane));
+  if (!target || !snapshot.target || action.kind === "forget-target") return false;
+  return unreachable(target, snapshot, now).some(({ system }) => system === systemOf(circuit));
 }

@@ -1,9 +1,9 @@
+import { isKnownJobless } from "../lifecycle/deadlines.ts";
 import type { Agenda } from "../model/actions.ts";
 import { inWords } from "../model/causes.ts";
-import { isKnownJobless } from "../lifecycle/deadlines.ts";
 import type { Pool } from "../model/pool.ts";
 import { hadJob, isProven, mayHideJob, type Runner } from "../model/runner.ts";
-import type { Fault, LimitState, Surroundings } from "../model/snapshot.ts";
+import type { DependencyHealth, Fault, LimitState } from "../model/snapshot.ts";
 import { count } from "../util/text.ts";
 import { doubling, iso, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
@@ -29,8 +29,8 @@ export function currentFaults(
   for (const runner of runners) {
     const fault = faultOf(runner);
     const known = faults.get(runner.name);
-    const isNews = fault && (!known || (fault.lastLines && !known.lastLines));
-    if (isNews && agenda.now - fault.at < window) {
+    const isNew = fault && (!known || (fault.lastLines && !known.lastLines));
+    if (isNew && agenda.now - fault.at < window) {
       const recorded = { ...fault, ...known, lastLines: fault.lastLines };
       faults.set(runner.name, recorded);
       agenda.add({ kind: "record-fault", fault: recorded });
@@ -92,12 +92,12 @@ export function withPause(
   limit: LimitState,
   standing: readonly Fault[],
   pool: Pool,
-  surroundings: Surroundings,
+  health: DependencyHealth,
   agenda: Agenda,
 ): LimitState {
   const newest = standing.at(-1);
   if (!newest || pool.failureLimit === undefined) return { ...limit, pausedSince: undefined };
-  const certain = standing.filter(({ doubted, at }) => !doubted || isKnownJobless(at, surroundings));
+  const certain = standing.filter(({ doubted, at }) => !doubted || isKnownJobless(at, health));
   const decisive = certain[pool.failureLimit - 1];
   const reached = decisive !== undefined && agenda.due(decisive.at + FAULT_MATURITY);
   const pausedSince = limit.pausedSince ?? (reached ? agenda.now : undefined);

@@ -1,10 +1,10 @@
 import type { Agenda } from "../model/actions.ts";
 import { type Cause, inWords } from "../model/causes.ts";
-import type { NodeFacts } from "../observed/node-facts.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
-import { runtimeBlame } from "../observed/runtime-errors.ts";
 import type { PoolState } from "../model/snapshot.ts";
+import type { NodeFacts } from "../observed/node-facts.ts";
+import { runtimeBlame } from "../observed/runtime-errors.ts";
 import { count } from "../util/text.ts";
 import { iso, MINUTE, type Millis } from "../util/time.ts";
 
@@ -39,26 +39,26 @@ export interface SharedSuspects {
 
 /** What the pool remembers, with what its runners now show. */
 export function currentSuspects(
-  { name, home: { cluster } }: Pool,
+  { name, target: { cluster } }: Pool,
   runners: readonly Runner[],
-  { suspects = [], orders }: PoolState,
+  { suspects = [], overrides }: PoolState,
   now: Millis,
 ): Suspect[] {
   const found = runners.flatMap((runner): Suspect[] => {
     const [node, evidence] = [runner.pod?.node, evidenceIn(runner)];
     if (!node || !evidence) return [];
-    return [{ cluster: runner.home.cluster, node, pool: name, ...evidence, facts: runner.node }];
+    return [{ cluster: runner.target.cluster, node, pool: name, ...evidence, facts: runner.node }];
   });
   const stands = (suspect: Suspect): boolean =>
-    suspect.cluster === cluster && suspect.at > (orders?.reset?.at ?? 0);
+    suspect.cluster === cluster && suspect.at > (overrides?.reset?.at ?? 0);
   return mergeSuspects([...suspects, ...found].filter(stands), now);
 }
 
 function evidenceIn({ ending, endedAt, pod }: Runner): Pick<Suspect, "cause" | "detail" | "at"> | undefined {
   if (!ending) {
-    const trouble = pod?.trouble;
-    if (trouble?.cause !== "runtime-failed") return undefined;
-    return { cause: trouble.cause, detail: trouble.detail, at: trouble.since };
+    const waitingReason = pod?.waitingReason;
+    if (waitingReason?.cause !== "runtime-failed") return undefined;
+    return { cause: waitingReason.cause, detail: waitingReason.detail, at: waitingReason.since };
   }
   if (ending.kind === "finished" || (ending.kind === "interrupted" && ending.ofJobPod)) return undefined;
   const { cause } = ending;

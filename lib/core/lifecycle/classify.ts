@@ -1,10 +1,10 @@
 import { type Cause, isUnclear } from "../model/causes.ts";
-import { jobPodLoss } from "../observed/job-pods.ts";
-import { lossOf, type Notices, warningFor } from "../observed/notices.ts";
-import { duringOutage, type Outage } from "../observed/outages.ts";
-import { type Disruption, explains, type PodFacts, ROUNDING, type Stop } from "../observed/pod-facts.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { jobPodDisruption } from "../observed/job-pods.ts";
+import { type Notices, podOrNodeDisruption, warningFor } from "../observed/notices.ts";
+import { duringOutage, type Outage } from "../observed/outages.ts";
+import { type Disruption, explains, type PodFacts, ROUNDING, type Stop } from "../observed/pod-facts.ts";
 import { earliest } from "../util/time.ts";
 
 export type PodVerdict =
@@ -19,8 +19,8 @@ export function classifyPod(pod: PodFacts): PodVerdict {
   }
   if (stop)
     return { verdict: isUnclear(stop.cause) ? "unclear" : "fault", cause: stop.cause, detail: stop.detail };
-  if (!pod.trouble) return { verdict: "running", cause: "none" };
-  const { blame, cause, detail } = pod.trouble;
+  if (!pod.waitingReason) return { verdict: "running", cause: "none" };
+  const { blame, cause, detail } = pod.waitingReason;
   return { verdict: blame === "pool" ? "fault" : "waiting", cause, detail };
 }
 
@@ -35,10 +35,10 @@ export function classify(
   if (completed?.conclusion === "success") return { kind: "finished", at: completed.at };
 
   const own = ownEnding(runner, outages);
-  const ofJobPod = own?.kind === "finished" && jobPodLoss(runner, instances);
+  const ofJobPod = own?.kind === "finished" && jobPodDisruption(runner, instances);
   if (ofJobPod) return { kind: "interrupted", ...ofJobPod, ofJobPod: true, at: own.at };
 
-  const named = lossOf(runner, notices);
+  const named = podOrNodeDisruption(runner, notices);
   const loss = named && explains(named, own) ? named : (vanishing(runner, own) ?? named);
   const end = earliest([own, loss]);
   if (!end) return undefined;

@@ -1,13 +1,13 @@
 import type { Agenda } from "../model/actions.ts";
-import { NODE_PATIENCE, type NodeWaits } from "../scaling/autoscalers.ts";
-import { type Outage, runsOutAt } from "../observed/outages.ts";
-import type { PodFacts } from "../observed/pod-facts.ts";
 import type { Pool } from "../model/pool.ts";
 import { type Ending, hadJob, type Runner } from "../model/runner.ts";
-import type { Surroundings } from "../model/snapshot.ts";
+import type { DependencyHealth } from "../model/snapshot.ts";
+import { type Outage, runsOutAt } from "../observed/outages.ts";
+import type { PodFacts } from "../observed/pod-facts.ts";
+import { NODE_PATIENCE, type NodeWaits } from "../scaling/autoscalers.ts";
 import { earliest, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
-const TROUBLE_GRACE = 2 * MINUTE;
+const WAITING_GRACE = 2 * MINUTE;
 /** A busy runtime, or a node that is adding addresses, gets over it sooner than this. */
 const NODE_GRACE = MINUTE;
 /** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
@@ -19,7 +19,7 @@ const FRESH = 30 * SECOND;
 export function tendLive(
   runner: Runner,
   pool: Pool,
-  surroundings: Surroundings,
+  health: DependencyHealth,
   nodeWaits: NodeWaits,
   agenda: Agenda,
 ): void {
@@ -30,7 +30,7 @@ export function tendLive(
       registration &&
       !runner.job &&
       registration.state !== "busy" &&
-      isKnownJobless(registration.since, surroundings);
+      isKnownJobless(registration.since, health);
     if (cleared)
       agenda.add({
         kind: "amend-runner",
@@ -47,7 +47,7 @@ export function tendLive(
     return;
   }
 
-  const givenUp = deadlineOf(runner, pool, surroundings.outages, nodeWaits.has(name));
+  const givenUp = deadlineOf(runner, pool, health.outages, nodeWaits.has(name));
   if (!givenUp || !agenda.due(givenUp.at)) {
     if (launch.stage === "created") agenda.add({ kind: "register", runner: name });
     return;
@@ -63,7 +63,7 @@ export function tendLive(
 }
 
 /** Whether every job that was running a while after `since` has been recorded on its runner. */
-export function isKnownJobless(since: Millis, { runningJobsKnownAt }: Surroundings): boolean {
+export function isKnownJobless(since: Millis, { runningJobsKnownAt }: DependencyHealth): boolean {
   return runningJobsKnownAt !== undefined && runningJobsKnownAt >= since + MINUTE;
 }
 
@@ -77,29 +77,34 @@ function deadlineOf(
   const { launch, pod, registration } = runner;
   if (launch.stage === "planned") return undefined;
 
-  const trouble = pod?.trouble;
-  if (trouble?.blame === "pool") {
-    const { cause, detail, since } = trouble;
+  const waitingReason = pod?.waitingReason;
+  if (waitingReason?.blame === "pool") {
+    const { cause, detail, since } = waitingReason;
     return {
       kind: "fault",
       cause,
       detail,
       at: runsOutAt(
         since,
-        TROUBLE_GRACE,
+        WAITING_GRACE,
         outages.filter(({ system }) => system === "cluster"),
       ),
     };
   }
   if (pod?.scheduledAt === undefined) {
-    const cause = trouble?.cause ?? "unschedulable";
-    const limit: Ending = { kind: "waiting", cause, detail: trouble?.detail, at: launch.podAt + WAIT_LIMIT };
+    const cause = waitingReason?.cause ?? "unschedulable";
+    const limit: Ending = {
+      kind: "waiting",
+      cause,
+      detail: waitingReason?.detail,
+      at: launch.podAt + WAIT_LIMIT,
+    };
     if (awaitsNode) return limit;
-    if (pool.fallback && !runner.fallback && trouble?.cause === "unschedulable") {
+    if (pool.fallback && !runner.fallback && waitingReason?.cause === "unschedulable") {
       return {
         kind: "waiting",
         cause: "no-capacity",
-        detail: trouble.detail,
+        detail: waitingReason.detail,
         at: launch.podAt + pool.fallback.after,
       };
     }
@@ -107,7 +112,7 @@ function deadlineOf(
       limit,
       // A suspect node is better than none.
       runner.avoids &&
-        trouble && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + NODE_PATIENCE },
+        waitingReason && { kind: "waiting", cause: "avoided-nodes", at: launch.podAt + NODE_PATIENCE },
     ]);
   }
   if (launch.stage === "created") return undefined;
@@ -118,8 +123,8 @@ function deadlineOf(
       pool.startTimeout,
       outages,
     );
-    if (!trouble) return timedOut(pod, at);
-    const { cause, detail, since } = trouble;
+    if (!waitingReason) return timedOut(pod, at);
+    const { cause, detail, since } = waitingReason;
     // If the pod is on another node already and fares no better, the whole cluster is short of addresses.
     const movesOn = cause === "runtime-failed" || (cause === "no-network" && !runner.avoids);
     return {

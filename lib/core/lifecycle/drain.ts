@@ -1,11 +1,11 @@
-import type { Agenda } from "../model/actions.ts";
-import { isCleanedUp } from "./teardown.ts";
-import { leaveHomes } from "./former-targets.ts";
-import { tendLosses } from "../reruns/losses.ts";
-import { hadJob, isIdle, type Runner } from "../model/runner.ts";
 import { dropUnusedSets } from "../../sources/scale-set/demand.ts";
+import type { Agenda } from "../model/actions.ts";
+import { hadJob, isIdle, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { tendLosses } from "../reruns/losses.ts";
 import { iso, MINUTE } from "../util/time.ts";
+import { leaveTargets } from "./former-targets.ts";
+import { isCleanedUp } from "./teardown.ts";
 
 const DRAIN_AFTER = 15 * MINUTE;
 
@@ -21,14 +21,14 @@ export function isVacated({ runners, scaleSets, setAside = [] }: Snapshot): bool
  */
 export function drain(live: readonly Runner[], snapshot: Snapshot, yields: boolean, agenda: Agenda): void {
   const { state, runners, jobs, losses } = snapshot;
-  const uninstall = state.orders?.uninstall;
+  const uninstall = state.overrides?.uninstall;
   const drainsAt = state.configuredAt + DRAIN_AFTER;
   if (!uninstall && !agenda.due(drainsAt)) {
     agenda.hold(
       "not-configured",
       `The pool is not in the configuration. It launches nothing, and drains from ${iso(drainsAt)}.`,
     );
-    const spares = live.filter((runner) => isIdle(runner) || (runner.pod?.trouble && !hadJob(runner)));
+    const spares = live.filter((runner) => isIdle(runner) || (runner.pod?.waitingReason && !hadJob(runner)));
     for (const { name } of yields ? spares : [])
       agenda.add({
         kind: "amend-runner",
@@ -37,7 +37,7 @@ export function drain(live: readonly Runner[], snapshot: Snapshot, yields: boole
       });
     return;
   }
-  leaveHomes(snapshot, true, agenda);
+  leaveTargets(snapshot, true, agenda);
   if (uninstall) {
     agenda.hold(
       "uninstalled",

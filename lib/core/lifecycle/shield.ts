@@ -1,8 +1,8 @@
 import type { Agenda } from "../model/actions.ts";
-import type { Demand } from "../scaling/demand.ts";
-import type { PodFacts } from "../observed/pod-facts.ts";
 import { type Pool, usesScaleSet } from "../model/pool.ts";
 import { hadJob, isIdle, isOver, type Runner } from "../model/runner.ts";
+import type { PodFacts } from "../observed/pod-facts.ts";
+import type { Demand } from "../scaling/demand.ts";
 import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
 /** A runner that has just come online, or was just shielded, may be about to get a job. */
@@ -35,14 +35,14 @@ export function wasJustSent(sent: SentShield | undefined, wanted: Shield, now: M
   return sent !== undefined && hasShield(sent, wanted) && now - sent.at < SHIELD_PACE;
 }
 
-export interface Earmarks {
+export interface Assignments {
   /** The runners that may get a queued job, or have got one that is not yet heard of. */
   runners: ReadonlySet<string>;
   /** How many new runners are to be among them. */
   unserved: number;
 }
 
-export function earmark(pool: Pool, live: readonly Runner[], demand: Demand, agenda: Agenda): Earmarks {
+export function assign(pool: Pool, live: readonly Runner[], demand: Demand, agenda: Agenda): Assignments {
   const { queued, unsure, oldestQueuedAt = 0 } = demand;
   const free = live.filter((runner) => !hadJob(runner));
   // There is no telling which runner GitHub picks, and a scale set may not say for 50 s.
@@ -70,13 +70,13 @@ function isShielded({ pod }: Runner): boolean {
 export function tendShield(
   runner: Runner,
   pool: Pool,
-  earmarks: Earmarks,
+  assignments: Assignments,
   demand: Demand,
   agenda: Agenda,
 ): void {
   const { name, launch, registration, shieldSent, jobPods } = runner;
   if (launch.stage === "planned") return;
-  const needed = hadJob(runner) || earmarks.runners.has(name) || Boolean(jobPods?.known.length);
+  const needed = hadJob(runner) || assignments.runners.has(name) || Boolean(jobPods?.known.length);
   const spare =
     isIdle(runner) &&
     demand.queued + demand.unsure === 0 &&
@@ -90,7 +90,7 @@ export function releaseShield(runner: Runner, agenda: Agenda): void {
   const since = runner.endedAt ?? runner.retirement?.at;
   const lingers = pod?.shielded && !pod.terminating && !isOver(runner) && runner.podDeletedAt === undefined;
   const atWork = job
-    ? !job.completed || job.completed.hearsay
+    ? !job.completed || job.completed.unconfirmed
     : hadJob(runner) && registration?.state !== "gone";
   if (since === undefined || !lingers || atWork) return;
   if (agenda.due(since + (job ? TIME_TO_EXIT : TIME_TO_HEAR))) send(runner, NO_SHIELD, agenda);

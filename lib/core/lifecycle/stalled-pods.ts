@@ -1,7 +1,7 @@
 import type { Agenda } from "../model/actions.ts";
-import type { PodEvent, PodEvents } from "../observed/pod-events.ts";
-import type { Blame, Trouble } from "../observed/pod-facts.ts";
 import type { Runner } from "../model/runner.ts";
+import type { PodEvent, PodEvents } from "../observed/pod-events.ts";
+import type { Blame, WaitingReason } from "../observed/pod-facts.ts";
 import { runtimeBlame } from "../observed/runtime-errors.ts";
 import { count } from "../util/text.ts";
 import { latest, MINUTE, type Millis } from "../util/time.ts";
@@ -17,9 +17,9 @@ const MISSING_SOURCE = /(secret|configmap) "(?!kube-root-ca\.crt")[^"]+" not fou
 const MISSING_HANDLER = /no runtime for "[^"]+" is configured|RuntimeClass "[^"]+" not found/i;
 
 /** Why a pod stays in ContainerCreating, which only its Events say. */
-export function stallIn(events: PodEvents | undefined): Trouble | undefined {
+export function stallIn(events: PodEvents | undefined): WaitingReason | undefined {
   if (!events) return undefined;
-  const stalls = events.latest.flatMap((event): Trouble[] => {
+  const stalls = events.latest.flatMap((event): WaitingReason[] => {
     const blame = blameFor(event);
     return blame ? [{ ...blame, detail: event.message, since: events.readAt }] : [];
   });
@@ -48,7 +48,7 @@ export function readStalledPods(live: readonly Runner[], agenda: Agenda): void {
     agenda.add({ kind: "read-pod", runner: name, withEvents: true });
 
   const unread = creating.filter(
-    (runner) => wasRead(runner) && runner.events?.unread && !runner.pod?.trouble,
+    (runner) => wasRead(runner) && runner.events?.unread && !runner.pod?.waitingReason,
   );
   if (unread.length > 0) {
     agenda.hold(

@@ -1,11 +1,19 @@
 import type { Action, Agenda, Deletion } from "../model/actions.ts";
-import { isKnownJobless } from "./deadlines.ts";
-import { FALLBACK_WINDOW, tellsOfSpotTrouble } from "../scaling/fallback.ts";
-import { awaitsSweep } from "../observed/job-pods.ts";
+import {
+  type Ending,
+  hadJob,
+  hasOpenJob,
+  hasStarted,
+  isOver,
+  mayHideJob,
+  type Runner,
+} from "../model/runner.ts";
+import type { DependencyHealth } from "../model/snapshot.ts";
+import { hasJobPodsLeft } from "../observed/job-pods.ts";
 import { isLossUnread } from "../reruns/losses.ts";
-import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, mayHideJob, type Runner } from "../model/runner.ts";
-import type { Surroundings } from "../model/snapshot.ts";
+import { FALLBACK_WINDOW, showsLackOfSpot } from "../scaling/fallback.ts";
 import { DAY, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+import { isKnownJobless } from "./deadlines.ts";
 
 /** Evidence comes in any order, so an ending stays open to it for this long. */
 const REJUDGED_FOR = 5 * MINUTE;
@@ -19,7 +27,7 @@ const LONGEST_JOB = 5 * DAY;
 export const FRESH_READ = 3 * SECOND;
 
 /** The next step for a runner that has ended. It holds no slot, however long this takes. */
-export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundings, agenda: Agenda): void {
+export function cleanUp(runner: Runner, ending: Ending, health: DependencyHealth, agenda: Agenda): void {
   const { name } = runner;
   const endedAt = runner.endedAt ?? ending.at;
   if (ending.kind === "unsettled") {
@@ -33,17 +41,17 @@ export function cleanUp(runner: Runner, ending: Ending, surroundings: Surroundin
   } else if (runner.podLingeredAt !== undefined) {
     agenda.add({ kind: "delete-pod", runner: name, how: "at-once" });
   } else if (runner.podGoneAt === undefined && runner.podDeletedAt === undefined) {
-    const step = podStep(runner, registered, surroundings, agenda);
+    const step = podStep(runner, registered, health, agenda);
     if (step) agenda.add(step);
   } else if (!registered && (!(hasOpenJob(runner) || isLossUnread(runner)) || agenda.now >= endedAt + DAY)) {
     const cleanAt = latest(endedAt, runner.podDeletedAt, runner.podGoneAt, runner.deregisteredAt);
     const keptUntil = Math.max(
       cleanAt + REJUDGED_FOR,
-      tellsOfSpotTrouble(runner) ? ending.at + FALLBACK_WINDOW : 0,
+      showsLackOfSpot(runner) ? ending.at + FALLBACK_WINDOW : 0,
       // A job that GitHub hid comes to light when its lease lapses, and clears the fault.
       ending.kind === "fault" && runner.registration?.firstOnlineAt !== undefined ? ending.at + JOB_LEASE : 0,
     );
-    if (agenda.now >= keptUntil && !awaitsSweep(runner, agenda.now))
+    if (agenda.now >= keptUntil && !hasJobPodsLeft(runner, agenda.now))
       agenda.add({ kind: "forget-runner", runner: name });
   }
 }
@@ -74,7 +82,7 @@ function mayDeregister(runner: Runner, endedAt: Millis, agenda: Agenda): boolean
 function podStep(
   runner: Runner,
   registered: boolean,
-  surroundings: Surroundings,
+  health: DependencyHealth,
   agenda: Agenda,
 ): Action | undefined {
   const { name, job, givenUp, podReadAt = 0 } = runner;
@@ -94,7 +102,7 @@ function podStep(
     const exitedBy = job.completed.at + SETTLE;
     if (podReadAt < exitedBy) return agenda.due(exitedBy) ? read : undefined;
     if (!agenda.due(job.heardAt + EXIT_GRACE)) return undefined;
-    return job.completed.hearsay ? { kind: "check-job", job, runner: name } : remove("gracefully");
+    return job.completed.unconfirmed ? { kind: "check-job", job, runner: name } : remove("gracefully");
   }
   if (job || registered) return undefined;
 
@@ -108,7 +116,7 @@ function podStep(
   if (!hasStarted(runner) && runner.node?.silentSince === undefined) {
     return runner.pod && podReadAt >= agenda.now - FRESH_READ ? remove("if-unchanged") : read;
   }
-  const jobless = isKnownJobless(unregisteredAt, surroundings) || agenda.now >= unregisteredAt + LONGEST_JOB;
+  const jobless = isKnownJobless(unregisteredAt, health) || agenda.now >= unregisteredAt + LONGEST_JOB;
   return jobless ? remove("gracefully") : undefined;
 }
 

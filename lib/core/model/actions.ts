@@ -1,11 +1,11 @@
-import type { Avoidance } from "../scaling/avoidance.ts";
-import type { AnyJobRef, Job, JobRef } from "./job.ts";
-import type { System } from "../observed/outages.ts";
-import type { Home } from "./pool.ts";
-import type { Runner } from "./runner.ts";
 import type { Shield } from "../lifecycle/shield.ts";
-import type { Fault, Hold, Lane } from "./snapshot.ts";
+import type { System } from "../observed/outages.ts";
+import type { Avoidance } from "../scaling/avoidance.ts";
 import type { Millis } from "../util/time.ts";
+import type { AnyJobRef, Job, JobRef } from "./job.ts";
+import type { Target } from "./pool.ts";
+import type { Runner } from "./runner.ts";
+import type { Circuit, Fault, Hold } from "./snapshot.ts";
 
 export interface Placement {
   avoid: Avoidance;
@@ -23,7 +23,7 @@ export type Action =
   | { kind: "shield"; runner: string; shield: Shield }
   | { kind: "register"; runner: string; spare?: boolean }
   | { kind: "read-pod"; runner: string; withEvents?: boolean }
-  | { kind: "read-job-pods" | "sweep-job-pods"; runner: string }
+  | { kind: "read-job-pods" | "delete-job-pods"; runner: string }
   | { kind: "read-registration"; runner: string }
   | { kind: "check-version"; runner: string; version: string }
   /** Goes ahead only if the row is still the one that was planned on. */
@@ -46,21 +46,21 @@ export type Action =
   | { kind: "forget-notices"; instance: string }
   | { kind: "drop-scale-set"; scope: string }
   /** `lost` are the systems that have been given up there. */
-  | { kind: "forget-home"; home: Home; lost: System[] }
+  | { kind: "forget-target"; target: Target; lost: System[] }
   | { kind: "close-pool" };
 
-const LANES: Partial<Record<Action["kind"], Lane>> = {
+const CIRCUITS: Partial<Record<Action["kind"], Circuit>> = {
   launch: "pod-creation",
   "create-pod": "pod-creation",
   register: "registration",
   "read-pod": "cluster",
   shield: "cluster",
   "read-job-pods": "cluster",
-  "sweep-job-pods": "sweep",
+  "delete-job-pods": "sweep",
   "review-run": "reruns",
   "delete-pod": "cluster",
   "close-pool": "cluster",
-  "forget-home": "cluster",
+  "forget-target": "cluster",
   "read-registration": "github",
   deregister: "github",
   withdraw: "withdrawal",
@@ -70,8 +70,8 @@ const LANES: Partial<Record<Action["kind"], Lane>> = {
   "check-version": "routine",
 };
 
-export function laneOf(action: Action): Lane | undefined {
-  return action.kind === "register" && action.spare ? "spare-registration" : LANES[action.kind];
+export function circuitOf(action: Action): Circuit | undefined {
+  return action.kind === "register" && action.spare ? "spare-registration" : CIRCUITS[action.kind];
 }
 
 /** What one plan has decided so far. */

@@ -1,10 +1,10 @@
-import { type AnyJobRef, type JobRef, refOf } from "./job.ts";
 import type { LastLines } from "../observed/last-lines.ts";
+import type { CapacityType } from "../observed/node-facts.ts";
 import { lostMinutes } from "../reruns/losses.ts";
-import type { Capacity } from "../observed/node-facts.ts";
 import type { Reason } from "../reruns/rerun.ts";
-import type { Ending, Runner, RunnerJob } from "./runner.ts";
 import { DAY, type Millis } from "../util/time.ts";
+import { type AnyJobRef, type JobRef, refOf } from "./job.ts";
+import type { Ending, Runner, RunnerJob } from "./runner.ts";
 
 export const HISTORY_LIFE = 30 * DAY;
 
@@ -18,7 +18,7 @@ export interface Life {
   ending?: Ending;
   node?: string;
   instance?: string;
-  capacity?: Capacity;
+  capacity?: CapacityType;
   fallback?: boolean;
   /** Present when an interruption took its job. */
   lostMinutes?: number;

@@ -30,7 +30,7 @@ export function refOf(job: AnyJobRef): AnyJobRef {
 export type JobStatus = "queued" | "waiting" | "running" | "completed";
 
 /** What a webhook or a read says of a job. */
-export interface JobSighting extends JobRef {
+export interface JobObservation extends JobRef {
   /** Its GitHub host. */
   origin?: string;
   /** The slug of the enterprise that its repository is known to be in. */
@@ -50,14 +50,14 @@ export interface JobSighting extends JobRef {
 }
 
 /** What any source says of a job on a runner. */
-export type JobNews = AnyJobRef & Omit<JobSighting, keyof JobRef | "labels" | "isPublic">;
+export type RunnerJobObservation = AnyJobRef & Omit<JobObservation, keyof JobRef | "labels" | "isPublic">;
 
-export interface Job extends Omit<JobSighting, "status"> {
+export interface Job extends Omit<JobObservation, "status"> {
   /** `unsure`: both queued and waiting were heard, and the order of arrival means nothing. */
   status: JobStatus | "unsure";
   /** Since when it has wanted a runner. */
   queuedAt: Millis;
-  /** When news of it last changed this row. */
+  /** When an observation last changed this row. */
   heardAt: Millis;
   checkedAt?: Millis;
 
@@ -73,7 +73,7 @@ export interface Job extends Omit<JobSighting, "status"> {
   offered?: { at: Millis; to: string[] };
 }
 
-/** How a sighting came: pushed at some earlier time, or read from GitHub at `at`. */
+/** How an observation came: pushed at some earlier time, or read from GitHub at `at`. */
 export interface Provenance {
   /** A scale set's message is an event that has been known to tell of a job's end too soon. */
   via: "event" | "message" | "read";
@@ -97,12 +97,12 @@ export function isOverdue(job: Job, now: Millis): boolean {
 }
 
 /** Events give the same job in any order. */
-export function mergeJob(job: Job | undefined, sighting: JobSighting, { via, at }: Provenance): Job {
+export function mergeJob(job: Job | undefined, observation: JobObservation, { via, at }: Provenance): Job {
   // A read of one job does not say what it matches.
   const seen =
-    job && sighting.labels.length === 0
-      ? { ...sighting, labels: job.labels, isPublic: job.isPublic }
-      : sighting;
+    job && observation.labels.length === 0
+      ? { ...observation, labels: job.labels, isPublic: job.isPublic }
+      : observation;
   const checkedAt = via === "read" ? latest(at, job?.checkedAt) : job?.checkedAt;
   if (!job) return { ...seen, queuedAt: seen.createdAt, heardAt: at, checkedAt };
 

@@ -95,13 +95,15 @@ export function poolFinder(
 }
 
 /** Covers only what the user wrote, in any key order, so that an upgrade alone replaces no runner. */
-export const templateHash = memoised(({ template, labels, runnerGroup, home, podOptions }: Pool): string => {
-  const sorted = (_key: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, home, podOptions], sorted), 12);
-});
+export const templateHash = memoised(
+  ({ template, labels, runnerGroup, target, podOptions }: Pool): string => {
+    const sorted = (_key: string, value: unknown): unknown =>
+      value && typeof value === "object" && !Array.isArray(value)
+        ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+        : value;
+    return digest(JSON.stringify([template, labels.toSorted(), runnerGroup, target, podOptions], sorted), 12);
+  },
+);
 
 export const configurationHash = memoised((deployment: Deployment): string =>
   digest(JSON.stringify(deployment), 12),

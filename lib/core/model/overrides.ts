@@ -1,5 +1,5 @@
-import type { Bounds } from "./pool.ts";
 import type { Millis } from "../util/time.ts";
+import type { Bounds } from "./pool.ts";
 
 interface Signed {
   at: Millis;
@@ -13,7 +13,7 @@ export interface Override extends Signed, Bounds {
 }
 
 /** What an operator has asked of a pool. Only the command line writes these. */
-export interface Orders {
+export interface Overrides {
   /** Clears the faults up to its time. */
   reset?: Signed;
   override?: Override;
@@ -23,12 +23,12 @@ export interface Orders {
 }
 
 /** The table outlives its stack, and a new one must not obey what was meant for the old. */
-export function standingOrders(
-  orders: Orders | undefined,
+export function standingOverrides(
+  overrides: Overrides | undefined,
   installation: string | undefined,
   now: Millis,
-): Orders {
-  const { reset, override, smoke, uninstall } = orders ?? {};
+): Overrides {
+  const { reset, override, smoke, uninstall } = overrides ?? {};
   return {
     reset,
     override: override && standingOverride(override, now),

@@ -1,8 +1,8 @@
-import type { PodOptions } from "./pod-options.ts";
 import type { Millis } from "../util/time.ts";
+import type { PodOptions } from "./pod-options.ts";
 
 /** Where a runner lives. Its row keeps a copy, so it is still cleaned up after its pool has moved. */
-export interface Home {
+export interface Target {
   cluster: string;
   namespace: string;
   /** The URL of the GitHub organisation, repository or enterprise, with no trailing slash. */
@@ -31,7 +31,7 @@ export interface Pool {
   name: string;
   /** `runsOn` or else the name first, then the configured labels, without repeats. */
   labels: string[];
-  home: Home;
+  target: Target;
   minRunners: number;
   /** No cap when absent. */
   maxRunners?: number;
@@ -125,6 +125,6 @@ export function firstLabel({ name, labels }: Pick<Pool, "name" | "labels">): str
   return labels[0] ?? name;
 }
 
-export function usesScaleSet({ home }: Pick<Pool, "home">): boolean {
-  return home.source === "scale-set";
+export function usesScaleSet({ target }: Pick<Pool, "target">): boolean {
+  return target.source === "scale-set";
 }

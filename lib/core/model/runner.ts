@@ -1,13 +1,13 @@
-import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
-import type { AnyJobRef } from "./job.ts";
+import type { SentShield } from "../lifecycle/shield.ts";
 import type { JobPods } from "../observed/job-pods.ts";
 import type { LastLines } from "../observed/last-lines.ts";
 import type { NodeFacts } from "../observed/node-facts.ts";
 import type { PodEvents } from "../observed/pod-events.ts";
 import type { PodFacts, Stop } from "../observed/pod-facts.ts";
-import type { Home } from "./pool.ts";
-import type { SentShield } from "../lifecycle/shield.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
+import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
+import type { AnyJobRef } from "./job.ts";
+import type { Target } from "./pool.ts";
 
 /** Each stage is stored before the outside changes of the next, so it tells what may exist. */
 export type Launch =
@@ -39,8 +39,8 @@ export type RunnerJob = AnyJobRef & {
   name?: string;
   queuedAt?: Millis;
   startedAt?: Millis;
-  /** Hearsay frees the slot, but no living pod is deleted on it. */
-  completed?: { at: Millis; conclusion: string; hearsay?: boolean };
+  /** A scale set's word alone is `unconfirmed`. That frees the slot, but no running pod is deleted on it. */
+  completed?: { at: Millis; conclusion: string; unconfirmed?: boolean };
 };
 
 export type Outcome =
@@ -58,7 +58,7 @@ export type Ending = Outcome & { at: Millis };
 
 export interface Runner {
   name: string;
-  home: Home;
+  target: Target;
 
   // Written by the reconciler.
   launchedAt: Millis;
@@ -123,7 +123,9 @@ export function isIdle(runner: Runner): boolean {
 }
 
 export function isUnderWay(runner: Runner): boolean {
-  return isIdle(runner) || (!hadJob(runner) && runner.launch.stage === "launched" && !runner.pod?.trouble);
+  return (
+    isIdle(runner) || (!hadJob(runner) && runner.launch.stage === "launched" && !runner.pod?.waitingReason)
+  );
 }
 
 export function hasStarted(runner: Runner): boolean {

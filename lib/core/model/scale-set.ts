@@ -1,5 +1,5 @@
-import type { Hold } from "./snapshot.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
+import type { Hold } from "./snapshot.ts";
 
 export interface Statistics {
   /** Waiting and running. */
@@ -16,7 +16,7 @@ export interface Arrival {
 }
 
 /** What one answer from GitHub says of a set. */
-export interface News extends Statistics {
+export interface SetObservation extends Statistics {
   /** Absent from an answer that has only statistics. */
   items?: { assigned: Pick<Arrival, "queuedAt" | "runId">[]; started: number; ended: number };
 }
@@ -32,8 +32,8 @@ export interface Report extends Statistics {
   recalled?: { count: number; until: Millis };
 }
 
-/** Why a set is not polled. A barrier needs a person, and no runner is launched meanwhile. */
-export type SetTrouble = Hold & { since: Millis; barrier?: boolean };
+/** Why a set is not polled. One that `blocksLaunches` needs a person. */
+export type SetWaitingReason = Hold & { since: Millis; blocksLaunches?: boolean };
 
 /** A pool's runner scale set in one scope. The listener writes it, and the reconciler removes it. */
 export interface ScaleSet {
@@ -44,11 +44,11 @@ export interface ScaleSet {
   /** Where it was to be created, and under what name if not its pool's. One with no id is found by these. */
   groupId?: number;
   name?: string;
-  /** The listener that polls it. An earlier one finds that it has been relieved. */
+  /** The listener that polls it. An earlier one finds that it has been replaced. */
   listener: string;
   session?: { id: string; lastMessageId?: number };
   report?: Report;
-  trouble?: SetTrouble;
+  waitingReason?: SetWaitingReason;
   /** Since when every try at deleting it has found another's session open. */
   takenSince?: Millis;
   /** Configured labels that GitHub did not store. */
@@ -69,7 +69,11 @@ export function jobsIn(arrivals: readonly Arrival[]): number {
 }
 
 /** The statistics are the truth. The items only say how old the waiting jobs are. */
-export function withNews(known: Report | undefined, { items, assigned, running }: News, now: Millis): Report {
+export function withSetObservation(
+  known: Report | undefined,
+  { items, assigned, running }: SetObservation,
+  now: Millis,
+): Report {
   const statistics = { assigned, running };
   const arrivals = [
     ...(known?.waiting ?? []),

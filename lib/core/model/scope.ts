@@ -1,4 +1,4 @@
-import type { JobSighting } from "./job.ts";
+import type { JobObservation } from "./job.ts";
 import type { Pool } from "./pool.ts";
 
 /** Where runners register. */
@@ -10,7 +10,7 @@ export interface Scope {
   name: string;
 }
 
-export type Whereabouts = Pick<JobSighting, "repository" | "origin" | "enterprise">;
+export type Whereabouts = Pick<JobObservation, "repository" | "origin" | "enterprise">;
 
 export const SCOPE_URL = /^(?<origin>\w+:\/\/[^/]+)\/(?<enterprise>enterprises\/)?(?<name>.+)$/;
 
@@ -50,8 +50,8 @@ export function mayShareJobs(oneUrl: string, otherUrl: string): boolean {
 }
 
 /** Undefined for the default group. A repository has no other. */
-export function runnerGroupOf({ home, runnerGroup }: Pool): string | undefined {
-  return scopeOf(home.scope).kind === "repository" ? undefined : runnerGroup;
+export function runnerGroupOf({ target, runnerGroup }: Pool): string | undefined {
+  return scopeOf(target.scope).kind === "repository" ? undefined : runnerGroup;
 }
 
 export function isLoopback(url: string): boolean {

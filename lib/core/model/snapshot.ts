@@ -1,23 +1,23 @@
-import type { FaultCause, WaitCause } from "./causes.ts";
-import type { Concerns } from "../status/concerns.ts";
-import type { FormerHome } from "../lifecycle/former-targets.ts";
-import type { Job } from "./job.ts";
-import type { LastLines } from "../observed/last-lines.ts";
-import type { Loss } from "../reruns/losses.ts";
-import type { SetAside } from "../status/malformed.ts";
-import type { Notices } from "../observed/notices.ts";
-import type { Orders } from "./overrides.ts";
-import type { Outage } from "../observed/outages.ts";
-import type { Overflow, Spill } from "../scaling/overflow.ts";
-import type { Home } from "./pool.ts";
-import type { Runner } from "./runner.ts";
-import type { KnownGroup } from "../scaling/runner-group.ts";
-import type { RunnerVersion } from "../status/runner-version.ts";
-import type { ScaleSet } from "./scale-set.ts";
 import type { Suspect } from "../failures/suspects.ts";
-import type { Interruptions, Tally } from "../status/interruptions.ts";
+import type { FormerTarget } from "../lifecycle/former-targets.ts";
+import type { LastLines } from "../observed/last-lines.ts";
+import type { Notices } from "../observed/notices.ts";
+import type { Outage } from "../observed/outages.ts";
+import type { Loss } from "../reruns/losses.ts";
+import type { Overflow, OverflowJobs } from "../scaling/overflow.ts";
+import type { KnownGroup } from "../scaling/runner-group.ts";
+import type { UtilisationTarget } from "../scaling/utilisation.ts";
+import type { Concerns } from "../status/concerns.ts";
+import type { Interruptions, StatusCounts } from "../status/interruptions.ts";
+import type { SetAside } from "../status/malformed.ts";
+import type { RunnerVersion } from "../status/runner-version.ts";
 import type { Millis } from "../util/time.ts";
-import type { Stretch } from "../scaling/utilisation.ts";
+import type { FaultCause, WaitCause } from "./causes.ts";
+import type { Job } from "./job.ts";
+import type { Overrides } from "./overrides.ts";
+import type { Target } from "./pool.ts";
+import type { Runner } from "./runner.ts";
+import type { ScaleSet } from "./scale-set.ts";
 
 export interface Fault {
   runner: string;
@@ -41,7 +41,7 @@ export interface Hold {
 }
 
 /** Calls that fail, and are retried, together. A failing clean-up must not hold up launches. */
-export type Lane =
+export type Circuit =
   | "pod-creation"
   | "registration"
   | "spare-registration"
@@ -52,10 +52,10 @@ export type Lane =
   | "reruns"
   | "sweep";
 
-/** Calls to a home that the pool has left have lanes of their own. */
-export type LaneKey = Lane | `${Lane} ${string}`;
+/** Calls to a target that the pool has left have circuits of their own. */
+export type CircuitKey = Circuit | `${Circuit} ${string}`;
 
-export interface Obstacle {
+export interface OpenCircuit {
   cause: WaitCause;
   detail: string;
   since: Millis;
@@ -87,35 +87,35 @@ export interface PoolState {
   configuredAt: Millis;
   /** A digest of the pool's template and bounds, and when that last differed from the pass before. */
   settings?: { digest: string; changedAt?: Millis };
-  /** The homes that the pool's entry in the list of pools is known to have. */
-  listedHomes?: Home[];
+  /** The targets that the pool's entry in the list of pools is known to have. */
+  listedTargets?: Target[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
   concerns?: Concerns;
-  orders?: Orders;
-  tally?: Tally;
+  overrides?: Overrides;
+  counts?: StatusCounts;
   interruptions?: Interruptions[];
-  /** The time of the order to uninstall, once nothing of the pool is left in a cluster or at GitHub. */
+  /** The time of the `uninstall` override, once nothing of the pool is left in a cluster or at GitHub. */
   vacatedFor?: Millis;
-  stretch?: Stretch;
+  utilisationTarget?: UtilisationTarget;
   runnerVersion?: RunnerVersion;
   /** The nodes on which its pods, or other pools', have lately failed to start. */
   suspects?: Suspect[];
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */
-  capacity?: { most: number; until: Millis };
+  jobLimit?: { most: number; until: Millis };
   /** What it last told the pool that takes its overflow. */
-  spilled?: { spill: Spill; at: Millis };
+  overflowSent?: { overflow: OverflowJobs; at: Millis };
   limit: LimitState;
-  obstacles: Partial<Record<LaneKey, Obstacle>>;
+  openCircuits: Partial<Record<CircuitKey, OpenCircuit>>;
   holds: Hold[];
 }
 
 export function newState(now: Millis): PoolState {
-  return { configuredAt: now, limit: { rounds: 0 }, obstacles: {}, holds: [] };
+  return { configuredAt: now, limit: { rounds: 0 }, openCircuits: {}, holds: [] };
 }
 
 /** What the audit knows about the world around a pool. */
-export interface Surroundings {
+export interface DependencyHealth {
   outages: Outage[];
   /** Every job that was running at this time has been recorded on its runner. */
   runningJobsKnownAt?: Millis;
@@ -123,7 +123,7 @@ export interface Surroundings {
   runningJobsKnownIn?: { scope: string; at: Millis }[];
   /** What the last audit could list only in part, and why. */
   slowListings?: string[];
-  formerHomes?: FormerHome[];
+  formerTargets?: FormerTarget[];
 }
 
 export interface InstanceNotices {
@@ -135,9 +135,9 @@ export interface InstanceNotices {
 /** One pool's partition of the ledger. */
 export interface Snapshot {
   /** Where the pool is configured to be, even while it is uninstalled. */
-  home?: Home;
+  target?: Target;
   state: PoolState;
-  surroundings: Surroundings;
+  health: DependencyHealth;
   runners: readonly Runner[];
   jobs: readonly Job[];
   faults: readonly Fault[];

@@ -1,15 +1,15 @@
+import { hasShield, NO_SHIELD, type SentShield, type Shield, wasJustSent } from "../lifecycle/shield.ts";
 import type { Agenda } from "../model/actions.ts";
-import type { Pod } from "./kubernetes-objects.ts";
-import type { NodeFacts } from "./node-facts.ts";
-import { lossOf, warningFor } from "./notices.ts";
-import { mergedNode } from "./observation.ts";
-import { type Disruption, explains, type PodFacts, passedOwnLimit, podFacts } from "./pod-facts.ts";
 import { CONTAINER_MODES, type ContainerMode, makesJobPods } from "../model/pod-options.ts";
 import type { Runner } from "../model/runner.ts";
-import { same } from "../util/same.ts";
-import { hasShield, NO_SHIELD, type SentShield, type Shield, wasJustSent } from "../lifecycle/shield.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { same } from "../util/same.ts";
 import { DAY, earliest, type Millis, SECOND } from "../util/time.ts";
+import type { Pod } from "./kubernetes-objects.ts";
+import type { NodeFacts } from "./node-facts.ts";
+import { podOrNodeDisruption, warningFor } from "./notices.ts";
+import { mergedNode } from "./observation.ts";
+import { type Disruption, explains, type PodFacts, passedOwnLimit, podFacts } from "./pod-facts.ts";
 
 /** A pod that a runner's hooks made for its job. */
 export interface JobPod {
@@ -28,7 +28,7 @@ export interface JobPods {
   /** When the reconciler last listed them. */
   readAt?: Millis;
   /** When all that the hooks had left was deleted. */
-  sweptAt?: Millis;
+  deletedAt?: Millis;
 }
 
 /** A job decides how many pods it makes, and a row has a size limit. */
@@ -47,9 +47,9 @@ export function noJobPods(named: string | undefined): JobPods | undefined {
 export function withJobPod(runner: Runner, seen: Pod, at: Millis): Runner {
   const { jobPods } = runner;
   if (!jobPods) return runner;
-  if (jobPods.sweptAt !== undefined) {
-    const missed = at > jobPods.sweptAt && !seen.metadata.deletionTimestamp;
-    return missed ? { ...runner, jobPods: { ...jobPods, sweptAt: undefined } } : runner;
+  if (jobPods.deletedAt !== undefined) {
+    const missed = at > jobPods.deletedAt && !seen.metadata.deletionTimestamp;
+    return missed ? { ...runner, jobPods: { ...jobPods, deletedAt: undefined } } : runner;
   }
   const { name } = seen.metadata;
   const pod = jobPodFacts(seen, at);
@@ -138,7 +138,7 @@ function failedAt({ job }: Runner): Millis | undefined {
 }
 
 /** What took one of the runner's job pods before its job failed. */
-export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Disruption | undefined {
+export function jobPodDisruption(runner: Runner, instances: Snapshot["instances"]): Disruption | undefined {
   const endedAt = failedAt(runner);
   if (endedAt === undefined || !runner.jobPods || outgrewJobPod(runner)) return undefined;
   const losses = runner.jobPods.known.flatMap((jobPod) => {
@@ -146,7 +146,7 @@ export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Di
     const notices = instances.get(node?.instance ?? "")?.notices;
     const placed = { ...runner, pod, node };
     const signs = isAtWork(jobPod)
-      ? [warningFor(placed, notices), lossOf(placed, notices)]
+      ? [warningFor(placed, notices), podOrNodeDisruption(placed, notices)]
       : [pod.disruption];
     return signs
       .filter((sign) => explains(sign, pod.stop))
@@ -157,23 +157,23 @@ export function jobPodLoss(runner: Runner, instances: Snapshot["instances"]): Di
   return earliest(losses.filter((loss) => loss.at <= endedAt + lag(loss)));
 }
 
-export function awaitsSweep({ jobPods, launch, endedAt }: Runner, now: Millis): boolean {
+export function hasJobPodsLeft({ jobPods, launch, endedAt }: Runner, now: Millis): boolean {
   // Rights that have been taken away must not keep the row for ever.
   const givenUp = endedAt !== undefined && now >= endedAt + DAY;
-  return jobPods !== undefined && jobPods.sweptAt === undefined && launch.stage !== "planned" && !givenUp;
+  return jobPods !== undefined && jobPods.deletedAt === undefined && launch.stage !== "planned" && !givenUp;
 }
 
 /** Shields a runner's job pods while it works, and deletes what its hooks leave once its own pod has gone. */
 export function tendJobPods(runner: Runner, agenda: Agenda): void {
   const { name, jobPods, job } = runner;
-  if (!jobPods || !awaitsSweep(runner, agenda.now)) return;
+  if (!jobPods || !hasJobPodsLeft(runner, agenda.now)) return;
   const { known, readAt = 0 } = jobPods;
   const look = (): void => agenda.add({ kind: "read-job-pods", runner: name });
 
   // The reason for a failure may show only for a moment, and the sweep would take it away.
   if (job?.completed && failedAt(runner) !== undefined && readAt < job.heardAt) look();
   else if (runner.ending && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined)
-    agenda.add({ kind: "sweep-job-pods", runner: name });
+    agenda.add({ kind: "delete-job-pods", runner: name });
   else if (known.some((each) => needsShield(each, runner, agenda.now))) look();
   // With no listener, the next audit may be a minute away.
   else if (

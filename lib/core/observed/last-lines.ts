@@ -24,7 +24,7 @@ export function containerToBlame(runner: Runner): string | undefined {
   if (ending?.kind !== "fault" || hadJob(runner) || mayHideJob(runner)) return undefined;
   if (!pod || (podGoneAt ?? node?.goneAt ?? node?.silentSince) !== undefined) return undefined;
   if (ending.cause === "init-failed") return pod.stop?.container;
-  if (ending.cause === "sidecar-failed") return pod.sidecarStop?.container ?? pod.trouble?.container;
+  if (ending.cause === "sidecar-failed") return pod.sidecarStop?.container ?? pod.waitingReason?.container;
   const neverRan = ["bad-image", "bad-config", "start-error"].includes(ending.cause);
   return neverRan || pod.startedAt === undefined ? undefined : RUNNER_CONTAINER;
 }

@@ -1,7 +1,7 @@
-import { conditionOf, type Node, timeOf } from "./kubernetes-objects.ts";
 import type { Millis } from "../util/time.ts";
+import { conditionOf, type Node, timeOf } from "./kubernetes-objects.ts";
 
-export type Capacity = "spot" | "on-demand";
+export type CapacityType = "spot" | "on-demand";
 
 /** In the order in which a pod that avoids an offering asks for another, so that leaving spot comes last. */
 export const OFFERING_LABELS = [
@@ -16,7 +16,7 @@ export type Offering = readonly string[];
 export interface NodeFacts {
   instance?: string;
   /** Absent when its labels do not say. */
-  capacity?: Capacity;
+  capacity?: CapacityType;
   offering?: Offering;
   /** The keys of the taints that keep new pods off it. */
   taints?: string[];
@@ -52,7 +52,7 @@ const CAPACITY_LABELS = [
 ];
 const ON_DEMAND = /^(on[-_]demand|od|reserved)$/i;
 
-function capacityOf({ metadata: { labels } }: Node): Capacity | undefined {
+function capacityOf({ metadata: { labels } }: Node): CapacityType | undefined {
   const values = CAPACITY_LABELS.map((label) => labels?.[label] ?? "");
   if (values.some((value) => /spot/i.test(value))) return "spot";
   return values.some((value) => ON_DEMAND.test(value)) ? "on-demand" : undefined;

@@ -1,7 +1,7 @@
 import type { InterruptionCause } from "../model/causes.ts";
-import type { Disruption } from "./pod-facts.ts";
 import { isIdle, type Runner } from "../model/runner.ts";
 import { earliest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+import type { Disruption } from "./pod-facts.ts";
 
 /** What AWS has said of one instance: the time at which each kind of notice was issued. */
 export type Notices = Partial<Record<NoticeKind, Millis>>;
@@ -20,9 +20,9 @@ const WARNINGS = {
 const NOTICE_LIFE = 5 * MINUTE;
 
 /** Repeats keep the first time. A notice of a later life of the instance replaces it. */
-export function mergeNotices(known: Notices, news: Notices): Notices {
+export function mergeNotices(known: Notices, observed: Notices): Notices {
   const merged = { ...known };
-  for (const [kind, at] of Object.entries(news) as [NoticeKind, Millis][]) {
+  for (const [kind, at] of Object.entries(observed) as [NoticeKind, Millis][]) {
     const before = known[kind] ?? at;
     merged[kind] = Math.abs(at - before) > NOTICE_LIFE ? Math.max(at, before) : Math.min(at, before);
   }
@@ -57,7 +57,7 @@ export function warningFor(
 }
 
 /** The runner's pod or node is lost. */
-export function lossOf(runner: Runner, notices: Notices | undefined): Disruption | undefined {
+export function podOrNodeDisruption(runner: Runner, notices: Notices | undefined): Disruption | undefined {
   const { silentSince, goneAt } = runner.node ?? {};
   const stopped = notice(runner, notices?.stopped, "instance-stopped");
   const startedSince = stopped && (runner.pod?.startedAt ?? 0) > stopped.at + MINUTE;

@@ -1,15 +1,21 @@
-import { type AnyJobRef, hasRestId, type JobNews, type Provenance, refOf } from "../model/job.ts";
+import { stallIn } from "../lifecycle/stalled-pods.ts";
+import {
+  type AnyJobRef,
+  hasRestId,
+  type Provenance,
+  type RunnerJobObservation,
+  refOf,
+} from "../model/job.ts";
+import { isOver, isProven, type RegistrationState, type Runner } from "../model/runner.ts";
+import { same } from "../util/same.ts";
+import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 import type { KubernetesEvent } from "./kubernetes-objects.ts";
 import type { NodeFacts } from "./node-facts.ts";
 import { withEvents } from "./pod-events.ts";
-import type { PodFacts, Trouble } from "./pod-facts.ts";
+import type { PodFacts, WaitingReason } from "./pod-facts.ts";
 import { isBareBackOff } from "./waiting-reason.ts";
-import { isOver, isProven, type RegistrationState, type Runner } from "../model/runner.ts";
-import { same } from "../util/same.ts";
-import { stallIn } from "../lifecycle/stalled-pods.ts";
-import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
-// Each function folds one sighting into a runner. A sighting that tells nothing new returns the runner
+// Each function folds one observation into a runner. A observation that tells nothing new returns the runner
 // itself, so that an audit of a quiet pool writes nothing.
 
 /** How long a deleted pod may take to go before it counts as stuck. */
@@ -32,17 +38,17 @@ export function withPod(runner: Runner, seen: PodFacts, at: Millis): Runner {
     return deletedAfterStop(seen, known) ? { ...runner, pod: { ...known, disruption: undefined } } : runner;
   }
 
-  const trouble = continued(
-    known?.trouble,
-    seen.trouble ?? (seen.creating ? stallIn(runner.events) : undefined),
+  const waitingReason = continued(
+    known?.waitingReason,
+    seen.waitingReason ?? (seen.creating ? stallIn(runner.events) : undefined),
   );
-  const released = known?.trouble?.blame === "outside" && trouble?.blame !== "outside";
+  const released = known?.waitingReason?.blame === "outside" && waitingReason?.blame !== "outside";
   const disruption = known && deletedAfterStop(known, seen) ? undefined : seen.disruption;
   // A sidecar that keeps dying runs for a moment between its crashes.
   const sidecarStop = known?.sidecarStop ?? seen.sidecarStop;
   const pod: PodFacts = {
     ...seen,
-    trouble,
+    waitingReason,
     disruption,
     sidecarStop,
     startedAt: known?.startedAt ?? seen.startedAt,
@@ -56,7 +62,7 @@ export function withEventsRead(runner: Runner, events: KubernetesEvent[] | undef
   const next = { ...runner, events: withEvents(runner.events, events, at) };
   const { pod, podDeletedAt } = runner;
   return pod?.creating && podDeletedAt === undefined
-    ? withPod(next, { ...pod, trouble: undefined }, at)
+    ? withPod(next, { ...pod, waitingReason: undefined }, at)
     : next;
 }
 
@@ -65,8 +71,11 @@ function deletedAfterStop(earlier: PodFacts, later: PodFacts): boolean {
   return earlier.stop !== undefined && !earlier.disruption && later.disruption?.cause === "deleted";
 }
 
-/** The same trouble in new words, as the kubelet alternates between error and back-off, is no news. */
-function continued(known: Trouble | undefined, seen: Trouble | undefined): Trouble | undefined {
+/** The kubelet alternates between an error and a back-off, which is the same reason in other words. */
+function continued(
+  known: WaitingReason | undefined,
+  seen: WaitingReason | undefined,
+): WaitingReason | undefined {
   if (!known || !seen) return seen;
   return known.cause === seen.cause || (known.cause === "registry-unavailable" && isBareBackOff(seen))
     ? known
@@ -113,13 +122,13 @@ export function mergedNode(known: NodeFacts | undefined, seen: NodeFacts): NodeF
   return same(known, { ...node, seenAt: known.seenAt }) ? known : node;
 }
 
-export interface RegistrationSighting {
+export interface RegistrationObservation {
   id?: number;
   state: RegistrationState;
   version?: string;
 }
 
-export function withRegistration(runner: Runner, seen: RegistrationSighting, at: Millis): Runner {
+export function withRegistration(runner: Runner, seen: RegistrationObservation, at: Millis): Runner {
   const known = runner.registration;
   // Until the launch is stored, a registration of that name may be one that a lost reply left behind.
   if (runner.launch.stage !== "launched" && seen.state !== "online" && seen.state !== "busy") return runner;
@@ -142,14 +151,14 @@ export function withRegistration(runner: Runner, seen: RegistrationSighting, at:
   return onlyLater && isProven(next) === isProven(runner) ? runner : next;
 }
 
-export function withJob(runner: Runner, seen: JobNews, { via, at }: Provenance): Runner {
+export function withJob(runner: Runner, seen: RunnerJobObservation, { via, at }: Provenance): Runner {
   const known = runner.job;
-  if (known?.completed && !known.completed.hearsay) return runner;
+  if (known?.completed && !known.completed.unconfirmed) return runner;
   // After a table is restored, a launch can be made again under a name that has had its job.
   if ((seen.startedAt ?? Infinity) < (runner.pod?.createdAt ?? 0) - CLOCK_MARGIN) return runner;
   const { completedAt = at, conclusion = "unknown", name, createdAt: queuedAt, startedAt } = seen;
-  const hearsay = via === "message" || undefined;
-  const completed = seen.status === "completed" ? { at: completedAt, conclusion, hearsay } : undefined;
+  const unconfirmed = via === "message" || undefined;
+  const completed = seen.status === "completed" ? { at: completedAt, conclusion, unconfirmed } : undefined;
   const again = known !== undefined && isSameJob(known, seen);
   if (again && !completed && via !== "read") return runner;
   const ref = refOf(again && hasRestId(known) ? known : seen);
@@ -164,9 +173,9 @@ function isSameJob(a: AnyJobRef, b: AnyJobRef): boolean {
 /** GitHub no longer shows the job on this runner. That is no proof that the runner is idle. */
 export function withoutJob(runner: Runner, jobId: AnyJobRef["id"], at: Millis): Runner {
   const { job } = runner;
-  if (job?.id !== jobId || (job.completed && !job.completed.hearsay)) return runner;
+  if (job?.id !== jobId || (job.completed && !job.completed.unconfirmed)) return runner;
   if (job.completed && isOver(runner))
-    return { ...runner, job: { ...job, completed: { ...job.completed, hearsay: undefined } } };
+    return { ...runner, job: { ...job, completed: { ...job.completed, unconfirmed: undefined } } };
   const registration = { state: "busy" as const, ...runner.registration, since: at, wasBusy: true };
   return { ...runner, job: undefined, registration };
 }

@@ -1,6 +1,6 @@
 import type { WaitCause } from "../model/causes.ts";
-import type { Home } from "../model/pool.ts";
-import type { Surroundings } from "../model/snapshot.ts";
+import type { Target } from "../model/pool.ts";
+import type { DependencyHealth } from "../model/snapshot.ts";
 import { HOUR, type Millis, SECOND } from "../util/time.ts";
 
 export type System = "github" | "cluster";
@@ -10,7 +10,7 @@ export interface Failure {
   detail: string;
 }
 
-/** A stretch in which the audit could not list. While it lasts, `to` is a little ahead of the present. */
+/** A time in which the audit could not list. While it lasts, `to` is a little ahead of the present. */
 export interface Outage extends Failure {
   system: System;
   /** As `placeOf` gives it. An earlier release stored none, which stands for all. */
@@ -25,27 +25,27 @@ const LOOK_AHEAD = 90 * SECOND;
 const REMEMBERED = 2 * HOUR;
 
 /** The part of a system that fails as one. Rights in a cluster are given by namespace. */
-export function placeOf(system: System, { cluster, namespace, scope }: Home): string {
+export function placeOf(system: System, { cluster, namespace, scope }: Target): string {
   return system === "cluster" ? `${cluster}/${namespace}` : scope;
 }
 
-export function outagesAt(outages: readonly Outage[], home: Home): Outage[] {
-  return outages.filter(({ system, place }) => place === undefined || place === placeOf(system, home));
+export function outagesAt(outages: readonly Outage[], target: Target): Outage[] {
+  return outages.filter(({ system, place }) => place === undefined || place === placeOf(system, target));
 }
 
-/** As they are for the runners of one home, whatever becomes of the pool's other homes. */
-export function surroundingsAt(surroundings: Surroundings, home: Home): Surroundings {
-  const { outages, runningJobsKnownAt, runningJobsKnownIn } = surroundings;
-  if (outages.length === 0 && !runningJobsKnownIn) return surroundings;
+/** As they are for the runners of one target, whatever becomes of the pool's other targets. */
+export function healthAt(health: DependencyHealth, target: Target): DependencyHealth {
+  const { outages, runningJobsKnownAt, runningJobsKnownIn } = health;
+  if (outages.length === 0 && !runningJobsKnownIn) return health;
   return {
-    outages: outagesAt(outages, home),
+    outages: outagesAt(outages, target),
     runningJobsKnownAt:
-      runningJobsKnownIn?.find(({ scope }) => scope === home.scope)?.at ?? runningJobsKnownAt,
+      runningJobsKnownIn?.find(({ scope }) => scope === target.scope)?.at ?? runningJobsKnownAt,
   };
 }
 
 /** What came of one audit's listings of a place. */
-export interface Health {
+export interface HealthCheck {
   system: System;
   place: string;
   askedAt: Millis;
@@ -54,7 +54,7 @@ export interface Health {
 
 export function noteHealth(
   outages: readonly Outage[],
-  { system, place, askedAt, failure }: Health,
+  { system, place, askedAt, failure }: HealthCheck,
   now: Millis,
 ): Outage[] {
   const open = outages.find((outage) => outage.place === place && outage.to > askedAt);

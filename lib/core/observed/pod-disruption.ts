@@ -1,9 +1,9 @@
 import type { InterruptionCause } from "../model/causes.ts";
+import { brief } from "../util/text.ts";
+import { type Millis, SECOND } from "../util/time.ts";
 import { conditionOf, isNativeSidecar, type Pod, timeOf } from "./kubernetes-objects.ts";
 import type { Disruption } from "./pod-facts.ts";
 import { isStartError, runtimeBlame } from "./runtime-errors.ts";
-import { brief } from "../util/text.ts";
-import { type Millis, SECOND } from "../util/time.ts";
 
 export const OWN_STORAGE_LIMIT =
   /ephemeral local storage usage|local ephemeral storage limit|EmptyDir volume/i;

@@ -1,6 +1,6 @@
-import { type KubernetesEvent, timeOf } from "./kubernetes-objects.ts";
 import { brief } from "../util/text.ts";
 import { latest, type Millis } from "../util/time.ts";
+import { type KubernetesEvent, timeOf } from "./kubernetes-objects.ts";
 
 const MOST_KEPT = 4;
 /** The autoscalers record these as normal. Of all else, only warnings are worth keeping. */

@@ -1,4 +1,8 @@
 import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "../model/causes.ts";
+import { BUSY_LABEL, SHIELD_ANNOTATION } from "../model/names.ts";
+import { RUNNER_CONTAINER } from "../model/pool.ts";
+import { brief } from "../util/text.ts";
+import { earliest, latest, type Millis, SECOND } from "../util/time.ts";
 import {
   type ContainerStatus,
   conditionOf,
@@ -6,13 +10,9 @@ import {
   type Pod,
   timeOf,
 } from "./kubernetes-objects.ts";
-import { BUSY_LABEL, SHIELD_ANNOTATION } from "../model/names.ts";
 import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
-import { troubleOf } from "./waiting-reason.ts";
-import { RUNNER_CONTAINER } from "../model/pool.ts";
 import { isStartError } from "./runtime-errors.ts";
-import { brief } from "../util/text.ts";
-import { earliest, latest, type Millis, SECOND } from "../util/time.ts";
+import { waitingReasonOf } from "./waiting-reason.ts";
 
 export interface Disruption {
   cause: InterruptionCause;
@@ -32,7 +32,7 @@ export interface Stop {
 export type Blame = { blame: "pool"; cause: FaultCause } | { blame: "outside"; cause: WaitCause };
 
 /** What keeps a container from starting. */
-export type Trouble = Blame & { detail: string; since: Millis; container?: string };
+export type WaitingReason = Blame & { detail: string; since: Millis; container?: string };
 
 /** What one version of a pod says, small enough to keep after the pod is gone. */
 export interface PodFacts {
@@ -58,7 +58,7 @@ export interface PodFacts {
   /** A plain sidecar died or a native one keeps dying, whatever became of the runner. */
   sidecarStop?: Stop;
   disruption?: Disruption;
-  trouble?: Trouble;
+  waitingReason?: WaitingReason;
 }
 
 /** Every source rounds its times to the second. */
@@ -111,7 +111,7 @@ export function podFacts(pod: Pod, seenAt: Millis): PodFacts {
     stop,
     sidecarStop,
     disruption: disruptionOf(pod, changedAt, earliest([stop, sidecarStop])?.at),
-    trouble: over ? undefined : troubleOf(pod, Boolean(ran), seenAt),
+    waitingReason: over ? undefined : waitingReasonOf(pod, Boolean(ran), seenAt),
   };
 }
 

@@ -1,8 +1,8 @@
-import { conditionOf, type Pod } from "./kubernetes-objects.ts";
-import type { Blame, Trouble } from "./pod-facts.ts";
-import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 import { brief } from "../util/text.ts";
 import type { Millis } from "../util/time.ts";
+import { conditionOf, type Pod } from "./kubernetes-objects.ts";
+import type { Blame, WaitingReason } from "./pod-facts.ts";
+import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 
 const PULL_FAILURES = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable)$/;
 const BAD_IMAGES = /^(InvalidImageName|ErrImageNeverPull|SignatureValidationFailed)$/;
@@ -18,7 +18,7 @@ const NO_LOCAL_REGISTRY = /image "(localhost|127\.0\.0\.1)[:/].*connection refus
 /** The kubelet could not reach the API server, which says nothing about the template. */
 const NODE_SIDE_TIMEOUT = /failed to sync \w+ cache|timed out waiting|deadline exceeded/i;
 
-export function troubleOf(pod: Pod, runnerStarted: boolean, since: Millis): Trouble | undefined {
+export function waitingReasonOf(pod: Pod, runnerStarted: boolean, since: Millis): WaitingReason | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (scheduled?.status === "False") {
     const cause = scheduled.reason === "SchedulingGated" ? "gated" : "unschedulable";
@@ -67,6 +67,6 @@ function blameFor(reason: string, message: string, podName: string): Blame | und
 }
 
 /** Before Kubernetes 1.32 a back-off names the image and not the error, so it adds nothing to the last error. */
-export function isBareBackOff(trouble: Trouble): boolean {
-  return /Back-off pulling image "[^"]*"$/.test(trouble.detail);
+export function isBareBackOff(waitingReason: WaitingReason): boolean {
+  return /Back-off pulling image "[^"]*"$/.test(waitingReason.detail);
 }

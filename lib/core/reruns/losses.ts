@@ -1,10 +1,10 @@
 import type { Agenda } from "../model/actions.ts";
 import type { JobRef } from "../model/job.ts";
+import type { Runner } from "../model/runner.ts";
+import type { Snapshot } from "../model/snapshot.ts";
 import { outgrewJobPod } from "../observed/job-pods.ts";
 import { type Outage, outagesAt } from "../observed/outages.ts";
 import { passedOwnLimit } from "../observed/pod-facts.ts";
-import type { Runner } from "../model/runner.ts";
-import type { Snapshot } from "../model/snapshot.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
 /** A job that an interruption took, until it has been decided whether to run it again. */
@@ -33,7 +33,7 @@ export function lostItsJob(runner: Runner): boolean {
 
 /** A re-run needs the job's REST id and attempt, which a scale set does not give. */
 export function isLossUnread(runner: Runner): boolean {
-  return runner.job?.completed?.hearsay === true && lostItsJob(runner);
+  return runner.job?.completed?.unconfirmed === true && lostItsJob(runner);
 }
 
 /** While no audit can look or record, a job can run out of memory and its emptied node be scaled away, and leave the same signs. */
@@ -53,11 +53,7 @@ export function lostMinutes(runner: Runner): number | undefined {
   return Math.round((10 * Math.max(0, ending.at - job.startedAt)) / MINUTE) / 10;
 }
 
-export function tendLosses(
-  { runners, losses, surroundings }: Snapshot,
-  reruns: boolean,
-  agenda: Agenda,
-): void {
+export function tendLosses({ runners, losses, health }: Snapshot, reruns: boolean, agenda: Agenda): void {
   for (const runner of runners) {
     // Once its pod is gone, no more evidence can come from there.
     const settled = runner.job?.completed && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined;
@@ -67,7 +63,7 @@ export function tendLosses(
       !runner.lossNoted &&
       !isLossUnread(runner) &&
       lostItsJob(runner) &&
-      !endedUnseen(runner, outagesAt(surroundings.outages, runner.home))
+      !endedUnseen(runner, outagesAt(health.outages, runner.target))
     )
       agenda.add({ kind: "note-loss", runner: runner.name });
   }

@@ -16,7 +16,7 @@ export interface WorkflowRun {
 export type StepOutcome = "failed" | "stopped" | "other";
 
 /** A job that did not pass, with GitHub's annotations on it. */
-export interface Casualty {
+export interface FailedJob {
   id: number;
   cancelled: boolean;
   completedAt?: Millis;
@@ -93,7 +93,7 @@ export function objectionTo(
  * Whether it had failed already, and the runner was lost during its closing steps. A step with `continue-on-error`
  * leaves its error behind but concludes as a success, so the steps count for more than the errors.
  */
-function failedByItself({ errors, steps }: Casualty): boolean {
+function failedByItself({ errors, steps }: FailedJob): boolean {
   if (steps.length === 0) return OWN_EXIT.test(errors);
   const failures = steps.filter((step) => step === "failed").length;
   if (failures !== 1) return failures > 1;
@@ -103,7 +103,7 @@ function failedByItself({ errors, steps }: Casualty): boolean {
 }
 
 /** GitHub does not always annotate the signal. A step that was cut short, with no other reason given, says the same. */
-function lostItsRunner(job: Casualty): boolean {
+function lostItsRunner(job: FailedJob): boolean {
   const { annotations, errors } = job;
   if (failedByItself(job) || TIMED_OUT.test(annotations)) return false;
   return LOST_RUNNER.test(errors) || (CUT_SHORT.test(errors) && !FAIL_FAST.test(annotations));
@@ -112,24 +112,24 @@ function lostItsRunner(job: Casualty): boolean {
 /** A job counts as lost only if both the ledger and GitHub say so, or the ledger saw its job pod go. */
 export function decideRerun(
   run: WorkflowRun,
-  casualties: readonly Casualty[],
+  failedJobs: readonly FailedJob[],
   lostJobs: readonly number[],
   now: Millis,
   lostPods: readonly number[] = [],
 ): Decision {
-  const runnerless = casualties.filter((job) => lostItsRunner(job) || lostPods.includes(job.id));
+  const runnerless = failedJobs.filter((job) => lostItsRunner(job) || lostPods.includes(job.id));
   const lost = runnerless.filter(({ id }) => lostJobs.includes(id));
-  const others = casualties.filter((job) => !lost.includes(job));
+  const others = failedJobs.filter((job) => !lost.includes(job));
   const stopped = others.filter(
     (job) => job.cancelled && !runnerless.includes(job) && !TIMED_OUT.test(job.annotations),
   );
 
   const onPurpose =
-    casualties.some(({ annotations }) => CANCELLED_ON_PURPOSE.test(annotations)) ||
+    failedJobs.some(({ annotations }) => CANCELLED_ON_PURPOSE.test(annotations)) ||
     (run.cancelled && stopped.some(({ annotations }) => !FAIL_FAST.test(annotations)));
   if (onPurpose) return { kind: "leave", reason: "cancelled" };
 
-  const endedAt = Math.max(0, ...casualties.map(({ completedAt = 0 }) => completedAt));
+  const endedAt = Math.max(0, ...failedJobs.map(({ completedAt = 0 }) => completedAt));
   const unexplained = lost.length === 0 || runnerless.length > lost.length;
   if (unexplained && now - endedAt < OTHER_POOLS_LAG) return { kind: "wait" };
   if (lost[0] === undefined) return { kind: "leave", reason: "not-lost" };

@@ -81,7 +81,7 @@ function kindOf({ template, fallback = false }: Runner): string {
 
 function pendingOf(runner: Runner, pool: Pool, agenda: Agenda): Pending | undefined {
   const { launch, pod, fallback, avoids } = runner;
-  if (launch.stage === "planned" || pod?.trouble?.cause !== "unschedulable") return undefined;
+  if (launch.stage === "planned" || pod?.waitingReason?.cause !== "unschedulable") return undefined;
   const otherwise = avoids || pool.overflowTo !== undefined ? NODE_PATIENCE : undefined;
   const patience = pool.fallback && !fallback ? pool.fallback.after : otherwise;
   if (patience === undefined || agenda.due(launch.podAt + BOOT_LIMIT)) return undefined;

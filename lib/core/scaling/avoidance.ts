@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import type { NodeFacts, Offering } from "../observed/node-facts.ts";
-import { isHinted, warningFor } from "../observed/notices.ts";
+import type { Suspect } from "../failures/suspects.ts";
 import type { PodTemplate } from "../model/pool.ts";
 import { hadJob, type Runner } from "../model/runner.ts";
 import { noticesFor, type Snapshot } from "../model/snapshot.ts";
-import type { Suspect } from "../failures/suspects.ts";
+import type { NodeFacts, Offering } from "../observed/node-facts.ts";
+import { isHinted, warningFor } from "../observed/notices.ts";
 import type { Millis } from "../util/time.ts";
 
 const MOST_AVOIDED = 200;

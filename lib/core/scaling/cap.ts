@@ -33,19 +33,14 @@ export interface Cap {
   claims: readonly Claim[];
 }
 
-export interface Allowance {
+export interface CapShare {
   runners: number;
   /** Another pool's job waits for a place, so spares above this go at once. */
   urgent: boolean;
 }
 
 /** What a pool that has so many runners is allowed, and the claim that it must store first. */
-export function claimFor(
-  cap: Cap,
-  need: Need,
-  has: number,
-  now: Millis,
-): { claim: Claim; allowance: Allowance } {
+export function claimFor(cap: Cap, need: Need, has: number, now: Millis): { claim: Claim; share: CapShare } {
   const known = cap.claims.find(({ pool }) => pool === need.pool);
   const asked: Claim = { ...need, taken: has, servedAt: known?.servedAt ?? 0 };
   const next = withClaim(cap, asked);
@@ -57,7 +52,7 @@ export function claimFor(
   const servedAt = runners > Math.max(has, known?.taken ?? 0) ? now : asked.servedAt;
   return {
     claim: { ...asked, taken: Math.max(has, runners), servedAt, waitingSince },
-    allowance: {
+    share: {
       runners,
       urgent: next.claims.some((other) => other !== asked && hasJobWaiting(other, shares)),
     },

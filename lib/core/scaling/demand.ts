@@ -1,16 +1,16 @@
-import { Agenda } from "../model/actions.ts";
 import type { Backlog } from "../../sources/scale-set/backlog.ts";
-import { isOverdue, type Job, READ_LAG, TOMBSTONE_LIFE } from "../model/job.ts";
-import { countReruns } from "../reruns/losses.ts";
-import { type Outage, runsOutAt } from "../observed/outages.ts";
-import type { Spill } from "./overflow.ts";
 import { heldBackIn, parking, retryParked } from "../../sources/webhook/parked.ts";
+import { Agenda } from "../model/actions.ts";
+import { isOverdue, type Job, READ_LAG, TOMBSTONE_LIFE } from "../model/job.ts";
 import type { Pool } from "../model/pool.ts";
 import { isIdle, type Runner } from "../model/runner.ts";
-import { admits, GROUP_RECHECK, reportGroup } from "./runner-group.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { CHECKS_PER_PLAN, isStale, perhapsTaken, SUSPICION } from "./taken.ts";
+import { type Outage, runsOutAt } from "../observed/outages.ts";
+import { countReruns } from "../reruns/losses.ts";
 import { latest, MINUTE, type Millis } from "../util/time.ts";
+import type { OverflowJobs } from "./overflow.ts";
+import { admits, GROUP_RECHECK, reportGroup } from "./runner-group.ts";
+import { CHECKS_PER_PLAN, isStale, perhapsTaken, SUSPICION } from "./taken.ts";
 
 /** What a source tells the planner. Jobs are counted and never paired with runners. */
 export interface Demand {
@@ -22,7 +22,7 @@ export interface Demand {
   /** Those of the queued jobs that other pools have handed to this one. */
   incoming?: number;
   /** Those of its own that the pool which takes its overflow matches. */
-  spillable?: Spill;
+  mayOverflow?: OverflowJobs;
   /** Runners that have a job, though the source has yet to say which they are. */
   unnamed?: number;
   /** Those of the queued jobs that Rollcall itself has re-run. */
@@ -32,7 +32,7 @@ export interface Demand {
   /** Runners that have sat idle for too long beside a queued job. */
   stalled: ReadonlySet<string>;
   /** No runner could be registered, so none is launched. */
-  barred?: boolean;
+  launchesBlocked?: boolean;
 
   /** The source's own work. */
   chores: Pick<Agenda, "actions" | "holds" | "deadline">;
@@ -65,7 +65,7 @@ export function idlersOf(runners: readonly Runner[], now: Millis): Idler[] {
 /** Demand as a set of job rows, kept true by reading from GitHub those that look wrong or old. */
 export function demandFromJobs(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
   const agenda = new Agenda(now);
-  const outages = snapshot.surroundings.outages.filter(({ system }) => system === "github");
+  const outages = snapshot.health.outages.filter(({ system }) => system === "github");
   const claims = new Map(snapshot.runners.flatMap(({ job }) => (job ? [[job.id, job] as const] : [])));
   const idlers = idlersOf(snapshot.runners, now);
 

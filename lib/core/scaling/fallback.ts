@@ -1,9 +1,9 @@
 import type { Agenda } from "../model/actions.ts";
 import type { InterruptionCause } from "../model/causes.ts";
-import { warningFor } from "../observed/notices.ts";
 import type { PodTemplate, Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
 import { noticesFor, type Snapshot } from "../model/snapshot.ts";
+import { warningFor } from "../observed/notices.ts";
 import { count } from "../util/text.ts";
 import { MINUTE } from "../util/time.ts";
 
@@ -24,7 +24,7 @@ export function templateOf(pool: Pool, { fallback }: Pick<Runner, "fallback">): 
   return (fallback && pool.fallback?.template) || pool.template;
 }
 
-export function tellsOfSpotTrouble({ ending, fallback }: Runner): boolean {
+export function showsLackOfSpot({ ending, fallback }: Runner): boolean {
   return (
     !fallback &&
     ((ending?.kind === "interrupted" && !NOT_OF_SPOT.includes(ending.cause)) ||
@@ -46,10 +46,10 @@ export function isFallingBack(
     const warning = ending ? undefined : warningFor(runner, noticesFor(snapshot, runner), agenda.now);
     const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
     if (!ending && !warning && !retirement) unharmed += 1;
-    else if (recent && ending?.kind === "waiting" && tellsOfSpotTrouble(runner)) unplaced += 1;
+    else if (recent && ending?.kind === "waiting" && showsLackOfSpot(runner)) unplaced += 1;
     else if (
       recent &&
-      (warning ? !fallback && !NOT_OF_SPOT.includes(warning.cause) : tellsOfSpotTrouble(runner))
+      (warning ? !fallback && !NOT_OF_SPOT.includes(warning.cause) : showsLackOfSpot(runner))
     )
       interrupted += 1;
   }

@@ -1,10 +1,10 @@
-import type { JobSighting } from "../model/job.ts";
+import type { JobObservation } from "../model/job.ts";
 import { type Pool, usesScaleSet } from "../model/pool.ts";
 import { isInScope, type Whereabouts } from "../model/scope.ts";
 
-export type Matchable = Whereabouts & Pick<JobSighting, "labels" | "isPublic">;
+export type Matchable = Whereabouts & Pick<JobObservation, "labels" | "isPublic">;
 
-export type Offer = Pick<Pool, "labels" | "home" | "allowPublicRepositories">;
+export type Offer = Pick<Pool, "labels" | "target" | "allowPublicRepositories">;
 
 /** Whether the pool's runners could take the job, whatever its source. */
 export function matches(pool: Offer, job: Matchable): boolean {
@@ -14,7 +14,7 @@ export function matches(pool: Offer, job: Matchable): boolean {
     job.labels.every((label) =>
       pool.labels.some((offered) => offered.toLowerCase() === label.toLowerCase()),
     ) &&
-    isInScope(job, pool.home.scope)
+    isInScope(job, pool.target.scope)
   );
 }
 

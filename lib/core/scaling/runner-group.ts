@@ -27,7 +27,7 @@ export interface KnownGroup extends GroupAccess {
 }
 
 export function groupKey(pool: Pool): string {
-  return `${pool.home.scope} ${runnerGroupOf(pool) ?? ""}`;
+  return `${pool.target.scope} ${runnerGroupOf(pool) ?? ""}`;
 }
 
 export function admits(group: GroupAccess | undefined, job: Pick<Job, "repository" | "isPublic">): boolean {
@@ -64,7 +64,7 @@ export function reportGroup(pool: Pool, snapshot: Snapshot, agenda: Agenda): voi
   const name = `runner group ${runnerGroupOf(pool) ?? "Default"}`;
   if (isExposed(pool, group)) {
     const [cause, remedy] =
-      scopeOf(pool.home.scope).kind === "repository"
+      scopeOf(pool.target.scope).kind === "repository"
         ? ["The repository is public", "Make it private"]
         : [`The ${name} admits public repositories`, "Keep them out of the group"];
     agenda.hold(

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import type { Orders } from "../model/overrides.ts";
+import type { Overrides } from "../model/overrides.ts";
 import type { Bounds, Pool, Schedule } from "../model/pool.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
@@ -9,7 +9,7 @@ const LONGEST_REPEAT = 3 * HOUR;
 type Bounded = Pick<Pool, "minRunners" | "maxRunners" | "schedules" | "configured">;
 
 /** The pool with the bounds that hold now. Of the schedules in force, the first counts, and an override outranks it. */
-export function inForce<P extends Bounded>(pool: P, now: Millis, { override, smoke }: Orders = {}): P {
+export function inForce<P extends Bounded>(pool: P, now: Millis, { override, smoke }: Overrides = {}): P {
   const schedule = pool.schedules?.find((each) => isInForce(each, now));
   // An operator who asks for a minimum means it, whatever maximum a schedule has set.
   const lifted =

@@ -1,14 +1,14 @@
-import type { Agenda } from "../model/actions.ts";
-import type { Allowance } from "./cap.ts";
-import type { RetirementCause } from "../model/causes.ts";
 import { FRESH_READ } from "../lifecycle/teardown.ts";
-import type { Demand } from "./demand.ts";
-import { FALLBACK_WINDOW } from "./fallback.ts";
-import { isHinted, outlastsNotReady, warningFor } from "../observed/notices.ts";
+import type { Agenda } from "../model/actions.ts";
+import type { RetirementCause } from "../model/causes.ts";
 import type { Pool } from "../model/pool.ts";
 import { hadJob, hasStarted, isIdle, isProven, type Runner } from "../model/runner.ts";
 import { noticesFor, type Snapshot } from "../model/snapshot.ts";
+import { isHinted, outlastsNotReady, warningFor } from "../observed/notices.ts";
 import type { Millis } from "../util/time.ts";
+import type { CapShare } from "./cap.ts";
+import type { Demand } from "./demand.ts";
+import { FALLBACK_WINDOW } from "./fallback.ts";
 
 /** A runner that still works, and is being replaced. On a node that is `going`, it must take no job meanwhile. */
 export interface Doomed {
@@ -16,7 +16,7 @@ export interface Doomed {
   why: "going" | "hint" | "outdated" | "aged" | "fallback-over";
 }
 
-export interface Census {
+export interface RunnerCounts {
   supply: Runner[];
   doomed: Doomed[];
   busy: number;
@@ -29,17 +29,22 @@ export interface Census {
 export interface Sizing {
   pool: Pool;
   demand: Demand;
-  allowance: Allowance | undefined;
+  share: CapShare | undefined;
   template: string;
   /** False just after a deploy, while functions with the other configuration may still be running. */
   settled: boolean;
   fallingBack: boolean;
   /** The size that its busy share has brought it to, or 0. */
-  stretched: number;
+  utilisationSize: number;
 }
 
 /** Sorts the live runners into supply and doomed, and works out how many the pool wants. */
-export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: Sizing, now: Millis): Census {
+export function countRunners(
+  live: readonly Runner[],
+  snapshot: Snapshot,
+  sizing: Sizing,
+  now: Millis,
+): RunnerCounts {
   const supply: Runner[] = [];
   const doomed: Doomed[] = [];
   for (const runner of live) {
@@ -47,17 +52,17 @@ export function takeCensus(live: readonly Runner[], snapshot: Snapshot, sizing: 
     if (doom) doomed.push(doom);
     else supply.push(runner);
   }
-  const { pool, demand, allowance } = sizing;
+  const { pool, demand, share } = sizing;
   const busy = supply.filter(hadJob).length;
   const needed = pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0);
-  const desired = Math.min(pool.maxRunners ?? Infinity, Math.max(needed, sizing.stretched));
+  const desired = Math.min(pool.maxRunners ?? Infinity, Math.max(needed, sizing.utilisationSize));
   return {
     supply,
     doomed,
     busy,
     idle: supply.filter(isIdle).length,
     desired,
-    wanted: Math.min(desired, allowance?.runners ?? Infinity),
+    wanted: Math.min(desired, share?.runners ?? Infinity),
   };
 }
 
@@ -77,14 +82,14 @@ function doomOf(
     return { runner, why: "fallback-over" };
   }
   // One that is starting may be close to its job. It is replaced once it proves idle, or if it is stuck.
-  const replaceable = isIdle(runner) || (runner.pod?.trouble !== undefined && !hadJob(runner));
+  const replaceable = isIdle(runner) || (runner.pod?.waitingReason !== undefined && !hadJob(runner));
   if (settled && replaceable && runner.template !== template) return { runner, why: "outdated" };
   const aged = isIdle(runner) && now - (runner.registration?.firstOnlineAt ?? now) >= pool.maxIdleAge;
   return aged ? { runner, why: "aged" } : undefined;
 }
 
 /** Chooses the runners to retire. Returns those that it has given a step. */
-export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<string> {
+export function shrink(counts: RunnerCounts, sizing: Sizing, agenda: Agenda): Set<string> {
   const handled = new Set<string>();
   const retire = ({ name }: Runner, cause: RetirementCause): void => {
     handled.add(name);
@@ -95,17 +100,17 @@ export function shrink(census: Census, sizing: Sizing, agenda: Agenda): Set<stri
     agenda.add({ kind, runner: name });
   };
 
-  const { pool, demand, settled, allowance } = sizing;
-  const urgent = allowance?.urgent === true;
-  const { supply, busy, idle, wanted } = census;
+  const { pool, demand, settled, share } = sizing;
+  const urgent = share?.urgent === true;
+  const { supply, busy, idle, wanted } = counts;
   const jobless = demand.queued + demand.unsure === 0;
 
   // Make before break. A new template or image must also prove itself before the old one's runners go.
   const proven = supply.filter((runner) => isIdle(runner) && isProven(runner)).length;
   let kept = 0;
-  for (const { runner, why } of census.doomed.filter((doomed) => !hadJob(doomed.runner))) {
+  for (const { runner, why } of counts.doomed.filter((doomed) => !hadJob(doomed.runner))) {
     const needed =
-      !jobless || kept < census.wanted - busy - (why === "outdated" || why === "aged" ? proven : idle);
+      !jobless || kept < counts.wanted - busy - (why === "outdated" || why === "aged" ? proven : idle);
     if (why === "going") step(runner, "withdraw");
     else if (needed && isIdle(runner) && !demand.stalled.has(runner.name)) kept += 1;
     else if (needed && mayBeOnline(runner, agenda.now)) step(runner, "read-registration");
@@ -153,6 +158,6 @@ function leastAdvancedFirst(a: Runner, b: Runner): number {
   const progress = ({ launch, pod }: Runner): number =>
     Number(launch.stage !== "planned") +
     Number(launch.stage === "launched") +
-    Number(pod?.node !== undefined && !pod.trouble);
+    Number(pod?.node !== undefined && !pod.waitingReason);
   return progress(a) - progress(b) || b.launchedAt - a.launchedAt;
 }

@@ -22,6 +22,6 @@ export function markSpares(supply: readonly Runner[], queued: number, { actions 
 function stepsLeft(runner: Runner): number {
   const { launch, pod } = runner;
   if (isUnderWay(runner)) return 0;
-  if (pod?.node !== undefined && !pod.trouble) return 1;
+  if (pod?.node !== undefined && !pod.waitingReason) return 1;
   return { launched: 2, created: 3, planned: 4 }[launch.stage];
 }

@@ -1,8 +1,8 @@
-import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
-import { duringOutage, outagesAt } from "../observed/outages.ts";
 import { hadJob, isIdle, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { duringOutage, outagesAt } from "../observed/outages.ts";
 import type { Millis } from "../util/time.ts";
+import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
 
 /** A pool's trouble in starting runners, which must not keep places under the cap from the other pools. */
 export interface Stalls {
@@ -15,23 +15,23 @@ export interface Stalls {
 export function stalls(
   supply: readonly Runner[],
   nodeWaits: NodeWaits,
-  { state: { obstacles }, surroundings }: Snapshot,
+  { state: { openCircuits }, health }: Snapshot,
   now: Millis,
 ): Stalls {
-  const lasts = (trouble: { since: Millis } | undefined): boolean =>
-    trouble !== undefined && now >= trouble.since + NODE_PATIENCE;
+  const lasts = (waitingReason: { since: Millis } | undefined): boolean =>
+    waitingReason !== undefined && now >= waitingReason.since + NODE_PATIENCE;
   const isUnreachable = (runner: Runner): boolean =>
     !isIdle(runner) &&
     !hadJob(runner) &&
     // Pods may be created while listings fail, and one that gave up its place at once would make room for the next.
     runner.launchedAt <= now - NODE_PATIENCE &&
     [now, now - NODE_PATIENCE].every((at) =>
-      duringOutage(outagesAt(surroundings.outages, runner.home), "cluster", at),
+      duringOutage(outagesAt(health.outages, runner.target), "cluster", at),
     );
   return {
     stuck:
-      [obstacles["pod-creation"], obstacles.registration].some(lasts) ||
-      supply.some(({ name, pod }) => lasts(pod?.trouble) && !nodeWaits.has(name)),
-    unreachable: surroundings.outages.length > 0 ? supply.filter(isUnreachable).length : 0,
+      [openCircuits["pod-creation"], openCircuits.registration].some(lasts) ||
+      supply.some(({ name, pod }) => lasts(pod?.waitingReason) && !nodeWaits.has(name)),
+    unreachable: health.outages.length > 0 ? supply.filter(isUnreachable).length : 0,
   };
 }

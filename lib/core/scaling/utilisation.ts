@@ -5,19 +5,19 @@ import { MINUTE, type Millis } from "../util/time.ts";
 const STEP = MINUTE;
 
 /** The size that a pool's busy share has brought it to. */
-export interface Stretch {
+export interface UtilisationTarget {
   size: number;
   steppedAt: Millis;
   grewAt: Millis;
 }
 
 /** One step a minute at most. Undefined while the pool's minimum and its jobs decide alone. */
-export function stretch(
+export function utilisationTarget(
   { utilisation, minRunners, maxRunners = Infinity }: Pool,
-  known: Stretch | undefined,
+  known: UtilisationTarget | undefined,
   live: readonly Runner[],
   now: Millis,
-): Stretch | undefined {
+): UtilisationTarget | undefined {
   if (!utilisation) return undefined;
   if (known && now < known.steppedAt + STEP) return known;
   const { scaleUpAdjustment: up, scaleDownAdjustment: down } = utilisation;

@@ -1,13 +1,13 @@
+import { partsOf } from "../failures/circuits.ts";
 import type { Agenda } from "../model/actions.ts";
 import { inWords } from "../model/causes.ts";
-import { partsOf } from "../failures/circuits.ts";
+import type { Circuit, Snapshot } from "../model/snapshot.ts";
 import { duringOutage, outagesAt } from "../observed/outages.ts";
-import type { Census, Sizing } from "../scaling/sizing.ts";
-import type { Lane, Snapshot } from "../model/snapshot.ts";
+import type { RunnerCounts, Sizing } from "../scaling/sizing.ts";
 import { count } from "../util/text.ts";
 
 /** Routine checks can wait without holding anything back. */
-const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
+const CIRCUIT_WORDS: Record<Exclude<Circuit, "routine">, string> = {
   "pod-creation": "Cannot create pods",
   registration: "Cannot register runners",
   "spare-registration": "Cannot register spare runners",
@@ -19,22 +19,25 @@ const LANE_WORDS: Record<Exclude<Lane, "routine">, string> = {
 };
 
 /** Says what holds the pool back from outside. */
-export function reportObstacles({ state, surroundings, home }: Snapshot, agenda: Agenda): void {
-  const closed = Object.entries(state.obstacles).map(([key, obstacle]) => ({ ...partsOf(key), obstacle }));
-  for (const [name, words] of Object.entries(LANE_WORDS)) {
-    for (const { place, obstacle } of closed.filter(({ lane }) => lane === name)) {
+export function reportDependencies({ state, health, target }: Snapshot, agenda: Agenda): void {
+  const closed = Object.entries(state.openCircuits).map(([key, openCircuit]) => ({
+    ...partsOf(key),
+    openCircuit,
+  }));
+  for (const [name, words] of Object.entries(CIRCUIT_WORDS)) {
+    for (const { place, openCircuit } of closed.filter(({ circuit }) => circuit === name)) {
       const where = place === undefined ? "" : ` in ${place}`;
-      if (obstacle)
-        agenda.hold(obstacle.cause, `${words}${where}: ${inWords(obstacle)}. Rollcall keeps trying.`);
+      if (openCircuit)
+        agenda.hold(openCircuit.cause, `${words}${where}: ${inWords(openCircuit)}. Rollcall keeps trying.`);
     }
   }
-  if (surroundings.slowListings) {
+  if (health.slowListings) {
     agenda.hold(
       "slow-listing",
-      `The audit cannot list all of ${surroundings.slowListings.join(", or of ")}. It reads the pool's own by name, and may notice changes late.`,
+      `The audit cannot list all of ${health.slowListings.join(", or of ")}. It reads the pool's own by name, and may notice changes late.`,
     );
   }
-  for (const outage of home ? outagesAt(surroundings.outages, home) : surroundings.outages) {
+  for (const outage of target ? outagesAt(health.outages, target) : health.outages) {
     if (duringOutage([outage], outage.system, agenda.now)) {
       agenda.hold(
         outage.cause,
@@ -45,27 +48,32 @@ export function reportObstacles({ state, surroundings, home }: Snapshot, agenda:
 }
 
 /** Says why jobs wait although the pool is doing all that it may. */
-export function reportShortfall(census: Census, { pool, demand, allowance }: Sizing, agenda: Agenda): void {
-  const unserved = census.busy + demand.queued - census.wanted;
+export function reportShortfall(counts: RunnerCounts, { pool, demand, share }: Sizing, agenda: Agenda): void {
+  const unserved = counts.busy + demand.queued - counts.wanted;
   if (demand.queued > 0 && unserved > 0) {
     const limit =
-      census.wanted === pool.maxRunners
+      counts.wanted === pool.maxRunners
         ? `maxRunners (${pool.maxRunners})`
-        : `its share of the cap (${allowance?.runners})`;
+        : `its share of the cap (${share?.runners})`;
     agenda.hold(
       "at-maximum",
       `The pool is at ${limit}: no runner yet for ${count(Math.min(unserved, demand.queued), "job")}.`,
     );
-  } else if (allowance && census.wanted < census.desired) {
+  } else if (share && counts.wanted < counts.desired) {
     agenda.hold(
       "capped",
-      `The cap across pools leaves it ${count(census.desired - census.wanted, "spare")} short. Jobs come first, and spares return as places free up.`,
+      `The cap across pools leaves it ${count(counts.desired - counts.wanted, "spare")} short. Jobs come first, and spares return as places free up.`,
     );
   }
 
-  const troubles = census.supply.flatMap(({ pod }) => pod?.trouble ?? []);
-  for (const [cause, example] of new Map(troubles.map((trouble) => [trouble.cause, trouble]))) {
-    const runners = count(troubles.filter((trouble) => trouble.cause === cause).length, "runner");
+  const waitingReasons = counts.supply.flatMap(({ pod }) => pod?.waitingReason ?? []);
+  for (const [cause, example] of new Map(
+    waitingReasons.map((waitingReason) => [waitingReason.cause, waitingReason]),
+  )) {
+    const runners = count(
+      waitingReasons.filter((waitingReason) => waitingReason.cause === cause).length,
+      "runner",
+    );
     agenda.hold(cause, `${runners} cannot start: ${inWords(example)}.`);
   }
 }

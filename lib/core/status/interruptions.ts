@@ -9,9 +9,9 @@ export interface StandingFault {
 }
 
 /** A pool as its last pass left it, so that `status` need not read its runners. */
-export interface Tally {
+export interface StatusCounts {
   at: Millis;
-  /** When the smoke order that this pass obeyed was given. */
+  /** When the `smoke` override that this pass obeyed was given. */
   smokeAt?: Millis;
   /** The bounds in force. */
   minRunners?: number;

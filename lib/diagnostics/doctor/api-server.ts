@@ -3,11 +3,16 @@ import { PolicyV1ApiRequestFactory } from "@kubernetes/client-node/dist/gen/apis
 import { createConfiguration } from "@kubernetes/client-node/dist/gen/configuration.js";
 import { ServerConfiguration } from "@kubernetes/client-node/dist/gen/servers.js";
 import * as z from "zod/mini";
-import type { Refusal } from "../../core/observed/refusal.ts";
-import { ADMISSION_TIMEOUT, type Call, KubernetesApi, obstruction } from "../../clients/kubernetes/api.ts";
+import {
+  ADMISSION_TIMEOUT,
+  type Call,
+  KubernetesApi,
+  transientErrorOf,
+} from "../../clients/kubernetes/api.ts";
 import { selectorSchema } from "../../clients/kubernetes/label-selector.ts";
-import { messageOf, Obstructed } from "../../runtime/transient-error.ts";
+import type { Refusal } from "../../core/observed/refusal.ts";
 import type { ClusterAccess } from "../../runtime/runtime.ts";
+import { messageOf, TransientError } from "../../runtime/transient-error.ts";
 import type { Inspector } from "../inspector.ts";
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
@@ -29,7 +34,7 @@ export interface Right {
   account?: string;
 }
 
-/** Questions to an API server that store nothing. One that gets no usable answer throws `Obstructed`. */
+/** Questions to an API server that store nothing. One that gets no usable answer throws `TransientError`. */
 export class ApiServer {
   private readonly api: KubernetesApi;
   private readonly reviews: AuthorizationV1ApiRequestFactory;
@@ -37,7 +42,7 @@ export class ApiServer {
 
   static async of({ runtime }: Inspector, cluster: string): Promise<ApiServer> {
     const access = await runtime.clusters.access(cluster).catch((error: unknown) => {
-      throw new Obstructed("cluster-unavailable", messageOf(error));
+      throw new TransientError("cluster-unavailable", messageOf(error));
     });
     return new ApiServer(runtime, cluster, access);
   }
@@ -68,7 +73,7 @@ export class ApiServer {
           body: { spec: { resourceAttributes } },
         };
     const { value, refusal } = await this.api.send(call, reviewSchema);
-    if (refusal) throw obstruction(refusal);
+    if (refusal) throw transientErrorOf(refusal);
     return value.status.allowed;
   }
 
@@ -76,7 +81,7 @@ export class ApiServer {
   async disruptionBudgets(namespace: string): Promise<ListedBudget[] | undefined> {
     const route: Call["route"] = () => this.policy.listNamespacedPodDisruptionBudget(namespace);
     const { value, refusal } = await this.api.send({ route }, z.object({ items: z.array(budgetSchema) }));
-    if (refusal && refusal.status !== 403) throw obstruction(refusal);
+    if (refusal && refusal.status !== 403) throw transientErrorOf(refusal);
     return value?.items;
   }
 

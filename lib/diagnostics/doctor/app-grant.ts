@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { brief } from "../../core/util/text.ts";
 import { read } from "../../clients/github/client.ts";
 import { needsOf, permissionInWords, unmet } from "../../clients/github/permissions.ts";
+import { brief } from "../../core/util/text.ts";
 import { attempt } from "./attempt.ts";
 import { failed, needs, ok, skipped, type Verdict, warning } from "./finding.ts";
 import type { Session } from "./scope.ts";

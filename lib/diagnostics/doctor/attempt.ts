@@ -1,6 +1,6 @@
 import type { WaitCause } from "../../core/model/causes.ts";
 import { iso } from "../../core/util/time.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Inspector } from "../inspector.ts";
 import { failed, skipped, type Verdict } from "./finding.ts";
 
@@ -14,7 +14,7 @@ const USUAL_FIXES: Fixes = {
     "Check that the cluster and its admission webhooks are up. A private endpoint needs the functions in its VPC, and port 443 open to them.",
 };
 
-/** Runs one check, so that neither an obstacle nor the function's deadline loses the others' results. */
+/** Runs one check, so that neither a failed call nor the function's deadline loses the others' results. */
 export async function attempt(
   { hasTime }: Pick<Inspector, "hasTime">,
   check: () => Promise<Verdict>,
@@ -24,7 +24,7 @@ export async function attempt(
   try {
     return await check();
   } catch (error) {
-    if (!(error instanceof Obstructed)) throw error;
+    if (!(error instanceof TransientError)) throw error;
     const { cause } = error.failure;
     const fix = fixes[cause] ?? USUAL_FIXES[cause];
     if (cause === "github-rate-limited" && !fix)
@@ -33,7 +33,7 @@ export async function attempt(
   }
 }
 
-function until({ retryAt }: Obstructed): string {
+function until({ retryAt }: TransientError): string {
   return retryAt === undefined ? "" : ` until ${iso(retryAt)}`;
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { type ClusterLocation, locateCluster } from "../../clients/aws/cluster-location.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer } from "./api-server.ts";
 import { attempt } from "./attempt.ts";
@@ -16,7 +16,7 @@ export async function checkCluster(
   input: z.infer<typeof inputSchema>,
 ): Promise<Finding[]> {
   const { cluster: subject } = parseInput(input, inputSchema);
-  configuredPools(inspector, ({ home }) => home.cluster === subject);
+  configuredPools(inspector, ({ target }) => target.cluster === subject);
   const location = locateCluster(inspector.runtime.deployment.clusters, subject);
 
   let server: ApiServer | undefined;
@@ -59,7 +59,7 @@ async function acceptsToken(server: ApiServer): Promise<boolean> {
     await server.allows({ verb: "get", group: "", resource: "nodes" });
     return true;
   } catch (error) {
-    if (error instanceof Obstructed && error.failure.cause === "cluster-unauthorized") return false;
+    if (error instanceof TransientError && error.failure.cause === "cluster-unauthorized") return false;
     throw error;
   }
 }

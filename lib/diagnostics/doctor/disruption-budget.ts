@@ -1,11 +1,11 @@
 import type * as z from "zod/mini";
-import { BUSY_LABEL, JOB_POD_LABEL, runnerName } from "../../core/model/names.ts";
-import { makesJobPods } from "../../core/model/pod-options.ts";
-import type { Pool } from "../../core/model/pool.ts";
-import { shieldOf } from "../../core/lifecycle/shield.ts";
 import { budgetFor } from "../../clients/kubernetes/disruption-budget.ts";
 import { type Labels, selects } from "../../clients/kubernetes/label-selector.ts";
 import { shieldMarks, withoutNulls } from "../../clients/kubernetes/shield.ts";
+import { shieldOf } from "../../core/lifecycle/shield.ts";
+import { BUSY_LABEL, JOB_POD_LABEL, runnerName } from "../../core/model/names.ts";
+import { makesJobPods } from "../../core/model/pod-options.ts";
+import type { Pool } from "../../core/model/pool.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer, type ListedBudget } from "./api-server.ts";
 import { attempt } from "./attempt.ts";
@@ -22,8 +22,8 @@ export async function checkDisruptionBudget(
   const { cluster, namespace } = parseInput(input, namespaceInput);
   const pools = configuredPools(
     inspector,
-    ({ home, disruptionBudget }) =>
-      home.cluster === cluster && home.namespace === namespace && !!disruptionBudget,
+    ({ target, disruptionBudget }) =>
+      target.cluster === cluster && target.namespace === namespace && !!disruptionBudget,
   );
   const verdict = await attempt(inspector, async () => {
     const budgets = await (await ApiServer.of(inspector, cluster)).disruptionBudgets(namespace);
@@ -57,7 +57,7 @@ function podLabels(inspector: Inspector, pool: Pool): Labels[] {
 }
 
 function judge(budgets: readonly ListedBudget[], pools: [Pool, ...Pool[]], pods: readonly Labels[]): Verdict {
-  const [{ home, disruptionBudget: value }] = pools;
+  const [{ target, disruptionBudget: value }] = pools;
   const name = budgetFor(pools)?.metadata.name;
   const selecting = budgets.filter(({ spec }) => pods.some((labels) => selects(spec.selector, labels)));
   // Known by what it selects, since tools such as Kustomize rename what they apply.
@@ -76,19 +76,19 @@ function judge(budgets: readonly ListedBudget[], pools: [Pool, ...Pool[]], pods:
     const missing = own ? "" : ` Rollcall's own, ${name}, is missing.`;
     return warning(
       `The disruption ${these} ${others.join(", ")} also ${select} Rollcall's pods. Kubernetes refuses to evict a running pod that has two, and spares should have none.${missing}`,
-      `Narrow or delete each: kubectl edit pdb -n ${home.namespace} ${others.join(" ")}. ${own ? "Or set disruptionBudget: false to keep your own." : `Then: ${applyManifests(home.cluster)}`}`,
+      `Narrow or delete each: kubectl edit pdb -n ${target.namespace} ${others.join(" ")}. ${own ? "Or set disruptionBudget: false to keep your own." : `Then: ${applyManifests(target.cluster)}`}`,
     );
   }
   if (!own) {
     return warning(
       `The disruption budget ${name} is missing or selects the wrong pods, so a drain does not wait for running jobs alone.`,
-      applyManifests(home.cluster),
+      applyManifests(target.cluster),
     );
   }
   if (own.status?.disruptionsAllowed) {
     return warning(
       `The disruption budget ${own.metadata.name} allows evictions, so a drain can end running jobs.`,
-      `kubectl delete pdb -n ${home.namespace} ${own.metadata.name} && ${applyManifests(home.cluster)}`,
+      `kubectl delete pdb -n ${target.namespace} ${own.metadata.name} && ${applyManifests(target.cluster)}`,
     );
   }
   return ok(`The disruption budget ${own.metadata.name} makes a drain wait for running jobs.`);

@@ -33,9 +33,9 @@ export function skipGroups(pools: readonly Pool[], why: Verdict): Finding[] {
   return pools.flatMap((pool) => findings(pool, why, why));
 }
 
-function findings({ name: subject, home }: Pool, group: Verdict, openness: Verdict): Finding[] {
+function findings({ name: subject, target }: Pool, group: Verdict, openness: Verdict): Finding[] {
   const open: Finding = { check: "public-repositories", subject, ...openness };
-  return scopeOf(home.scope).kind === "repository"
+  return scopeOf(target.scope).kind === "repository"
     ? [open]
     : [{ check: "runner-group", subject, ...group }, open];
 }

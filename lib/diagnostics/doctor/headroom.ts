@@ -7,13 +7,13 @@ export const SPARE_THE_LIMIT =
 
 /** By the shares at which the budget starts to refuse Rollcall's own work. */
 export function judgeHeadroom(
-  { allowances, pause }: Pick<Budget, "allowances" | "pause">,
+  { rateLimits, pause }: Pick<Budget, "rateLimits" | "pause">,
   now: Millis,
 ): Verdict {
   if (pause && now < pause.until)
     return failed(`GitHub asked for a pause until ${iso(pause.until)}: ${pause.detail}`, SPARE_THE_LIMIT);
-  const [tightest] = Object.entries(allowances)
-    .flatMap(([key, allowance]) => (key !== "app" && allowance && now < allowance.resetAt ? allowance : []))
+  const [tightest] = Object.entries(rateLimits)
+    .flatMap(([key, rateLimit]) => (key !== "app" && rateLimit && now < rateLimit.resetAt ? rateLimit : []))
     .sort((a, b) => a.remaining / a.limit - b.remaining / b.limit);
   if (!tightest) return ok("GitHub reports no rate limit.");
   const { resource, remaining, limit, resetAt } = tightest;

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
+import { transientErrorOf } from "../../clients/kubernetes/api.ts";
 import { inWords } from "../../core/model/causes.ts";
 import { makesJobPods } from "../../core/model/pod-options.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { classifyRefusal, type Refusal } from "../../core/observed/refusal.ts";
-import { obstruction } from "../../clients/kubernetes/api.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer } from "./api-server.ts";
 import { attempt, sentence } from "./attempt.ts";
@@ -26,7 +26,7 @@ export async function checkPods(
   const { cluster, pools: names } = parseInput(input, inputSchema);
   const pools = configuredPools(
     inspector,
-    ({ name, home }) => home.cluster === cluster && names.includes(name),
+    ({ name, target }) => target.cluster === cluster && names.includes(name),
   );
   const server = ApiServer.of(inspector, cluster);
   const fixes = {
@@ -41,7 +41,8 @@ export async function checkPods(
     const hooks = await attempt(inspector, async () =>
       checkHooksRights(inspector, await server, pool).catch((error: unknown) => {
         // The right to ask is one of those that the namespace's check reports.
-        if (error instanceof Obstructed && error.failure.cause === "cluster-forbidden") return needs("rbac");
+        if (error instanceof TransientError && error.failure.cause === "cluster-forbidden")
+          return needs("rbac");
         throw error;
       }),
     );
@@ -53,7 +54,7 @@ export async function checkPods(
 async function dryRun(inspector: Inspector, server: ApiServer, pool: Pool): Promise<Verdict> {
   const tryTemplate = async (fallback: boolean): Promise<Verdict | undefined> => {
     const pod = samplePod(inspector, pool, { fallback, shielded: true });
-    const refusal = await server.dryRunPod(pool.home.namespace, pod);
+    const refusal = await server.dryRunPod(pool.target.namespace, pod);
     return refusal && judgeRefusal(refusal, pool, fallback);
   };
   const objections = await Promise.all((pool.fallback ? [false, true] : [false]).map(tryTemplate));
@@ -64,24 +65,24 @@ async function dryRun(inspector: Inspector, server: ApiServer, pool: Pool): Prom
   );
 }
 
-function judgeRefusal(refusal: Refusal, { name, home }: Pool, fallback: boolean): Verdict {
+function judgeRefusal(refusal: Refusal, { name, target }: Pool, fallback: boolean): Verdict {
   const verdict = classifyRefusal(refusal);
   if (verdict.cause === "quota-full") {
     return warning(
       sentence(inWords(verdict)),
-      `Raise it, unless it is meant to hold the pool back: kubectl describe resourcequota -n ${home.namespace}`,
+      `Raise it, unless it is meant to hold the pool back: kubectl describe resourcequota -n ${target.namespace}`,
     );
   }
-  if (verdict.verdict !== "fault") throw obstruction(refusal);
+  if (verdict.verdict !== "fault") throw transientErrorOf(refusal);
   const key = `pools.${name}.${fallback ? "fallback" : "template"}`;
   const message = `The API server refuses its ${fallback ? "fallback " : ""}pod: ${verdict.detail}`;
   if (/serviceaccount ".*" not found/.test(refusal.message))
     return failed(
       message,
-      `Create the service account if it is your own, or else: ${applyManifests(home.cluster)}`,
+      `Create the service account if it is your own, or else: ${applyManifests(target.cluster)}`,
     );
   const policy = /violates PodSecurity/.test(refusal.message)
-    ? `, or relax the label pod-security.kubernetes.io/enforce of the namespace ${home.namespace}`
+    ? `, or relax the label pod-security.kubernetes.io/enforce of the namespace ${target.namespace}`
     : "";
   return failed(message, `Correct ${key} and deploy again${policy}.`);
 }

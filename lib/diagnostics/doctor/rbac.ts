@@ -1,7 +1,5 @@
 import pLimit from "p-limit";
 import type * as z from "zod/mini";
-import type { Pool } from "../../core/model/pool.ts";
-import { count } from "../../core/util/text.ts";
 import {
   accountsOf,
   CLUSTER_RULES,
@@ -10,7 +8,9 @@ import {
   namespaceRules,
   type Rule,
 } from "../../clients/kubernetes/rights.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import type { Pool } from "../../core/model/pool.ts";
+import { count } from "../../core/util/text.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Inspector } from "../inspector.ts";
 import { ApiServer, type Right } from "./api-server.ts";
 import { attempt } from "./attempt.ts";
@@ -42,7 +42,7 @@ export async function checkNamespace(
   const { cluster, namespace } = parseInput(input, namespaceInput);
   const pools = configuredPools(
     inspector,
-    ({ home }) => home.cluster === cluster && home.namespace === namespace,
+    ({ target }) => target.cluster === cluster && target.namespace === namespace,
   );
   let createsPods = false;
   const verdict = await attempt(inspector, async () => {
@@ -63,7 +63,7 @@ export async function checkHooksRights(
   server: ApiServer,
   pool: Pool,
 ): Promise<Verdict> {
-  const { cluster, namespace } = pool.home;
+  const { cluster, namespace } = pool.target;
   const rights = accountsOf(pool).flatMap((account) => rightsIn(hooksRules(pool), { namespace, account }));
   return judge(rights, await lacking(inspector, server, rights), cluster);
 }
@@ -76,7 +76,8 @@ function rightsIn(rules: readonly Rule[], holder: Pick<Right, "namespace" | "acc
 
 async function lacking({ hasTime }: Inspector, server: ApiServer, rights: Right[]): Promise<Right[]> {
   const allowed = await pLimit(WIDTH).map(rights, (right) => {
-    if (!hasTime()) throw new Obstructed("cluster-unavailable", "it is too slow to answer for every right");
+    if (!hasTime())
+      throw new TransientError("cluster-unavailable", "it is too slow to answer for every right");
     return server.allows(right);
   });
   return rights.filter((_, index) => !allowed[index]);

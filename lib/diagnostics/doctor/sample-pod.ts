@@ -1,7 +1,7 @@
+import { podObject } from "../../clients/kubernetes/objects.ts";
 import { runnerName, templateHash } from "../../core/model/names.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import { podObject } from "../../clients/kubernetes/objects.ts";
 import type { Inspector } from "../inspector.ts";
 
 /** The anchor may not exist yet, and admission does not look an owner up. */
@@ -16,7 +16,7 @@ export function samplePod(
   const owner = { deploymentId: runtime.deployment.id, pool: pool.name };
   const runner: Runner = {
     name: runnerName(owner.deploymentId, pool.name, runtime.random),
-    home: pool.home,
+    target: pool.target,
     launchedAt: runtime.clock.now(),
     template: templateHash(pool),
     launch: { stage: "planned" },

@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
 import { EMPTY_BUDGET, mergeLimits } from "../../clients/github/budget/budget.ts";
-import { type Pool, usesScaleSet } from "../../core/model/pool.ts";
+import { rateLimitIn } from "../../clients/github/budget/rate-limit.ts";
+import { SharedBudget } from "../../clients/github/budget/shared-budget.ts";
 import { GitHubClient } from "../../clients/github/client.ts";
 import type { Reply } from "../../clients/github/http.ts";
-import { allowanceIn } from "../../clients/github/budget/rate-limit.ts";
-import { SharedBudget } from "../../clients/github/budget/shared-budget.ts";
-import { slots } from "../../ledger/item-keys.ts";
+import { type Pool, usesScaleSet } from "../../core/model/pool.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Inspector } from "../inspector.ts";
 import { checkGrant } from "./app-grant.ts";
 import { attempt } from "./attempt.ts";
@@ -37,7 +37,7 @@ export async function checkScope(
   input: z.infer<typeof inputSchema>,
 ): Promise<Finding[]> {
   const { scope, webhookUrl } = parseInput(input, inputSchema);
-  const pools = configuredPools(inspector, ({ home }) => home.scope === scope);
+  const pools = configuredPools(inspector, ({ target }) => target.scope === scope);
   const { runtime, ledger } = inspector;
   const of = (check: Check, verdict: Verdict): Finding => ({ check, subject: scope, ...verdict });
   const hearsWebhooks = !pools.every(usesScaleSet);
@@ -80,18 +80,18 @@ export async function checkScope(
     checkGrant(session),
     hearsWebhooks ? checkWebhook(session, webhookUrl) : [],
     listing.status < 300 ? checkGroups(session) : skipGroups(pools, needs("permissions")),
-    ledger.read(slots.budget(limitsKey)),
+    ledger.read(itemKeys.budget(limitsKey)),
   ]);
   const now = runtime.clock.now();
-  const { allowances } = mergeLimits(budget ?? EMPTY_BUDGET, {
-    allowances: { installation: allowanceIn(listing, now) },
+  const { rateLimits } = mergeLimits(budget ?? EMPTY_BUDGET, {
+    rateLimits: { installation: rateLimitIn(listing, now) },
   });
   return [
     of("credentials", signedIn),
     of("permissions", grant.permissions),
     ...(hearsWebhooks ? [of("events", grant.events)] : []),
     ...webhook,
-    of("rate-limit", judgeHeadroom({ ...budget, allowances }, now)),
+    of("rate-limit", judgeHeadroom({ ...budget, rateLimits }, now)),
     ...groups,
   ];
 }

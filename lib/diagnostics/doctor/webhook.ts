@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { span } from "../../core/util/span.ts";
-import { DAY, HOUR, type Millis } from "../../core/util/time.ts";
 import { type GitHubClient, read } from "../../clients/github/client.ts";
 import { type DeliveryAttempt, listDeliveries } from "../../clients/github/deliveries.ts";
+import { span } from "../../core/util/span.ts";
+import { DAY, HOUR, type Millis } from "../../core/util/time.ts";
 import { attempt } from "./attempt.ts";
 import { type Finding, failed, needs, ok, skipped, type Verdict, warning } from "./finding.ts";
 import type { Session } from "./scope.ts";

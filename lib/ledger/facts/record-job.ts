@@ -1,11 +1,16 @@
-import { type JobNews, type JobSighting, mergeJob, type Provenance } from "../../core/model/job.ts";
-import { poolFor } from "../../core/scaling/matching.ts";
+import {
+  type JobObservation,
+  mergeJob,
+  type Provenance,
+  type RunnerJobObservation,
+} from "../../core/model/job.ts";
 import { ownsName, poolFinder } from "../../core/model/names.ts";
-import { withJob } from "../../core/observed/observation.ts";
 import type { Deployment } from "../../core/model/pool.ts";
+import { withJob } from "../../core/observed/observation.ts";
+import { poolFor } from "../../core/scaling/matching.ts";
+import { itemKeys } from "../item-keys.ts";
 import type { Ledger } from "../ledger.ts";
 import { loadPoolEntries } from "../partition.ts";
-import { slots } from "../item-keys.ts";
 
 /** Records what was heard of a job, on its runner and in the pools that it concerns. */
 export class JobRecorder {
@@ -22,7 +27,7 @@ export class JobRecorder {
   }
 
   /** Returns the pools to wake. A job that concerns no pool writes nothing. */
-  async recordJob(job: JobSighting, provenance: Provenance): Promise<string[]> {
+  async recordJob(job: JobObservation, provenance: Provenance): Promise<string[]> {
     // The runner comes first. The other way round, a pass in between would take it for an idle spare.
     const runnerPool = await this.recordOnRunner(job, provenance);
 
@@ -37,8 +42,8 @@ export class JobRecorder {
     for (const pool of told) {
       if (!pools.some(({ name }) => name === pool)) told.delete(pool);
       else {
-        const slot = slots.job(pool, job.id);
-        const row = await this.ledger.update(slot, (known) => mergeJob(known, job, provenance), guess);
+        const itemKey = itemKeys.job(pool, job.id);
+        const row = await this.ledger.update(itemKey, (known) => mergeJob(known, job, provenance), guess);
         for (const next of row?.offered?.to ?? []) told.add(next);
       }
     }
@@ -46,18 +51,18 @@ export class JobRecorder {
   }
 
   /** The pools with parked jobs that this job's end may let go. */
-  private async watchersOf(job: JobSighting, { at }: Provenance): Promise<string[]> {
+  private async watchersOf(job: JobObservation, { at }: Provenance): Promise<string[]> {
     if (job.status !== "completed") return [];
-    const until = (await this.ledger.read(slots.watchers(job.repository)))?.until ?? {};
+    const until = (await this.ledger.read(itemKeys.watchers(job.repository)))?.until ?? {};
     return Object.keys(until).filter((pool) => at < (until[pool] ?? 0));
   }
 
   /** Returns the runner's pool, if it is ours. */
-  async recordOnRunner(job: JobNews, provenance: Provenance): Promise<string | undefined> {
+  async recordOnRunner(job: RunnerJobObservation, provenance: Provenance): Promise<string | undefined> {
     const pool = await this.poolOfRunner(job.runner);
     if (pool !== undefined && job.runner !== undefined)
       await this.ledger.update(
-        slots.runner(pool, job.runner),
+        itemKeys.runner(pool, job.runner),
         (runner) => runner && withJob(runner, job, provenance),
       );
     return pool;

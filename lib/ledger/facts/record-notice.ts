@@ -1,9 +1,9 @@
+import type { InstanceNotices } from "../../core/model/snapshot.ts";
 import { mergeNotices, type Notices } from "../../core/observed/notices.ts";
 import { same } from "../../core/util/same.ts";
-import type { InstanceNotices } from "../../core/model/snapshot.ts";
 import { DAY, type Millis } from "../../core/util/time.ts";
+import { itemKeys } from "../item-keys.ts";
 import type { Ledger } from "../ledger.ts";
-import { slots } from "../item-keys.ts";
 
 // A notice may come before or after we learn that the instance is ours. Both meet in the instance's item, and
 // whichever comes second copies the notices into the pool's partition.
@@ -12,12 +12,12 @@ import { slots } from "../item-keys.ts";
 export async function recordNotice(
   ledger: Ledger,
   id: string,
-  news: Notices,
+  observed: Notices,
   now: Millis,
 ): Promise<string[]> {
   // Most instances are not ours, and their later notices say nothing new: those cost a read and no write.
-  const instance = await ledger.update(slots.instance(id), (known) => {
-    const notices = mergeNotices(known?.notices ?? {}, news);
+  const instance = await ledger.update(itemKeys.instance(id), (known) => {
+    const notices = mergeNotices(known?.notices ?? {}, observed);
     return known && same(known.notices, notices) ? known : { pools: [], ...known, notices, touchedAt: now };
   });
   if (!instance) return [];
@@ -27,7 +27,7 @@ export async function recordNotice(
 
 /** True if the instance has had notices, which the pool now has too. */
 export async function linkInstance(ledger: Ledger, pool: string, id: string, now: Millis): Promise<boolean> {
-  const instance = await ledger.update(slots.instance(id), (known) =>
+  const instance = await ledger.update(itemKeys.instance(id), (known) =>
     known?.pools.includes(pool) && now - known.touchedAt < DAY
       ? known
       : { notices: {}, ...known, pools: [...new Set([...(known?.pools ?? []), pool])], touchedAt: now },
@@ -49,5 +49,5 @@ async function copyNotices(
     notices: mergeNotices(known?.notices ?? {}, notices),
     copiedAt: now,
   });
-  await ledger.update(slots.notices(pool, instance), merge, "absent");
+  await ledger.update(itemKeys.notices(pool, instance), merge, "absent");
 }

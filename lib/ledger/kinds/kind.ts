@@ -1,11 +1,13 @@
 import * as z from "zod/mini";
-import { compiled } from "../../runtime/compiled.ts";
 import { oneLine } from "../../core/util/text.ts";
+import { compiled } from "../../runtime/compiled.ts";
+
+type AsStored = (path: readonly PropertyKey[]) => readonly PropertyKey[];
 
 /** What one kind of item must be like. Fields that it does not know are kept, since a later release may add some. */
 export interface Kind<T> {
   /** What is wrong with a stored value, if anything. `id` is what follows the first `#` of its sort key. */
-  flawOf(value: unknown, id: string): string | undefined;
+  flawOf(value: unknown, id: string, asStored?: AsStored): string | undefined;
   /** What to go on from in place of a malformed value. Default: nothing. */
   salvage?(value: Record<string, unknown>, now: number, id: string): T;
 }
@@ -29,10 +31,10 @@ export function kind<T>() {
     let schema: z.ZodMiniType<T> | undefined;
     let checks = 0;
     return {
-      flawOf(value, id) {
+      flawOf(value, id, asStored = (path) => path) {
         schema ??= build();
         if (++checks === WORTH_COMPILING) schema = compiled(schema);
-        if (!z.validate(schema, value)) return describe(schema, value);
+        if (!z.validate(schema, value)) return describe(schema, value, asStored);
         const own = idOf?.(value as T) ?? id;
         return String(own) === id
           ? undefined
@@ -55,10 +57,10 @@ export function withSoundFields<T extends object>(
   return { ...fresh, ...Object.fromEntries(sound) };
 }
 
-function describe(schema: z.ZodMiniType, value: unknown): string {
+function describe(schema: z.ZodMiniType, value: unknown, asStored: AsStored): string {
   const path = schema.safeParse(value).error?.issues[0]?.path ?? [];
   const found = path.reduce((part, key) => (part as Record<PropertyKey, unknown> | undefined)?.[key], value);
-  return `${oneLine(path.join("."))} is ${found === undefined ? "missing" : "not valid"}`;
+  return `${oneLine(asStored(path).join("."))} is ${found === undefined ? "missing" : "not valid"}`;
 }
 
 export const text = z.string();

@@ -7,16 +7,16 @@ import type {
   RetirementCause,
   WaitCause,
 } from "../../core/model/causes.ts";
-import type { Capacity } from "../../core/observed/node-facts.ts";
-import type { Stop } from "../../core/observed/pod-facts.ts";
 import { SCOPE_URL } from "../../core/model/scope.ts";
+import type { CapacityType } from "../../core/observed/node-facts.ts";
+import type { Stop } from "../../core/observed/pod-facts.ts";
 import { flag, listOf, maybe, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
 
 // What several kinds of item have in common.
 
 export const name = text.check(z.minLength(1));
 
-export const home = () =>
+export const target = () =>
   z.object({
     cluster: text,
     namespace: name,
@@ -59,7 +59,7 @@ export const lastLines = () =>
     ]),
   );
 
-export const capacity = z.optional(word<Capacity>());
+export const capacity = z.optional(word<CapacityType>());
 export const offering = z.optional(z.readonly(z.array(text)));
 export const notices = () => z.record(text, z.optional(time));
 export const hold = { code: text, message: text };

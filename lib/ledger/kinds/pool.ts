@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
 import type { FaultCause, WaitCause } from "../../core/model/causes.ts";
 import type { Job } from "../../core/model/job.ts";
-import type { Loss } from "../../core/reruns/losses.ts";
+import type { ScaleSet } from "../../core/model/scale-set.ts";
+import type { DependencyHealth, Fault, InstanceNotices } from "../../core/model/snapshot.ts";
 import type { System } from "../../core/observed/outages.ts";
+import type { Loss } from "../../core/reruns/losses.ts";
 import type { Overflow } from "../../core/scaling/overflow.ts";
 import type { KnownGroup } from "../../core/scaling/runner-group.ts";
-import type { ScaleSet } from "../../core/model/scale-set.ts";
-import type { Fault, InstanceNotices, Surroundings } from "../../core/model/snapshot.ts";
 import {
   flag,
   type Kind,
@@ -22,7 +22,7 @@ import {
   withSoundFields,
   word,
 } from "./kind.ts";
-import { hold, home, jobRef, lastLines, name, notices as noticeTimes } from "./parts.ts";
+import { hold, jobRef, lastLines, name, notices as noticeTimes, target } from "./parts.ts";
 
 // The items of a pool's partition, beside its state and its runners.
 
@@ -99,7 +99,7 @@ export const group = kind<KnownGroup>()(() =>
   z.object({ key: text, readAt: time, public: flag, only: z.optional(z.array(text)), refusal: maybeText }),
 );
 
-export const surroundings = kind<Surroundings>()(() =>
+export const health = kind<DependencyHealth>()(() =>
   z.object({
     outages: listOf({
       cause: word<WaitCause>(),
@@ -112,7 +112,7 @@ export const surroundings = kind<Surroundings>()(() =>
     runningJobsKnownAt: maybeTime,
     runningJobsKnownIn: z.optional(listOf({ scope: text, at: time })),
     slowListings: z.optional(z.array(text)),
-    formerHomes: z.optional(listOf({ home: home(), empty: flag })),
+    formerTargets: z.optional(listOf({ target: target(), empty: flag })),
   }),
 );
 
@@ -132,7 +132,7 @@ const checkedSet = kind<ScaleSet>()(
         waiting: listOf({ count: number, queuedAt: time, heardAt: time, runId: maybeNumber }),
         recalled: maybe({ count: number, until: time }),
       }),
-      trouble: maybe({ ...hold, since: time, barrier: flag }),
+      waitingReason: maybe({ ...hold, since: time, blocksLaunches: flag }),
       takenSince: maybeTime,
       groupId: z.optional(z.number()),
       name: z.optional(text),

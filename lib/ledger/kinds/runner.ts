@@ -1,14 +1,14 @@
 import * as z from "zod/mini";
 import type { FaultCause, InterruptionCause, RetirementCause, WaitCause } from "../../core/model/causes.ts";
-import type { Stop } from "../../core/observed/pod-facts.ts";
 import type { ContainerMode } from "../../core/model/pod-options.ts";
 import type { Runner } from "../../core/model/runner.ts";
+import type { Stop } from "../../core/observed/pod-facts.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, text, time, word } from "./kind.ts";
-import { anyJob, ending, home, lastLines, name, nodeFacts } from "./parts.ts";
+import { anyJob, ending, lastLines, name, nodeFacts, target } from "./parts.ts";
 
 function podFacts() {
   const stop = maybe({ cause: word<Stop["cause"]>(), at: time, detail: text, container: maybeText });
-  const trouble = { detail: text, since: time, container: maybeText };
+  const waitingReason = { detail: text, since: time, container: maybeText };
   return z.object({
     uid: text,
     version: text,
@@ -25,10 +25,10 @@ function podFacts() {
     stop,
     sidecarStop: stop,
     disruption: maybe({ cause: word<InterruptionCause>(), at: time, detail: maybeText }),
-    trouble: z.optional(
+    waitingReason: z.optional(
       z.discriminatedUnion("blame", [
-        z.object({ blame: z.literal("pool"), cause: word<FaultCause>(), ...trouble }),
-        z.object({ blame: z.literal("outside"), cause: word<WaitCause>(), ...trouble }),
+        z.object({ blame: z.literal("pool"), cause: word<FaultCause>(), ...waitingReason }),
+        z.object({ blame: z.literal("outside"), cause: word<WaitCause>(), ...waitingReason }),
       ]),
     ),
   });
@@ -41,7 +41,7 @@ export const runner = kind<Runner>()(
     const state = z.enum(["offline", "online", "busy", "gone"]);
     return z.object({
       name,
-      home: home(),
+      target: target(),
       launchedAt: time,
       template: text,
       launch: z.discriminatedUnion("stage", [
@@ -79,7 +79,7 @@ export const runner = kind<Runner>()(
         mode: word<ContainerMode>(),
         known: listOf({ name, pod, node, goneAt: maybeTime, shieldSent }),
         readAt: maybeTime,
-        sweptAt: maybeTime,
+        deletedAt: maybeTime,
       }),
       registration: maybe({
         id: maybeNumber,
@@ -97,7 +97,7 @@ export const runner = kind<Runner>()(
           name: maybeText,
           queuedAt: maybeTime,
           startedAt: maybeTime,
-          completed: maybe({ at: time, conclusion: text, hearsay: flag }),
+          completed: maybe({ at: time, conclusion: text, unconfirmed: flag }),
         }),
       ),
     });

@@ -1,19 +1,19 @@
 import * as z from "zod/mini";
 import type { Budget } from "../../clients/github/budget/budget.ts";
-import type { Claim } from "../../core/scaling/cap.ts";
-import type { Watchers } from "../../sources/webhook/parked.ts";
 import type { RecentCalls } from "../../clients/github/budget/recent-calls.ts";
-import type { Attempt } from "../../core/reruns/rerun.ts";
 import type { SharedSuspects } from "../../core/failures/suspects.ts";
+import type { Attempt } from "../../core/reruns/rerun.ts";
+import type { Claim } from "../../core/scaling/cap.ts";
 import type { SweepState } from "../../sources/sweep/schedule.ts";
-import type { Instance, ListenerLease, PoolEntry, ReplayState } from "../item-keys.ts";
+import type { Watchers } from "../../sources/webhook/parked.ts";
+import type { Instance, ListenerItem, PoolEntry, ReplayState } from "../item-keys.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, number, text, time } from "./kind.ts";
-import { home, name, notices, suspects as suspectList } from "./parts.ts";
+import { name, notices, suspects as suspectList, target } from "./parts.ts";
 
 // The items outside the pools' partitions, but for the history.
 
 export const poolEntry = kind<PoolEntry>()(
-  () => z.object({ name, homes: z.array(home()) }),
+  () => z.object({ name, targets: z.array(target()) }),
   ({ name }) => name,
 );
 
@@ -52,14 +52,14 @@ export const suspects = kind<SharedSuspects>()(() => z.object({ suspects: suspec
 
 export const watchers = kind<Watchers>()(() => z.object({ until: z.record(text, time) }));
 
-export const listener = kind<ListenerLease>()(() =>
+export const listener = kind<ListenerItem>()(() =>
   z.object({ holder: text, until: time, endsAt: time, configuration: text }),
 );
 
 export const budget = kind<Budget>()(() =>
   z.object({
     pause: maybe({ until: time, detail: text, strikes: number }),
-    allowances: z.record(text, maybe({ resource: text, limit: number, remaining: number, resetAt: time })),
+    rateLimits: z.record(text, maybe({ resource: text, limit: number, remaining: number, resetAt: time })),
     registersOn: maybeText,
   }),
 );
@@ -79,9 +79,9 @@ export const sweep = kind<SweepState>()(() =>
   z.object({
     active: listOf({ name, activeAt: time, sweptAt: maybeTime }),
     listing: maybe({ startedAt: time, page: maybeNumber }),
-    round: maybe({ startedAt: time, page: number, done: number, partial: flag }),
-    lastRoundAt: maybeTime,
+    cycle: maybe({ startedAt: time, page: number, done: number, partial: flag }),
+    lastCycleAt: maybeTime,
     unheardAt: maybeTime,
-    wholeRounds: z.array(time),
+    wholeCycles: z.array(time),
   }),
 );

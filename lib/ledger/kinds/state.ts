@@ -15,7 +15,7 @@ import {
   withSoundFields,
   word,
 } from "./kind.ts";
-import { hold, home, suspects } from "./parts.ts";
+import { hold, suspects, target } from "./parts.ts";
 
 const signed = { at: time, by: text };
 
@@ -27,10 +27,10 @@ const checked = kind<PoolState>()(() =>
     wakeAt: maybeTime,
     configuredAt: time,
     settings: maybe({ digest: text, changedAt: maybeTime }),
-    listedHomes: z.optional(z.array(home())),
+    listedTargets: z.optional(z.array(target())),
     reportedAt: maybeTime,
     concerns: z.optional(z.record(text, maybeTime)),
-    orders: maybe({
+    overrides: maybe({
       reset: maybe(signed),
       override: maybe({
         ...signed,
@@ -42,7 +42,7 @@ const checked = kind<PoolState>()(() =>
       smoke: maybe({ ...signed, until: time }),
       uninstall: maybe({ ...signed, installation: text }),
     }),
-    tally: maybe({
+    counts: maybe({
       at: time,
       smokeAt: maybeTime,
       minRunners: maybeNumber,
@@ -58,11 +58,11 @@ const checked = kind<PoolState>()(() =>
     }),
     interruptions: z.optional(listOf({ from: time, cause: word<InterruptionCause>(), count: number })),
     vacatedFor: maybeTime,
-    stretch: maybe({ size: number, steppedAt: time, grewAt: time }),
+    utilisationTarget: maybe({ size: number, steppedAt: time, grewAt: time }),
     runnerVersion: maybe({ version: text, template: text, checkedAt: time, deprecatedAt: maybeTime }),
     suspects: z.optional(suspects()),
-    capacity: maybe({ most: number, until: time }),
-    spilled: maybe({ spill: z.object({ count: number, digest: number }), at: time }),
+    jobLimit: maybe({ most: number, until: time }),
+    overflowSent: maybe({ overflow: z.object({ count: number, digest: number }), at: time }),
     limit: z.object({
       rounds: number,
       lastLaunchAt: maybeTime,
@@ -70,7 +70,7 @@ const checked = kind<PoolState>()(() =>
       provenLaunch: maybeTime,
       workedLaunch: maybeTime,
     }),
-    obstacles: z.record(
+    openCircuits: z.record(
       text,
       maybe({ cause: word<WaitCause>(), detail: text, since: time, tries: number, retryAt: time }),
     ),
@@ -80,13 +80,13 @@ const checked = kind<PoolState>()(() =>
 
 export const state: Kind<PoolState> = {
   ...checked,
-  /** Nothing else could bring an operator's orders back, and one may be an emergency stop. */
+  /** Nothing else could bring an operator's overrides back, and one may be an emergency stop. */
   salvage(stored, now) {
     const fresh = newState(now);
-    const sound = Object.entries(stored.orders ?? {}).filter(
-      ([name, order]) =>
-        typeof order === "object" && !checked.flawOf({ ...fresh, orders: { [name]: order } }, ""),
+    const sound = Object.entries(stored.overrides ?? {}).filter(
+      ([name, override]) =>
+        typeof override === "object" && !checked.flawOf({ ...fresh, overrides: { [name]: override } }, ""),
     );
-    return { ...withSoundFields(checked, fresh, stored), orders: Object.fromEntries(sound) };
+    return { ...withSoundFields(checked, fresh, stored), overrides: Object.fromEntries(sound) };
   },
 };

@@ -8,8 +8,8 @@ import {
   waitUntilTableExists,
 } from "@aws-sdk/client-dynamodb";
 import dynalite from "dynalite";
-import { CLIENT_TIMEOUTS } from "../../clients/aws/timeouts.ts";
 import { DynamoStore } from "../../clients/aws/dynamo-store.ts";
+import { CLIENT_TIMEOUTS } from "../../clients/aws/timeouts.ts";
 import type { Store } from "../../ledger/store.ts";
 
 export const DYNALITE_TABLE = "rollcall";

@@ -1,8 +1,8 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { RECONCILER_CONCURRENCY } from "../../clients/aws/concurrency.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
-import type { Outcome } from "./lambda.ts";
 import type { Loop } from "../scheduler.ts";
+import type { Outcome } from "./lambda.ts";
 
 const BATCH_SIZE = 10;
 const MAX_DELAY_SECONDS = 900;

@@ -17,8 +17,8 @@ export function conditionsOn(
   return new Map([...names].map((name) => [name, overlapOf(frame, intervals(name))]));
 }
 
-function nameOf(event: ScenarioEvent, { name, home }: Pool): string | undefined {
-  if (event.cluster !== undefined && event.cluster !== home.cluster) return undefined;
+function nameOf(event: ScenarioEvent, { name, target }: Pool): string | undefined {
+  if (event.cluster !== undefined && event.cluster !== target.cluster) return undefined;
   if (event.break?.pool === name) return `Broken: ${event.break.how}`;
   if (event.badNode?.pool === name) return `Bad node: ${event.badNode.how}`;
   if (event.kubernetes) return `Kubernetes: ${event.kubernetes}`;

@@ -1,6 +1,6 @@
+import { html, Markup } from "../../core/util/markup.ts";
 import { span } from "../../core/util/span.ts";
 import { SECOND } from "../../core/util/time.ts";
-import { html, Markup } from "../../core/util/markup.ts";
 import type { PoolResult } from "../result.ts";
 import { count, errorLines, expectationLines, missInWords } from "../scenario/report.ts";
 import type { Scenario } from "../scenario/scenario.ts";

@@ -1,5 +1,5 @@
-import { span } from "../../core/util/span.ts";
 import { html, type Markup } from "../../core/util/markup.ts";
+import { span } from "../../core/util/span.ts";
 import { axisTop, figure, timeTicks } from "./scales.ts";
 import { type Frame, sum } from "./series.ts";
 

@@ -1,6 +1,6 @@
+import { html, type Markup } from "../../core/util/markup.ts";
 import { span } from "../../core/util/span.ts";
 import { SECOND } from "../../core/util/time.ts";
-import { html, type Markup } from "../../core/util/markup.ts";
 import type { PoolResult } from "../result.ts";
 import { band, marks, plot, timeAxis } from "./plots.ts";
 import type { PoolRecording } from "./recorder.ts";

@@ -1,5 +1,5 @@
-import { poolFor } from "../../core/scaling/matching.ts";
 import type { Pool } from "../../core/model/pool.ts";
+import { poolFor } from "../../core/scaling/matching.ts";
 import type { GitHubHosts } from "../github/hosts.ts";
 import type { Job } from "../github/run.ts";
 import type { Interval } from "./series.ts";

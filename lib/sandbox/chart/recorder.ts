@@ -1,7 +1,7 @@
 import { toMillis } from "../../config/millis.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { outcomes } from "../ledger-summary.ts";
 import type { SandboxNode } from "../cluster/cluster.ts";
+import { outcomes } from "../ledger-summary.ts";
 import type { Levels, PoolMeter } from "../meters.ts";
 import type { Scenario } from "../scenario/scenario.ts";
 import type { Timeline } from "../timeline.ts";

@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import * as z from "zod/mini";
-import { SECOND } from "../../core/util/time.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { MemoryStore } from "../aws/memory-store.ts";
+import { SECOND } from "../../core/util/time.ts";
 import type { Item, Key } from "../../ledger/store.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
+import { MemoryStore } from "../aws/memory-store.ts";
 import { writeWhole } from "./write-whole.ts";
 
 /** The file is written afresh after this many changes, which mostly undo each other. */

@@ -1,6 +1,6 @@
+import { itemKeys } from "../../ledger/item-keys.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
 import type { Store } from "../../ledger/store.ts";
 
 /** One server at a time can open a ledger, so a lease in it is that of one which has stopped. */
@@ -8,7 +8,7 @@ export async function releaseLeases(store: Store): Promise<void> {
   const ledger = new Ledger(store, Math.random);
   for (const { name } of await loadPoolEntries(ledger))
     await ledger
-      .update(slots.state(name), (state) => state && { ...state, lease: undefined })
+      .update(itemKeys.state(name), (state) => state && { ...state, lease: undefined })
       .catch((error) => ledger.passOver(error));
-  await ledger.remove(slots.listener());
+  await ledger.remove(itemKeys.listener());
 }

@@ -1,8 +1,8 @@
-import { resolveDeployment } from "../../config/resolve.ts";
 import { apiUrlOf } from "../../clients/github/http.ts";
-import { kubeconfigClusters } from "../../clients/kubernetes/kubeconfig.ts";
-import type { Secrets } from "../../runtime/runtime.ts";
 import { NodeTransport } from "../../clients/http/transport.ts";
+import { kubeconfigClusters } from "../../clients/kubernetes/kubeconfig.ts";
+import { resolveDeployment } from "../../config/resolve.ts";
+import type { Secrets } from "../../runtime/runtime.ts";
 import { hostBackplane, type KeptSecrets } from "../backplane.ts";
 import { NO_LATENCY } from "../calls.ts";
 import { HANDLERS } from "../handlers.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { UserError } from "../../runtime/user-error.ts";
-import { parseJson } from "../../core/util/json.ts";
 import { CONTROL_PATH } from "../../cli/backend/dev-server.ts";
+import { parseJson } from "../../core/util/json.ts";
 import type { HttpResponse } from "../../runtime/runtime.ts";
+import { UserError } from "../../runtime/user-error.ts";
 import type { Handle } from "../serve.ts";
 import type { Backend } from "./backend.ts";
 import type { ControlPort } from "./control.ts";

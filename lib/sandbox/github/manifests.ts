@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
 import { isLoopback } from "../../core/model/scope.ts";
-import { HOUR } from "../../core/util/time.ts";
 import { parseJson } from "../../core/util/json.ts";
+import { HOUR } from "../../core/util/time.ts";
 import { sandboxCredentials } from "../credentials.ts";
 import type { Auth } from "./auth.ts";
 import { Tokens } from "./tokens.ts";

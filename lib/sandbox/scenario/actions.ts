@@ -88,13 +88,13 @@ function interrupt(stage: Stage, { pool, how, count }: Details<"interrupt">): vo
 /** As like ours as can be: another deployment's runners, in pools of the same names. */
 function addForeign(stage: Stage, { count, busy }: Details<"foreign">, only: string | undefined): void {
   const { githubs, clusters } = stage;
-  const pools = stage.pools.filter(({ home }) => only === undefined || home.cluster === only);
+  const pools = stage.pools.filter(({ target }) => only === undefined || target.cluster === only);
   const labels = new Set(pools.flatMap((pool) => pool.labels));
   githubs.first.addForeignRunners({ count, busy, labels: [...labels] });
-  pools.forEach(({ name, home }, index) => {
-    clusters.named(home.cluster).addForeignPods({
+  pools.forEach(({ name, target }, index) => {
+    clusters.named(target.cluster).addForeignPods({
       count: Math.ceil((count - index) / pools.length),
-      namespace: home.namespace,
+      namespace: target.namespace,
       labels: { [POOL_LABEL]: name, [DEPLOYMENT_LABEL]: deploymentTag(FOREIGN_DEPLOYMENT) },
     });
   });

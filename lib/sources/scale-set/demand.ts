@@ -1,14 +1,14 @@
 import { Agenda } from "../../core/model/actions.ts";
-import { backlogOf } from "./backlog.ts";
-import { type Demand, idlersOf, NO_DEMAND, STALL } from "../../core/scaling/demand.ts";
-import { runsOutAt } from "../../core/observed/outages.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { hadJob, hasOpenJob, type Runner } from "../../core/model/runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "../../core/model/scale-set.ts";
 import type { Snapshot } from "../../core/model/snapshot.ts";
+import { runsOutAt } from "../../core/observed/outages.ts";
+import { type Demand, idlersOf, NO_DEMAND, STALL } from "../../core/scaling/demand.ts";
 import { countTaken, goneUntoldAt } from "../../core/scaling/taken.ts";
 import { count } from "../../core/util/text.ts";
 import { iso, latest, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import { backlogOf } from "./backlog.ts";
 
 /** A poll, and a listener's death and replacement. */
 const UNHEARD_AFTER = 4 * MINUTE;
@@ -21,12 +21,12 @@ const IN_FLIGHT = 2 * SECOND;
 /** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
 export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
   const agenda = new Agenda(now);
-  const set = snapshot.scaleSets.find(({ scope }) => scope === pool.home.scope);
+  const set = snapshot.scaleSets.find(({ scope }) => scope === pool.target.scope);
   reportHealth(set, agenda);
   const report = set?.report;
   const backlog = backlogOf(pool, report, snapshot, agenda);
-  const barred = !report || set.id === undefined || set.trouble?.barrier === true;
-  if (barred) return { ...NO_DEMAND, barred, chores: agenda };
+  const launchesBlocked = !report || set.id === undefined || set.waitingReason?.blocksLaunches === true;
+  if (launchesBlocked) return { ...NO_DEMAND, launchesBlocked, chores: agenda };
 
   const { queued, unnamed } = squareWithRunners(report, snapshot.runners, now);
   const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
@@ -74,7 +74,7 @@ function squareWithRunners(
     Math.min(startedSince, Math.max(0, working.length - report.running));
   const mayCount = runners.filter(
     ({ job, pod }) =>
-      job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.hearsay && !pod?.over)),
+      job?.completed && (job.heardAt > report.at - IN_FLIGHT || (job.completed.unconfirmed && !pod?.over)),
   );
   return {
     queued: Math.max(0, queuedIn(report) - taken),
@@ -104,7 +104,7 @@ function busySince({ job, registration }: Runner): Millis {
 }
 
 function reportHealth(set: ScaleSet | undefined, agenda: Agenda): void {
-  if (set?.trouble) agenda.hold(set.trouble.code, set.trouble.message);
+  if (set?.waitingReason) agenda.hold(set.waitingReason.code, set.waitingReason.message);
   else if (!set?.report) {
     agenda.hold("scale-set-pending", "The listener has yet to open the scale set. It starts each minute.");
   } else if (agenda.now - set.report.at > UNHEARD_AFTER) {
@@ -122,10 +122,10 @@ function reportHealth(set: ScaleSet | undefined, agenda: Agenda): void {
 }
 
 /** Judged by the time of the report, so that a silent listener costs no runner its place. */
-function stalledBeside(report: Report, { runners, surroundings }: Snapshot, agenda: Agenda): Set<string> {
+function stalledBeside(report: Report, { runners, health }: Snapshot, agenda: Agenda): Set<string> {
   const [oldest] = report.waiting;
   if (!oldest || report.at < oldest.heardAt + PICKUP) return new Set();
-  const outages = surroundings.outages.filter(({ system }) => system === "github");
+  const outages = health.outages.filter(({ system }) => system === "github");
   const stalled = idlersOf(runners, agenda.now).filter(
     ({ since }) => runsOutAt(Math.max(since, oldest.queuedAt), STALL, outages) <= report.at,
   );
@@ -137,8 +137,8 @@ export function dropUnusedSets(pool: Pool | undefined, snapshot: Snapshot, agend
   for (const { scope, report } of snapshot.scaleSets) {
     // A listener that polls it may have the newer configuration, and would make it again at once.
     if (pool && report && agenda.now - report.at < STILL_POLLED) continue;
-    const uses = ({ home }: Pick<Pool, "home">): boolean =>
-      home.source === "scale-set" && home.scope === scope;
+    const uses = ({ target }: Pick<Pool, "target">): boolean =>
+      target.source === "scale-set" && target.scope === scope;
     if (!(pool && uses(pool)) && !snapshot.runners.some((runner) => uses(runner) && !runner.ending))
       agenda.add({ kind: "drop-scale-set", scope });
   }

@@ -1,13 +1,13 @@
+import type { Pass } from "../../controllers/reconciler/pass.ts";
 import { scaleSetMark } from "../../core/model/names.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
 import { MINUTE } from "../../core/util/time.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import { keepRow } from "../../ledger/partition.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import { isMissing, unless } from "./protocol/actions-service.ts";
 import { SetSession } from "./protocol/session.ts";
-import { keepRow } from "../../ledger/partition.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
-import type { Pass } from "../../controllers/reconciler/pass.ts";
 
 /** Time for a session of our own to be stored, or to lapse. */
 const PATIENCE = 2 * MINUTE;
@@ -22,20 +22,22 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
     if (await deleteSet(pass, set)) runtime.log.info("Deleted the pool's scale set", { pool, scope });
     else if (pass.now() - takenSince < PATIENCE) {
       await amend(pass, scope, { takenSince });
-      throw new Obstructed("github-refused", "the scale set is still in use");
+      throw new TransientError("github-refused", "the scale set is still in use");
     } else runtime.log.warn("Left the pool's scale set, which is in other hands", { pool, scope });
   }
-  const slot = slots.scaleSet(pool, scope);
-  const removed = await ledger.remove(slot, pass.partition.scaleSets.get(scope));
-  keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(slot));
+  const itemKey = itemKeys.scaleSet(pool, scope);
+  const removed = await ledger.remove(itemKey, pass.partition.scaleSets.get(scope));
+  keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(itemKey));
 }
 
 /** A pool that is renamed, and keeps its runsOn, goes on with the set of its old name. */
 async function hasHeir({ services, owner }: Pass, { scope, id }: ScaleSet): Promise<boolean> {
   const others = services.runtime.deployment.pools.filter(
-    (pool) => usesScaleSet(pool) && pool.home.scope === scope && pool.name !== owner.pool,
+    (pool) => usesScaleSet(pool) && pool.target.scope === scope && pool.name !== owner.pool,
   );
-  const sets = await Promise.all(others.map(({ name }) => services.ledger.read(slots.scaleSet(name, scope))));
+  const sets = await Promise.all(
+    others.map(({ name }) => services.ledger.read(itemKeys.scaleSet(name, scope))),
+  );
   return id !== undefined && sets.some((set) => set?.id === id);
 }
 
@@ -75,7 +77,7 @@ async function findCreated(
 async function amend(pass: Pass, scope: string, changes: Partial<ScaleSet>): Promise<void> {
   const { scaleSets } = pass.partition;
   const seen = scaleSets.get(scope);
-  const slot = slots.scaleSet(pass.owner.pool, scope);
-  const written = seen && (await pass.services.ledger.replace(slot, seen, { ...seen, ...changes }));
+  const itemKey = itemKeys.scaleSet(pass.owner.pool, scope);
+  const written = seen && (await pass.services.ledger.replace(itemKey, seen, { ...seen, ...changes }));
   if (written) scaleSets.set(scope, written);
 }

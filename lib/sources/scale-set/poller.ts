@@ -1,28 +1,27 @@
 import pLimit from "p-limit";
-import { standingOrders } from "../../core/model/overrides.ts";
+import { standingOverrides } from "../../core/model/overrides.ts";
 import type { Pool } from "../../core/model/pool.ts";
-import { same } from "../../core/util/same.ts";
-import { type News, type ScaleSet, withNews } from "../../core/model/scale-set.ts";
+import { type ScaleSet, type SetObservation, withSetObservation } from "../../core/model/scale-set.ts";
 import { inForce } from "../../core/scaling/schedule.ts";
+import { same } from "../../core/util/same.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
+import { pauseUntil, unlessStopped } from "../../runtime/pause.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { settleAll } from "../../runtime/settle.ts";
 import { Refused } from "./protocol/actions-service.ts";
 import { parseMessage } from "./protocol/message.ts";
 import { SetSession } from "./protocol/session.ts";
-import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
-import { slots } from "../../ledger/item-keys.ts";
-
-import type { Runtime } from "../../runtime/runtime.ts";
-import { settleAll } from "../../runtime/settle.ts";
-import type { ScaleSetSource } from "./source.ts";
-import { pauseUntil, unlessStopped } from "../../runtime/pause.ts";
 import { conform, labelsMissingFrom, provision } from "./provision.ts";
-import { Relieved, SetRecord } from "./record.ts";
+import { SetRecord, SetTakenOver } from "./record.ts";
+import type { ScaleSetSource } from "./source.ts";
 
-import { Barrier, retryTime, SessionTaken, troubleFrom } from "./waiting-reason.ts";
+import { retryTime, SessionTaken, SetBlocked, waitingReasonFrom } from "./waiting-reason.ts";
 
 const NO_CAP = 2 ** 31 - 1;
-/** Longer than a listener that has been relieved takes to stop. */
+/** Longer than a listener that has been replaced takes to stop. */
 const STAND_BACK = 45 * SECOND;
 
 /** Long-polls one pool's scale set. What a message says is in the ledger before the message is acknowledged. */
@@ -66,7 +65,7 @@ export class Poller {
     const { pool, record, source } = this;
     const { id: deploymentId } = this.runtime.deployment;
     if (!pool.allowPublicRepositories && (await source.admitsPublicRepositories(pool.runnerGroup))) {
-      throw new Barrier(
+      throw new SetBlocked(
         "public-repositories",
         "GitHub may assign the scale set jobs from public repositories, and does not say which those are. Keep public repositories out of its scope or runner group, or set allowPublicRepositories: true.",
       );
@@ -91,7 +90,7 @@ export class Poller {
   private async listen(session: SetSession, signal: AbortSignal): Promise<void> {
     const { clock } = this.runtime;
     // If it is the polls that fail, then connecting again has mended nothing yet.
-    await this.takeStock(session, this.pollOpen ? { trouble: this.record.value.trouble } : {});
+    await this.takeStock(session, this.pollOpen ? { waitingReason: this.record.value.waitingReason } : {});
     if (this.zeros === "doubted") this.zeros = session.statistics?.assigned ? "false" : "believed";
     let unconfirmed = this.wouldErase(session);
     for (;;) {
@@ -122,10 +121,10 @@ export class Poller {
   /** The most jobs that the set should be assigned. Undefined once Rollcall is uninstalled. */
   private async capacity(): Promise<number | undefined> {
     const { clock, deployment } = this.runtime;
-    const state = await this.ledger.read(slots.state(this.pool.name));
-    const orders = standingOrders(state?.orders, deployment.installation, clock.now());
-    const { maxRunners = NO_CAP } = inForce(this.pool, clock.now(), orders);
-    return orders.uninstall ? undefined : Math.min(maxRunners, state?.capacity?.most ?? NO_CAP);
+    const state = await this.ledger.read(itemKeys.state(this.pool.name));
+    const overrides = standingOverrides(state?.overrides, deployment.installation, clock.now());
+    const { maxRunners = NO_CAP } = inForce(this.pool, clock.now(), overrides);
+    return overrides.uninstall ? undefined : Math.min(maxRunners, state?.jobLimit?.most ?? NO_CAP);
   }
 
   /** A refresh may answer with zeros whatever the set holds. */
@@ -140,7 +139,7 @@ export class Poller {
 
   private async receive(session: SetSession, answer: string): Promise<void> {
     const at = this.runtime.clock.now();
-    const { id, news, available, jobs } = parseMessage(answer, at);
+    const { id, observed, available, jobs } = parseMessage(answer, at);
     await session.acquire(available).catch((error: unknown) => {
       // An offer that is refused for good must not block the messages behind it.
       if (!(error instanceof Refused) || error.status === 401 || error.is("Session")) throw error;
@@ -152,16 +151,26 @@ export class Poller {
     await settleAll(
       [...latest].map((job) => limit(() => this.jobs.recordOnRunner(job, { via: "message", at }))),
     );
-    await this.store(news, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
+    await this.store(observed, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
     await session.acknowledge(id);
   }
 
   /** Wakes the pool if there is anything for it to act on. */
-  private async store(news: News | undefined, more: Partial<ScaleSet> = {}, eventful = false): Promise<void> {
-    const gist = ({ report, trouble }: ScaleSet): unknown[] => [report?.assigned, report?.running, trouble];
+  private async store(
+    observed: SetObservation | undefined,
+    more: Partial<ScaleSet> = {},
+    eventful = false,
+  ): Promise<void> {
+    const gist = ({ report, waitingReason }: ScaleSet): unknown[] => [
+      report?.assigned,
+      report?.running,
+      waitingReason,
+    ];
     const before = this.record.value;
-    const report = news ? withNews(before.report, news, this.runtime.clock.now()) : before.report;
-    await this.record.save({ report, trouble: undefined, ...more });
+    const report = observed
+      ? withSetObservation(before.report, observed, this.runtime.clock.now())
+      : before.report;
+    await this.record.save({ report, waitingReason: undefined, ...more });
     if (eventful || !same(gist(before), gist(this.record.value))) await this.wake();
   }
 
@@ -169,19 +178,19 @@ export class Poller {
   private async setback(error: unknown): Promise<Millis> {
     const { clock, log } = this.runtime;
     const now = clock.now();
-    if (error instanceof Relieved) return now + STAND_BACK;
+    if (error instanceof SetTakenOver) return now + STAND_BACK;
     this.failures += 1;
-    if (error instanceof Barrier || error instanceof SessionTaken) this.pollOpen = false;
-    const known = this.record.value.trouble;
-    const trouble = troubleFrom(error, known, now);
+    if (error instanceof SetBlocked || error instanceof SessionTaken) this.pollOpen = false;
+    const known = this.record.value.waitingReason;
+    const waitingReason = waitingReasonFrom(error, known, now);
     // Sessions expire and connections drop in the ordinary course of things.
-    if (trouble.barrier || this.failures > 1) {
-      if (known?.code !== trouble.code) log.warn(trouble.message, { pool: this.pool.name });
+    if (waitingReason.blocksLaunches || this.failures > 1) {
+      if (known?.code !== waitingReason.code) log.warn(waitingReason.message, { pool: this.pool.name });
       // The ledger may be what failed, and the log has it.
-      if (!same(known, trouble))
-        await Promise.allSettled([this.record.save({ trouble }).then(() => this.wake())]);
+      if (!same(known, waitingReason))
+        await Promise.allSettled([this.record.save({ waitingReason }).then(() => this.wake())]);
     }
-    return retryTime(error, trouble, this.failures, now);
+    return retryTime(error, waitingReason, this.failures, now);
   }
 
   private wake(): Promise<void> {

@@ -5,7 +5,7 @@ import { DEFAULT_GROUP_ID, runnerGroupOf } from "../../core/model/scope.ts";
 import { unless } from "./protocol/actions-service.ts";
 import type { RemoteSet, ScaleSets, SetSpec } from "./protocol/scale-sets.ts";
 
-import { Barrier } from "./waiting-reason.ts";
+import { SetBlocked } from "./waiting-reason.ts";
 
 export type Identity = Pick<ScaleSet, "origin" | "id" | "groupId" | "name">;
 
@@ -50,7 +50,7 @@ export async function provision(
   const remembered = known.id === found.id ? known.origin : probably;
   const origin = found.labels.includes(scaleSetMark(deploymentId)) ? "created" : remembered;
   if (!origin && !pool.adoptScaleSet) {
-    throw new Barrier(
+    throw new SetBlocked(
       "scale-set-foreign",
       `A scale set named ${name} exists, and Rollcall did not create it. Set adoptScaleSet: true to take it over, or give the pool another name or runsOn.`,
     );

@@ -1,17 +1,17 @@
 import type { Priority } from "../../clients/github/budget/budget.ts";
+import type { GitHubClient } from "../../clients/github/client.ts";
 import { firstLabel, type Pool } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
-import { demandFromStatistics } from "./demand.ts";
-import { isProofDue } from "../sweep/schedule.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { ActionsService } from "./protocol/actions-service.ts";
-import type { GitHubClient } from "../../clients/github/client.ts";
-import { ScaleSets } from "./protocol/scale-sets.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { sweep } from "../sweep/sweep.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import { RestSource } from "../rest-source.ts";
 import type { Recovery, Registration, Source } from "../source.ts";
+import { isProofDue } from "../sweep/schedule.ts";
+import { sweep } from "../sweep/sweep.ts";
+import { demandFromStatistics } from "./demand.ts";
+import { ActionsService } from "./protocol/actions-service.ts";
+import { ScaleSets } from "./protocol/scale-sets.ts";
 
 /** Demand from the statistics that the listener stores, and just-in-time runners from the Actions service. */
 export class ScaleSetSource extends RestSource implements Source {
@@ -25,7 +25,7 @@ export class ScaleSetSource extends RestSource implements Source {
 
   async register(pool: Pool, name: string, set: ScaleSet | undefined): ReturnType<Source["register"]> {
     if (set?.id === undefined)
-      throw new Obstructed("github-refused", `there is no scale set ${firstLabel(pool)} yet`);
+      throw new TransientError("github-refused", `there is no scale set ${firstLabel(pool)} yet`);
     return this.sets.register(set.id, name);
   }
 

@@ -1,7 +1,7 @@
-import type { SetTrouble } from "../../core/model/scale-set.ts";
+import type { SetWaitingReason } from "../../core/model/scale-set.ts";
 import { brief } from "../../core/util/text.ts";
 import { doubling, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
-import { messageOf, Obstructed } from "../../runtime/transient-error.ts";
+import { messageOf, TransientError } from "../../runtime/transient-error.ts";
 
 /** An abandoned session is gone after about a minute and a half. */
 const CONFLICT_PATIENCE = 2 * MINUTE;
@@ -9,8 +9,8 @@ const CONFLICT_PACE = 5 * SECOND;
 const SLOWEST_PACE = 30 * SECOND;
 
 /** Something that only a person can change stands between a pool and its scale set. */
-export class Barrier extends Error {
-  override readonly name = "Barrier";
+export class SetBlocked extends Error {
+  override readonly name = "SetBlocked";
 
   constructor(
     readonly code: string,
@@ -24,13 +24,17 @@ export class SessionTaken extends Error {
   override readonly name = "SessionTaken";
 }
 
-export function troubleFrom(error: unknown, known: SetTrouble | undefined, now: Millis): SetTrouble {
+export function waitingReasonFrom(
+  error: unknown,
+  known: SetWaitingReason | undefined,
+  now: Millis,
+): SetWaitingReason {
   const sinceFirst = (...codes: string[]): Millis =>
     known && codes.includes(known.code) ? known.since : now;
-  if (error instanceof Barrier)
-    return { code: error.code, message: error.message, since: sinceFirst(error.code), barrier: true };
+  if (error instanceof SetBlocked)
+    return { code: error.code, message: error.message, since: sinceFirst(error.code), blocksLaunches: true };
   if (!(error instanceof SessionTaken)) {
-    const code = error instanceof Obstructed ? error.failure.cause : "listener-failed";
+    const code = error instanceof TransientError ? error.failure.cause : "listener-failed";
     const message = `Cannot poll the scale set: ${brief(messageOf(error))}. Rollcall keeps trying.`;
     return { code, message, since: sinceFirst(code) };
   }
@@ -41,12 +45,17 @@ export function troubleFrom(error: unknown, known: SetTrouble | undefined, now: 
   }
   const message =
     "The scale set's session is held by a running ARC, or by another client. Stop its listener, and Rollcall takes over.";
-  return { code: "session-held", message, since, barrier: true };
+  return { code: "session-held", message, since, blocksLaunches: true };
 }
 
-export function retryTime(error: unknown, { barrier }: SetTrouble, failures: number, now: Millis): Millis {
-  if (barrier) return now + SLOWEST_PACE;
+export function retryTime(
+  error: unknown,
+  { blocksLaunches }: SetWaitingReason,
+  failures: number,
+  now: Millis,
+): Millis {
+  if (blocksLaunches) return now + SLOWEST_PACE;
   const paced =
     now + doubling(SECOND / 2, failures, error instanceof SessionTaken ? CONFLICT_PACE : SLOWEST_PACE);
-  return Math.max(paced, (error instanceof Obstructed && error.retryAt) || 0);
+  return Math.max(paced, (error instanceof TransientError && error.retryAt) || 0);
 }

@@ -8,7 +8,7 @@ export interface ActiveRepository {
 }
 
 /** A visit to every repository, spread over as many audits as it takes. */
-export interface Round {
+export interface Cycle {
   startedAt: Millis;
   page: number;
   /** Repositories of this page that are done. */
@@ -21,17 +21,17 @@ export interface SweepState {
   active: ActiveRepository[];
   /** The look through the list of repositories for recent pushes. It has no page once it is through. */
   listing?: { startedAt: Millis; page?: number };
-  round?: Round;
-  lastRoundAt?: Millis;
+  cycle?: Cycle;
+  lastCycleAt?: Millis;
   /** When a sweep last found a queued job that no event had told of. */
   unheardAt?: Millis;
-  /** When the last two whole rounds began, the earlier first. */
-  wholeRounds: Millis[];
+  /** When the last two whole cycles began, the earlier first. */
+  wholeCycles: Millis[];
 }
 
 /** Audits are a minute apart, so this comes to every fourth. */
 const SWEEP_PERIOD = 210 * SECOND;
-const ROUND_PERIOD = 30 * MINUTE;
+const CYCLE_PERIOD = 30 * MINUTE;
 const WARY_FOR = 30 * MINUTE;
 const ACTIVE_FOR = 3 * DAY;
 const ACTIVE_PER_AUDIT = 100;
@@ -39,11 +39,11 @@ const MOST_ACTIVE = 4 * ACTIVE_PER_AUDIT;
 
 export function withActivity(
   known: readonly ActiveRepository[],
-  news: readonly ActiveRepository[],
+  observed: readonly ActiveRepository[],
   now: Millis,
 ): ActiveRepository[] {
   const byName = new Map(known.map((repository) => [repository.name, repository]));
-  for (const { name, activeAt } of news) {
+  for (const { name, activeAt } of observed) {
     const before = byName.get(name);
     byName.set(name, { ...before, name, activeAt: latest(activeAt, before?.activeAt) });
   }
@@ -74,15 +74,15 @@ export function dueListing({ listing }: SweepState, now: Millis): SweepState["li
   return restart ? { startedAt: now, page: 1 } : listing;
 }
 
-/** A round begins every half hour, and sooner while a runner waits for proof that it has no job. */
-export function dueRound(
+/** A cycle begins every half hour, and sooner while a runner waits for proof that it has no job. */
+export function dueCycle(
   state: SweepState,
   proofWantedSince: Millis | undefined,
   now: Millis,
-): Round | undefined {
+): Cycle | undefined {
   const wanted = isProofDue(proofWantedSince, now);
-  const overdue = state.lastRoundAt === undefined || now - state.lastRoundAt >= ROUND_PERIOD;
-  return state.round ?? (wanted || overdue ? { startedAt: now, page: 1, done: 0 } : undefined);
+  const overdue = state.lastCycleAt === undefined || now - state.lastCycleAt >= CYCLE_PERIOD;
+  return state.cycle ?? (wanted || overdue ? { startedAt: now, page: 1, done: 0 } : undefined);
 }
 
 /** Most runners that wait for proof exit by themselves within the minute. */
@@ -99,12 +99,12 @@ export function readsEveryRun(
   return now - (unheardAt ?? -Infinity) < WARY_FOR || isProofDue(proofWantedSince, now);
 }
 
-export function withRoundEnded(state: SweepState, { startedAt, partial }: Round): SweepState {
-  const wholeRounds = partial ? state.wholeRounds : [...state.wholeRounds, startedAt].slice(-2);
-  return { ...state, round: undefined, lastRoundAt: startedAt, wholeRounds };
+export function withRoundEnded(state: SweepState, { startedAt, partial }: Cycle): SweepState {
+  const wholeCycles = partial ? state.wholeCycles : [...state.wholeCycles, startedAt].slice(-2);
+  return { ...state, cycle: undefined, lastCycleAt: startedAt, wholeCycles };
 }
 
-/** One round can miss a job that slips between two pages, so it takes two to rule one out. */
-export function runningJobsKnownAt({ wholeRounds }: SweepState): Millis | undefined {
-  return wholeRounds.length === 2 ? wholeRounds[0] : undefined;
+/** One cycle can miss a job that slips between two pages, so it takes two to rule one out. */
+export function runningJobsKnownAt({ wholeCycles }: SweepState): Millis | undefined {
+  return wholeCycles.length === 2 ? wholeCycles[0] : undefined;
 }

@@ -1,7 +1,12 @@
+import type { GitHubClient } from "../../clients/github/client.ts";
+import { listRepositories } from "../../clients/github/repositories.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { Recovery } from "../source.ts";
 import {
+  dueCycle,
   dueListing,
   dueRepositories,
-  dueRound,
   readsEveryRun,
   runningJobsKnownAt,
   type SweepState,
@@ -9,11 +14,6 @@ import {
   withRoundEnded,
   withVisit,
 } from "./schedule.ts";
-import { type Millis, SECOND } from "../../core/util/time.ts";
-import type { GitHubClient } from "../../clients/github/client.ts";
-import { listRepositories } from "../../clients/github/repositories.ts";
-import { slots } from "../../ledger/item-keys.ts";
-import type { Recovery } from "../source.ts";
 import { Visits } from "./visits.ts";
 
 /** Enough for the list of 5,000 repositories every fourth audit. */
@@ -23,15 +23,15 @@ const LISTING_TIME = 8 * SECOND;
 
 /**
  * GitHub has no list of an organisation's queued jobs, so they are looked for repository by repository: often in
- * the active ones, and round by round in all. Returns when all running jobs were last known.
+ * the active ones, and cycle by cycle in all. Returns when all running jobs were last known.
  */
 export async function sweep(github: GitHubClient, recovery: Recovery): Promise<Millis | undefined> {
   const { ledger, clock } = recovery;
   const { scope } = github;
-  const slot = slots.sweep(scope.url);
-  const stored = await ledger.read(slot);
+  const itemKey = itemKeys.sweep(scope.url);
+  const stored = await ledger.read(itemKey);
   const now = clock.now();
-  let state: SweepState = stored ?? { active: [], wholeRounds: [] };
+  let state: SweepState = stored ?? { active: [], wholeCycles: [] };
   const thorough = readsEveryRun(state, recovery.proofWantedSince, now);
   const visits = new Visits(github, recovery, thorough ? new Set() : recovery.coveredRuns);
   const noteActive = (names: Iterable<string>): void => {
@@ -76,25 +76,25 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
   await recovery.attempt("Sweeping all repositories", async () => {
     // An enterprise's repositories cannot be listed, so its running jobs are never all known.
     if (scope.kind === "enterprise") return;
-    const round = dueRound(state, recovery.proofWantedSince, now);
-    if (!round || !recovery.hasTime()) return;
-    const { items, more } = await listRepositories(github, round.page, "routine");
+    const cycle = dueCycle(state, recovery.proofWantedSince, now);
+    if (!cycle || !recovery.hasTime()) return;
+    const { items, more } = await listRepositories(github, cycle.page, "routine");
     const names = items
       .filter(({ archived }) => !archived)
       .map(({ name }) => name)
-      .slice(round.done);
+      .slice(cycle.done);
     try {
       await visits.visit(names, "routine");
     } finally {
       const next = names.findIndex((name) => !visits.done.has(name));
       const partial =
-        round.partial ||
+        cycle.partial ||
         names
           .map((name) => visits.done.get(name))
           .some((visit) => visit && (visit.outcome === "failed" || !visit.whole));
-      if (next >= 0) state = { ...state, round: { ...round, partial, done: round.done + next } };
-      else if (more) state = { ...state, round: { ...round, partial, page: round.page + 1, done: 0 } };
-      else state = withRoundEnded(state, { ...round, partial });
+      if (next >= 0) state = { ...state, cycle: { ...cycle, partial, done: cycle.done + next } };
+      else if (more) state = { ...state, cycle: { ...cycle, partial, page: cycle.page + 1, done: 0 } };
+      else state = withRoundEnded(state, { ...cycle, partial });
     }
   });
 
@@ -104,6 +104,6 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
   const active = state.active.map((each) => withVisit(each, visits.done.get(each.name)?.outcome, now));
   if (recovery.foundUnheard()) state = { ...state, unheardAt: now };
   // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
-  await ledger.update(slot, () => ({ ...state, active }), stored ?? "absent");
+  await ledger.update(itemKey, () => ({ ...state, active }), stored ?? "absent");
   return runningJobsKnownAt(state);
 }

@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import type { Priority } from "../../clients/github/budget/budget.ts";
-import { shuffled } from "../../core/util/shuffled.ts";
 import type { GitHubClient } from "../../clients/github/client.ts";
 import { listJobs, listRuns, type Run } from "../../clients/github/jobs.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { shuffled } from "../../core/util/shuffled.ts";
 import { settleAll } from "../../runtime/settle.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Recovery } from "../source.ts";
 
 const WIDTH = 8;
@@ -43,7 +43,7 @@ export class Visits {
         if (visit) this.done.set(name, visit);
       } catch (error) {
         const itsOwn =
-          error instanceof Obstructed &&
+          error instanceof TransientError &&
           ["github-unavailable", "github-refused"].includes(error.failure.cause);
         failures += itsOwn ? 1 : MOST_FAILURES;
         if (itsOwn) this.done.set(name, { outcome: "failed" });

@@ -1,7 +1,7 @@
 import type { Agenda } from "../../core/model/actions.ts";
 import type { Job } from "../../core/model/job.ts";
-import { type Outage, runsOutAt } from "../../core/observed/outages.ts";
 import type { Snapshot } from "../../core/model/snapshot.ts";
+import { type Outage, runsOutAt } from "../../core/observed/outages.ts";
 import { count } from "../../core/util/text.ts";
 import { doubling, HOUR, iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 
@@ -70,11 +70,11 @@ export function retryParked(
       agenda.add({ kind: "watch-repository", job: first.id });
 
     const rows = snapshot.jobs.filter((job) => job.repository === repository);
-    const news = newsOf(jobs, rows);
+    const changes = changesOf(jobs, rows);
     const due = jobs.filter((job) => job.parked && agenda.due(job.parked.until));
-    const from = Math.min(news.from, ...due.map((job) => job.parked?.until ?? Infinity));
+    const from = Math.min(changes.from, ...due.map((job) => job.parked?.until ?? Infinity));
     if (from === Infinity) continue;
-    for (const job of news.evidence) retries.evidence.add(job);
+    for (const job of changes.evidence) retries.evidence.add(job);
 
     if (idleSince !== undefined && agenda.due(runsOutAt(Math.max(idleSince, from), TRIAL, outages))) {
       const { now } = agenda;
@@ -82,7 +82,7 @@ export function retryParked(
       if (due.length === 0 && first?.parked) amend(first, { parked: { ...first.parked, passedOverAt: now } });
     } else {
       // The time for which GitHub held a job back is no wait for a runner.
-      const tried = jobs.slice(0, news.runners);
+      const tried = jobs.slice(0, changes.runners);
       retries.jobs.push(...tried.map((job) => (job.heldBack ? { ...job, queuedAt: from } : job)));
     }
   }
@@ -94,16 +94,18 @@ export function retryParked(
  * The end of a parked job's like lets one go. Any other end may have, and so may more if one has started:
  * each start that no end explains is worth one more runner.
  */
-function newsOf(parked: Job[], rows: Job[]): { from: Millis; runners: number; evidence: Job[] } {
+function changesOf(parked: Job[], rows: Job[]): { from: Millis; runners: number; evidence: Job[] } {
   const parkedFrom = Math.min(...parked.map(({ heardAt }) => heardAt));
   const since = rows.reduce((at, job) => Math.max(at, job.parked?.passedOverAt ?? 0), parkedFrom) - HANDOVER;
-  const news = rows
+  const changes = rows
     .filter((job) => job.status === "completed" || (job.status === "running" && job.parked))
     .filter(({ heardAt }) => heardAt > since)
     .sort((a, b) => a.heardAt - b.heardAt);
   const kin = new Set(parked.flatMap(kinOf));
-  const ends = news.filter((job) => job.status === "completed" && kinOf(job).some((each) => kin.has(each)));
-  const starts = news.filter((job) => job.parked && (job.startedAt ?? 0) > since);
+  const ends = changes.filter(
+    (job) => job.status === "completed" && kinOf(job).some((each) => kin.has(each)),
+  );
+  const starts = changes.filter((job) => job.parked && (job.startedAt ?? 0) > since);
   const unused = ends.length - starts.length;
   // Short jobs end before the next runner is up, which must not undo what their starts have shown.
   const lead = ({ startedAt = 0 }: Job): number =>
@@ -111,9 +113,9 @@ function newsOf(parked: Job[], rows: Job[]): { from: Millis; runners: number; ev
     ends.filter((job) => (job.completedAt ?? job.heardAt) <= startedAt).length;
   const shown = Math.max(0, ...starts.map(lead));
   return {
-    from: news[0]?.heardAt ?? Infinity,
+    from: changes[0]?.heardAt ?? Infinity,
     runners: Math.max(unused, 1, 2 * shown),
-    evidence: [...ends, ...starts, ...news.slice(-1)],
+    evidence: [...ends, ...starts, ...changes.slice(-1)],
   };
 }
 

@@ -1,9 +1,9 @@
-import { MINUTE, SECOND } from "../../core/util/time.ts";
 import type { GitHubClient } from "../../clients/github/client.ts";
 import { type DeliveryAttempt, listDeliveries, readDelivery } from "../../clients/github/deliveries.ts";
-import { type ReplayState, slots } from "../../ledger/item-keys.ts";
-import { Obstructed } from "../../runtime/transient-error.ts";
+import { MINUTE, SECOND } from "../../core/util/time.ts";
+import { itemKeys, type ReplayState } from "../../ledger/item-keys.ts";
 import { settleAll } from "../../runtime/settle.ts";
+import { TransientError } from "../../runtime/transient-error.ts";
 import type { Recovery } from "../source.ts";
 
 /** An attempt that times out is listed 10 s after it began, behind later ones. */
@@ -26,8 +26,8 @@ export async function replay(github: GitHubClient, recovery: Recovery): Promise<
   // The log is the App's: a token has none, and all of an App's scopes have the same.
   const app = await github.appName();
   if (app === undefined || !recovery.claimDeliveries(app)) return;
-  const slot = slots.replay(app);
-  const stored = await ledger.read(slot);
+  const itemKey = itemKeys.replay(app);
+  const stored = await ledger.read(itemKey);
   let state: ReplayState = stored ?? {};
   const now = clock.now();
 
@@ -52,7 +52,9 @@ export async function replay(github: GitHubClient, recovery: Recovery): Promise<
           replayOne(github, recovery, attempt).catch((error: unknown) => {
             // One that GitHub keeps failing to show is left to the sweep, or it would hold up all after it.
             const hopeless =
-              error instanceof Obstructed && error.retryAt === undefined && now - attempt.at > TRUSTED_FOR;
+              error instanceof TransientError &&
+              error.retryAt === undefined &&
+              now - attempt.at > TRUSTED_FOR;
             if (!hopeless) throw error;
             skipped = error;
           }),
@@ -63,7 +65,7 @@ export async function replay(github: GitHubClient, recovery: Recovery): Promise<
     state = reached(settled.at(-1));
     if (skipped) throw skipped;
   } finally {
-    await ledger.update(slot, () => state, stored ?? "absent");
+    await ledger.update(itemKey, () => state, stored ?? "absent");
   }
 }
 

@@ -1,15 +1,15 @@
 import * as z from "zod/mini";
 import type { Priority } from "../../clients/github/budget/budget.ts";
-import { demandFromJobs } from "../../core/scaling/demand.ts";
+import { read } from "../../clients/github/client.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { DEFAULT_GROUP_ID, runnerGroupOf } from "../../core/model/scope.ts";
+import { demandFromJobs } from "../../core/scaling/demand.ts";
 import type { Millis } from "../../core/util/time.ts";
-import { read } from "../../clients/github/client.ts";
 import { settleAll } from "../../runtime/settle.ts";
-import { replay } from "./replay.ts";
-import { sweep } from "../sweep/sweep.ts";
 import { RestSource } from "../rest-source.ts";
 import type { Recovery, Source } from "../source.ts";
+import { sweep } from "../sweep/sweep.ts";
+import { replay } from "./replay.ts";
 
 const jitSchema = z.object({ runner: z.object({ id: z.number() }), encoded_jit_config: z.string() });
 

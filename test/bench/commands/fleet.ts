@@ -6,9 +6,9 @@ import type { Job } from "../../../lib/core/model/job.ts";
 import { runnerName } from "../../../lib/core/model/names.ts";
 import type { Deployment } from "../../../lib/core/model/pool.ts";
 import { DAY, MINUTE, type Millis } from "../../../lib/core/util/time.ts";
+import { itemKeys } from "../../../lib/ledger/item-keys.ts";
 import { decode, Ledger } from "../../../lib/ledger/ledger.ts";
 import { loadPartition } from "../../../lib/ledger/partition.ts";
-import { slots } from "../../../lib/ledger/item-keys.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import { createWorld, DEPLOYMENT_ID } from "../../../lib/sandbox/world.ts";
 import { Table } from "../live/table.ts";
@@ -46,13 +46,13 @@ export async function specimens() {
     [...jobs.values()].find(({ status }) => status === as),
   );
   const past = world.ledger.items().find(({ pk }) => pk.startsWith("history#linux"));
-  assert(state?.tally && runner?.job && running && queued && past, "The sandbox left no specimens");
-  return { state, tally: state.tally, runner, running, queued, record: decode<RunnerRecord>(past) };
+  assert(state?.counts && runner?.job && running && queued && past, "The sandbox left no specimens");
+  return { state, counts: state.counts, runner, running, queued, record: decode<RunnerRecord>(past) };
 }
 
 /** Copies of the specimens: busy runners with their jobs, and a history, shared evenly among the pools. */
 export async function fleetOf(
-  { state, tally, runner, running, queued, record }: Awaited<ReturnType<typeof specimens>>,
+  { state, counts, runner, running, queued, record }: Awaited<ReturnType<typeof specimens>>,
   size: Size,
 ): Promise<Fleet> {
   const table = new Table();
@@ -62,21 +62,21 @@ export async function fleetOf(
   const poolOf = (index: number): string => String(pools[index % pools.length]);
   const busy = size.runners / size.pools;
   for (const name of pools) {
-    await ledger.overwrite(slots.pool(name), { name, homes: [runner.home] });
-    await ledger.overwrite(slots.state(name), {
+    await ledger.overwrite(itemKeys.pool(name), { name, targets: [runner.target] });
+    await ledger.overwrite(itemKeys.state(name), {
       ...state,
       holds: [],
-      tally: { ...tally, maxRunners: MAX_RUNNERS, busy, wanted: busy },
+      counts: { ...counts, maxRunners: MAX_RUNNERS, busy, wanted: busy },
     });
   }
   for (let id = 1; id <= size.runners; id++) {
     const name = runnerName(DEPLOYMENT_ID, poolOf(id), random);
     const job = runner.job && { ...runner.job, id, attempt: 1 };
-    await ledger.overwrite(slots.runner(poolOf(id), name), { ...runner, name, job });
-    await ledger.overwrite(slots.job(poolOf(id), id), { ...running, id, runner: name });
+    await ledger.overwrite(itemKeys.runner(poolOf(id), name), { ...runner, name, job });
+    await ledger.overwrite(itemKeys.job(poolOf(id), id), { ...running, id, runner: name });
   }
   const waiting = { ...queued, id: size.runners + 1, labels: [poolOf(0)] };
-  await ledger.overwrite(slots.job(poolOf(0), waiting.id), waiting);
+  await ledger.overwrite(itemKeys.job(poolOf(0), waiting.id), waiting);
 
   let oldest = "";
   for (let index = 0; index < size.jobs; index++) {
@@ -84,7 +84,7 @@ export async function fleetOf(
     const copy = earlier(record, Math.round((HISTORY_SPAN * index) / size.jobs));
     const job = copy.job && { ...copy.job, repository: `acme/app-${index % REPOSITORIES}` };
     const past = { ...copy, name: oldest, job };
-    await ledger.overwrite(slots.history(poolOf(index), past), past);
+    await ledger.overwrite(itemKeys.history(poolOf(index), past), past);
   }
   const resolved = resolveDeployment(parseConfigText(configuration(size.pools), "rollcall.yaml"));
   const deployment = { ...resolved, id: DEPLOYMENT_ID, installation: DEPLOYMENT_ID };

@@ -3,10 +3,10 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Coordinates } from "../../../lib/cli/backend/backend.ts";
 import { COORDINATES_DESCRIPTION } from "../../../lib/clients/aws/settings.ts";
 import { inspect } from "../../../lib/diagnostics/inspect.ts";
 import type { Inspector } from "../../../lib/diagnostics/inspector.ts";
-import type { Coordinates } from "../../../lib/cli/backend/backend.ts";
 import { AWS } from "../live/latency.ts";
 import type { Fleet } from "./fleet.ts";
 

@@ -1,7 +1,7 @@
 import { type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { sizeOfAttributes } from "../../../lib/sandbox/aws/memory-store.ts";
-import type { Call, Invocation } from "../../../lib/sandbox/calls.ts";
 import type { Units } from "../../../lib/sandbox/aws/throughput.ts";
+import type { Call, Invocation } from "../../../lib/sandbox/calls.ts";
 import type { World } from "../../../lib/sandbox/world.ts";
 
 export class Sums extends Map<string, number> {

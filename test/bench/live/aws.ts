@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../../lib/core/util/time.ts";
 import type { Wakes } from "../../../lib/controllers/reconciler/handler.ts";
+import { SECOND } from "../../../lib/core/util/time.ts";
 import type { HttpRequest, HttpResponse, SecretName } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import type { Timeline } from "../../../lib/sandbox/timeline.ts";

@@ -1,6 +1,6 @@
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { HOUR, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import type { Metadata, Pod, Secret } from "../../../lib/sandbox/cluster/objects.ts";
-import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import type { ControlPlane } from "../../integration/support/control-plane.ts";
 import { ApiClient } from "../../integration/support/control-plane-client.ts";
 

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import type { SQSBatchResponse } from "aws-lambda";
 import { FUNCTION_NAMES, type FunctionName, writeBundle } from "../../../infra/bundle.ts";
 import { DEPLOYMENT_FILE, type Variable } from "../../../lib/clients/aws/settings.ts";
+import { kubernetesGroup, manifests } from "../../../lib/clients/kubernetes/manifests.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { resolveDeployment } from "../../../lib/config/resolve.ts";
 import type { Config } from "../../../lib/config/schema.ts";
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import { kubernetesGroup, manifests } from "../../../lib/clients/kubernetes/manifests.ts";
 import { functionUrlEvent, scheduledEvent } from "../../../lib/sandbox/aws/events.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
 import { serve } from "../../../lib/sandbox/serve.ts";
@@ -155,7 +155,7 @@ export async function startFunction(
 ): Promise<WarmFunction> {
   const node = join(await lambdaPrograms(), "node");
   const env = {
-    ...sealedEnvironment({ home: place.directory, endpoint: place.endpoint }),
+    ...sealedEnvironment({ target: place.directory, endpoint: place.endpoint }),
     ...variables(),
     ...place.variables,
   };

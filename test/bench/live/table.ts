@@ -1,8 +1,8 @@
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import { MemoryStore, sizeOfAttributes } from "../../../lib/sandbox/aws/memory-store.ts";
 import type { Condition, Item, Key } from "../../../lib/ledger/store.ts";
+import { MemoryStore, sizeOfAttributes } from "../../../lib/sandbox/aws/memory-store.ts";
 
 const UNIT_BYTES = { read: 4096, write: 1024 };
 const PAGE_BYTES = 1024 * 1024;

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from "../../../lib/core/util/time.ts";
-import { slots } from "../../../lib/ledger/item-keys.ts";
+import { itemKeys } from "../../../lib/ledger/item-keys.ts";
 import type { Item } from "../../../lib/ledger/store.ts";
 import type { Rollcall } from "../live/rollcall.ts";
 import { LABEL } from "../live/subject.ts";
@@ -55,9 +55,9 @@ export async function turnOver(stage: Stage, runners: number): Promise<void> {
 }
 
 /** Frees the lease and runs the schedule: an audit and a new listener each list every pod and node. */
-export async function relieveListener({ rollcall, sent, until }: Stage, runners: number): Promise<void> {
+export async function replaceListener({ rollcall, sent, until }: Stage, runners: number): Promise<void> {
   const before = { pods: sent.Pod.listed, nodes: sent.Node.listed };
-  await rollcall.table.store.delete(slots.listener(), "any");
+  await rollcall.table.store.delete(itemKeys.listener(), "any");
   await rollcall.tick();
   await until(
     "the audit and a new listener to list everything",

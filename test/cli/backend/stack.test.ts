@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
+import { stackBackend } from "../../../lib/cli/backend/stack.ts";
 import { COORDINATES_DESCRIPTION } from "../../../lib/clients/aws/settings.ts";
-import { stackTarget } from "../../../lib/cli/backend/stack.ts";
 import { type Served, serve } from "../../../lib/sandbox/serve.ts";
 
 const COORDINATES = {
@@ -65,7 +65,7 @@ afterEach(async () => {
 
 async function command(profile: string, code?: string): Promise<void> {
   vi.stubEnv("AWS_PROFILE", profile);
-  const { backplane } = await stackTarget("ci", undefined, async () => code);
+  const { backplane } = await stackBackend("ci", undefined, async () => code);
   await backplane.readSecret("app");
   await backplane.invoke({});
 }

@@ -2,17 +2,17 @@ import { mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { DAY } from "../../../lib/core/util/time.ts";
-import { Ledger } from "../../../lib/ledger/ledger.ts";
-import { MemoryStore } from "../../../lib/sandbox/aws/memory-store.ts";
-import { slots } from "../../../lib/ledger/item-keys.ts";
-import { Shift } from "../../../lib/controllers/listener/lease.ts";
-import { devTarget } from "../../../lib/cli/backend/dev-server.ts";
+import { devBackend } from "../../../lib/cli/backend/dev-server.ts";
 import { diagnose } from "../../../lib/cli/doctor/doctor.ts";
 import { readStatus } from "../../../lib/cli/status/status.ts";
 import { parseSubject } from "../../../lib/cli/why/subject.ts";
 import { why } from "../../../lib/cli/why/why.ts";
+import { ListenerLease } from "../../../lib/controllers/listener/lease.ts";
 import { Lease } from "../../../lib/controllers/reconciler/lease.ts";
+import { DAY } from "../../../lib/core/util/time.ts";
+import { itemKeys } from "../../../lib/ledger/item-keys.ts";
+import { Ledger } from "../../../lib/ledger/ledger.ts";
+import { MemoryStore } from "../../../lib/sandbox/aws/memory-store.ts";
 import { releaseLeases } from "../../../lib/sandbox/dev/leases.ts";
 import { openState } from "../../../lib/sandbox/dev/state-directory.ts";
 import { spawnDev } from "../../support/dev-server.ts";
@@ -54,14 +54,14 @@ describe("rollcall dev", () => {
     expect([await post("guess"), await post(readFileSync(secretFile, "utf8").trim())]).toEqual([401, 202]);
     await first.printed(/at maxRunners \(0\)/);
 
-    const target = devTarget(join(directory, "state"));
-    const queued = async () => (await readStatus(target)).pools[0]?.queued;
+    const backend = devBackend(join(directory, "state"));
+    const queued = async () => (await readStatus(backend)).pools[0]?.queued;
     await expect.poll(queued, { timeout: 60_000 }).toBe(1);
-    expect((await target.inspect("overview")).pools).toMatchObject([{ name: "linux", maxRunners: 0 }]);
+    expect((await backend.overview()).pools).toMatchObject([{ name: "linux", maxRunners: 0 }]);
     const body = JSON.stringify({ call: "readSecret", args: ["app"] });
     expect((await fetch(url.replace("webhook", "control"), { method: "POST", body })).status).toBe(401);
     expect(await first.stop()).toBe(0);
-    await expect(readStatus(target)).rejects.toThrow("No rollcall dev is running");
+    await expect(readStatus(backend)).rejects.toThrow("No rollcall dev is running");
 
     await dev(1).printed(/Created a runner's pod/);
   });
@@ -76,10 +76,10 @@ describe("rollcall dev", () => {
     const answer = await post({ jobs });
     expect(answer.status).toBe(202);
     await server.printed(/Created a runner's pod/);
-    const target = devTarget(join(directory, "state"));
-    const { findings } = await why(target, parseSubject((await answer.text()).trim().split("\n").at(-1)));
+    const backend = devBackend(join(directory, "state"));
+    const { findings } = await why(backend, parseSubject((await answer.text()).trim().split("\n").at(-1)));
     expect(findings).toMatchObject([{ pool: "linux" }]);
-    expect((await diagnose(target)).findings.filter(({ result }) => result === "failed")).toEqual([]);
+    expect((await diagnose(backend)).findings.filter(({ result }) => result === "failed")).toEqual([]);
 
     const second = dev(5);
     expect(await second.exited).toBe(1);
@@ -109,7 +109,7 @@ describe("rollcall dev", () => {
     const ledger = new Ledger(store, Math.random);
     // Taken tomorrow, so that no wait would outlast it.
     const tomorrow = { now: () => Date.now() + DAY, sleep: async () => {} };
-    await ledger.overwrite(slots.pool("linux"), { name: "linux", homes: [] });
+    await ledger.overwrite(itemKeys.pool("linux"), { name: "linux", homes: [] });
     expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped", true)).toBeDefined();
     release();
 
@@ -122,14 +122,18 @@ describe("rollcall dev", () => {
     await server.printed(/Created a runner's pod/);
   });
 
-  it("lets its listener begin during the shift of a stopped server's", async () => {
+  it("lets its listener begin during the lease of a stopped server's", async () => {
     const store = new MemoryStore();
     const clock = { now: () => 0, sleep: async () => {} };
-    const shift = (holder) =>
-      new Shift(new Ledger(store, Math.random), clock, { holder, endsAt: DAY, configuration: "same" });
-    expect([await shift("stopped").begin(), await shift("next").begin()]).toEqual([true, false]);
+    const lease = (holder) =>
+      new ListenerLease(new Ledger(store, Math.random), clock, {
+        holder,
+        endsAt: DAY,
+        configuration: "same",
+      });
+    expect([await lease("stopped").begin(), await lease("next").begin()]).toEqual([true, false]);
     await releaseLeases(store);
-    expect(await shift("next").begin()).toBe(true);
+    expect(await lease("next").begin()).toBe(true);
   });
 
   it("asks for the App's key when given its id", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { renderDiagnosis } from "../../../lib/cli/doctor/command.ts";
-import { CHECKS } from "../../../lib/diagnostics/doctor/finding.ts";
 import { diagnose } from "../../../lib/cli/doctor/doctor.ts";
+import { CHECKS } from "../../../lib/diagnostics/doctor/finding.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { checksWith, complaints, Patient } from "../../support/doctor.ts";
 import { operate } from "../../support/operator.ts";
@@ -352,7 +352,7 @@ describe.each(["webhook", "scale-set"])("doctor, with the source %s", (source) =
       true,
       true,
     ]);
-    expect(story.rows().state.orders).toBeUndefined();
+    expect(story.rows().state.overrides).toBeUndefined();
   });
 
   it.each(MISTAKES.filter(({ only = source }) => only === source))(
@@ -406,7 +406,7 @@ describe("a smoke test", () => {
       if (breakage) story.breakPods(breakage);
       const { findings } = await story.diagnose({ smoke: true, wait: 150_000 });
       expect(findings.at(-1)).toMatchObject({ check: "smoke", result, message: expect.stringMatching(says) });
-      expect(story.rows().state.orders?.smoke).toBeUndefined();
+      expect(story.rows().state.overrides?.smoke).toBeUndefined();
     },
   );
 

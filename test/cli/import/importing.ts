@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
+import { importArc } from "../../../lib/cli/import/import.ts";
 import { printableYaml } from "../../../lib/cli/io/yaml.ts";
 import { parseConfigText } from "../../../lib/config/load.ts";
 import { formatMistake } from "../../../lib/config/mistakes.ts";
-import { importArc } from "../../../lib/cli/import/import.ts";
 
 export const fixture = (name) => ({ name, text: readFileSync(`test/fixtures/arc/${name}`, "utf8") });
 export const file = (...documents) => ({

@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
 import { renderReport, reportAsCsv } from "../../../lib/cli/report/command.ts";
-import { nodeFacts } from "../../../lib/core/observed/node-facts.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { figuresOf } from "../../../lib/cli/report/figures.ts";
 import { parseSince } from "../../../lib/cli/report/since.ts";
+import { nodeFacts } from "../../../lib/core/observed/node-facts.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 
 const use = (fields) => ({ pool: "linux", repository: "acme/app", time: MINUTE, ...fields });
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { DAY, HOUR, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { report } from "../../../lib/cli/report/report.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { operate } from "../../support/operator.ts";
 import { Story, waitOf } from "../../support/story.ts";
 

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { containerToBlame } from "../../../lib/core/observed/last-lines.ts";
-import { podFacts } from "../../../lib/core/observed/pod-facts.ts";
 import { parseSubject } from "../../../lib/cli/why/subject.ts";
 import { unmatched } from "../../../lib/cli/why/unmatched.ts";
+import { containerToBlame } from "../../../lib/core/observed/last-lines.ts";
+import { podFacts } from "../../../lib/core/observed/pod-facts.ts";
 
 const RUN = "https://github.com/acme/app/actions/runs/12";
 
@@ -33,7 +33,7 @@ it.each([
 ])("refuses %j, with an example", (text) => expect(() => parseSubject(text)).toThrow(/such as https:/));
 
 it("names the pool that has the labels in another scope", () => {
-  const pools = [{ name: "gpu", labels: ["gpu"], home: { scope: "https://github.com/acme/ml" } }];
+  const pools = [{ name: "gpu", labels: ["gpu"], target: { scope: "https://github.com/acme/ml" } }];
   expect(unmatched({ repository: "acme/app", labels: ["GPU"], isPublic: false }, pools)).toMatchObject({
     cause: "out-of-scope",
     sentence: expect.stringMatching(/gpu has its labels, but serves .*acme\/ml/),

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { override, setOverrides, signature } from "../../../lib/cli/override/overrides.ts";
 import { renderWhy } from "../../../lib/cli/why/command.ts";
-import { HOUR, MINUTE } from "../../../lib/core/util/time.ts";
-import { order, override, signature } from "../../../lib/cli/override/overrides.ts";
 import { parseSubject } from "../../../lib/cli/why/subject.ts";
 import { why } from "../../../lib/cli/why/why.ts";
+import { HOUR, MINUTE } from "../../../lib/core/util/time.ts";
 import { operate } from "../../support/operator.ts";
 import { refusal, Story } from "../../support/story.ts";
 
@@ -90,7 +90,7 @@ const WAYS = [
     async (story) => {
       const { installation } = story.host.deployment;
       await operate(story, async (target) =>
-        order(target, "linux", { uninstall: { ...(await signature(target)), installation } }),
+        setOverrides(target, "linux", { uninstall: { ...(await signature(target)), installation } }),
       );
       return queued()(story);
     },

@@ -3,11 +3,11 @@ import { text } from "node:stream/consumers";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { EksClusters } from "../../../lib/clients/aws/clusters.ts";
+import { DynamoStore } from "../../../lib/clients/aws/dynamo-store.ts";
 import { SqsQueue } from "../../../lib/clients/aws/queue.ts";
 import { SecretsManagerSecrets } from "../../../lib/clients/aws/secrets.ts";
 import { AWS_DEADLINE, CLIENT_TIMEOUTS, withinDeadline } from "../../../lib/clients/aws/timeouts.ts";
 import { MINUTE } from "../../../lib/core/util/time.ts";
-import { DynamoStore } from "../../../lib/clients/aws/dynamo-store.ts";
 import { listen } from "../../support/loopback.ts";
 
 type Answer = { status?: number; json: object } | "silence";

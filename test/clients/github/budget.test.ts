@@ -2,8 +2,8 @@ import { describe, expect, it } from "vitest";
 import { denialOf, EMPTY_BUDGET, mergeLimits, withPause } from "../../../lib/clients/github/budget/budget.ts";
 import { book, NO_CALLS } from "../../../lib/clients/github/budget/recent-calls.ts";
 import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
+import { itemKeys } from "../../../lib/ledger/item-keys.ts";
 import { sizeOfAttributes } from "../../../lib/sandbox/aws/memory-store.ts";
-import { slots } from "../../../lib/ledger/item-keys.ts";
 import { createWorld } from "../../../lib/sandbox/world.ts";
 
 const burst = (label, count) => ({ count, labels: [label], runs: 20 * MINUTE });
@@ -65,7 +65,7 @@ describe("the GitHub budget", () => {
       const booked = book(recent, [request], now);
       recent = booked.recent;
       if (!booked.denials[0]) admitted.push(now);
-      const { pk, sk } = slots.recentCalls(`https://github.com/${"a".repeat(39)}#app-1234567`, route);
+      const { pk, sk } = itemKeys.recentCalls(`https://github.com/${"a".repeat(39)}#app-1234567`, route);
       const item = { ...recent, pk, sk, rev: "123456789", schema: 1, ttl: 1_800_000_001 };
       expect(sizeOfAttributes(item)).toBeLessThanOrEqual(1024);
     }
@@ -93,7 +93,7 @@ describe("the GitHub budget", () => {
     expect([passed(routine), passed(book(routine.recent, removals("launch"), 1))]).toEqual([90, 90]);
 
     const registration = { resource: "its-own", limit: 10_000, remaining: 1000, resetAt: 1e6 };
-    const budget = mergeLimits({ allowances: { registration } });
+    const budget = mergeLimits({ rateLimits: { registration } });
     const denied = (priority) => Boolean(denialOf(budget, { priority, account: "registration" }, 0));
     expect([denied("upkeep"), denied("launch")]).toEqual([true, false]);
   });
@@ -103,7 +103,7 @@ describe("the GitHub budget", () => {
     const other = { resource: "actions_runner_registration", limit: 10_000, remaining: 9999, resetAt: 2e6 };
     const budget = mergeLimits(
       ...[{ installation: core }, { installation: other }, { app: { ...other, resource: "core" } }].map(
-        (allowances) => ({ allowances }),
+        (rateLimits) => ({ rateLimits }),
       ),
     );
     expect(denialOf(budget, { priority: "upkeep", account: "installation" }, 0).detail).toMatch(
@@ -118,7 +118,7 @@ describe("the GitHub budget", () => {
     const now = world.scheduler.now();
     const stored = {
       pause: { until: now + 2 * MINUTE, detail: "slow down", strikes: 1 },
-      allowances: { installation: { resource: "core", limit: 5000, remaining: 4000, resetAt: now + 1e6 } },
+      rateLimits: { installation: { resource: "core", limit: 5000, remaining: 4000, resetAt: now + 1e6 } },
       spent: { "GET /": [{ from: now, to: now, count: 1 }] },
       waiting: [],
     };
@@ -173,7 +173,7 @@ describe("the GitHub budget", () => {
     const allowed = (remaining) => {
       const core = { resource: "core", limit: 5000, remaining: 4000, resetAt: 1e6 };
       const budget = mergeLimits({
-        allowances: { registration: core, installation: { ...core, remaining } },
+        rateLimits: { registration: core, installation: { ...core, remaining } },
       });
       const priorities = ["launch", "upkeep", "recovery", "routine"];
       const requests = priorities.map((priority) => ({

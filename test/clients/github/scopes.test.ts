@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { credentialFor } from "../../../lib/clients/github/credentials.ts";
 import { github } from "../../../lib/config/github-url.ts";
 import { warnings } from "../../../lib/config/warnings.ts";
 import { scopeOf } from "../../../lib/core/model/scope.ts";
-import { credentialFor } from "../../../lib/clients/github/credentials.ts";
 import { createWorld } from "../../../lib/sandbox/world.ts";
 
 const DEPLOYMENT = { origin: "https://github.com", ownerUrl: "https://github.com/acme" };

@@ -163,9 +163,9 @@ describe("no secret leaks", () => {
     { github: "rate-limited" },
     { kubernetes: "outage" },
     ...["crash", "bad-image", "refused", "quota"].map((how) => ({ break: { pool: "linux", how } })),
-  ])("during %j", async (trouble) => {
+  ])("during %j", async (failure) => {
     const { world, kinds, leaks } = watchedWorld();
-    world.schedule([{ at: "20s", for: "5m", ...trouble }]);
+    world.schedule([{ at: "20s", for: "5m", ...failure }]);
     await work(world);
     expect(kinds()).toEqual(ALL_KINDS);
     expect(leaks()).toEqual([]);

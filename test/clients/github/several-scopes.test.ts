@@ -126,14 +126,14 @@ describe.each(["webhook", "scale-set"])("with the %s source", (source) => {
 
   it.each(["has bad credentials", "is down", "never answers"])(
     "a scope that %s does not delay another",
-    async (trouble) => {
+    async (failure) => {
       const story = new Story({
         server: poolAt(SERVER, { source, minRunners: 3 }),
         acme: poolAt(ACME, { source }),
       });
       const server = story.githubs.at(SERVER);
-      if (trouble === "is down") server.impose("outage");
-      else if (trouble === "never answers") server.handle = () => NO_ANSWER;
+      if (failure === "is down") server.impose("outage");
+      else if (failure === "never answers") server.handle = () => NO_ANSWER;
       else changeSecret(story, { scopes: { [SERVER]: { token: "revoked" } } });
       await story.runFor("2m");
       const job = queueIn(story, "acme/app");

@@ -41,7 +41,7 @@ it.each([2, 10])(
     }
     await vi.advanceTimersByTimeAsync(20_000);
 
-    expect(outcomes.sort()).toEqual([...Array(20).fill("Obstructed"), ...Array(180).fill("booked")]);
+    expect(outcomes.sort()).toEqual([...Array(20).fill("TransientError"), ...Array(180).fill("booked")]);
     expect(Math.max(...units.put.values())).toBeLessThan(500);
     expect(Math.max(...units.get.values())).toBeLessThan(1500);
   },

@@ -1,10 +1,10 @@
 import { createServer } from "node:http";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { CLIENT_TIMEOUTS } from "../../../lib/clients/aws/timeouts.ts";
-import { MINUTE } from "../../../lib/core/util/time.ts";
 import { DynamoStore } from "../../../lib/clients/aws/dynamo-store.ts";
+import { CLIENT_TIMEOUTS } from "../../../lib/clients/aws/timeouts.ts";
 import { NodeTransport } from "../../../lib/clients/http/transport.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
 import { listen } from "../../support/loopback.ts";
 
 afterEach(() => vi.useRealTimers());

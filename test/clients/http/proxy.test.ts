@@ -5,9 +5,9 @@ import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
 import { generate } from "selfsigned";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { MINUTE } from "../../../lib/core/util/time.ts";
 import { bypassing } from "../../../lib/clients/http/no-proxy.ts";
 import { NodeTransport } from "../../../lib/clients/http/transport.ts";
+import { MINUTE } from "../../../lib/core/util/time.ts";
 import { listen } from "../../support/loopback.ts";
 
 /** A CA, and a certificate for loopback that it has signed. */

@@ -7,9 +7,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { generate } from "selfsigned";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { MINUTE } from "../../../lib/core/util/time.ts";
 import type { HttpRequest } from "../../../lib/runtime/runtime.ts";
-import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { listen } from "../../support/loopback.ts";
 
 async function selfSigned() {

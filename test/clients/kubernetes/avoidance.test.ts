@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { OFFERING_LABELS } from "../../../lib/core/observed/node-facts.ts";
 import { byOffering, withExclusion } from "../../../lib/clients/kubernetes/avoidance.ts";
+import { OFFERING_LABELS } from "../../../lib/core/observed/node-facts.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 const offering = fc.array(fc.constantFrom("", "a", "b"), { minLength: 3, maxLength: 3 });

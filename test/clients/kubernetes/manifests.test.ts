@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { parseConfig } from "../../../lib/config/load.ts";
 import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
 
 const objects = manifests(
   parseConfig({

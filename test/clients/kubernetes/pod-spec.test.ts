@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { podSpec } from "../../../lib/clients/kubernetes/pod-spec.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { resolvePools } from "../../../lib/config/resolve.ts";
 import { runnerName, templateHash } from "../../../lib/core/model/names.ts";
-import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
-import { podSpec } from "../../../lib/clients/kubernetes/pod-spec.ts";
 import { CA_BUNDLE } from "../../support/pods.ts";
 
 const configOf = (pool, top = {}) =>

@@ -1,10 +1,10 @@
 import { createServer } from "node:https";
 import { generate } from "selfsigned";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { KubernetesApi } from "../../../lib/clients/kubernetes/api.ts";
 import { Cluster } from "../../../lib/clients/kubernetes/cluster.ts";
-import { NodeTransport } from "../../../lib/clients/http/transport.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { listen } from "../../support/loopback.ts";
 
 async function authority(name) {

@@ -133,7 +133,7 @@ describe("an event about someone else's instance", () => {
     "costs at most one write and no wake: %s",
     async (how) => {
       const story = await withSpares({}, { podsPerNode: 1 });
-      const { namespace } = story.host.deployment.pools[0].home;
+      const { namespace } = story.host.deployment.pools[0].target;
       const foreign = story.cluster.addForeignPods({ count: 10, namespace, labels: {} });
       await story.pastAudit();
       const calls = [];

@@ -5,7 +5,7 @@ import { Story, waitOf } from "../../support/story.ts";
 const OLD_HOST = "https://github.com/acme";
 const NEW_HOST = "https://git.example.com/acme";
 
-const homesOf = (story, pool = "linux") =>
+const targetsOf = (story, pool = "linux") =>
   story.ledger.items().find(({ pk, sk }) => pk === "pools" && sk === pool)?.homes;
 const warnings = (story) => story.logs.filter(({ level }) => level === "warn").map(({ message }) => message);
 
@@ -20,10 +20,10 @@ describe.each(["webhook", "scale-set"])("a pool by %s that has left a cluster", 
     const { story, next } = moving({ source, minRunners: 1 }, { cluster: "green" });
     await story.warm();
     story.deploy(next);
-    await story.until(() => homesOf(story).length === 2);
-    await story.until(() => homesOf(story).length === 1, "20m");
+    await story.until(() => targetsOf(story).length === 2);
+    await story.until(() => targetsOf(story).length === 1, "20m");
 
-    expect(homesOf(story)).toMatchObject([{ cluster: "green" }]);
+    expect(targetsOf(story)).toMatchObject([{ cluster: "green" }]);
     expect([story.cluster.pods, story.cluster.configMaps]).toEqual([[], []]);
     expect(story.clusterNamed("green").configMaps).toHaveLength(1);
     await story.runFor("20m");
@@ -54,7 +54,7 @@ describe.each(["webhook", "scale-set"])("a pool by %s that has left a cluster", 
       const hung = story.launched.at(-1);
       await story.until(() => hung.gone && jobs.every(({ startedAt }) => startedAt), "6m");
 
-      await story.until(() => homesOf(story).length === 1, "60m");
+      await story.until(() => targetsOf(story).length === 1, "60m");
       await story.runFor("2m");
       expect(warnings(story)).toContainEqual(expect.stringMatching(/^Gave up on sandbox\//));
       expect(story.holds()).toEqual([]);
@@ -86,7 +86,7 @@ describe("a pool that has left a cluster", () => {
     story.apply({ kubernetes: "outage", cluster: "sandbox", for: "20m" });
     await story.runFor("35m");
 
-    expect(homesOf(story)).toMatchObject([{ cluster: "green" }]);
+    expect(targetsOf(story)).toMatchObject([{ cluster: "green" }]);
     expect([story.cluster.pods, story.cluster.configMaps]).toEqual([[], []]);
     story.expectClean();
   });
@@ -98,7 +98,7 @@ describe("a pool that has left a cluster", () => {
     story.deploy({ pools: { other: { cluster: "green" } } });
     await story.runFor("75m");
 
-    expect(homesOf(story)).toBeUndefined();
+    expect(targetsOf(story)).toBeUndefined();
     expect(story.ledger.items().filter(({ pk }) => pk === "pool#linux")).toEqual([]);
     expect(story.github.registrations).toEqual([]);
   });
@@ -143,7 +143,7 @@ describe.each(["webhook", "scale-set"])(
         (each) => story.github.registration(each.name) && each !== pod,
       ))
         story.cluster.interrupt(name, "drain");
-      await story.until(() => homesOf(story).length === 1, "25m");
+      await story.until(() => targetsOf(story).length === 1, "25m");
       expect(story.rows().scaleSets.has(OLD_HOST)).toBe(false);
       expect(story.result()).toMatchObject({ jobs: { succeeded: 2 }, killedBusy: 0 });
     });

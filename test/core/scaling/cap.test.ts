@@ -145,13 +145,13 @@ describe("the cap, when a pool is in trouble", () => {
   it.each([
     ["whose quota is full", { break: { pool: "far", how: "quota" } }, "0s"],
     ["whose cluster went while its pods were starting", { kubernetes: "gone", cluster: "far" }, "5s"],
-  ])("is not kept by a pool %s", async (_, trouble, after) => {
+  ])("is not kept by a pool %s", async (_, failure, after) => {
     const { story } = capped(4, { linux: {}, far: { cluster: "far" } });
     story.breakPods("hang", "far");
     await story.runFor("70s");
     story.queue({ count: 4, labels: ["far"] });
     if (after !== "0s") await story.runFor(after);
-    story.apply(trouble);
+    story.apply(failure);
     await story.runFor("5m");
     const jobs = story.queue({ count: 3, runs: "5m" });
     await story.until(() => running(jobs).length === 3, "40s");

@@ -96,11 +96,11 @@ describe("a scale set that is stuck", () => {
     ["its cluster is down", { kubernetes: "outage", cluster: "sandbox" }],
     ["it has no nodes", { break: { pool: "linux", how: "unschedulable" } }],
     ["its runners crash", { break: { pool: "linux", how: "crash" } }],
-  ])("has GitHub assign to the other while %s, and asks for jobs again afterwards", async (_, trouble) => {
+  ])("has GitHub assign to the other while %s, and asks for jobs again afterwards", async (_, failure) => {
     const story = pair({ source: "scale-set", minRunners: 1 }, { source: "scale-set" });
     const capacity = () =>
       story.github.scaleSets.list().find(({ name }) => name === "linux")?.session?.capacity;
-    const mend = story.apply(trouble);
+    const mend = story.apply(failure);
     await story.until(() => capacity() === 0, "6m");
     const jobs = story.queue({ count: 4 });
     await story.until(() => running(jobs).length === 4, "90s");

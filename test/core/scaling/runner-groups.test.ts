@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { parseSubject } from "../../../lib/cli/why/subject.ts";
 import { why } from "../../../lib/cli/why/why.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { operate } from "../../support/operator.ts";
 import { refusal, Story, waitOf } from "../../support/story.ts";
 

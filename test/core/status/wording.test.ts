@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
-import { renderStatus } from "../../../lib/cli/status/command.ts";
-import { HOUR, SECOND } from "../../../lib/core/util/time.ts";
 import { report } from "../../../lib/cli/report/report.ts";
+import { renderStatus } from "../../../lib/cli/status/command.ts";
 import { readStatus } from "../../../lib/cli/status/status.ts";
 import { why } from "../../../lib/cli/why/why.ts";
+import { HOUR, SECOND } from "../../../lib/core/util/time.ts";
 import { resultLines } from "../../../lib/sandbox/scenario/report.ts";
 import { operate } from "../../support/operator.ts";
 import { lineOf, READ_RUNNER, refusal, Story } from "../../support/story.ts";
@@ -54,11 +54,11 @@ it("gives one count of faults in the status, whatever is still unexplained", asy
   const said = new Set();
   for (let step = 0; step < 120; step++) {
     await story.runFor("1s");
-    const { holds = [], tally } = story.rows().state ?? {};
+    const { holds = [], counts } = story.rows().state ?? {};
     const message = holds.find(({ code }) => code === "backing-off")?.message;
     if (!message) continue;
     said.add(message);
-    expect(Number(/after (\d+) fault/.exec(message)?.[1] ?? 0)).toBe(tally.standingFaults);
+    expect(Number(/after (\d+) fault/.exec(message)?.[1] ?? 0)).toBe(counts.standingFaults);
   }
   expect([...said]).toContainEqual(expect.stringMatching(/early exits? that GitHub has yet to explain/));
   const { at, pools } = await operate(story, readStatus);

@@ -7,7 +7,7 @@ import { playBrowser, SETUP_URL } from "../../support/setup-browser.ts";
 import { adaptAssembly, type Deployed, ROOT, readDeployed } from "../aws/support/cdk.ts";
 import { compare, grantsOf } from "../aws/support/iam.ts";
 import { codeUnder, STRICT_BASH } from "../aws/support/manual.ts";
-import { startSurroundings } from "../aws/support/surroundings.ts";
+import { startServices } from "../aws/support/surroundings.ts";
 import { kubernetesPrograms } from "../support/control-plane.ts";
 import { startKubelet } from "../support/kubelet.ts";
 import { run, startDaemon, until } from "../support/tools.ts";
@@ -22,7 +22,7 @@ const PATIENCE = 3 * MINUTE;
 
 const endings: (() => unknown)[] = [];
 const defer = (step) => endings.unshift(step);
-let site: Awaited<ReturnType<typeof startSurroundings>>;
+let site: Awaited<ReturnType<typeof startServices>>;
 let shell: { cwd: string; env: NodeJS.ProcessEnv };
 let deployed: Deployed;
 let job: ReturnType<typeof site.github.queueJobs>[number];
@@ -36,7 +36,7 @@ const linux = async () => (await rollcall("status")).pools.find(({ name }) => na
 const pods = () => site.cluster.kubectl("get", "pods", "--all-namespaces", "--output", "name");
 
 beforeAll(async () => {
-  site = await startSurroundings(defer, () => site.github.app.hook?.url ?? "");
+  site = await startServices(defer, () => site.github.app.hook?.url ?? "");
   const kubelet = await startKubelet(site.cluster, {
     startRunner: (options) => site.github.startRunner(options),
   });

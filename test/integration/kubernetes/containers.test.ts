@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { printableYaml } from "../../../lib/cli/io/yaml.ts";
+import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
 import { parseConfig } from "../../../lib/config/load.ts";
 import { MINUTE } from "../../../lib/core/util/time.ts";
-import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
-import { CA_BUNDLE } from "../../support/pods.ts";
 import { file, imported, object, pod, runnerOf, values } from "../../cli/import/importing.ts";
+import { CA_BUNDLE } from "../../support/pods.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { until } from "../support/tools.ts";
 import { BASE_CONFIG } from "./real-cluster.ts";
@@ -106,7 +106,7 @@ it("shields a job's pod, and deletes all that the hooks left when the runner is 
   expect(await rollcall.auditUntil("the shield", () => shield(runner))).toBe("true");
 
   await plane.admin.client.send("DELETE", rollcall.path("pods", runner));
-  await rollcall.auditUntil("the sweep", () => rollcall.partition().runners.get(runner)?.jobPods.sweptAt);
+  await rollcall.auditUntil("the sweep", () => rollcall.partition().runners.get(runner)?.jobPods.deletedAt);
   const left = await asHooks("get", "pods,secrets,jobs", "--selector=runner-pod", "--output=name");
   expect(left.trim().split("\n")).toEqual([
     "pod/arc-runner-workflow",

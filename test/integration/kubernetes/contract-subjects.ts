@@ -1,15 +1,15 @@
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { KubernetesApi } from "../../../lib/clients/kubernetes/api.ts";
 import { Cluster } from "../../../lib/clients/kubernetes/cluster.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import type { HttpRequest, HttpStream, Transport } from "../../../lib/runtime/runtime.ts";
 import { type CreationRefusal, SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
 import { randomStreams } from "../../../lib/sandbox/random.ts";
 import type { RunnerOptions, RunnerProcess } from "../../../lib/sandbox/runner-process.ts";
 import { Scheduler } from "../../../lib/sandbox/scheduler.ts";
 import { feedOf, Inbox, type StreamedResponse } from "../../../lib/sandbox/streams.ts";
-import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { listen } from "../../support/loopback.ts";
 import { startKubelet } from "../support/kubelet.ts";
 import { type Probe, until } from "../support/tools.ts";

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { anchorName, anchorObject, secretObject } from "../../../lib/clients/kubernetes/objects.ts";
 import { nodeFacts } from "../../../lib/core/observed/node-facts.ts";
 import { podFacts } from "../../../lib/core/observed/pod-facts.ts";
-import { anchorName, anchorObject, secretObject } from "../../../lib/clients/kubernetes/objects.ts";
 import { type Policy, realSubject, type Subject, sandboxSubject } from "./contract-subjects.ts";
 import { PRIVILEGED, useRealCluster } from "./real-cluster.ts";
 
@@ -11,7 +11,7 @@ const ANCHOR = anchorName(OWNER);
 const RUNNER = { name: "runner", image: "runner:1" };
 const OTHER_UID = "00000000-0000-4000-8000-000000000000";
 
-const obstructed = (cause: string) => ({ name: "Obstructed", failure: { cause } });
+const failing = (cause: string) => ({ name: "TransientError", failure: { cause } });
 
 describe("the sandbox cluster", () => contract(sandboxSubject));
 
@@ -141,7 +141,7 @@ function contract(start: () => Promise<Subject>) {
     ])("waits under %s", async (policy, cause) => {
       await subject.impose(policy);
 
-      await expect(create("a")).rejects.toMatchObject(obstructed(cause));
+      await expect(create("a")).rejects.toMatchObject(failing(cause));
     });
 
     it.each<Policy>(["refused", "quota"])("finds an earlier attempt behind %s", async (policy) => {
@@ -156,8 +156,8 @@ function contract(start: () => Promise<Subject>) {
     it("says so when no node can take it", async () => {
       await create("a");
 
-      const pod = await untilFacts("a", (facts) => facts.trouble);
-      expect(podFacts(pod, 0).trouble).toMatchObject({ blame: "outside", cause: "unschedulable" });
+      const pod = await untilFacts("a", (facts) => facts.waitingReason);
+      expect(podFacts(pod, 0).waitingReason).toMatchObject({ blame: "outside", cause: "unschedulable" });
     });
 
     it("is listed by label, past the first page, each once", async () => {
@@ -217,7 +217,7 @@ function contract(start: () => Promise<Subject>) {
 
     it("goes ahead only for the uid and version that were seen, and succeeds if it is gone", async () => {
       const first = (await create("a")).pod.metadata;
-      const { uid, resourceVersion } = (await untilFacts("a", (facts) => facts.trouble)).metadata;
+      const { uid, resourceVersion } = (await untilFacts("a", (facts) => facts.waitingReason)).metadata;
 
       expect(await remove("a", { uid: OTHER_UID })).toBe(false);
       expect(await remove("a", { uid, resourceVersion: first.resourceVersion })).toBe(false);
@@ -431,7 +431,7 @@ function contract(start: () => Promise<Subject>) {
   });
 
   describe("no call passes for an answer", () => {
-    async function expectAllObstructed(via: Subject["cluster"], where: string, cause: string) {
+    async function expectAllTransient(via: Subject["cluster"], where: string, cause: string) {
       const secret = secretObject(OWNER, { name: "a", uid: OTHER_UID }, "config");
       const calls = {
         createPod: () =>
@@ -446,19 +446,17 @@ function contract(start: () => Promise<Subject>) {
         deleteAnchor: () => via.deleteAnchor(where, ANCHOR),
       };
       for (const [name, call] of Object.entries(calls)) {
-        expect.soft(await call().catch((error) => error), name).toMatchObject(obstructed(cause));
+        expect.soft(await call().catch((error) => error), name).toMatchObject(failing(cause));
       }
     }
 
     it("with a token that the server does not know", async () => {
-      await expectAllObstructed(subject.stranger, namespace, "cluster-unauthorized");
-      await expect(subject.stranger.readNode("any")).rejects.toMatchObject(
-        obstructed("cluster-unauthorized"),
-      );
+      await expectAllTransient(subject.stranger, namespace, "cluster-unauthorized");
+      await expect(subject.stranger.readNode("any")).rejects.toMatchObject(failing("cluster-unauthorized"));
     });
 
     it("in a namespace that the manifests did not make", async () => {
-      await expectAllObstructed(cluster, "missing", "cluster-forbidden");
+      await expectAllTransient(cluster, "missing", "cluster-forbidden");
     });
 
     it("while the server is down or starting", async () => {
@@ -469,14 +467,14 @@ function contract(start: () => Promise<Subject>) {
         const attempt = () =>
           ask().then(
             (answer) => answers.push(answer),
-            (error) => error.name !== "Obstructed" && answers.push(error),
+            (error) => error.name !== "TransientError" && answers.push(error),
           );
         await subject.until("an answer", attempt);
       };
 
       await subject.whileDown(async () => {
-        await expectAllObstructed(cluster, namespace, "cluster-unavailable");
-        await expect(cluster.listNodes()).rejects.toMatchObject(obstructed("cluster-unavailable"));
+        await expectAllTransient(cluster, namespace, "cluster-unavailable");
+        await expect(cluster.listNodes()).rejects.toMatchObject(failing("cluster-unavailable"));
         asking = untilAnswered(() => create("new")).then(() => untilAnswered(() => read("kept")));
       });
 

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { parseConfig } from "../../../lib/config/load.ts";
-import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { Backend } from "../../../lib/cli/backend/backend.ts";
 import { checkClusters } from "../../../lib/cli/doctor/links.ts";
-import { Target } from "../../../lib/cli/backend/backend.ts";
+import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
 import { hostBackplane } from "../../../lib/sandbox/backplane.ts";
 import { complaints } from "../../support/doctor.ts";
 import { until } from "../support/tools.ts";
@@ -15,8 +15,8 @@ const HOOKS = { containerMode: "kubernetes-novolume" };
 
 async function startDoctor(options = {}) {
   const rollcall = await startRollcall(real, options);
-  const target = new Target(hostBackplane(rollcall.host), { kind: "dev" });
-  const { pools } = await target.inspect("overview");
+  const target = new Backend(hostBackplane(rollcall.host), { kind: "dev" });
+  const { pools } = await target.overview();
   const examine = async () => ({ findings: await checkClusters(target, pools, () => {}) });
   /** The API server reads RBAC from caches, so a change takes a moment. */
   const untilComplaints = (...patterns) =>

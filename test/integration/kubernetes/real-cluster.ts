@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll } from "vitest";
-import { parseConfig } from "../../../lib/config/load.ts";
 import { manifests } from "../../../lib/clients/kubernetes/manifests.ts";
+import { parseConfig } from "../../../lib/config/load.ts";
 import { type ControlPlane, startControlPlane } from "../support/control-plane.ts";
 import { run, until } from "../support/tools.ts";
 

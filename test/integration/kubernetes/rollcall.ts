@@ -1,9 +1,9 @@
 import { expect, onTestFinished } from "vitest";
 import { parseConfig } from "../../../lib/config/load.ts";
-import { Partition } from "../../../lib/ledger/partition.ts";
 import { poolPartition } from "../../../lib/ledger/item-keys.ts";
-import { outcomes } from "../../../lib/sandbox/ledger-summary.ts";
+import { Partition } from "../../../lib/ledger/partition.ts";
 import type { Pod } from "../../../lib/sandbox/cluster/objects.ts";
+import { outcomes } from "../../../lib/sandbox/ledger-summary.ts";
 import { startHandlers } from "../support/handlers.ts";
 import { type NodeOptions, startKubelet } from "../support/kubelet.ts";
 import { type Probe, until } from "../support/tools.ts";

@@ -1,8 +1,9 @@
+import { NodeTransport } from "../../../lib/clients/http/transport.ts";
+import { kubeconfigClusters } from "../../../lib/clients/kubernetes/kubeconfig.ts";
 import type { parseConfig } from "../../../lib/config/load.ts";
 import { resolveDeployment } from "../../../lib/config/resolve.ts";
-import { kubeconfigClusters } from "../../../lib/clients/kubernetes/kubeconfig.ts";
-import { MemoryStore } from "../../../lib/sandbox/aws/memory-store.ts";
 import type { HttpRequest } from "../../../lib/runtime/runtime.ts";
+import { MemoryStore } from "../../../lib/sandbox/aws/memory-store.ts";
 import { NO_LATENCY } from "../../../lib/sandbox/calls.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
@@ -10,7 +11,6 @@ import { HANDLERS } from "../../../lib/sandbox/handlers.ts";
 import { Host } from "../../../lib/sandbox/host.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
 import { overNetwork } from "../../../lib/sandbox/streams.ts";
-import { NodeTransport } from "../../../lib/clients/http/transport.ts";
 import { WatchTap } from "../kubernetes/watch-tap.ts";
 import type { ControlPlane } from "./control-plane.ts";
 

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { TransportError } from "../../../lib/clients/http/transport.ts";
 import { KUBELET_READY } from "../../../lib/sandbox/cluster/fleet.ts";
 import { HOSTNAME_LABEL, type Node, type Pod, timestamp } from "../../../lib/sandbox/cluster/objects.ts";
 import type { RunnerProcess, StartRunner } from "../../../lib/sandbox/runner-process.ts";
-import { TransportError } from "../../../lib/clients/http/transport.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { type ApiClient, ApiError } from "./control-plane-client.ts";
 import { KubeletPod, type Program } from "./kubelet-pod.ts";

@@ -3,7 +3,7 @@ import { startControlPlane } from "../../integration/support/control-plane.ts";
 import { type Kubelet, startKubelet } from "../../integration/support/kubelet.ts";
 import { type Arc, type ArcFiles, startArc } from "../arc/arc.ts";
 import { kubernetesWriteLog } from "../kubernetes-writes.ts";
-import { tally } from "../tally.ts";
+import { counts } from "../tally.ts";
 import { type Flow, serveGitHub } from "./github.ts";
 import { JOBS, playStory, SET } from "./story.ts";
 
@@ -47,5 +47,5 @@ export async function runMatch(options: { flow: Flow; files: ArcFiles; directory
 
 function printCounts(title: string, keys: string[]): void {
   console.log(`  ${title}: ${keys.length}`);
-  for (const [key, count] of tally(keys)) console.log(`  ${String(count).padStart(6)}  ${key}`);
+  for (const [key, count] of counts(keys)) console.log(`  ${String(count).padStart(6)}  ${key}`);
 }

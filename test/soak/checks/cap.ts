@@ -1,9 +1,9 @@
 import { FALLBACK_ANNOTATION } from "../../../lib/core/model/names.ts";
 import type { Runner } from "../../../lib/core/model/runner.ts";
-import type { Surroundings } from "../../../lib/core/model/snapshot.ts";
+import type { DependencyHealth } from "../../../lib/core/model/snapshot.ts";
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import { decode } from "../../../lib/ledger/ledger.ts";
 import { poolPartition } from "../../../lib/ledger/item-keys.ts";
+import { decode } from "../../../lib/ledger/ledger.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 
@@ -36,7 +36,7 @@ export function watchCap(trial: Trial): void {
   const outOfReachUntil = new Map<string, Millis>();
   trial.on("put", (item) => {
     if (item.sk !== "surroundings") return;
-    const outages = decode<Surroundings>(item).outages.filter(({ system }) => system === "cluster");
+    const outages = decode<DependencyHealth>(item).outages.filter(({ system }) => system === "cluster");
     outOfReachUntil.set(item.pk, Math.max(0, ...outages.map(({ to }) => to)));
   });
   const isGivenUp = (pool: string, { job, launchedAt }: Runner): boolean =>

@@ -66,12 +66,12 @@ export class Priority {
 
   /** Allowance: a pool that cannot create pods keeps their places for a few minutes, and then one to try again with. */
   private reservedBy({ rows }: PoolView): number {
-    const obstacle = rows.state?.obstacles["pod-creation"];
+    const openCircuit = rows.state?.openCircuits["pod-creation"];
     const planned = [...rows.runners.values()].filter(
       ({ launch, ending }) => launch.stage === "planned" && !ending,
     );
-    if (!obstacle) return 0;
-    return this.trial.now - obstacle.since < STUCK ? planned.length : Math.min(1, planned.length);
+    if (!openCircuit) return 0;
+    return this.trial.now - openCircuit.since < STUCK ? planned.length : Math.min(1, planned.length);
   }
 
   /** Its runners that no job of its own needs, or that cannot start. One of those stays to find out when they can. */

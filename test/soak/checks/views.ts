@@ -2,8 +2,8 @@ import type { Job } from "../../../lib/core/model/job.ts";
 import { type Pool, usesScaleSet } from "../../../lib/core/model/pool.ts";
 import { queuedIn } from "../../../lib/core/model/scale-set.ts";
 import { inForce } from "../../../lib/core/scaling/schedule.ts";
-import { Partition } from "../../../lib/ledger/partition.ts";
 import { poolPartition } from "../../../lib/ledger/item-keys.ts";
+import { Partition } from "../../../lib/ledger/partition.ts";
 import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
 import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
@@ -53,7 +53,7 @@ export async function look({ world, now, setup }: Trial): Promise<View> {
       ? sets.find(({ name }) => name === pool.name)?.statistics
       : undefined;
     const assigned = statistics ? statistics.totalAssignedJobs - statistics.totalRunningJobs : 0;
-    const report = rows.scaleSets.get(pool.home.scope)?.report;
+    const report = rows.scaleSets.get(pool.target.scope)?.report;
     pools.push({
       pool: inForce(pool, now),
       rows,

@@ -12,7 +12,7 @@ import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";
 import { Listings } from "./listings.ts";
 
-export type CallTrouble =
+export type CallFailure =
   | "kill"
   | "fail"
   | "stall"
@@ -45,7 +45,7 @@ const TOO_MANY_REQUESTS: HttpResponse = {
 
 /** Decides what goes wrong with each call that a handler makes. */
 export class CallFaults {
-  private readonly until = new Map<CallTrouble, Millis>();
+  private readonly until = new Map<CallFailure, Millis>();
   private readonly listings: Listings;
   private readonly hotPartition: string;
 
@@ -66,14 +66,14 @@ export class CallFaults {
     this.countExpiredLeases();
   }
 
-  begin(trouble: CallTrouble, duration: Millis): void {
-    this.until.set(trouble, Math.max(this.trial.now + duration, this.until.get(trouble) ?? 0));
-    const hindersSight = ["stale", "partial", "throttle-kubernetes"].includes(trouble);
+  begin(failure: CallFailure, duration: Millis): void {
+    this.until.set(failure, Math.max(this.trial.now + duration, this.until.get(failure) ?? 0));
+    const hindersSight = ["stale", "partial", "throttle-kubernetes"].includes(failure);
     this.trial.hinder(hindersSight ? "seeing" : "running", duration + (hindersSight ? 0 : RECOVERY));
   }
 
-  private strikes(trouble: CallTrouble, odds: number): boolean {
-    return this.trial.now < (this.until.get(trouble) ?? 0) && this.dice.chance(odds);
+  private strikes(failure: CallFailure, odds: number): boolean {
+    return this.trial.now < (this.until.get(failure) ?? 0) && this.dice.chance(odds);
   }
 
   private mishap(call: Call, invocation: Invocation): Mishap | undefined {

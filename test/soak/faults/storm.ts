@@ -36,7 +36,7 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
     });
   };
 
-  for (const trouble of drawn([
+  for (const failure of drawn([
     "kill",
     "kill",
     "fail",
@@ -46,10 +46,10 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
     "stale",
     "partial",
   ] as const)) {
-    spell(`calls: ${trouble}`, 8 * MINUTE, (duration) => calls.begin(trouble, duration));
+    spell(`calls: ${failure}`, 8 * MINUTE, (duration) => calls.begin(failure, duration));
   }
-  for (const trouble of drawn(["throttle-store", "throttle-partition", "throttle-kubernetes"] as const)) {
-    spell(`calls: ${trouble}`, 3 * MINUTE, (duration) => calls.begin(trouble, duration));
+  for (const failure of drawn(["throttle-store", "throttle-partition", "throttle-kubernetes"] as const)) {
+    spell(`calls: ${failure}`, 3 * MINUTE, (duration) => calls.begin(failure, duration));
   }
   for (const channel of drawn(["wake", "ec2-event"] as const)) {
     spell(`unreliable ${channel}s`, 10 * MINUTE, (duration) => messages.begin(channel, duration));

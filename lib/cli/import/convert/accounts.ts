@@ -1,5 +1,5 @@
-import { dig } from "../../../config/values.ts";
 import { isOursToCreate, wantsToken } from "../../../clients/kubernetes/accounts.ts";
+import { dig } from "../../../config/values.ts";
 import type { ImportedPool, PlacedSet } from "../arc-set.ts";
 import { inside, itemsOf, kindOf, type Located, nameOf, namespaceOf, textAt } from "../documents.ts";
 import type { Report } from "../report.ts";

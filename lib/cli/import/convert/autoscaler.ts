@@ -1,9 +1,9 @@
 import { dig } from "../../../config/values.ts";
 import { AUTOSCALER, type CompleteSet } from "../arc-set.ts";
 import { inside, itemsOf, type Located, textAt } from "../documents.ts";
-import { CREDENTIALS_ELSEWHERE, count, maximum } from "./fields.ts";
 import type { Report } from "../report.ts";
 import { list, type Mapping, withoutBlanks } from "../tree.ts";
+import { CREDENTIALS_ELSEWHERE, count, maximum } from "./fields.ts";
 
 const DELAY = "scaleDownDelaySecondsAfterScaleOut";
 const TUNING = [

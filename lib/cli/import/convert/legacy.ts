@@ -3,12 +3,7 @@ import { dig } from "../../../config/values.ts";
 import { RUNNER_CONTAINER } from "../../../core/model/pool.ts";
 import { AUTOSCALER, type ImportedPool, type PlacedSet } from "../arc-set.ts";
 import { setFlag } from "../assignments.ts";
-import { scalingOf } from "./autoscaler.ts";
 import { textAt } from "../documents.ts";
-import { CREDENTIALS_ELSEWHERE, labelsOf } from "./fields.ts";
-import { moveMounts } from "./legacy-mounts.ts";
-import { architecture, isWindows } from "./legacy-platform.ts";
-import { podMetadata } from "./metadata.ts";
 import type { Report } from "../report.ts";
 import {
   isBlank,
@@ -21,6 +16,11 @@ import {
   text,
   withoutBlanks,
 } from "../tree.ts";
+import { scalingOf } from "./autoscaler.ts";
+import { CREDENTIALS_ELSEWHERE, labelsOf } from "./fields.ts";
+import { moveMounts } from "./legacy-mounts.ts";
+import { architecture, isWindows } from "./legacy-platform.ts";
+import { podMetadata } from "./metadata.ts";
 
 const SPEC = ["template", "spec"];
 const POD_KEYS = [

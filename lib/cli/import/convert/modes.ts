@@ -1,10 +1,10 @@
 import { dig, isMapping } from "../../../config/values.ts";
 import { RUNNER_CONTAINER } from "../../../core/model/pool.ts";
-import { accountAnnotations } from "./accounts.ts";
 import type { CompleteSet } from "../arc-set.ts";
 import { textAt } from "../documents.ts";
 import type { Report } from "../report.ts";
 import { isBlank, list, type Mapping, mappings, named } from "../tree.ts";
+import { accountAnnotations } from "./accounts.ts";
 
 const KEYS_OF_MODE = new Map([
   ["dind", []],

@@ -2,17 +2,17 @@ import { START_TIMEOUT } from "../../../config/pool-schema.ts";
 import { DEFAULT_COMMAND, DEFAULT_IMAGE, selectsWindows } from "../../../config/template.ts";
 import { dig, isMapping } from "../../../config/values.ts";
 import { RUNNER_CONTAINER } from "../../../core/model/pool.ts";
-import { accountAnnotations, nameChartAccount } from "./accounts.ts";
 import type { ImportedPool, PlacedSet } from "../arc-set.ts";
 import { type Located, textAt } from "../documents.ts";
+import { CHART_KEYS } from "../find/values.ts";
+import { howToImport } from "../render.ts";
+import type { Report } from "../report.ts";
+import { isBlank, list, type Mapping, mapping, merged, named, type Path, withoutBlanks } from "../tree.ts";
+import { accountAnnotations, nameChartAccount } from "./accounts.ts";
 import { CREDENTIALS_ELSEWHERE, count, labelsOf, maximum } from "./fields.ts";
 import { podMetadata } from "./metadata.ts";
 import { modeOfRendered, modeOfValues } from "./modes.ts";
 import { caOf, proxyOf } from "./network.ts";
-import { howToImport } from "../render.ts";
-import type { Report } from "../report.ts";
-import { isBlank, list, type Mapping, mapping, merged, named, type Path, withoutBlanks } from "../tree.ts";
-import { CHART_KEYS } from "../find/values.ts";
 
 const CARRIED = [
   "githubConfigUrl",

@@ -1,9 +1,9 @@
-import { dig } from "../../../config/values.ts";
 import { selectorSchema, selects } from "../../../clients/kubernetes/label-selector.ts";
+import { dig } from "../../../config/values.ts";
 import type { ImportedPool, PlacedSet } from "../arc-set.ts";
 import { kindOf, type Located, nameOf, namespaceOf } from "../documents.ts";
-import type { Report } from "../report.ts";
 import { mentionsRunners } from "../find/signs.ts";
+import type { Report } from "../report.ts";
 import { at, list, type Mapping, mapping, text, walk, withoutBlanks } from "../tree.ts";
 
 /** Their values change with each release of the chart or template, or they have ARC change the pod. */

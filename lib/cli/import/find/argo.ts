@@ -3,10 +3,10 @@ import { dig } from "../../../config/values.ts";
 import type { ArcSet, Release } from "../arc-set.ts";
 import { fileOf, inside, itemsOf, kindOf, type Located, layered, nameOf, textAt } from "../documents.ts";
 import { embedded, type Inputs } from "../inputs.ts";
+import { at, isBlank } from "../tree.ts";
 import { isArcChart, refuseOldChart, setsOfRelease, withParameter } from "./release.ts";
 import { endsWithPath, isBelow, RepositoryFiles } from "./repository-files.ts";
 import { CHART, mentionsRunners } from "./signs.ts";
-import { at, isBlank } from "../tree.ts";
 import { setPaths } from "./values.ts";
 import { chartIn } from "./values-files.ts";
 

@@ -1,8 +1,7 @@
 import { dig } from "../../../config/values.ts";
 import { count } from "../../../core/util/text.ts";
-import { accountAnnotations } from "../convert/accounts.ts";
 import { type ArcSet, AUTOSCALER } from "../arc-set.ts";
-import { applicationReader, withDestination } from "./argo.ts";
+import { accountAnnotations } from "../convert/accounts.ts";
 import {
   inside,
   kindOf,
@@ -15,9 +14,10 @@ import {
   textAt,
   under,
 } from "../documents.ts";
-import { fromHelmRelease } from "./flux.ts";
 import type { Inputs } from "../inputs.ts";
 import type { Report } from "../report.ts";
+import { applicationReader, withDestination } from "./argo.ts";
+import { fromHelmRelease } from "./flux.ts";
 import { mentionsRunners } from "./signs.ts";
 import { isInstaller, isKustomization, refuseUnapplied } from "./unapplied.ts";
 import { fromValuesFiles, isChart, isValuesFile } from "./values-files.ts";

@@ -12,10 +12,10 @@ import {
   textAt,
 } from "../documents.ts";
 import { embedded, type Inputs } from "../inputs.ts";
-import { isArcChart, refuseOldChart, setsOfRelease, withParameter } from "./release.ts";
 import { howToImport, KUSTOMIZE_BUILD } from "../render.ts";
-import { CHART, CHART_NAME } from "./signs.ts";
 import { at, isBlank } from "../tree.ts";
+import { isArcChart, refuseOldChart, setsOfRelease, withParameter } from "./release.ts";
+import { CHART, CHART_NAME } from "./signs.ts";
 import { setPaths } from "./values.ts";
 
 /** A placeholder, so that the value is asked for if a pool needs it. */

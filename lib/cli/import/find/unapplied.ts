@@ -1,6 +1,5 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { sourcesOf } from "./argo.ts";
 import {
   fileOf,
   folderOf,
@@ -15,9 +14,10 @@ import {
 } from "../documents.ts";
 import type { Inputs } from "../inputs.ts";
 import { KUSTOMIZE_BUILD } from "../render.ts";
+import { at, isBlank, mapping, walk } from "../tree.ts";
+import { sourcesOf } from "./argo.ts";
 import { isBelow } from "./repository-files.ts";
 import { CHART, mentionsRunners, namesChart } from "./signs.ts";
-import { at, isBlank, mapping, walk } from "../tree.ts";
 import { holdsValues } from "./values.ts";
 
 // Tools that change or make runner sets are not imitated. A document of theirs stops the import.

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { isMapping } from "../../../config/values.ts";
 import type { ArcSet } from "../arc-set.ts";
-import { fileOf, folderOf, kindOf, type Located, layered, textAt } from "../documents.ts";
 import { CREDENTIALS_ELSEWHERE } from "../convert/fields.ts";
+import { fileOf, folderOf, kindOf, type Located, layered, textAt } from "../documents.ts";
 import type { Inputs } from "../inputs.ts";
 import { shellWord } from "../render.ts";
 import { at, isBlank, mapping, walk } from "../tree.ts";

@@ -4,8 +4,8 @@ import type { ArcSet, Release } from "../arc-set.ts";
 import { fileOf, folderOf, inside, itemsOf, type Located, textAt } from "../documents.ts";
 import { HELM_TEMPLATE } from "../render.ts";
 import type { Report } from "../report.ts";
-import { CHART, CHART_NAME } from "./signs.ts";
 import { at, isBlank, list, mapping, named, walk } from "../tree.ts";
+import { CHART, CHART_NAME } from "./signs.ts";
 
 /** No other chart is likely to have these. */
 const TELLING_KEYS = [

@@ -17,7 +17,7 @@ export interface Request {
 }
 
 /** A primary limit as GitHub last reported it. */
-export interface Allowance {
+export interface RateLimit {
   resource: string;
   limit: number;
   remaining: number;
@@ -26,7 +26,7 @@ export interface Allowance {
 
 export interface HourlyLimits {
   /** By resource. The App's own, which GitHub also calls `core`, is under `app`. */
-  allowances: Partial<Record<string, Allowance>>;
+  rateLimits: Partial<Record<string, RateLimit>>;
   /** The resource that registrations were last seen to draw on. */
   registersOn?: string;
 }
@@ -41,14 +41,14 @@ export interface Denial {
   retryAt: Millis;
 }
 
-export const EMPTY_BUDGET: Budget = { allowances: {} };
+export const EMPTY_BUDGET: Budget = { rateLimits: {} };
 
 /** The part of a primary limit that each priority leaves for those before it. */
 export const FLOORS: Record<Priority, number> = { launch: 0.005, upkeep: 0.1, recovery: 0.25, routine: 0.5 };
 
 /** Why a pause or an hourly limit forbids the request, if one does. */
 export function denialOf(budget: Budget, { account, priority }: Request, now: Millis): Denial | undefined {
-  const { pause, allowances, registersOn } = budget;
+  const { pause, rateLimits, registersOn } = budget;
   if (pause && now < pause.until)
     return {
       detail: `it asked for a pause until ${iso(pause.until)}: ${pause.detail}`,
@@ -56,10 +56,10 @@ export function denialOf(budget: Budget, { account, priority }: Request, now: Mi
     };
 
   const key = { installation: "core", registration: registersOn, app: "app" }[account];
-  const allowance = key === undefined ? undefined : allowances[key];
-  if (!allowance || now >= allowance.resetAt || allowance.remaining > allowance.limit * FLOORS[priority])
+  const rateLimit = key === undefined ? undefined : rateLimits[key];
+  if (!rateLimit || now >= rateLimit.resetAt || rateLimit.remaining > rateLimit.limit * FLOORS[priority])
     return undefined;
-  const { remaining, limit, resetAt } = allowance;
+  const { remaining, limit, resetAt } = rateLimit;
   return {
     detail: `${remaining} of ${limit} requests are left until ${iso(resetAt)}, and are kept for more urgent work`,
     retryAt: resetAt,
@@ -67,19 +67,19 @@ export function denialOf(budget: Budget, { account, priority }: Request, now: Mi
 }
 
 /**
- * `news` may be keyed by the account of the request, as a reply is and as earlier releases stored it. Replies come
+ * `observed` may be keyed by the account of the request, as a reply is and as earlier releases stored it. Replies come
  * in any order, so the later period wins, and within one the lower count.
  */
-export function mergeLimits(...news: HourlyLimits[]): HourlyLimits {
-  const merged: HourlyLimits = { allowances: {} };
-  for (const { allowances, registersOn } of news) {
-    merged.registersOn = allowances.registration?.resource ?? registersOn ?? merged.registersOn;
-    for (const [given, seen] of Object.entries(allowances)) {
+export function mergeLimits(...observed: HourlyLimits[]): HourlyLimits {
+  const merged: HourlyLimits = { rateLimits: {} };
+  for (const { rateLimits, registersOn } of observed) {
+    merged.registersOn = rateLimits.registration?.resource ?? registersOn ?? merged.registersOn;
+    for (const [given, seen] of Object.entries(rateLimits)) {
       if (!seen) continue;
       const key = given === "app" ? given : seen.resource;
-      const known = merged.allowances[key];
+      const known = merged.rateLimits[key];
       if (!known || (seen.resetAt - known.resetAt || known.remaining - seen.remaining) > 0)
-        merged.allowances[key] = seen;
+        merged.rateLimits[key] = seen;
     }
   }
   return merged;
@@ -89,8 +89,8 @@ export function mergeLimits(...news: HourlyLimits[]): HourlyLimits {
 export function isWorthStoring(stored: HourlyLimits, known: HourlyLimits): boolean {
   return (
     stored.registersOn !== known.registersOn ||
-    Object.entries(known.allowances).some(([key, seen]) => {
-      const before = stored.allowances[key];
+    Object.entries(known.rateLimits).some(([key, seen]) => {
+      const before = stored.rateLimits[key];
       if (!seen || !before) return seen !== before;
       const spent = before.remaining - seen.remaining;
       return seen.resetAt - before.resetAt > MINUTE || spent >= (seen.limit * FLOORS.launch) / 2;

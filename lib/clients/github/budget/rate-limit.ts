@@ -1,11 +1,11 @@
-import type { Allowance } from "./budget.ts";
 import { HOUR, type Millis, SECOND } from "../../../core/util/time.ts";
 import type { Reply } from "../http.ts";
+import type { RateLimit } from "./budget.ts";
 
 /** No limit's period is longer, so a time beyond it is a wrong clock's doing. */
 const LONGEST_WAIT = HOUR;
 
-export function allowanceIn({ headers }: Reply, now: Millis): Allowance | undefined {
+export function rateLimitIn({ headers }: Reply, now: Millis): RateLimit | undefined {
   const [limit, remaining, reset] = ["limit", "remaining", "reset"].map((name) =>
     Number(headers[`x-ratelimit-${name}`]),
   );
@@ -20,7 +20,7 @@ export function limitHit(reply: Reply, now: Millis): { until: Millis | undefined
   if (status !== 403 && status !== 429) return undefined;
   const retryAfter = Number(headers["retry-after"]) * SECOND;
   if (retryAfter > 0) return { until: now + Math.min(retryAfter, LONGEST_WAIT) };
-  const allowance = allowanceIn(reply, now);
-  if (allowance?.remaining === 0) return { until: allowance.resetAt > now ? allowance.resetAt : undefined };
+  const rateLimit = rateLimitIn(reply, now);
+  if (rateLimit?.remaining === 0) return { until: rateLimit.resetAt > now ? rateLimit.resetAt : undefined };
   return status === 429 || /rate limit|abuse/i.test(message) ? { until: undefined } : undefined;
 }

@@ -1,5 +1,5 @@
-import type { Denial, Request } from "./budget.ts";
 import { type Millis, SECOND } from "../../../core/util/time.ts";
+import type { Denial, Request } from "./budget.ts";
 
 /** Calls within a few seconds: when the last was booked, how many there are, and their pool if they share one. */
 type Calls = [at: Millis, count: number, pool?: number];

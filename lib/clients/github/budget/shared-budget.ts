@@ -1,4 +1,11 @@
 import pLimit from "p-limit";
+import { brief } from "../../../core/util/text.ts";
+import { doubling, type Millis } from "../../../core/util/time.ts";
+import { itemKeys } from "../../../ledger/item-keys.ts";
+import type { Ledger } from "../../../ledger/ledger.ts";
+import type { Runtime } from "../../../runtime/runtime.ts";
+import { TransientError } from "../../../runtime/transient-error.ts";
+import type { Reply } from "../http.ts";
 import {
   type Budget,
   type Denial,
@@ -10,15 +17,8 @@ import {
   type Request,
   withPause,
 } from "./budget.ts";
+import { limitHit, rateLimitIn } from "./rate-limit.ts";
 import { book, NO_CALLS } from "./recent-calls.ts";
-import { brief } from "../../../core/util/text.ts";
-import { doubling, type Millis } from "../../../core/util/time.ts";
-import type { Ledger } from "../../../ledger/ledger.ts";
-import { slots } from "../../../ledger/item-keys.ts";
-import { Obstructed } from "../../../runtime/transient-error.ts";
-import type { Runtime } from "../../../runtime/runtime.ts";
-import type { Reply } from "../http.ts";
-import { allowanceIn, limitHit } from "./rate-limit.ts";
 
 /** GitHub allows 100 at once, over all invocations. */
 const MOST_IN_FLIGHT = 20;
@@ -48,7 +48,7 @@ export class SharedBudget {
     private readonly limitsKey: string,
   ) {}
 
-  /** Throws `Obstructed`, with the time to try again, if the call may not be made now. */
+  /** Throws `TransientError`, with the time to try again, if the call may not be made now. */
   spend(request: Request): Promise<void> {
     return new Promise((resolve, reject) => {
       const applicant = { request, resolve, reject };
@@ -58,31 +58,31 @@ export class SharedBudget {
     });
   }
 
-  /** If the reply asks for a pause, stores it for everyone and throws `Obstructed`. */
+  /** If the reply asks for a pause, stores it for everyone and throws `TransientError`. */
   async heed(request: Request, reply: Reply): Promise<void> {
     const now = this.runtime.clock.now();
-    this.heard = mergeLimits(this.heard, { allowances: { [request.account]: allowanceIn(reply, now) } });
+    this.heard = mergeLimits(this.heard, { rateLimits: { [request.account]: rateLimitIn(reply, now) } });
     const hit = limitHit(reply, now);
     if (!hit) return;
     const detail = brief(`${request.route}: ${reply.status} ${reply.message}`);
     const paused = await this.ledger.update(
-      slots.budget(this.limitsKey),
+      itemKeys.budget(this.limitsKey),
       (stored) => withPause(this.withHeard(stored), hit.until, detail, now),
       undefined,
       (conflicts) => this.backOff(conflicts),
     );
     this.lastSeen = paused ?? this.lastSeen;
-    throw new Obstructed("github-rate-limited", detail, paused?.pause?.until);
+    throw new TransientError("github-rate-limited", detail, paused?.pause?.until);
   }
 
   /** The percentage left of the tightest limit, as of the last call. A pause leaves none. Undefined if GitHub names no limit. */
   headroom(): number | undefined {
     const now = this.runtime.clock.now();
-    const { pause, allowances } = this.withHeard(this.lastSeen);
+    const { pause, rateLimits } = this.withHeard(this.lastSeen);
     if (pause && now < pause.until) return 0;
-    const shares = Object.values(allowances).flatMap((allowance) => {
-      if (!allowance) return [];
-      return now < allowance.resetAt ? (100 * allowance.remaining) / allowance.limit : 100;
+    const shares = Object.values(rateLimits).flatMap((rateLimit) => {
+      if (!rateLimit) return [];
+      return now < rateLimit.resetAt ? (100 * rateLimit.remaining) / rateLimit.limit : 100;
     });
     return shares.length > 0 ? Math.min(...shares) : undefined;
   }
@@ -99,7 +99,7 @@ export class SharedBudget {
         );
         for (const { request, resolve, reject } of batch) {
           const denial = denials.get(request);
-          if (denial) reject(new Obstructed("github-rate-limited", denial.detail, denial.retryAt));
+          if (denial) reject(new TransientError("github-rate-limited", denial.detail, denial.retryAt));
           else resolve();
         }
       } catch (error) {
@@ -110,11 +110,11 @@ export class SharedBudget {
   }
 
   private async decide(route: string, requests: Request[]): Promise<Map<Request, Denial | undefined>> {
-    const slot = slots.recentCalls(this.limitsKey, route);
+    const itemKey = itemKeys.recentCalls(this.limitsKey, route);
     const denials = new Map<Request, Denial | undefined>();
-    const [stored] = await Promise.all([this.ledger.read(slot), this.refresh()]);
+    const [stored] = await Promise.all([this.ledger.read(itemKey), this.refresh()]);
     await this.ledger.update(
-      slot,
+      itemKey,
       (known = NO_CALLS) => {
         const now = this.runtime.clock.now();
         for (const request of requests) denials.set(request, denialOf(this.lastSeen, request, now));
@@ -133,12 +133,12 @@ export class SharedBudget {
   }
 
   private async refresh(): Promise<void> {
-    const slot = slots.budget(this.limitsKey);
-    const stored = await this.ledger.read(slot);
+    const itemKey = itemKeys.budget(this.limitsKey);
+    const stored = await this.ledger.read(itemKey);
     const known = this.withHeard(stored);
     this.lastSeen = known;
     // One try: whoever got in first has as good a count.
-    if (isWorthStoring(stored ?? EMPTY_BUDGET, known)) await this.ledger.replace(slot, stored, known);
+    if (isWorthStoring(stored ?? EMPTY_BUDGET, known)) await this.ledger.replace(itemKey, stored, known);
   }
 
   private withHeard(stored = EMPTY_BUDGET): Budget {

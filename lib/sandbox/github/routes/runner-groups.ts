@@ -23,9 +23,11 @@ export function runnerGroupRoutes(world: World, repositories: Repositories): Rou
       if (world.withheld.has("group-access")) return refusal(403, "Resource not accessible by integration");
       const group = groups.find(({ id }) => id === Number(params.id));
       if (!group) return notFound();
-      const home = address.kind === "organisation" ? address.name : world.site.organisation;
-      const names = (group.repositories ?? []).map((name) => (name.includes("/") ? name : `${home}/${name}`));
-      const isOwn = (name: string) => address.kind === "enterprise" || ownerOf(name) === ownerOf(home);
+      const target = address.kind === "organisation" ? address.name : world.site.organisation;
+      const names = (group.repositories ?? []).map((name) =>
+        name.includes("/") ? name : `${target}/${name}`,
+      );
+      const isOwn = (name: string) => address.kind === "enterprise" || ownerOf(name) === ownerOf(target);
       return answer(names.filter(isOwn), url);
     },
   });

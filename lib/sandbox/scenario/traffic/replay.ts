@@ -34,7 +34,7 @@ export function replay(world: World, { jobs, ignoredColumns }: Traffic): () => R
     };
     queued.add(job);
     if (pools.length === 0) hosted.add(job);
-    else if (!pools.some(({ home }) => isInScope(place, home.scope))) unserved.add(place.repository);
+    else if (!pools.some(({ target }) => isInScope(place, target.scope))) unserved.add(place.repository);
     return pools.length === 0;
   });
   return () => ({

@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import { Cached } from "../../../runtime/cached.ts";
+import { type GitHubClient, read } from "../../../clients/github/client.ts";
+import { hasDotSegment } from "../../../clients/http/url-path.ts";
+import { parseJson } from "../../../core/util/json.ts";
 import { withoutSecrets } from "../../../core/util/text.ts";
 import { MINUTE, type Millis, SECOND } from "../../../core/util/time.ts";
-import { parseJson } from "../../../core/util/json.ts";
-import { messageOf, Obstructed } from "../../../runtime/transient-error.ts";
+import { Cached } from "../../../runtime/cached.ts";
 import type { HttpResponse, Runtime } from "../../../runtime/runtime.ts";
-import { hasDotSegment } from "../../../clients/http/url-path.ts";
-import { type GitHubClient, read } from "../../../clients/github/client.ts";
+import { messageOf, TransientError } from "../../../runtime/transient-error.ts";
 
 export const API_VERSION = "6.0-preview";
 const TIMEOUT = 10 * SECOND;
@@ -31,7 +31,7 @@ export interface ServiceCall {
 }
 
 /** A status of 400 or more that asking again will not change. */
-export class Refused extends Obstructed {
+export class Refused extends TransientError {
   constructor(
     readonly status: number,
     private readonly typeName: string,
@@ -60,7 +60,7 @@ export function unless(expected: (refused: Refused) => boolean): (error: unknown
 
 export function readAnswer<T>(text: string, schema: z.ZodMiniType<T>): T {
   const value = parseJson(text, schema);
-  if (value === undefined) throw new Obstructed("github-unavailable", "its answer could not be read");
+  if (value === undefined) throw new TransientError("github-unavailable", "its answer could not be read");
   return value;
 }
 
@@ -75,7 +75,7 @@ export class ActionsService {
     this.connection = new Cached(runtime.clock, () => this.connect(), renewalOf);
   }
 
-  /** The body of a successful answer. Throws `Refused`, or `Obstructed` if it is worth another try. */
+  /** The body of a successful answer. Throws `Refused`, or `TransientError` if it is worth another try. */
   async call(call: ServiceCall): Promise<string> {
     const sentAt = this.runtime.clock.now();
     let response = await this.send(call);
@@ -86,10 +86,11 @@ export class ActionsService {
     if (status < 300) return body;
     const { typeName, message } = parseJson(body, errorSchema) ?? { typeName: "", message: body };
     const detail = `the Actions service answered ${status} ${message}`;
-    if (status >= 500) throw new Obstructed("github-unavailable", `the Actions service answered ${status}`);
+    if (status >= 500)
+      throw new TransientError("github-unavailable", `the Actions service answered ${status}`);
     if (status !== 429) throw new Refused(status, typeName, detail);
     const wait = Number(headers["retry-after"]) * SECOND;
-    throw new Obstructed(
+    throw new TransientError(
       "github-rate-limited",
       detail,
       wait > 0 ? this.runtime.clock.now() + wait : undefined,
@@ -115,7 +116,7 @@ export class ActionsService {
       const text = response.body.replace(/^\uFEFF/, "");
       return { ...response, body: response.status < 300 ? text : withoutSecrets(text, [token]) };
     } catch (error) {
-      throw new Obstructed("github-unavailable", withoutSecrets(messageOf(error), [token]));
+      throw new TransientError("github-unavailable", withoutSecrets(messageOf(error), [token]));
     }
   }
 
@@ -132,7 +133,7 @@ export class ActionsService {
       );
       if (reply.status < 300) return read(reply, connectionSchema);
     }
-    throw new Obstructed("github-credentials", "it would not exchange its own registration token");
+    throw new TransientError("github-credentials", "it would not exchange its own registration token");
   }
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import type { JobNews } from "../../../core/model/job.ts";
+import type { RunnerJobObservation } from "../../../core/model/job.ts";
+import type { SetObservation } from "../../../core/model/scale-set.ts";
 import { timeOf } from "../../../core/observed/kubernetes-objects.ts";
-import type { News } from "../../../core/model/scale-set.ts";
 import { oneLine } from "../../../core/util/text.ts";
 import type { Millis } from "../../../core/util/time.ts";
 import { readAnswer } from "./actions-service.ts";
@@ -50,11 +50,11 @@ type Item = z.infer<typeof itemSchema>;
 
 export interface Message {
   id: number;
-  news: News | undefined;
+  observed: SetObservation | undefined;
   /** The request ids of jobs that must be acquired before they are assigned. */
   available: number[];
   /** Jobs that have started or ended on a runner. */
-  jobs: JobNews[];
+  jobs: RunnerJobObservation[];
 }
 
 export function parseMessage(answer: string, now: Millis): Message {
@@ -72,7 +72,7 @@ export function parseMessage(answer: string, now: Millis): Message {
   }));
   return {
     id: messageId,
-    news: statistics
+    observed: statistics
       ? { ...statistics, items: { assigned, started: started.length, ended: ended.length } }
       : undefined,
     available: ofKind("JobAvailable").map(({ runnerRequestId }) => runnerRequestId),
@@ -80,7 +80,7 @@ export function parseMessage(answer: string, now: Millis): Message {
   };
 }
 
-function jobOf(item: Item, now: Millis): JobNews {
+function jobOf(item: Item, now: Millis): RunnerJobObservation {
   const result = oneLine(item.result ?? "unknown").toLowerCase();
   const completed = item.messageType === "JobCompleted";
   return {

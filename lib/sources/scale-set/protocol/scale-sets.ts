@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { Obstructed } from "../../../runtime/transient-error.ts";
+import { TransientError } from "../../../runtime/transient-error.ts";
 import { type ActionsService, isMissing, Refused, readAnswer, unless } from "./actions-service.ts";
 
 export const SETS = "_apis/runtime/runnerscalesets";
@@ -34,7 +34,7 @@ export class ScaleSets {
 
   async groupId(groupName: string): Promise<number> {
     const [group] = await this.list("_apis/runtime/runnergroups/", { groupName }, named);
-    if (!group) throw new Obstructed("github-refused", `there is no runner group named ${groupName}`);
+    if (!group) throw new TransientError("github-refused", `there is no runner group named ${groupName}`);
     return group.id;
   }
 

@@ -8,8 +8,8 @@ import {
   type ServiceCall,
   unless,
 } from "./actions-service.ts";
-import { listOf, SETS } from "./scale-sets.ts";
 import { statisticsSchema } from "./message.ts";
+import { listOf, SETS } from "./scale-sets.ts";
 
 /** GitHub holds a poll for 50 s, and has been seen to take 88. */
 const POLL_TIMEOUT = 100 * SECOND;

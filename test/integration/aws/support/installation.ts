@@ -7,16 +7,16 @@ import type { Delivery } from "../../../../lib/sandbox/github/github.ts";
 import { run } from "../../support/tools.ts";
 import { deploy, functionOf, ROOT } from "./cdk.ts";
 import { followManual } from "./manual.ts";
-import { CLUSTER, type Defer, startSurroundings } from "./surroundings.ts";
+import { CLUSTER, type Defer, startServices } from "./surroundings.ts";
 import { Table } from "./table.ts";
 
 export type Installation = Awaited<ReturnType<typeof install>>;
 
 /** Rollcall deployed from the checkout, with its secrets set by hand as docs/deploying.md says. */
 export async function install(pools: object, defer: Defer) {
-  const surroundings = await startSurroundings(defer, () => webhookUrl);
+  const services = await startServices(defer, () => webhookUrl);
   const { home, env, endpoint, keys, tokens, cluster, recorder, recorderOrigin, app, url, github, aws } =
-    surroundings;
+    services;
 
   // A name of its own keeps a run apart from earlier ones on an emulator that outlives them.
   const stack = `test-${randomBytes(4).toString("hex")}`;
@@ -38,7 +38,7 @@ export async function install(pools: object, defer: Defer) {
   const [webhookUrl, webhookSecret] = printed.split("\n");
   github.rotateWebhookSecret(webhookSecret);
 
-  const post = (delivery: Delivery) => surroundings.post(webhookUrl, delivery);
+  const post = (delivery: Delivery) => services.post(webhookUrl, delivery);
 
   async function invoke(name: FunctionName): Promise<void> {
     const physical = deployed.resolve({ Ref: functionOf(deployed.template, name).id });

@@ -14,7 +14,7 @@ export function lambdaPrograms(): Promise<string> {
   return condaTools("lambda", ["nodejs=24.16.0", "jq=1.8.2"]);
 }
 
-export interface Surroundings {
+export interface Services {
   /** A scratch directory, which stands in for the user's. */
   home: string;
   endpoint: string;
@@ -24,7 +24,7 @@ export interface Surroundings {
 }
 
 /** A child's whole environment. It inherits only PATH, so it knows no AWS but the endpoint. */
-export function sealedEnvironment({ home, endpoint, path = [], keys = DUMMY_KEYS }: Surroundings) {
+export function sealedEnvironment({ home, endpoint, path = [], keys = DUMMY_KEYS }: Services) {
   return {
     PATH: [...path, process.env.PATH].join(":"),
     HOME: home,

@@ -1,6 +1,6 @@
 import type { FunctionName } from "../../../../infra/bundle.ts";
-import type { HttpRequest, HttpResponse } from "../../../../lib/runtime/runtime.ts";
 import { NodeTransport } from "../../../../lib/clients/http/transport.ts";
+import type { HttpRequest, HttpResponse } from "../../../../lib/runtime/runtime.ts";
 import { FUNCTIONS } from "./cdk.ts";
 import type { Permission } from "./iam.ts";
 import type { Keys } from "./token-verifier.ts";

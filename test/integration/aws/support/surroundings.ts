@@ -3,12 +3,12 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { FunctionName } from "../../../../infra/bundle.ts";
+import { NodeTransport } from "../../../../lib/clients/http/transport.ts";
 import { sandboxCredentials } from "../../../../lib/sandbox/credentials.ts";
 import { type Delivery, SandboxGitHub } from "../../../../lib/sandbox/github/github.ts";
 import { randomStreams } from "../../../../lib/sandbox/random.ts";
 import { RealTime } from "../../../../lib/sandbox/real-time.ts";
 import { type Handle, serve } from "../../../../lib/sandbox/serve.ts";
-import { NodeTransport } from "../../../../lib/clients/http/transport.ts";
 import { startControlPlane } from "../../support/control-plane.ts";
 import { run } from "../../support/tools.ts";
 import { FUNCTIONS } from "./cdk.ts";
@@ -25,7 +25,7 @@ export const CLUSTER = "ci";
 export type Defer = (step: () => unknown) => void;
 
 /** What a user has before Rollcall: an emulated AWS, a real API server, and the simulated GitHub. */
-export async function startSurroundings(defer: Defer, webhookUrl: () => string) {
+export async function startServices(defer: Defer, webhookUrl: () => string) {
   const home = await mkdtemp(join(tmpdir(), "rollcall-aws-"));
   defer(() => rm(home, { recursive: true, force: true }));
   const listen = async (handle: Handle) => {

@@ -1,6 +1,6 @@
 import { DynamoDBClient, UpdateTimeToLiveCommand } from "@aws-sdk/client-dynamodb";
-import { DAY, type Millis, SECOND } from "../../../../lib/core/util/time.ts";
 import { DynamoStore } from "../../../../lib/clients/aws/dynamo-store.ts";
+import { DAY, type Millis, SECOND } from "../../../../lib/core/util/time.ts";
 import { poolPartition } from "../../../../lib/ledger/item-keys.ts";
 import { until } from "../../support/tools.ts";
 import { type Deployed, resourcesOf } from "./cdk.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../../lib/core/util/time.ts";
 import type { JobTruth } from "../../../../lib/sandbox/github/github.ts";
-import { tally } from "../../tally.ts";
+import { counts } from "../../tally.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";
 import type { Case } from "../stage.ts";
 
@@ -39,7 +39,7 @@ export function consolidation(source: "webhook" | "scale-set"): Case {
         message.includes(`${stage.name}/`),
       );
       assert.ok(spared.length > 0, "No runner ever kept Karpenter from a node");
-      const reasons = [...tally(removed)].map(([reason, count]) => `${count} ${reason.toLowerCase()}`);
+      const reasons = [...counts(removed)].map(([reason, count]) => `${count} ${reason.toLowerCase()}`);
       return (
         `${jobs.length} jobs, none killed, longest wait ${longestWait(jobs)}. Karpenter launched ` +
         `${stage.launched.size} nodes and consolidated ${removed.length}: ${reasons.join(", ")}`
