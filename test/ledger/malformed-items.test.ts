@@ -252,3 +252,13 @@ it("keeps a pool's pause when another field of its state is malformed", async ()
   expect(story.holds()).toContain("malformed-item");
   expect(story.rows().state.limit.pausedSince).toBe(pausedSince);
 });
+
+it("counts no fault for a reclaim though the instance's item is malformed", async () => {
+  const story = new Story({ linux: { minRunners: 1 } });
+  const [pod] = await story.warm();
+  const { instance } = story.rows().runners.get(pod.name).node;
+  await damage(story, `instance#${instance}`, "notices", { pools: "oops" });
+  story.cluster.interrupt(pod.name, "spot-late");
+  await story.runFor("10m");
+  expect(story.ending(pod)).toMatchObject({ kind: "interrupted", cause: "spot-reclaimed" });
+});

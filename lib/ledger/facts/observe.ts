@@ -39,7 +39,7 @@ export async function observe(
 ): Promise<Stored<Runner> | undefined> {
   let noticed = false;
   for (const observation of observations) {
-    const instance = newInstance(runner, observation);
+    const instance = instanceToLink(runner, observation);
     // Before the row has the instance, so that a death in between leaves the link to be made again.
     if (instance && (await linkInstance(ledger, pool, instance, observation.at))) noticed = true;
   }
@@ -52,7 +52,9 @@ export async function observe(
   return row;
 }
 
-function newInstance(runner: Runner, observation: Observation): string | undefined {
+function instanceToLink(runner: Runner, observation: Observation): string | undefined {
+  // Before its exit is called a fault, in case the instance's item was damaged and a notice did not reach the pool.
+  if (observation.of === "registration" && runner.ending?.kind === "unsettled") return runner.node?.instance;
   if (observation.of === "node") return runner.node?.instance ? undefined : observation.node.instance;
   const instance = observation.of === "job-node" ? observation.node.instance : undefined;
   return instance && !instancesOf(runner).includes(instance) ? instance : undefined;
