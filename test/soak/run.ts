@@ -107,7 +107,10 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   // At 500 registrations an hour, the workload itself can take that much longer.
   const rationed = trial.setup.quirks.registrationCreatesContent ? Math.ceil(jobs / 500) * HOUR : 0;
   const deadline = trial.now + LONGEST_CALM + rationed;
-  for (let restlessAt = trial.now; trial.now < restlessAt + REST && trial.now < deadline; ) {
+  // Long jobs that GitHub runs one at a time can take longer still, and a queue that moves is not stuck.
+  const hasTime = (): boolean =>
+    trial.now < deadline || world.github.jobs.some(({ startedAt = 0 }) => trial.now < startedAt + HOUR);
+  for (let restlessAt = trial.now; trial.now < restlessAt + REST && hasTime(); ) {
     await watchFor(MINUTE);
     if (!unrest(trial).next().done) restlessAt = trial.now;
   }
