@@ -1,3 +1,4 @@
+import type { HoldAlarm } from "../lib/core/model/holds.ts";
 /** Each alarm's runbook entry in short, for its notification and the dashboard. The key is its anchor in docs/runbook.md. */
 export const ADVICE = {
   "job-waiting":
@@ -22,7 +23,7 @@ export const ADVICE = {
     "A wake has been on the queue for 15 minutes, so the reconciler is failing or throttled. Run `rollcall status` and the saved query `errors`.",
   "dead-letters":
     "A wake failed five times. Run the saved query `errors`. Once `rollcall status` is in order, purge the dead-letter queue: no wake needs to be sent again.",
-} as const;
+} as const satisfies Record<HoldAlarm, string> & Record<string, string>;
 
 export type AlarmName = keyof typeof ADVICE;
 

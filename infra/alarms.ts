@@ -18,9 +18,9 @@ import { toMillis } from "../lib/config/millis.ts";
 import { SECOND } from "../lib/core/util/time.ts";
 import type { TotalMetric } from "../lib/runtime/runtime.ts";
 import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
-import { dashboardUrl } from "./dashboard.ts";
 import type { Functions } from "./functions.ts";
 import type { DeploymentMetrics } from "./metrics.ts";
+import { dashboardUrl } from "./regions.ts";
 import { allow } from "./rights.ts";
 import type { Storage } from "./storage.ts";
 

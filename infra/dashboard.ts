@@ -18,7 +18,7 @@ import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
 import type { Functions } from "./functions.ts";
 import type { DeploymentMetrics } from "./metrics.ts";
 import { logGroupsOf, type QueryName, queryText } from "./queries.ts";
-import { consoleOrigin } from "./regions.ts";
+import { dashboardName } from "./regions.ts";
 import type { Storage } from "./storage.ts";
 
 const period = Duration.minutes(1);
@@ -37,16 +37,6 @@ export interface Shown {
 
 /** A widget that has yet to learn its share of the row. */
 type Panel = (width: number) => IWidget;
-
-/** An account's dashboards share their names across regions. */
-function dashboardName({ region }: Stack, deployment: string): string {
-  return `${deployment}-${region}`;
-}
-
-export function dashboardUrl(stack: Stack, deployment: string): string {
-  const page = `dashboards/dashboard/${dashboardName(stack, deployment)}`;
-  return `${consoleOrigin(stack)}/cloudwatch/home?region=${stack.region}#${page}`;
-}
 
 export function createDashboard(scope: Construct, shown: Shown): Dashboard {
   const { metrics, functions, alarms } = shown;

@@ -34,3 +34,13 @@ export function consoleOrigin(stack: Stack): string {
   const { partition = "aws" } = RegionInfo.get(regionAtSynth(stack));
   return `https://${CONSOLES[partition] ?? "console.aws.amazon.com"}`;
 }
+
+/** An account's dashboards share their names across regions. */
+export function dashboardName({ region }: Stack, deployment: string): string {
+  return `${deployment}-${region}`;
+}
+
+export function dashboardUrl(stack: Stack, deployment: string): string {
+  const page = `dashboards/dashboard/${dashboardName(stack, deployment)}`;
+  return `${consoleOrigin(stack)}/cloudwatch/home?region=${stack.region}#${page}`;
+}

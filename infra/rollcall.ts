@@ -4,7 +4,7 @@ import { Rule } from "aws-cdk-lib/aws-events";
 import { type IRole, ManagedPolicy, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
-import type { Coordinates } from "../lib/cli/backend/backend.ts";
+import type { Coordinates } from "../lib/clients/aws/settings.ts";
 import { COORDINATES_DESCRIPTION } from "../lib/clients/aws/settings.ts";
 import { kubernetesGroup } from "../lib/clients/kubernetes/manifests.ts";
 import { parseConfig } from "../lib/config/load.ts";

@@ -5,8 +5,8 @@ import { ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type FunctionUrl, FunctionUrlAuthType, type IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import { SCHEDULE_RULE } from "../lib/cli/backend/backend.ts";
 import { RECONCILER_CONCURRENCY } from "../lib/clients/aws/concurrency.ts";
+import { SCHEDULE_RULE } from "../lib/clients/aws/settings.ts";
 import type { AwsConfig } from "../lib/config/aws.ts";
 import {
   HEALTH_EVENT,
@@ -17,6 +17,8 @@ import {
   STATE_CHANGE,
   STOPPED_STATES,
 } from "../lib/controllers/interruption/instance-events.ts";
+import { AUDIT_INTERVAL } from "../lib/core/model/timings.ts";
+import { MINUTE } from "../lib/core/util/time.ts";
 import { regionAtSynth, WITHOUT_FUNCTION_URLS } from "./regions.ts";
 
 /** None names an account or region, so forwarded events match too. */
@@ -68,10 +70,10 @@ export function sendNotices(scope: Construct, interruption: IFunction): void {
 }
 
 export function runEachMinute(scope: Construct, functions: IFunction[]): void {
-  const minute = Duration.minutes(1);
+  const interval = Duration.minutes(AUDIT_INTERVAL / MINUTE);
   new Rule(scope, SCHEDULE_RULE, {
-    schedule: Schedule.rate(minute),
-    targets: functions.map((each) => new LambdaFunction(each, { maxEventAge: minute })),
+    schedule: Schedule.rate(interval),
+    targets: functions.map((each) => new LambdaFunction(each, { maxEventAge: interval })),
   });
 }
 

@@ -5,7 +5,8 @@ import { parseDocument } from "./document.ts";
 import { readTextFile } from "./file.ts";
 import { LIMITS } from "./limits.ts";
 import { valueOrThrow } from "./mistakes.ts";
-import { type Config, configSchema } from "./schema.ts";
+import { configSchema } from "./relations.ts";
+import type { Config } from "./schema.ts";
 
 export { ConfigError } from "./mistakes.ts";
 

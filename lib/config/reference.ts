@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { IGNORED_KEYS } from "./document.ts";
 import { DIRECTIVE } from "./inherit.ts";
-import { configSchema } from "./schema.ts";
+import { configSchema } from "./relations.ts";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 

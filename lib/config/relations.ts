@@ -2,11 +2,16 @@ import type * as z from "zod";
 import { scaleSetKey } from "../core/model/scope.ts";
 import { quote } from "./mistakes.ts";
 import type { Config } from "./schema.ts";
+import { keysSchema } from "./schema.ts";
 
 type Objection = [path: PropertyKey[], message: string];
 
+export const configSchema: typeof keysSchema = keysSchema.superRefine(checkRelations, {
+  when: ({ issues }) => issues.length === 0,
+});
+
 /** The mistakes that lie between keys, each of which is sound by itself. */
-export function checkRelations(config: Config, context: z.RefinementCtx): void {
+function checkRelations(config: Config, context: z.RefinementCtx): void {
   for (const objections of [listener, cap, overflow, scaleSets, namespaces]) {
     for (const [path, message] of objections(config)) context.addIssue({ code: "custom", path, message });
   }

@@ -6,7 +6,6 @@ import { github } from "./github-url.ts";
 import { namespace } from "./kubernetes-names.ts";
 import { caBundle, proxy } from "./network.ts";
 import { poolFields, pools, START_TIMEOUT } from "./pool-schema.ts";
-import { checkRelations } from "./relations.ts";
 import { selectsWindows } from "./template.ts";
 import { flag, numeric, section } from "./values.ts";
 
@@ -63,7 +62,7 @@ function filledIn({ defaults: _, ...config }: Written): Config {
   };
 }
 
-export const configSchema: z.ZodType<Config, ConfigInput> = z
+/** Each key by itself. `configSchema` adds what must hold between them. */
+export const keysSchema: z.ZodType<Config, ConfigInput> = z
   .preprocess(withDefaults<ConfigInput>, section(configFields))
-  .transform(filledIn)
-  .superRefine(checkRelations, { when: ({ issues }) => issues.length === 0 });
+  .transform(filledIn);

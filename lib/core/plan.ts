@@ -1,45 +1,51 @@
-import { dropUnusedSets } from "../sources/scale-set/demand.ts";
 import { churnPace } from "./failures/churn.ts";
-import { circuitKey, isFutile, targetOf } from "./failures/circuits.ts";
-import { backoff, currentFaults, standingFaults, withPause, withProof } from "./failures/limit.ts";
+import { withinCircuits } from "./failures/circuits.ts";
+import { afterLaunches, countFailures } from "./failures/limit.ts";
 import { currentSuspects, heeded, reportSuspects } from "./failures/suspects.ts";
-import { classify } from "./lifecycle/classify.ts";
-import { tendLive } from "./lifecycle/deadlines.ts";
 import { drain, isVacated } from "./lifecycle/drain.ts";
-import { isOutOfSight, leaveTargets, writeOff } from "./lifecycle/former-targets.ts";
-import { assign, releaseShield, tendShield } from "./lifecycle/shield.ts";
+import { dropUnusedSets, isOutOfSight, leaveTargets } from "./lifecycle/former-targets.ts";
+import { liveStep } from "./lifecycle/live.ts";
+import { review } from "./lifecycle/review.ts";
+import { assign, shieldStep } from "./lifecycle/shield.ts";
 import { readStalledPods } from "./lifecycle/stalled-pods.ts";
-import { checkOpenJob, cleanUp } from "./lifecycle/teardown.ts";
-import { type Action, Agenda, circuitOf } from "./model/actions.ts";
+import type { OverflowJobs } from "./model/demand.ts";
 import { templateHash } from "./model/names.ts";
+import { countPhases, isLive } from "./model/phase.ts";
 import type { Pool } from "./model/pool.ts";
-import { hadJob, isIdle, isUnderWay, type Runner } from "./model/runner.ts";
-import { type Hold, noticesFor, type PoolState, type Snapshot } from "./model/snapshot.ts";
-import { instancesOf, tendJobPods } from "./observed/job-pods.ts";
+import type { PlannerMemory, StandingFault } from "./model/pool-state.ts";
+import type { Runner } from "./model/runner.ts";
+import { hadJob, isUnderWay } from "./model/runner.ts";
+import type { Snapshot } from "./model/snapshot.ts";
+import { instancesOf } from "./observed/job-pods.ts";
 import { healthAt } from "./observed/outages.ts";
-import { tendLosses } from "./reruns/losses.ts";
+import { rerunStep } from "./reruns/losses.ts";
 import { awaitNodes } from "./scaling/autoscalers.ts";
 import { avoidance } from "./scaling/avoidance.ts";
 import type { CapShare } from "./scaling/cap.ts";
 import type { Demand } from "./scaling/demand.ts";
-import { isFallingBack } from "./scaling/fallback.ts";
+import { fallbackReason } from "./scaling/fallback.ts";
 import { awaitingRemoval, grow } from "./scaling/growth.ts";
-import { type OverflowJobs, planOverflow } from "./scaling/overflow.ts";
-import { countRunners, type Sizing, shrink } from "./scaling/sizing.ts";
+import { planOverflow } from "./scaling/overflow.ts";
+import { shrink } from "./scaling/shrink.ts";
+import type { Sizing } from "./scaling/sizing.ts";
+import { countRunners } from "./scaling/sizing.ts";
 import { markSpares } from "./scaling/spares.ts";
-import { type Stalls, stalls } from "./scaling/stalls.ts";
-import { utilisationTarget } from "./scaling/utilisation.ts";
-import { reportDependencies, reportShortfall } from "./status/holds.ts";
-import type { StandingFault } from "./status/interruptions.ts";
+import type { Stalls } from "./scaling/stalls.ts";
+import { stalls } from "./scaling/stalls.ts";
+import { nextUtilisationTarget } from "./scaling/utilisation.ts";
 import { reportSetAside } from "./status/malformed.ts";
+import { reportDependencies, reportShortfall, reportWaitingPods } from "./status/reports.ts";
 import { watchVersion } from "./status/runner-version.ts";
-import { same } from "./util/same.ts";
-import { MINUTE, type Millis } from "./util/time.ts";
+import type { Step } from "./step.ts";
+import { act, all, hold, NOTHING, wakeAt } from "./step.ts";
+import type { Millis } from "./util/time.ts";
+import { MINUTE } from "./util/time.ts";
 
 /** Old and new functions overlap during a deploy, for less than this. */
 const DEPLOY_OVERLAP = 3 * MINUTE;
 const UNUSED_NOTICE_LIFE = 10 * MINUTE;
 
+/** What the cap across pools, `status` and the metrics need to know of a plan. */
 export interface PlanCounts extends Stalls {
   wanted: number;
   supply: number;
@@ -52,28 +58,27 @@ export interface PlanCounts extends Stalls {
   faults: StandingFault[];
 }
 
-export interface Plan {
-  actions: Action[];
-  deadline: Millis | undefined;
-  holds: Hold[];
-  /** The planner's memory, to be stored for the next plan. */
-  memory: Pick<
-    PoolState,
-    | "limit"
-    | "settings"
-    | "configuredAt"
-    | "utilisationTarget"
-    | "suspects"
-    | "jobLimit"
-    | "vacatedFor"
-    | "runnerVersion"
-  >;
+export interface Plan extends Step {
+  /** To be stored for the next plan. */
+  memory: PlannerMemory;
   /** The jobs that it hands to the pool which takes its overflow. */
   overflow?: OverflowJobs;
+  /** Absent for a pool that is being drained. */
   counts?: PlanCounts;
 }
 
-/** `pool` is undefined when this function's configuration lacks it. A runner gets at most one step a plan. */
+/** A pool's runners, after each has been reviewed. */
+interface Runners {
+  every: Runner[];
+  /** Those that hold a slot, and can be given a step. */
+  live: Runner[];
+  /** Those that hold a slot, and have had their step. */
+  changed: Runner[];
+}
+
+type Decided = Omit<Plan, keyof Step> & { step: Step };
+
+/** Decides all that one pool should do now. `pool` is undefined when it is uninstalled, or not in the configuration. */
 export function plan(
   pool: Pool | undefined,
   snapshot: Snapshot,
@@ -81,195 +86,141 @@ export function plan(
   share: CapShare | undefined,
   now: Millis,
 ): Plan {
-  const agenda = new Agenda(now);
-
-  const runners = snapshot.runners.map((runner) => judge(runner, snapshot, agenda));
-  const live = runners.filter(
-    (runner, index) =>
-      runner === snapshot.runners[index] &&
-      !runner.ending &&
-      !runner.retirement &&
-      !isOutOfSight(runner, snapshot, now),
-  );
-  // A runner whose ending or retirement is being withdrawn is supply already, and has had its step.
-  const revived = runners.filter(
-    (runner, index) => runner !== snapshot.runners[index] && !runner.ending && !runner.retirement,
-  );
-
-  const decided = pool
-    ? run({ pool, demand, share }, { runners, live, revived }, snapshot, agenda)
-    : runDown(live, snapshot, share?.urgent === true, agenda);
-
-  const instances = new Set(snapshot.instances.size > 0 ? runners.flatMap(instancesOf) : []);
-  for (const { instance, copiedAt } of snapshot.instances.values()) {
-    if (!instances.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE)
-      agenda.add({ kind: "forget-notices", instance });
-  }
-  reportDependencies(snapshot, agenda);
-  reportSetAside(snapshot.setAside ?? [], agenda);
-
-  if (demand.chores.deadline !== undefined) agenda.due(demand.chores.deadline);
-  const byName = new Map(runners.map((runner) => [runner.name, runner]));
-  const actions = [...agenda.actions, ...demand.chores.actions].filter((action) => {
-    const circuit = circuitOf(action);
-    if (!circuit) return true;
-    const target = targetOf(action, byName);
-    if (isFutile(action, circuit, target, snapshot, now)) return false;
-    const openCircuit = snapshot.state.openCircuits[circuitKey(circuit, target, snapshot.target)];
-    return !openCircuit || agenda.due(openCircuit.retryAt);
-  });
-  const said = new Set(agenda.holds.map(({ code }) => code));
-  const holds = [...agenda.holds, ...demand.chores.holds.filter(({ code }) => !said.has(code))];
-  return { actions, deadline: agenda.deadline, holds, ...decided };
-}
-
-/** Brings the runner's ending up to date, or else takes the next step in seeing it off. */
-function judge(runner: Runner, snapshot: Snapshot, agenda: Agenda): Runner {
-  const amend = (changes: Partial<Runner>): Runner => {
-    agenda.add({ kind: "amend-runner", runner: runner.name, changes });
-    return { ...runner, ...changes };
+  const reviews = snapshot.runners.map((runner) => review(runner, snapshot, now));
+  const live = reviews.filter(({ runner }) => isLive(runner));
+  const runners: Runners = {
+    every: reviews.map(({ runner }) => runner),
+    live: live.flatMap(({ runner, changed }) =>
+      changed || isOutOfSight(runner, snapshot, now) ? [] : runner,
+    ),
+    changed: live.flatMap(({ runner, changed }) => (changed ? runner : [])),
   };
-  // An ending can be withdrawn, as when a silent node comes back, until we have acted on it.
-  const actedOn =
-    runner.podDeletedAt !== undefined || (runner.deregisteredAt !== undefined && !hadJob(runner));
-  const health = healthAt(snapshot.health, runner.target);
-  const found = classify(runner, noticesFor(snapshot, runner), health.outages, snapshot.instances);
-  const ending = found ?? (actedOn ? runner.ending : undefined);
+  const { step, ...decided } = pool
+    ? planPool({ pool, demand, share }, runners, snapshot, now)
+    : planDrain(runners.live, snapshot, share?.urgent === true, now);
 
-  if (!same(ending, runner.ending) || (!ending && runner.retirement && hadJob(runner))) {
-    return ending
-      ? amend({ ending, endedAt: runner.endedAt ?? agenda.now })
-      : amend({ ending, endedAt: undefined, retirement: undefined, givenUp: undefined });
-  }
-  const step = writeOff(runner, snapshot, agenda.now);
-  if (step?.kind === "amend-runner") return amend(step.changes);
-  if (step) {
-    agenda.add(step);
-    return runner;
-  }
-  checkOpenJob(runner, agenda);
-  tendJobPods(runner, agenda);
-  releaseShield(runner, agenda);
-  if (ending) cleanUp(runner, ending, health, agenda);
-  else if (runner.retirement)
-    agenda.add({
-      kind: runner.retirement.cause === "doomed" ? "withdraw" : "deregister",
-      runner: runner.name,
-    });
-  return runner;
+  const own = all([
+    ...reviews.map((each) => each.step),
+    step,
+    forgetNotices(runners.every, snapshot, now),
+    reportDependencies(snapshot, now),
+    reportSetAside(snapshot.setAside ?? []),
+  ]);
+  const unsaid = demand.step.holds.filter(({ code }) => !own.holds.some((said) => said.code === code));
+  const whole = all([own, { ...demand.step, holds: unsaid }]);
+  return { ...withinCircuits(whole, runners.every, snapshot, now), ...decided };
 }
 
-type Decided = Pick<Plan, "memory" | "counts" | "overflow">;
-
-function run(
+function planPool(
   given: Pick<Sizing, "pool" | "demand" | "share">,
-  { runners, live, revived }: Record<"runners" | "live" | "revived", Runner[]>,
+  { every, live, changed }: Runners,
   snapshot: Snapshot,
-  agenda: Agenda,
+  now: Millis,
 ): Decided {
   const { pool, demand } = given;
-  const { state } = snapshot;
+  const { memory } = snapshot;
   const template = templateHash(pool);
-  const { minRunners, maxRunners } = pool.configured ?? pool;
-  const digest = [template, minRunners, maxRunners].join("/");
-  const changed = state.settings !== undefined && state.settings.digest !== digest;
-  const settings = { digest, changedAt: changed ? agenda.now : state.settings?.changedAt };
-  const settled = settings.changedAt === undefined || agenda.due(settings.changedAt + DEPLOY_OVERLAP);
-  const fallingBack = isFallingBack(pool, runners, snapshot, agenda);
-  const utilisationSize = utilisationTarget(pool, state.utilisationTarget, live, agenda.now);
+  const settings = settingsOf(pool, memory, now);
+  const settledAt = (settings.changedAt ?? -Infinity) + DEPLOY_OVERLAP;
+
+  // How many runners it wants, and how fast it may launch them.
+  const fallback = fallbackReason(pool, every, snapshot, now);
+  const utilisationTarget = nextUtilisationTarget(pool, memory.utilisationTarget, live, now);
   const sizing: Sizing = {
     ...given,
     template,
-    settled,
-    fallingBack,
-    utilisationSize: utilisationSize?.size ?? 0,
+    settled: settledAt <= now,
+    fallingBack: fallback !== undefined,
+    utilisationSize: utilisationTarget?.size ?? 0,
   };
+  const counts = countRunners([...live, ...changed], snapshot, sizing, now);
+  const { supply } = counts;
+  const failures = countFailures(pool, template, every, snapshot, now);
+  const { limit } = failures;
+  const pace = failures.pace ?? churnPace(limit, every, demand.queued - (supply.length - counts.busy), now);
 
-  const faults = currentFaults(snapshot.faults, runners, pool.failureWindow, agenda);
-  const proof = withProof(state.limit, runners, template);
-  const resetAt = state.overrides?.reset?.at ?? 0;
-  const standing = standingFaults(faults, proof, template).filter(({ at }) => at > resetAt);
-  const limit = withPause(proof, standing, pool, healthAt(snapshot.health, pool.target), agenda);
-  const suspects = runners.filter(
-    ({ ending, template: its }) =>
-      ending?.kind === "unsettled" &&
-      // That is also how a runner ends after its job.
-      ending.cause !== "exit-0" &&
-      ending.at > resetAt &&
-      its === template &&
-      agenda.now - ending.at < pool.failureWindow,
-  );
+  // Which runners go, and the next step for each that stays.
+  const shrinking = shrink(counts, sizing, now);
+  const going = new Set(shrinking.actions.map((action) => "runner" in action && action.runner));
+  const staying = live.filter(({ name }) => !going.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
+  const assignments = assign(pool, [...staying, ...changed], demand, now);
+  const nodes = awaitNodes(pool, staying, every, now);
+  const runnerSteps = staying.flatMap((runner) => [
+    liveStep(runner, {
+      pool,
+      health: healthAt(snapshot.health, runner.target),
+      awaitsNode: nodes.waits.has(runner.name),
+      now,
+    }),
+    shieldStep(runner, pool, assignments, demand, now),
+  ]);
 
-  const counts = countRunners([...live, ...revived], snapshot, sizing, agenda.now);
-  const unserved = demand.queued - (counts.supply.length - counts.busy);
-  const pace =
-    backoff(limit, standing, suspects.length, agenda) ?? churnPace(limit, runners, unserved, agenda);
-  const handled = shrink(counts, sizing, agenda);
-  const untouched = live.filter(({ name }) => !handled.has(name)).sort((a, b) => a.launchedAt - b.launchedAt);
-  const assignments = assign(pool, [...untouched, ...revived], demand, agenda);
-  const nodeWaits = awaitNodes(pool, untouched, runners, agenda);
-  readStalledPods(untouched, agenda);
-  const suspectNodes = currentSuspects(pool, runners, state, agenda.now);
-  const badNodes = heeded(suspectNodes, pool.name);
-  reportSuspects(badNodes, agenda);
-  for (const runner of untouched) {
-    tendLive(runner, pool, healthAt(snapshot.health, runner.target), nodeWaits, agenda);
-    tendShield(runner, pool, assignments, demand, agenda);
-  }
-  const freeFallbacks = counts.supply.filter((runner) => runner.fallback && !hadJob(runner)).length;
-  const forReruns = pool.fallback ? demand.reruns - freeFallbacks : 0;
+  // Which are launched, and where.
+  const suspects = currentSuspects(pool, every, snapshot, now);
+  const badNodes = heeded(suspects, pool.name);
   const leaving = awaitingRemoval(
-    runners.filter(({ target }) => target.scope === pool.target.scope),
+    every.filter(({ target }) => target.scope === pool.target.scope),
     snapshot,
   );
-  const launched = grow(
+  const growth = grow(
     {
       pool,
       counts,
       pace: demand.launchesBlocked ? { ...pace, most: 0 } : pace,
-      livePods: runners.filter(({ ending }) => !ending).length,
-      planned: untouched.filter(({ launch }) => launch.stage === "planned"),
+      livePods: every.filter(({ ending }) => !ending).length,
+      planned: staying.filter(({ launch }) => launch.stage === "planned"),
       awaitingRemoval: leaving,
-      avoid: avoidance(runners, badNodes, snapshot, agenda.now),
-      openCircuit: state.openCircuits["pod-creation"],
+      avoid: avoidance(every, badNodes, snapshot, now),
+      openCircuit: snapshot.openCircuits["pod-creation"],
       assignments,
-      fallbacks: fallingBack ? Infinity : forReruns,
+      fallbacks: fallbacksWanted(sizing, supply),
     },
-    agenda,
+    now,
   );
-  markSpares(counts.supply, demand.queued, agenda);
-  reportShortfall(counts, sizing, agenda);
-  if (settled) dropUnusedSets(pool, snapshot, agenda);
-  leaveTargets(snapshot, settled, agenda);
-  tendLosses(snapshot, pool.rerun !== undefined, agenda);
+  const overflow = planOverflow({ pool, demand, counts, pace, limit, nodeWaits: nodes.waits, snapshot }, now);
+  const version = watchVersion(memory.runnerVersion, every, template, now);
 
-  const { jobLimit, overflow } = planOverflow(
-    { pool, demand, counts, pace, limit, nodeWaits, snapshot },
-    agenda,
-  );
-
-  const rounds = pace.backingOff ? limit.rounds + Math.sign(launched) : 0;
-  const lastLaunchAt = launched > 0 ? agenda.now : limit.lastLaunchAt;
+  const step = all([
+    wakeAt(settledAt, now),
+    fallback !== undefined && hold("fallback", fallback),
+    failures.step,
+    pace.step,
+    shrinking,
+    assignments.step,
+    nodes.step,
+    readStalledPods(staying, now),
+    reportSuspects(badNodes),
+    markSpares(all([...runnerSteps, growth.step]), supply, demand.queued),
+    reportShortfall(counts, sizing),
+    reportWaitingPods(supply),
+    sizing.settled && dropUnusedSets(pool, snapshot, now),
+    leaveTargets(snapshot, sizing.settled, now),
+    rerunStep(snapshot, pool.rerun !== undefined, now),
+    overflow.step,
+    version.step,
+  ]);
+  const { idle, busy } = countPhases(live);
   return {
+    step,
+    overflow: overflow.overflow,
     memory: {
-      limit: { ...limit, rounds, lastLaunchAt },
+      limit: afterLaunches(limit, pace, growth.launched, now),
       settings,
-      configuredAt: agenda.now,
-      utilisationTarget: utilisationSize,
-      suspects: suspectNodes.length > 0 ? suspectNodes : undefined,
-      jobLimit,
-      runnerVersion: watchVersion(state.runnerVersion, runners, template, agenda),
+      configuredAt: now,
+      utilisationTarget,
+      suspects: suspects.length > 0 ? suspects : undefined,
+      jobLimit: overflow.jobLimit,
+      runnerVersion: version.known,
     },
-    overflow,
     counts: {
       wanted: counts.wanted,
-      supply: counts.supply.length,
-      idle: live.filter(isIdle).length,
-      busy: live.filter(hadJob).length,
+      supply: supply.length,
+      idle,
+      busy,
       leaving,
-      ...stalls(counts.supply, nodeWaits, snapshot, agenda.now),
-      underWay: counts.supply.filter(isUnderWay).length,
-      faults: standing.map(({ runner, cause, at }) => ({
+      ...stalls(supply, nodes.waits, snapshot, now),
+      underWay: supply.filter(isUnderWay).length,
+      faults: failures.standing.map(({ runner, cause, at }) => ({
         runner,
         cause,
         at,
@@ -279,10 +230,38 @@ function run(
   };
 }
 
-function runDown(live: readonly Runner[], snapshot: Snapshot, yields: boolean, agenda: Agenda): Decided {
-  const { limit, settings, configuredAt, vacatedFor } = snapshot.state;
-  drain(live, snapshot, yields, agenda);
+function planDrain(live: readonly Runner[], snapshot: Snapshot, yields: boolean, now: Millis): Decided {
+  const { limit, settings, configuredAt, vacatedFor } = snapshot.memory;
   return {
+    step: drain(live, snapshot, yields, now),
     memory: { limit, settings, configuredAt, vacatedFor: isVacated(snapshot) ? vacatedFor : undefined },
   };
+}
+
+/** Notes when a deploy last changed the pool's template or bounds. */
+function settingsOf(
+  pool: Pool,
+  { settings }: PlannerMemory,
+  now: Millis,
+): NonNullable<PlannerMemory["settings"]> {
+  const { minRunners, maxRunners } = pool.configured ?? pool;
+  const digest = [templateHash(pool), minRunners, maxRunners].join("/");
+  return { digest, changedAt: settings && settings.digest !== digest ? now : settings?.changedAt };
+}
+
+/** A re-run should not meet the same end, so it gets a fallback runner too. */
+function fallbacksWanted({ pool, demand, fallingBack }: Sizing, supply: readonly Runner[]): number {
+  if (fallingBack) return Infinity;
+  return pool.fallback
+    ? demand.reruns - supply.filter((runner) => runner.fallback && !hadJob(runner)).length
+    : 0;
+}
+
+function forgetNotices(runners: readonly Runner[], { instances }: Snapshot, now: Millis): Step {
+  if (instances.size === 0) return NOTHING;
+  const used = new Set(runners.flatMap(instancesOf));
+  const unused = [...instances.values()].filter(
+    ({ instance, copiedAt }) => !used.has(instance) && now >= copiedAt + UNUSED_NOTICE_LIFE,
+  );
+  return act(unused.map(({ instance }) => ({ kind: "forget-notices", instance })));
 }

@@ -1,3 +1,10 @@
-import type { Audit } from "../controllers/audit/context.ts";
-
-export type Inspector = Pick<Audit, "runtime" | "ledger" | "connections" | "hasTime">;
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { Connections } from "../sources/connections.ts";
+/** What the audit function lends to a command's question. */
+export interface Inspector {
+  runtime: Omit<Runtime, "metrics">;
+  ledger: Ledger;
+  connections: Connections;
+  hasTime(): boolean;
+}

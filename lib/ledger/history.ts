@@ -1,4 +1,4 @@
-import { HISTORY_LIFE, type HistoryRecord } from "../core/model/history.ts";
+import { HISTORY_LIFE, type HistoryRecord } from "../core/status/history.ts";
 import { DAY, type Millis } from "../core/util/time.ts";
 import { historyPartition, REMOVED_POOLS_PARTITION } from "./item-keys.ts";
 import { record, removedPool } from "./kinds/history.ts";

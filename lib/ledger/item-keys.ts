@@ -1,56 +1,27 @@
-import type { Budget } from "../clients/github/budget/budget.ts";
-import type { RecentCalls } from "../clients/github/budget/recent-calls.ts";
-import { type SharedSuspects, SUSPECT_FOR } from "../core/failures/suspects.ts";
-import { HISTORY_LIFE, type HistoryRecord, type RemovedPool, subjectOf } from "../core/model/history.ts";
-import type { Job } from "../core/model/job.ts";
-import type { Target } from "../core/model/pool.ts";
+import { SUSPECT_FOR } from "../core/failures/suspects.ts";
+import type { KnownGroup, Overflow } from "../core/model/demand.ts";
+import type { DependencyHealth } from "../core/model/health.ts";
+import type { Job, Loss, Watchers } from "../core/model/job.ts";
+import type { InstanceNotices, SharedSuspects } from "../core/model/node.ts";
+import type { PoolState } from "../core/model/pool-state.ts";
 import type { Runner } from "../core/model/runner.ts";
 import type { ScaleSet } from "../core/model/scale-set.ts";
-import type { DependencyHealth, Fault, InstanceNotices, PoolState } from "../core/model/snapshot.ts";
-import type { Notices } from "../core/observed/notices.ts";
-import type { Loss } from "../core/reruns/losses.ts";
+import type { Fault } from "../core/model/snapshot.ts";
 import type { Attempt } from "../core/reruns/rerun.ts";
 import type { Claim } from "../core/scaling/cap.ts";
-import type { Overflow } from "../core/scaling/overflow.ts";
-import type { KnownGroup } from "../core/scaling/runner-group.ts";
+import { HISTORY_LIFE, type HistoryRecord, type RemovedPool, subjectOf } from "../core/status/history.ts";
 import { DAY, HOUR, iso, latest, type Millis } from "../core/util/time.ts";
-import type { SweepState } from "../sources/sweep/schedule.ts";
-import type { Watchers } from "../sources/webhook/parked.ts";
+import type { Budget, RecentCalls } from "./kinds/budget.ts";
+import { budget, recentCalls } from "./kinds/budget.ts";
 import * as history from "./kinds/history.ts";
+import type { ItemKey } from "./kinds/kind.ts";
 import * as ofPool from "./kinds/pool.ts";
+import type { ReplayState, SweepState } from "./kinds/recovery.ts";
+import { replay, sweep } from "./kinds/recovery.ts";
 import { runner } from "./kinds/runner.ts";
+import type { Instance, ListenerItem, PoolEntry } from "./kinds/shared.ts";
 import * as shared from "./kinds/shared.ts";
 import { state } from "./kinds/state.ts";
-import type { ItemKey } from "./ledger.ts";
-
-/** Written before a pool's first launch, so that it is audited until it has drained. */
-export interface PoolEntry {
-  name: string;
-  /** Everywhere that it has had runners. */
-  targets: Target[];
-}
-
-export interface Instance {
-  notices: Notices;
-  pools: string[];
-  touchedAt: Millis;
-}
-
-/** How far the App's deliveries have been looked through. */
-export interface ReplayState {
-  /** As text, since the ids pass 2^53. */
-  afterId?: string;
-  /** Where to read on, should GitHub list the oldest first. */
-  cursor?: string;
-}
-
-export interface ListenerItem {
-  holder: string;
-  until: Millis;
-  /** When its invocation must stop. */
-  endsAt: Millis;
-  configuration: string;
-}
 
 export const POOLS_PARTITION = "pools";
 const SHARED_PARTITION = "shared";
@@ -154,23 +125,23 @@ export const itemKeys = {
   claim: (pool: string): ItemKey<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
   listener: (): ItemKey<ListenerItem> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),
   budget: (limitsKey: string): ItemKey<Budget> => ({
-    kind: shared.budget,
+    kind: budget,
     pk: SHARED_PARTITION,
     sk: `budget#${limitsKey}`,
   }),
   recentCalls: (limitsKey: string, route: string): ItemKey<RecentCalls> => ({
-    kind: shared.recentCalls,
+    kind: recentCalls,
     pk: `calls#${limitsKey}#${route}`,
     sk: "calls",
     expiresAt: ({ calls }) => (calls.at(-1)?.[0] ?? 0) + DAY,
   }),
   replay: (app: string): ItemKey<ReplayState> => ({
-    kind: shared.replay,
+    kind: replay,
     pk: SHARED_PARTITION,
     sk: `replay#${app}`,
   }),
   sweep: (scope: string): ItemKey<SweepState> => ({
-    kind: shared.sweep,
+    kind: sweep,
     pk: SHARED_PARTITION,
     sk: `sweep#${scope}`,
   }),

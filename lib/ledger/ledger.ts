@@ -1,9 +1,11 @@
 import { randomId } from "../core/model/names.ts";
-import { type Flaw, flawsInWords } from "../core/status/malformed.ts";
+import type { Flaw } from "../core/model/snapshot.ts";
+import { flawsInWords } from "../core/status/malformed.ts";
 import { same } from "../core/util/same.ts";
-import { doubling, type Millis, SECOND } from "../core/util/time.ts";
+import { doubling, SECOND } from "../core/util/time.ts";
 import type { Clock, Log, Random, Runtime } from "../runtime/runtime.ts";
-import type { Kind } from "./kinds/kind.ts";
+import type { Condition, Item, Store } from "../runtime/store.ts";
+import type { ItemKey, Kind } from "./kinds/kind.ts";
 import {
   decode,
   examine,
@@ -16,7 +18,6 @@ import {
   type Stored,
 } from "./reading.ts";
 import { recordsOf, versionOf } from "./set-aside.ts";
-import type { Condition, Item, Key, Store } from "./store.ts";
 import { toStoredNames } from "./stored-names.ts";
 
 export { decode, type Stored } from "./reading.ts";
@@ -26,12 +27,6 @@ export const LEDGER_WIDTH = 25;
 const MOST_ATTEMPTS = 25;
 const MOST_FLAWS_REMEMBERED = 10_000;
 const MOST_REFUSALS_REMEMBERED = 5;
-
-/** Where one kind of value is kept, and until when. */
-export interface ItemKey<T> extends Key {
-  kind: Kind<T>;
-  expiresAt?(value: T): Millis;
-}
 
 /** Node 20 gives each result of `{ ...value, added }` a shape of its own, which slows all code that reads it. */
 function withRev<T>(value: T, rev: string): Stored<T> {

@@ -1,29 +1,24 @@
-import type { Job } from "../core/model/job.ts";
+import type { KnownGroup, Overflow } from "../core/model/demand.ts";
+import type { DependencyHealth } from "../core/model/health.ts";
+import type { Job, Loss } from "../core/model/job.ts";
 import { POOL_NAME } from "../core/model/names.ts";
+import type { InstanceNotices } from "../core/model/node.ts";
+import type { PoolState } from "../core/model/pool-state.ts";
 import type { Runner } from "../core/model/runner.ts";
 import type { ScaleSet } from "../core/model/scale-set.ts";
-import type {
-  DependencyHealth,
-  Fault,
-  InstanceNotices,
-  PoolState,
-  Snapshot,
-} from "../core/model/snapshot.ts";
-import type { Loss } from "../core/reruns/losses.ts";
-import type { Overflow } from "../core/scaling/overflow.ts";
-import type { KnownGroup } from "../core/scaling/runner-group.ts";
-import type { SetAside } from "../core/status/malformed.ts";
+import type { Fault, SetAside, Snapshot } from "../core/model/snapshot.ts";
 import { memoised } from "../core/util/memoised.ts";
-import { itemKeys, POOLS_PARTITION, type PoolEntry, poolPartition } from "./item-keys.ts";
+import type { Item } from "../runtime/store.ts";
+import { itemKeys, POOLS_PARTITION, poolPartition } from "./item-keys.ts";
 import type { Kind } from "./kinds/kind.ts";
 import * as ofPool from "./kinds/pool.ts";
 import { runner } from "./kinds/runner.ts";
+import type { PoolEntry } from "./kinds/shared.ts";
 import { poolEntry } from "./kinds/shared.ts";
 import { state } from "./kinds/state.ts";
 import type { Ledger, Stored } from "./ledger.ts";
 import { decode, examine, idOf, isNewer, type Malformed } from "./reading.ts";
 import { SET_ASIDE, setAsideKind } from "./set-aside.ts";
-import type { Item } from "./store.ts";
 
 /** By how the sort key begins. Any other item is a later release's, and is left alone. */
 const KINDS = new Map<string, Kind<unknown>>([
@@ -89,7 +84,9 @@ export class Partition {
 
   snapshot(state: PoolState): Snapshot {
     return {
-      state,
+      memory: state,
+      overrides: state.overrides ?? {},
+      openCircuits: state.openCircuits,
       health: this.health ?? { outages: [] },
       runners: [...this.runners.values()],
       jobs: [...this.jobs.values()],

@@ -1,7 +1,7 @@
-import type { Flaw } from "../core/status/malformed.ts";
+import type { Flaw } from "../core/model/snapshot.ts";
+import type { Item, Key } from "../runtime/store.ts";
 import { UserError } from "../runtime/user-error.ts";
 import type { Kind } from "./kinds/kind.ts";
-import type { Item, Key } from "./store.ts";
 import { fromStoredNames, storedPath } from "./stored-names.ts";
 
 /** On every item. A release reads every version up to its own. */

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import * as z from "zod/mini";
-import type { SetAside } from "../core/status/malformed.ts";
+import type { SetAside } from "../core/model/snapshot.ts";
 import { DAY, HOUR, type Millis } from "../core/util/time.ts";
+import type { Condition, Item } from "../runtime/store.ts";
+import type { ItemKey } from "./kinds/kind.ts";
 import { kind, maybeText, text, time } from "./kinds/kind.ts";
-import type { ItemKey } from "./ledger.ts";
 import type { Malformed } from "./reading.ts";
-import type { Condition, Item } from "./store.ts";
 
 /** A pool's copies are in a partition of their own, so that no pass pays to read them. All others are here. */
 export const SET_ASIDE = "set-aside";

@@ -1,4 +1,4 @@
-import type { Key } from "./store.ts";
+import type { Key } from "../runtime/store.ts";
 
 /** By a field's name in the code: its name in the table, and the same for the fields inside it. */
 interface Names {

@@ -1,6 +1,6 @@
 import type { Deployment } from "../core/model/pool.ts";
 import type { Millis } from "../core/util/time.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Store } from "./store.ts";
 
 /** All that a handler can reach. Lambda, the sandbox and fault injection each supply their own. */
 export interface Runtime {

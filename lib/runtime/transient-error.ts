@@ -1,5 +1,5 @@
 import { inWords } from "../core/model/causes.ts";
-import type { Failure } from "../core/observed/outages.ts";
+import type { Failure } from "../core/model/health.ts";
 import { brief } from "../core/util/text.ts";
 import type { Millis } from "../core/util/time.ts";
 

@@ -1,5 +1,5 @@
 import { type Millis, SECOND } from "../core/util/time.ts";
-import type { SandboxPod } from "./cluster/cluster.ts";
+import type { SandboxPod } from "./cluster/ground-truth.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";
 import type { Timeline } from "./timeline.ts";

@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
-import type { Backplane } from "../cli/backend/backend.ts";
-import type { Store } from "../ledger/store.ts";
+import type { Backplane } from "../runtime/backplane.ts";
 import type { SecretName } from "../runtime/runtime.ts";
+import type { Store } from "../runtime/store.ts";
 import { messageOf } from "../runtime/transient-error.ts";
 import type { Host } from "./host.ts";
 

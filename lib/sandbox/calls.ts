@@ -1,10 +1,11 @@
 import type { Millis } from "../core/util/time.ts";
-import type { Item } from "../ledger/store.ts";
 import type { HttpRequest, HttpResponse, HttpStream, Random } from "../runtime/runtime.ts";
-import type { FunctionName } from "./aws/lambda.ts";
+import type { Item } from "../runtime/store.ts";
 import { type HeldResponse, isHeld } from "./held.ts";
 import type { Loop } from "./scheduler.ts";
 import { type Feed, feedOf, Inbox, type StreamedResponse } from "./streams.ts";
+
+export type FunctionName = "webhook" | "interruption" | "audit" | "reconciler" | "listener";
 
 export type Service = "store" | "queue" | "secrets" | "clusters" | "github" | "kubernetes";
 

@@ -1,13 +1,7 @@
 import type { Target } from "../core/model/pool.ts";
 import type { Random } from "../runtime/runtime.ts";
-import {
-  type ClusterChange,
-  type ClusterCounters,
-  type ClusterOptions,
-  SandboxCluster,
-  type SandboxNode,
-  type SandboxPod,
-} from "./cluster/cluster.ts";
+import { type ClusterOptions, SandboxCluster } from "./cluster/cluster.ts";
+import type { ClusterChange, ClusterCounters, SandboxNode, SandboxPod } from "./cluster/ground-truth.ts";
 
 type Listener = (change: ClusterChange) => void;
 

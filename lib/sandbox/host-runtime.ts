@@ -1,6 +1,5 @@
 import type { Deployment } from "../core/model/pool.ts";
 import type { Millis } from "../core/util/time.ts";
-import type { Item, Key, Store } from "../ledger/store.ts";
 import type {
   Clock,
   Clusters,
@@ -14,6 +13,7 @@ import type {
   Secrets,
   TotalMetric,
 } from "../runtime/runtime.ts";
+import type { Item, Key, Store } from "../runtime/store.ts";
 import type { SandboxQueue } from "./aws/queue.ts";
 import { withSdkRetries } from "./aws/throughput.ts";
 import type { Caller, Calls, Effect, Invocation, Service } from "./calls.ts";

@@ -6,18 +6,13 @@ import type {
   SQSEvent,
 } from "aws-lambda";
 import type { Deployment } from "../core/model/pool.ts";
+import { AUDIT_INTERVAL } from "../core/model/timings.ts";
 import { HOUR, MINUTE, type Millis, SECOND } from "../core/util/time.ts";
 import type { Random, Runtime } from "../runtime/runtime.ts";
 import { type BusEvent, functionUrlEvent, scheduledEvent, type WebhookRequest } from "./aws/events.ts";
-import {
-  Concurrency,
-  type Failure,
-  type FunctionName,
-  type Handler,
-  Lambda,
-  type Outcome,
-} from "./aws/lambda.ts";
+import { Concurrency, type Failure, type Handler, Lambda, type Outcome } from "./aws/lambda.ts";
 import { SandboxQueue } from "./aws/queue.ts";
+import type { FunctionName } from "./calls.ts";
 import { Calls, type Invocation, type Service } from "./calls.ts";
 import {
   createRuntime,
@@ -119,12 +114,12 @@ export class Host extends EventEmitter<HostEvents> {
   startSchedule(): () => void {
     const { loop, random } = this.#options;
     const fire = () => {
-      cancel = loop.after(MINUTE, fire);
+      cancel = loop.after(AUDIT_INTERVAL, fire);
       // As deployed, neither is retried: the next minute's invocation is the retry.
       void this.audit();
       if (this.listening) void this.listen();
     };
-    let cancel = loop.after(Math.floor(random() * MINUTE), fire);
+    let cancel = loop.after(Math.floor(random() * AUDIT_INTERVAL), fire);
     return () => cancel();
   }
 

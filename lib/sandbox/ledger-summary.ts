@@ -1,11 +1,11 @@
+import type { PoolState } from "../core/model/pool-state.ts";
 import type { Ending } from "../core/model/runner.ts";
-import type { PoolState } from "../core/model/snapshot.ts";
 import { poolPartition } from "../ledger/item-keys.ts";
 import * as history from "../ledger/kinds/history.ts";
 import { decode } from "../ledger/ledger.ts";
 import { Partition } from "../ledger/partition.ts";
 import { examine } from "../ledger/reading.ts";
-import type { Item } from "../ledger/store.ts";
+import type { Item } from "../runtime/store.ts";
 
 export interface PoolSummary {
   faults: number;

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { type Millis, SECOND } from "../core/util/time.ts";
-import type { SandboxNode, SandboxPod } from "./cluster/cluster.ts";
+import type { SandboxNode, SandboxPod } from "./cluster/ground-truth.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";
 import { isHit, poolOf, type Runners } from "./runners.ts";

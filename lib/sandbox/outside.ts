@@ -1,5 +1,5 @@
 import { MINUTE } from "../core/util/time.ts";
-import type { Item, Store } from "../ledger/store.ts";
+import type { Item, Store } from "../runtime/store.ts";
 import { NO_ANSWER } from "./calls.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { Credentials } from "./credentials.ts";

@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../core/util/time.ts";
-import type { SandboxNode } from "./cluster/cluster.ts";
+import type { SandboxNode } from "./cluster/ground-truth.ts";
 import type { Conclusion, JobTruth } from "./github/types.ts";
 import type { FailedInvocation } from "./host.ts";
 import type { LogLine } from "./host-runtime.ts";

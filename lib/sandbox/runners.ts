@@ -1,5 +1,6 @@
 import { POOL_LABEL } from "../core/model/names.ts";
-import type { Pod, SandboxNode, SandboxPod } from "./cluster/cluster.ts";
+import type { Pod } from "./cluster/cluster.ts";
+import type { SandboxNode, SandboxPod } from "./cluster/ground-truth.ts";
 import { isFinished } from "./cluster/objects.ts";
 import type { SandboxClusters } from "./clusters.ts";
 import type { GitHubHosts } from "./github/hosts.ts";

@@ -1,13 +1,13 @@
 import type { Priority } from "../clients/github/budget/budget.ts";
 import type { Page } from "../clients/github/page-cache.ts";
 import type { Runs } from "../clients/github/runs.ts";
+import type { GroupAccess } from "../core/model/demand.ts";
 import type { AnyJobRef, JobObservation, Provenance } from "../core/model/job.ts";
 import type { Pool } from "../core/model/pool.ts";
 import type { RegistrationState } from "../core/model/runner.ts";
 import type { ScaleSet } from "../core/model/scale-set.ts";
 import type { Snapshot } from "../core/model/snapshot.ts";
 import type { Demand } from "../core/scaling/demand.ts";
-import type { GroupAccess } from "../core/scaling/runner-group.ts";
 import type { Millis } from "../core/util/time.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Clock, Random } from "../runtime/runtime.ts";

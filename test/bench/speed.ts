@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
-import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/github.ts";
+import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/types.ts";
 import type { KubeletNode } from "../integration/support/kubelet.ts";
 import { counts } from "../peers/tally.ts";
 import { arc } from "./live/arc.ts";

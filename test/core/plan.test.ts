@@ -7,9 +7,9 @@ import { templateHash } from "../../lib/core/model/names.ts";
 import { mergeNotices } from "../../lib/core/observed/notices.ts";
 import { withJob } from "../../lib/core/observed/observation.ts";
 import { plan } from "../../lib/core/plan.ts";
-import { demandFromJobs } from "../../lib/core/scaling/demand.ts";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
 import { withObservation } from "../../lib/ledger/facts/observe.ts";
+import { demandFromJobs } from "../../lib/sources/webhook/demand.ts";
 import { trace } from "../support/traces.ts";
 
 const RUNS = { seed: 20270102, numRuns: 400 };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { DynamoStore } from "../../lib/clients/aws/dynamo-store.ts";
-import type { Store } from "../../lib/ledger/store.ts";
+import type { Store } from "../../lib/runtime/store.ts";
 import { startDynalite } from "../../lib/sandbox/aws/dynalite.ts";
 import { MemoryStore } from "../../lib/sandbox/aws/memory-store.ts";
 import { FileStore } from "../../lib/sandbox/dev/file-store.ts";

@@ -1,6 +1,7 @@
 import type { Schedule } from "../../lib/core/model/pool.ts";
 import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
-import { drawScaleSetQuirks, type Quirks } from "../../lib/sandbox/github/github.ts";
+import { drawScaleSetQuirks } from "../../lib/sandbox/github/scale-sets/quirks.ts";
+import type { Quirks } from "../../lib/sandbox/github/types.ts";
 import type { WorldSettings } from "../../lib/sandbox/scenario/settings.ts";
 import type { Dice } from "./dice.ts";
 

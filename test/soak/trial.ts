@@ -1,13 +1,13 @@
 import { EventEmitter } from "node:events";
+import type { PoolState } from "../../lib/core/model/pool-state.ts";
 import type { Runner } from "../../lib/core/model/runner.ts";
-import type { PoolState } from "../../lib/core/model/snapshot.ts";
 import { iso, type Millis } from "../../lib/core/util/time.ts";
 import { poolPartition } from "../../lib/ledger/item-keys.ts";
 import { decode } from "../../lib/ledger/ledger.ts";
-import type { Item } from "../../lib/ledger/store.ts";
+import type { Item } from "../../lib/runtime/store.ts";
 import type { Call, Invocation } from "../../lib/sandbox/calls.ts";
-import type { Breakage } from "../../lib/sandbox/cluster/cluster.ts";
-import type { JobOptions, JobTruth } from "../../lib/sandbox/github/github.ts";
+import type { Breakage } from "../../lib/sandbox/cluster/ground-truth.ts";
+import type { JobOptions, JobTruth } from "../../lib/sandbox/github/types.ts";
 import type { SandboxConfig } from "../../lib/sandbox/scenario/settings.ts";
 import { createWorld, type World } from "../../lib/sandbox/world.ts";
 import type { Check, Violation } from "./checks/names.ts";

@@ -1,6 +1,6 @@
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../lib/core/model/names.ts";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
-import type { JobOptions } from "../../lib/sandbox/github/github.ts";
+import type { JobOptions } from "../../lib/sandbox/github/types.ts";
 import type { Dice } from "./dice.ts";
 import { admittedBy, STORM } from "./setup.ts";
 import type { Trial } from "./trial.ts";

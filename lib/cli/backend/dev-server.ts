@@ -4,32 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { MIB, readTextFile } from "../../config/file.ts";
 import { parseJson } from "../../core/util/json.ts";
-import { Backend, type Backplane, Unreachable } from "./backend.ts";
+import type { Backplane } from "../../runtime/backplane.ts";
+import { CALLS, CONTROL_FILE, CONTROL_PATH, controlSchema } from "../../runtime/backplane.ts";
+import { Backend, Unreachable } from "./backend.ts";
 
-export const CONTROL_PATH = "/control";
-/** In the state directory of a running `rollcall dev`, and readable by its user alone. */
-export const CONTROL_FILE = "control.json";
-export const CALLS = [
-  "get",
-  "query",
-  "put",
-  "delete",
-  "wake",
-  "invoke",
-  "readSecret",
-  "writeSecret",
-  "who",
-] as const;
-
-const controlSchema = z.object({
-  origin: z.url(),
-  token: z.string(),
-  webhookUrl: z.string(),
-  simulated: z.boolean(),
-});
 const answerSchema = z.object({ value: z.optional(z.unknown()) });
-
-export type Control = z.infer<typeof controlSchema>;
 
 export function devBackend(directory: string): Backend {
   const path = join(directory, CONTROL_FILE);

@@ -4,13 +4,15 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import * as z from "zod/mini";
 import { DynamoStore } from "../../clients/aws/dynamo-store.ts";
+import type { Coordinates } from "../../clients/aws/settings.ts";
 import { COORDINATES_DESCRIPTION } from "../../clients/aws/settings.ts";
 import { CLIENT_TIMEOUTS } from "../../clients/aws/timeouts.ts";
 import { parseJson } from "../../core/util/json.ts";
 import { SECOND } from "../../core/util/time.ts";
+import type { Backplane } from "../../runtime/backplane.ts";
 import type { SecretName } from "../../runtime/runtime.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
-import { type AwsAccess, Backend, type Backplane, type Coordinates, Unreachable } from "./backend.ts";
+import { type AwsAccess, Backend, Unreachable } from "./backend.ts";
 
 /** A laptop is further from AWS than a function is, and an inspection may take most of a minute. */
 const FROM_AFAR = {

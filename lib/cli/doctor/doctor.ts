@@ -1,3 +1,4 @@
+import { SCHEDULE_RULE } from "../../clients/aws/settings.ts";
 import type { Millis } from "../../core/util/time.ts";
 import {
   CHECKS,
@@ -7,7 +8,7 @@ import {
   needs,
 } from "../../diagnostics/doctor/finding.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
-import { type Backend, SCHEDULE_RULE } from "../backend/backend.ts";
+import type { Backend } from "../backend/backend.ts";
 import { checkAws } from "./aws.ts";
 import { checkClusters, checkScopes } from "./links.ts";
 import { checkLabels, checkPool } from "./pools.ts";

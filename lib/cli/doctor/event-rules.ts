@@ -3,8 +3,9 @@ import {
   type EventBridgeClient,
   ListTargetsByRuleCommand,
 } from "@aws-sdk/client-eventbridge";
+import type { Coordinates } from "../../clients/aws/settings.ts";
+import { SCHEDULE_RULE } from "../../clients/aws/settings.ts";
 import { type Finding, failed, ok, type Verdict } from "../../diagnostics/doctor/finding.ts";
-import { type Coordinates, SCHEDULE_RULE } from "../backend/backend.ts";
 import { explained } from "../backend/stack.ts";
 
 /** Whether each of the stack's rules is there, is enabled, and has somewhere to send its events. */

@@ -2,13 +2,10 @@ import { labelOverlaps } from "../../config/warnings.ts";
 import { inWords } from "../../core/model/causes.ts";
 import { standingOverrides } from "../../core/model/overrides.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
+import type { PoolState, RunnerVersion } from "../../core/model/pool-state.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
-import type { PoolState } from "../../core/model/snapshot.ts";
-import {
-  deprecationInWords,
-  type RunnerVersion,
-  UPDATE_THE_IMAGE,
-} from "../../core/status/runner-version.ts";
+import { STALE_AFTER } from "../../core/model/timings.ts";
+import { deprecationInWords, UPDATE_THE_IMAGE } from "../../core/status/runner-version.ts";
 import { span } from "../../core/util/span.ts";
 import { count } from "../../core/util/text.ts";
 import { DAY, type Millis, SECOND } from "../../core/util/time.ts";
@@ -25,7 +22,6 @@ import {
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Backend } from "../backend/backend.ts";
-import { STALE_AFTER } from "../status/status.ts";
 
 /** After a deploy or a repair, the schedule's next minute and the listener's next try must have come. */
 const PATIENCE = 100 * SECOND;

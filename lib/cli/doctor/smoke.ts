@@ -1,5 +1,6 @@
 import { inWords } from "../../core/model/causes.ts";
-import { hadJob, isIdle, type Runner } from "../../core/model/runner.ts";
+import { phaseOf } from "../../core/model/phase.ts";
+import { hadJob, type Runner } from "../../core/model/runner.ts";
 import { span } from "../../core/util/span.ts";
 import { MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { failed, ok, type Verdict, warning } from "../../diagnostics/doctor/finding.ts";
@@ -83,7 +84,7 @@ function whyNoneIsDue(
   }
   // More idle runners than are wanted: the extra spare is one of them.
   const spare = [...runners.values()].find(
-    (runner) => settled.has(runner.name) && isIdle(runner) && !runner.ending && !runner.retirement,
+    (runner) => settled.has(runner.name) && phaseOf(runner) === "idle",
   );
   return spare && idle + busy >= wanted && idle >= minRunners
     ? ok(`No runner was started, since ${spare.name} is online and spare already.`)

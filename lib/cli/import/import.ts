@@ -1,7 +1,7 @@
 import { check } from "../../config/check.ts";
 import { LIMITS } from "../../config/limits.ts";
 import { ConfigError, type Mistake } from "../../config/mistakes.ts";
-import { configSchema } from "../../config/schema.ts";
+import { configSchema } from "../../config/relations.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import type { ImportedPool } from "./arc-set.ts";
 import { keepToken } from "./convert/accounts.ts";

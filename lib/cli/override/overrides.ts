@@ -1,6 +1,6 @@
 import { type Override, type Overrides, standingOverrides } from "../../core/model/overrides.ts";
 import type { Bounds } from "../../core/model/pool.ts";
-import { newState } from "../../core/model/snapshot.ts";
+import { newState } from "../../core/model/pool-state.ts";
 import { inForce } from "../../core/scaling/schedule.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";

@@ -1,4 +1,4 @@
-import type { CapacityType } from "../../core/observed/node-facts.ts";
+import type { CapacityType } from "../../core/model/node.ts";
 import { MINUTE, type Millis } from "../../core/util/time.ts";
 
 /** A part of one runner's life: its job, or its time without one. */

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { HISTORY_LIFE, jobStoppedAt, type Life, lifeOf } from "../../core/model/history.ts";
+import { HISTORY_LIFE, jobStoppedAt, type Life, lifeOf } from "../../core/status/history.ts";
 import { iso, MINUTE, type Millis } from "../../core/util/time.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
 import { viewPartition } from "../../ledger/partition.ts";

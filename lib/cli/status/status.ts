@@ -1,17 +1,16 @@
+import type { Hold } from "../../core/model/holds.ts";
 import { type Overrides, standingOverrides } from "../../core/model/overrides.ts";
-import type { Hold, PoolState } from "../../core/model/snapshot.ts";
-import { ofLastDay, type StatusCounts } from "../../core/status/interruptions.ts";
-import { flawsInWords, isRecent, MALFORMED_HOLD } from "../../core/status/malformed.ts";
-import { iso, MINUTE, type Millis } from "../../core/util/time.ts";
+import type { PoolState, StatusCounts } from "../../core/model/pool-state.ts";
+import { STALE_AFTER } from "../../core/model/timings.ts";
+import { ofLastDay } from "../../core/status/interruptions.ts";
+import { flawsInWords, isRecent } from "../../core/status/malformed.ts";
+import { iso, type Millis } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
 import { NewerSchema } from "../../ledger/reading.ts";
 import { SET_ASIDE, setAsideKind } from "../../ledger/set-aside.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import type { Backend } from "../backend/backend.ts";
-
-/** The audit wakes every pool each minute. */
-export const STALE_AFTER = 3 * MINUTE;
 
 export interface PoolStatus extends Partial<StatusCounts> {
   name: string;
@@ -56,7 +55,7 @@ async function stateOf({ ledger }: Backend, name: string): Promise<{ state?: Poo
     const { value, malformed } = (await ledger.find(itemKeys.state(name))) ?? {};
     return {
       state: value,
-      unread: malformed && { code: MALFORMED_HOLD, message: flawsInWords([malformed], "ignored") },
+      unread: malformed && { code: "malformed-item", message: flawsInWords([malformed], "ignored") },
     };
   } catch (error) {
     if (!(error instanceof NewerSchema)) throw error;

@@ -1,6 +1,6 @@
-import { HISTORY_LIFE, type HistoryRecord, type Life, lifeOf } from "../../core/model/history.ts";
+import type { Hold, HoldCode } from "../../core/model/holds.ts";
 import { poolFinder } from "../../core/model/names.ts";
-import type { Hold } from "../../core/model/snapshot.ts";
+import { HISTORY_LIFE, type HistoryRecord, type Life, lifeOf } from "../../core/status/history.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
 import type { PoolOverview } from "../../diagnostics/inspect.ts";
 import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
@@ -16,7 +16,7 @@ export interface PoolView {
   rows: Partition;
 }
 
-export function holdOf({ status }: PoolView, ...codes: string[]): Hold | undefined {
+export function holdOf({ status }: PoolView, ...codes: HoldCode[]): Hold | undefined {
   return status.holds.find(({ code }) => codes.includes(code));
 }
 

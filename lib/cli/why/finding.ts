@@ -1,5 +1,5 @@
 import type { JobObservation } from "../../core/model/job.ts";
-import type { LastLines } from "../../core/observed/last-lines.ts";
+import type { LastLines } from "../../core/model/pod.ts";
 import type { Millis } from "../../core/util/time.ts";
 
 export type CauseCode =

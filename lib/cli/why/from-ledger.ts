@@ -1,6 +1,6 @@
-import { type Life, lifeOf } from "../../core/model/history.ts";
 import { type AnyJobRef, hasRestId } from "../../core/model/job.ts";
 import { scopeOf } from "../../core/model/scope.ts";
+import { type Life, lifeOf } from "../../core/status/history.ts";
 import type { JobAddress } from "../../diagnostics/job.ts";
 import type { Evidence } from "./evidence.ts";
 import type { KnownJob } from "./finding.ts";

@@ -1,7 +1,7 @@
 import { inWords } from "../../core/model/causes.ts";
-import type { Life } from "../../core/model/history.ts";
 import type { Ending } from "../../core/model/runner.ts";
 import { NOT_RERUN } from "../../core/reruns/rerun.ts";
+import type { Life } from "../../core/status/history.ts";
 import { iso } from "../../core/util/time.ts";
 import type { Evidence, PoolView } from "./evidence.ts";
 import type { Cause, Moment } from "./finding.ts";

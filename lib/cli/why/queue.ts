@@ -1,4 +1,5 @@
-import { hadJob, isIdle, isUnderWay, type Runner } from "../../core/model/runner.ts";
+import { isLive, phaseOf } from "../../core/model/phase.ts";
+import { isIdle, isUnderWay, type Runner } from "../../core/model/runner.ts";
 import { jobsIn, MOST_ARRIVALS, type ScaleSet } from "../../core/model/scale-set.ts";
 import { admits } from "../../core/scaling/runner-group.ts";
 import type { Millis } from "../../core/util/time.ts";
@@ -35,6 +36,6 @@ export function freeRunners({ rows }: PoolView): Runner[] {
   const readiness = (runner: Runner): number =>
     [isIdle(runner), isUnderWay(runner), runner.pod?.node !== undefined].filter(Boolean).length;
   return [...rows.runners.values()]
-    .filter((runner) => !runner.ending && !runner.retirement && !hadJob(runner))
+    .filter((runner) => isLive(runner) && phaseOf(runner) !== "busy")
     .sort((a, b) => readiness(b) - readiness(a) || a.launchedAt - b.launchedAt);
 }

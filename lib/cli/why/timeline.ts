@@ -1,5 +1,5 @@
-import type { Life } from "../../core/model/history.ts";
 import type { Job } from "../../core/model/job.ts";
+import type { Life } from "../../core/status/history.ts";
 import type { Millis } from "../../core/util/time.ts";
 import type { KnownJob, Moment } from "./finding.ts";
 import { endingInWords } from "./outcome.ts";

@@ -21,7 +21,7 @@ export function whyQueued(job: KnownJob, evidence: Evidence): Cause {
     candidates[0];
   if (!pool) return unmatched(asked ?? { ...job, labels: [], isPublic: false }, configured);
   const cause = inPool(job, asked, pool, evidence);
-  const besides = ["bad-node", "slow-admission", "events-unread"].flatMap(
+  const besides = (["bad-node", "slow-admission", "events-unread"] as const).flatMap(
     (code) => holdOf(pool, code)?.message ?? [],
   );
   return { ...cause, sentence: [cause.sentence, ...besides].join(" "), pool: pool.name };

@@ -1,5 +1,5 @@
-import { jobStoppedAt, lifeOf } from "../../core/model/history.ts";
 import { hadJob } from "../../core/model/runner.ts";
+import { jobStoppedAt, lifeOf } from "../../core/status/history.ts";
 import { span } from "../../core/util/span.ts";
 import { DAY, type Millis } from "../../core/util/time.ts";
 import type { JobAddress, JobAnswer } from "../../diagnostics/job.ts";

@@ -10,7 +10,7 @@ import {
 } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import type { Millis } from "../../core/util/time.ts";
-import type { Condition, Item, Key, Store } from "../../ledger/store.ts";
+import type { Condition, Item, Key, Store } from "../../runtime/store.ts";
 import { AWS_DEADLINE, withinDeadline } from "./timeouts.ts";
 
 type Attributes = Record<string, AttributeValue>;

@@ -20,3 +20,21 @@ export const APP_SECRET_PLACEHOLDER = "{}";
 
 /** Marks the stack output by which the command line finds a deployment. */
 export const COORDINATES_DESCRIPTION = "Where the rollcall command finds this deployment";
+
+/** What a stack says of itself in one output. */
+export interface Coordinates {
+  name: string;
+  table: string;
+  queueUrl: string;
+  auditFunction: string;
+  appSecret: string;
+  webhookSecret?: string;
+  webhookUrl?: string;
+  alarmTopic?: string;
+  /** The keys under `aws` by which the user gave it a table or a secret. */
+  supplied?: string[];
+  /** The names of its EventBridge rules, by their ids in the construct. */
+  rules?: Record<string, string>;
+}
+
+export const SCHEDULE_RULE = "EachMinute";

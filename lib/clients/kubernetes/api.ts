@@ -20,6 +20,8 @@ const statusSchema = z.object({ reason: z.optional(z.string()), message: z.strin
 
 export interface Call {
   route(requests: CoreV1ApiRequestFactory, batch: BatchV1ApiRequestFactory): Promise<RequestContext>;
+  /** By name, since the generated methods take their options by position. */
+  query?: Record<string, string | number | boolean | undefined>;
   /** Sent as it is. The client's own models would drop the fields that they do not know. */
   body?: object;
   contentType?: string;
@@ -129,7 +131,7 @@ export class KubernetesApi {
   }
 
   private async carry<T>(
-    { route, body, contentType = "application/json", accept = "application/json", secret }: Call,
+    { route, query = {}, body, contentType = "application/json", accept = "application/json", secret }: Call,
     timeout: Millis,
     send: (request: HttpRequest, secrets: (string | undefined)[]) => Promise<T>,
   ): Promise<T> {
@@ -139,6 +141,8 @@ export class KubernetesApi {
       const { requests, batch, token, tls } = await this.access.get();
       secrets.push(token);
       const request = await route(requests, batch);
+      for (const [name, value] of Object.entries(query))
+        if (value !== undefined) request.setQueryParam(name, String(value));
       const headers = {
         accept,
         "user-agent": "rollcall",

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { OFFERING_LABELS, type Offering } from "../../core/observed/node-facts.ts";
-import type { Avoidance } from "../../core/scaling/avoidance.ts";
+import type { Avoidance, Offering } from "../../core/model/node.ts";
+import { OFFERING_LABELS } from "../../core/observed/node-facts.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 

@@ -14,9 +14,9 @@ import { iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { Cached } from "../../runtime/cached.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
 import { ADMISSION_TIMEOUT, type Call, type KubernetesApi, transientErrorOf } from "./api.ts";
-import { Collection, type ListOptions } from "./collection.ts";
+import { Collection } from "./collection.ts";
 
-const FIELD_MANAGER = "rollcall";
+const fieldManager = "rollcall";
 /** The answer lists what was deleted. In this form it holds no Secret's data. */
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 /** A log comes from the kubelet, which may be slow, and the pod's deletion waits for it. */
@@ -27,8 +27,6 @@ const EVENTS_TIMEOUT = 3 * SECOND;
 const eventsSchema = z.object({ items: z.array(eventSchema) });
 const DISCOVERY_LIFE = 5 * MINUTE;
 const anything = z.object({});
-/** The generated methods take their options by position. */
-const _ = undefined;
 
 export type PodCreation = { pod: Pod; refused?: undefined } | { pod?: undefined; refused: string };
 
@@ -58,7 +56,8 @@ export class Cluster {
   async createPod(namespace: string, name: string, body: object): Promise<PodCreation> {
     const { value, refusal } = await this.api.send(
       {
-        route: (api) => api.createNamespacedPod(namespace, {}, _, _, FIELD_MANAGER, "Strict"),
+        route: (api) => api.createNamespacedPod(namespace, {}),
+        query: { fieldManager, fieldValidation: "Strict" },
         body,
         timeout: ADMISSION_TIMEOUT,
       },
@@ -81,39 +80,27 @@ export class Cluster {
   }
 
   readLog(namespace: string, name: string, container: string, lines: number): Promise<string | undefined> {
-    const route: Call["route"] = (api) =>
-      api.readNamespacedPodLog(name, namespace, container, _, _, MOST_LOG_BYTES, _, _, _, _, lines);
-    return this.api.text({ route }, LOG_TIMEOUT);
+    const call: Call = {
+      route: (api) => api.readNamespacedPodLog(name, namespace),
+      query: { container, limitBytes: MOST_LOG_BYTES, tailLines: lines },
+    };
+    return this.api.text(call, LOG_TIMEOUT);
   }
 
   /** A pod has few, since their recorders count repeats in place. */
   async listEvents(namespace: string, name: string, uid: string): Promise<KubernetesEvent[]> {
-    const selector = `involvedObject.name=${name},involvedObject.uid=${uid}`;
-    const route: Call["route"] = (api) => api.listNamespacedEvent(namespace, _, _, _, selector);
-    const list = parseJson((await this.api.text({ route }, EVENTS_TIMEOUT)) ?? "", eventsSchema);
+    const call: Call = {
+      route: (api) => api.listNamespacedEvent(namespace),
+      query: { fieldSelector: `involvedObject.name=${name},involvedObject.uid=${uid}` },
+    };
+    const list = parseJson((await this.api.text(call, EVENTS_TIMEOUT)) ?? "", eventsSchema);
     if (!list) throw new TransientError("cluster-unavailable", "its answer could not be read");
     return list.items;
   }
 
-  pods(namespace: string, selector: string): Collection<Pod> {
-    const route =
-      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
-      (api) =>
-        api.listNamespacedPod(
-          namespace,
-          _,
-          bookmarks,
-          token,
-          _,
-          selector,
-          limit,
-          version,
-          _,
-          _,
-          timeoutSeconds,
-          watch,
-        );
-    return new Collection(this.api, route, podSchema);
+  pods(namespace: string, labelSelector: string): Collection<Pod> {
+    const route: Call["route"] = (api) => api.listNamespacedPod(namespace);
+    return new Collection(this.api, { route, query: { labelSelector } }, podSchema);
   }
 
   async listPods(namespace: string, selector: string): Promise<Pod[]> {
@@ -145,38 +132,41 @@ export class Cluster {
   }
 
   /** Deletes all that has this label, at once. A Job takes its pods with it. */
-  async deleteAll(kind: "pods" | "secrets" | "jobs", namespace: string, selector: string): Promise<void> {
-    const route: Call["route"] = async (api, batch) => {
-      const request = await {
+  async deleteAll(
+    kind: "pods" | "secrets" | "jobs",
+    namespace: string,
+    labelSelector: string,
+  ): Promise<void> {
+    const route: Call["route"] = (api, batch) =>
+      ({
         pods: () => api.deleteCollectionNamespacedPod(namespace),
         secrets: () => api.deleteCollectionNamespacedSecret(namespace),
         jobs: () => batch.deleteCollectionNamespacedJob(namespace),
-      }[kind]();
-      // By name, since a selector in the wrong position would select everything.
-      request.setQueryParam("labelSelector", selector);
-      return request;
-    };
+      })[kind]();
     const body = { gracePeriodSeconds: 0, propagationPolicy: "Background" };
-    await this.unless("NotFound", { route, body, accept: METADATA_ONLY }, anything);
+    await this.unless("NotFound", { route, query: { labelSelector }, body, accept: METADATA_ONLY }, anything);
   }
 
   /** False if it exists already. */
   async createSecret(namespace: string, body: object, secret: string): Promise<boolean> {
-    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, _, FIELD_MANAGER);
-    return (await this.unless("AlreadyExists", { route, body, secret }, anything)) !== undefined;
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {});
+    const call = { route, query: { fieldManager }, body, secret };
+    return (await this.unless("AlreadyExists", call, anything)) !== undefined;
   }
 
   /** Asks by a dry run of its creation, so that Rollcall needs no right to read Secrets. */
   async hasSecret(namespace: string, body: object): Promise<boolean> {
-    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {}, _, "All", FIELD_MANAGER);
-    return (await this.unless("AlreadyExists", { route, body }, anything)) === undefined;
+    const route: Call["route"] = (api) => api.createNamespacedSecret(namespace, {});
+    const call = { route, query: { dryRun: "All", fieldManager }, body };
+    return (await this.unless("AlreadyExists", call, anything)) === undefined;
   }
 
   /** The uid of the ConfigMap, which is created if it is missing. */
   async ensureAnchor(namespace: string, name: string, body: object): Promise<string> {
     const read: Call = { route: (api) => api.readNamespacedConfigMap(name, namespace) };
     const create: Call = {
-      route: (api) => api.createNamespacedConfigMap(namespace, {}, _, _, FIELD_MANAGER),
+      route: (api) => api.createNamespacedConfigMap(namespace, {}),
+      query: { fieldManager },
       body,
     };
     const anchor =
@@ -201,11 +191,7 @@ export class Cluster {
   }
 
   nodes(): Collection<Node> {
-    const route =
-      ({ bookmarks, token, limit, version, timeoutSeconds, watch }: ListOptions): Call["route"] =>
-      (api) =>
-        api.listNode(_, bookmarks, token, _, _, limit, version, _, _, timeoutSeconds, watch);
-    return new Collection(this.api, route, nodeSchema);
+    return new Collection(this.api, { route: (api) => api.listNode() }, nodeSchema);
   }
 
   async listNodes(): Promise<Node[]> {

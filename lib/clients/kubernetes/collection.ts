@@ -12,15 +12,6 @@ const PAGE_SIZE = 100;
 const WATCH_SECONDS = 120;
 const GONE = 410;
 
-export interface ListOptions {
-  limit?: number;
-  token?: string;
-  watch?: boolean;
-  bookmarks?: boolean;
-  version?: string;
-  timeoutSeconds?: number;
-}
-
 export type Change<T> =
   | { type: "changed" | "deleted"; version: string; object: T }
   | { type: "bookmark"; version: string }
@@ -44,7 +35,7 @@ const listSchemaOf = memoised(<T>(item: z.ZodMiniType<T>) =>
 export class Collection<T> {
   constructor(
     private readonly api: KubernetesApi,
-    private readonly route: (options: ListOptions) => Call["route"],
+    private readonly call: Pick<Call, "route" | "query">,
     private readonly item: z.ZodMiniType<T>,
   ) {}
 
@@ -61,7 +52,7 @@ export class Collection<T> {
     const schema = listSchemaOf(this.item);
     for (let token: string | undefined; ; ) {
       const { value, refusal } = await this.api.send(
-        { route: this.route({ limit: PAGE_SIZE, token }) },
+        this.with({ limit: PAGE_SIZE, continue: token }),
         schema,
       );
       if (refusal) throw transientErrorOf(refusal);
@@ -72,9 +63,18 @@ export class Collection<T> {
   }
 
   async watch(version: string): Promise<Watch<T>> {
-    const route = this.route({ watch: true, bookmarks: true, version, timeoutSeconds: WATCH_SECONDS });
-    const { status, lines, close } = await this.api.open({ route }, (WATCH_SECONDS + 10) * SECOND);
+    const call = this.with({
+      allowWatchBookmarks: true,
+      resourceVersion: version,
+      timeoutSeconds: WATCH_SECONDS,
+      watch: true,
+    });
+    const { status, lines, close } = await this.api.open(call, (WATCH_SECONDS + 10) * SECOND);
     return { changes: this.changesIn(status, lines), close };
+  }
+
+  private with(query: Call["query"]): Call {
+    return { ...this.call, query: { ...this.call.query, ...query } };
   }
 
   private async *changesIn(status: number, lines: AsyncIterable<string>): AsyncIterable<Change<T>> {

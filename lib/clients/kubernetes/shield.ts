@@ -1,5 +1,5 @@
-import type { Shield } from "../../core/lifecycle/shield.ts";
 import { BUSY_LABEL, SHIELD_ANNOTATION } from "../../core/model/names.ts";
+import type { Shield } from "../../core/model/pod.ts";
 
 type Marks = Record<string, string | null>;
 

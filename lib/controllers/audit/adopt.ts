@@ -1,7 +1,6 @@
 import {
   FALLBACK_ANNOTATION,
   MODE_ANNOTATION,
-  POOL_LABEL,
   poolFinder,
   TEMPLATE_ANNOTATION,
 } from "../../core/model/names.ts";
@@ -15,12 +14,6 @@ import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Partition } from "../../ledger/partition.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import type { Audit } from "./context.ts";
-
-/** The pool that a pod belongs to. Labels can be copied, so its name must say the same. */
-export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
-  const pool = pod.metadata.labels?.[POOL_LABEL];
-  return pool === undefined ? undefined : poolFinder(deploymentId, [pool])(pod.metadata.name);
-}
 
 /** Gives a row to each pod, job pod and registration of the pool that has none. From there the usual rules apply. True if there was none. */
 export async function adoptStrays(

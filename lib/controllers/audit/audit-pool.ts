@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
-import type { FormerTarget } from "../../core/lifecycle/former-targets.ts";
+import type { FormerTarget } from "../../core/model/health.ts";
+import type { NodeFacts } from "../../core/model/node.ts";
 import { makesJobPods } from "../../core/model/pod-options.ts";
 import type { Target } from "../../core/model/pool.ts";
 import { isOver, type Runner } from "../../core/model/runner.ts";
-import { type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
+import { nodeFacts } from "../../core/observed/node-facts.ts";
 import { same } from "../../core/util/same.ts";
 import type { Millis } from "../../core/util/time.ts";
 import { jobPodObservations } from "../../ledger/facts/job-pod-observations.ts";

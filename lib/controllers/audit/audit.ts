@@ -1,10 +1,10 @@
 import { type Target, usesScaleSet } from "../../core/model/pool.ts";
+import { poolOfPod } from "../../core/observed/pod-facts.ts";
 import { shuffled } from "../../core/util/shuffled.ts";
 import { count } from "../../core/util/text.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { knownPools, listPool, namespacesOf, withTarget } from "../../ledger/facts/list-pool.ts";
 import { settleAll, waitAtMost } from "../../runtime/settle.ts";
-import { poolOfPod } from "./adopt.ts";
 import { auditPool } from "./audit-pool.ts";
 import type { Audit } from "./context.ts";
 import { adoptOrphans } from "./orphans.ts";

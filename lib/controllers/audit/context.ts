@@ -1,6 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
+import type { System } from "../../core/model/health.ts";
 import type { Target } from "../../core/model/pool.ts";
-import { placeOf, type System } from "../../core/observed/outages.ts";
+import { placeOf } from "../../core/observed/outages.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { loadPartition, type Partition } from "../../ledger/partition.ts";

@@ -1,6 +1,6 @@
+import type { DependencyHealth, Outage, System } from "../../core/model/health.ts";
 import type { Target } from "../../core/model/pool.ts";
-import type { DependencyHealth } from "../../core/model/snapshot.ts";
-import { noteHealth, type Outage, placeOf, type System } from "../../core/observed/outages.ts";
+import { noteHealth, placeOf } from "../../core/observed/outages.ts";
 import type { Audit } from "./context.ts";
 import type { Listing } from "./survey.ts";
 

@@ -1,10 +1,9 @@
 import pLimit from "p-limit";
-import { isKnownJobless } from "../../core/lifecycle/deadlines.ts";
-import { awaitsProofSince } from "../../core/lifecycle/teardown.ts";
+import { awaitsProofSince } from "../../core/lifecycle/pod-deletion.ts";
 import type { JobObservation } from "../../core/model/job.ts";
 import type { Target } from "../../core/model/pool.ts";
 import { isInScope, ownerOf, type Whereabouts } from "../../core/model/scope.ts";
-import { healthAt } from "../../core/observed/outages.ts";
+import { healthAt, isKnownJobless } from "../../core/observed/outages.ts";
 import { same } from "../../core/util/same.ts";
 import { MINUTE, type Millis } from "../../core/util/time.ts";
 import { JobRecorder } from "../../ledger/facts/record-job.ts";

@@ -1,9 +1,11 @@
 import { podSelector } from "../../clients/kubernetes/objects.ts";
+import type { Failure } from "../../core/model/health.ts";
 import { JOB_POD_LABEL } from "../../core/model/names.ts";
+import type { NodeFacts } from "../../core/model/node.ts";
 import type { Target } from "../../core/model/pool.ts";
 import type { Pod } from "../../core/observed/kubernetes-objects.ts";
-import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
-import { type Failure, placeOf } from "../../core/observed/outages.ts";
+import { inCluster, isWidespread, nodeFacts } from "../../core/observed/node-facts.ts";
+import { placeOf } from "../../core/observed/outages.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 import { TransientError } from "../../runtime/transient-error.ts";

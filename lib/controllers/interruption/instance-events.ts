@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { NoticeKind, Notices } from "../../core/observed/notices.ts";
+import type { NoticeKind, Notices } from "../../core/model/node.ts";
 import { MINUTE } from "../../core/util/time.ts";
 
 export const SPOT_WARNING = "EC2 Spot Instance Interruption Warning";

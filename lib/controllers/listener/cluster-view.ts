@@ -1,10 +1,10 @@
+import type { NodeFacts } from "../../core/model/node.ts";
 import type { Node, Pod } from "../../core/observed/kubernetes-objects.ts";
-import { inCluster, isWidespread, type NodeFacts, nodeFacts } from "../../core/observed/node-facts.ts";
-import { podFacts } from "../../core/observed/pod-facts.ts";
+import { inCluster, isWidespread, nodeFacts } from "../../core/observed/node-facts.ts";
+import { podFacts, poolOfPod } from "../../core/observed/pod-facts.ts";
 import { same } from "../../core/util/same.ts";
 import type { Observation } from "../../ledger/facts/observe.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { poolOfPod } from "../audit/adopt.ts";
 import type { Sink } from "./follow.ts";
 import { JobPodView } from "./job-pod-view.ts";
 import type { Recorder } from "./recorder.ts";

@@ -1,6 +1,6 @@
 import { JOB_POD_LABEL } from "../../core/model/names.ts";
+import type { NodeFacts } from "../../core/model/node.ts";
 import type { Pod } from "../../core/observed/kubernetes-objects.ts";
-import type { NodeFacts } from "../../core/observed/node-facts.ts";
 import { podFacts } from "../../core/observed/pod-facts.ts";
 import type { Observation } from "../../ledger/facts/observe.ts";
 import type { Clock } from "../../runtime/runtime.ts";

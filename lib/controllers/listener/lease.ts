@@ -1,12 +1,14 @@
+import { AUDIT_INTERVAL, AUDIT_OVERDUE } from "../../core/model/timings.ts";
 import { isStanding, type Millis, SECOND } from "../../core/util/time.ts";
-import { itemKeys, type ListenerItem } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { ListenerItem } from "../../ledger/kinds/shared.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 
 export const RENEWAL = 10 * SECOND;
 const LENGTH = 3 * RENEWAL;
 /** Two runs of the schedule fall within this, so one of them takes over. */
-const HANDOVER = 150 * SECOND;
+const HANDOVER = AUDIT_INTERVAL + AUDIT_OVERDUE;
 
 /** One listener's turn. The schedule starts another each minute, which takes over or exits. */
 export class ListenerLease {

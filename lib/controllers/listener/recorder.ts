@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
+import { lacksShield } from "../../core/lifecycle/job-pods.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import { lacksShield } from "../../core/observed/job-pods.ts";
 import { same } from "../../core/util/same.ts";
 import { type Observation, observe } from "../../ledger/facts/observe.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
-import { targetOf } from "../../core/failures/circuits.ts";
-import { type Action, circuitOf } from "../../core/model/actions.ts";
-import type { Runner } from "../../core/model/runner.ts";
+import type { Action } from "../../core/actions.ts";
+import { circuitOf, targetOf } from "../../core/failures/circuits.ts";
+import type { Transition } from "../../core/lifecycle/transitions.ts";
 import type { Fault } from "../../core/model/snapshot.ts";
 import { shuffled } from "../../core/util/shuffled.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
@@ -19,7 +19,7 @@ import { reportEnding } from "./report.ts";
 import { forgetLoss, noteLoss, RunReview } from "./reruns.ts";
 import { shield } from "./shield.ts";
 
-type Step = () => Promise<unknown>;
+type Work = () => Promise<unknown>;
 
 /** Carries out one plan. */
 export async function act(pass: Pass, actions: readonly Action[]): Promise<void> {
@@ -30,26 +30,26 @@ export async function act(pass: Pass, actions: readonly Action[]): Promise<void>
     (circuit) => !circuit.endsWith("registration"),
   );
   const ordered = failing ? shuffled(actions, pass.services.runtime.random) : actions;
-  // Each step is bound to its row now, so that it sees the version that was planned on.
-  const steps = ordered.map((action) => ({
+  // Each action is bound to its row now, so that it sees the version that was planned on.
+  const works = ordered.map((action) => ({
     action,
-    step: stepFor(pass, action),
+    work: workFor(pass, action),
     target: targetOf(action, pass.partition.runners),
   }));
   await settleAll(
-    steps.map(({ action, step, target }) => {
+    works.map(({ action, work, target }) => {
       const circuit = circuitOf(action);
-      if (!step) return undefined;
+      if (!work) return undefined;
       // A launch passes through several circuits, and enters each itself.
-      if (circuit === "pod-creation" || action.kind === "register") return step();
-      return circuit ? pass.breakers.run(circuit, step, target) : ledgerLimit(step);
+      if (circuit === "pod-creation" || action.kind === "register") return work();
+      return circuit ? pass.breakers.run(circuit, work, target) : ledgerLimit(work);
     }),
   );
   if (actions.some(({ kind }) => kind === "launch" || kind === "create-pod"))
     await pass.launches.whileQuick();
 }
 
-function stepFor(pass: Pass, action: Action): Step | undefined {
+function workFor(pass: Pass, action: Action): Work | undefined {
   const { pool, partition, services, owner } = pass;
   const row =
     "runner" in action && action.runner !== undefined ? partition.runners.get(action.runner) : undefined;
@@ -85,8 +85,8 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
       return row && (() => readRegistration(pass, row));
     case "check-version":
       return row && (() => checkVersion(pass, row, action.version));
-    case "amend-runner":
-      return row && (() => amendRunner(pass, row, action.changes));
+    case "transition":
+      return row && (() => decide(pass, row, action.transition));
     case "deregister":
       return row && (() => deregister(pass, row, "upkeep"));
     case "withdraw":
@@ -133,10 +133,10 @@ function stepFor(pass: Pass, action: Action): Step | undefined {
   }
 }
 
-async function amendRunner(pass: Pass, row: Row, changes: Partial<Runner>): Promise<void> {
-  const amended = await pass.decide(row, changes);
-  if (amended?.ending && amended.ending.kind !== row.ending?.kind)
-    reportEnding(pass, amended, amended.ending);
+async function decide(pass: Pass, row: Row, change: Transition): Promise<void> {
+  const changed = await pass.decide(row, change);
+  if (changed?.ending && changed.ending.kind !== row.ending?.kind)
+    reportEnding(pass, changed, changed.ending);
 }
 
 async function recordFault(pass: Pass, fault: Fault, window: number): Promise<void> {

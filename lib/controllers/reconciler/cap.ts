@@ -1,4 +1,4 @@
-import { hadJob } from "../../core/model/runner.ts";
+import { countPhases, isLive } from "../../core/model/phase.ts";
 import type { Plan } from "../../core/plan.ts";
 import {
   type Cap,
@@ -31,13 +31,11 @@ export async function planWithinCap(
 
   const { counts, actions } = free;
   // A pool that has left the configuration keeps its spares for a while, and they keep their places.
-  const remaining = counts
-    ? []
-    : [...pass.partition.runners.values()].filter((runner) => !runner.ending && !runner.retirement);
+  const remaining = counts ? [] : [...pass.partition.runners.values()].filter(isLive);
   const has = counts ? counts.supply - counts.unreachable : remaining.length;
   // A pool that is paused or failing launches little, and so keeps little from the others.
   const wants = Math.min(counts?.wanted ?? has, has + actions.filter(({ kind }) => kind === "launch").length);
-  const busy = counts ? counts.busy + unnamed : remaining.filter(hadJob).length;
+  const busy = counts ? counts.busy + unnamed : countPhases(remaining).busy;
   const underWay = Math.min(queued, counts?.underWay ?? 0);
   const jobs = Math.min(wants, busy + queued);
   // One pod stays, to find out when they can start again.

@@ -1,7 +1,8 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { circuitKey } from "../../core/failures/circuits.ts";
+import type { Circuit, CircuitKey, OpenCircuit } from "../../core/model/health.ts";
 import type { Target } from "../../core/model/pool.ts";
-import type { Circuit, CircuitKey, OpenCircuit, PoolState } from "../../core/model/snapshot.ts";
+import type { PoolState } from "../../core/model/pool-state.ts";
 import { doubling, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
@@ -15,7 +16,7 @@ const WIDTH: Record<Circuit, number> = {
   github: 8,
   routine: 4,
   reruns: 4,
-  sweep: 8,
+  "job-pod-deletion": 8,
 };
 /**
  * A launch and the listener's first sight of it are four writes to the pool's partition, where DynamoDB allows

@@ -1,7 +1,9 @@
 import { jobPodSelector } from "../../clients/kubernetes/objects.ts";
 import { shieldMarks } from "../../clients/kubernetes/shield.ts";
+import { jobPodShield, needsShield } from "../../core/lifecycle/job-pods.ts";
+import type { JobPods } from "../../core/model/pod.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import { amendJobPods, type JobPods, jobPodShield, needsShield } from "../../core/observed/job-pods.ts";
+import { amendJobPods } from "../../core/observed/job-pods.ts";
 import type { Pod } from "../../core/observed/kubernetes-objects.ts";
 import { nodeFacts } from "../../core/observed/node-facts.ts";
 import { jobPodObservations } from "../../ledger/facts/job-pod-observations.ts";
@@ -38,7 +40,7 @@ export async function readJobPods(pass: Pass, seen: Row): Promise<void> {
     );
     if (pod) shielded.push(pod);
   }
-  await pass.note(row, (runner) =>
+  await pass.merge(row, (runner) =>
     amendJobPods(
       shielded.reduce(
         (next, pod) => withObservation(next, { of: "job-pod", pod, at }),
@@ -54,5 +56,5 @@ export async function deleteJobPods(pass: Pass, row: Row): Promise<void> {
   const kinds = [...(jobPods?.mode === "kubernetes" ? (["jobs"] as const) : []), "pods", "secrets"] as const;
   for (const kind of kinds)
     await pass.cluster(target, (cluster) => cluster.deleteAll(kind, target.namespace, jobPodSelector(name)));
-  await pass.note(row, (runner) => amended(runner, { deletedAt: pass.now() }));
+  await pass.merge(row, (runner) => amended(runner, { deletedAt: pass.now() }));
 }

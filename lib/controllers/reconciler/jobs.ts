@@ -21,7 +21,7 @@ export async function checkJob(
   const job = await pass.source(target, (source) => source.readJob(ref, claimant?.name, priority));
 
   if (claimant) {
-    await pass.note(claimant, (runner) =>
+    await pass.merge(claimant, (runner) =>
       job?.runner === runner.name
         ? withJob(runner, job, provenance)
         : withoutJob(runner, ref.id, provenance.at),

@@ -1,4 +1,5 @@
-import { containerToBlame, type LastLines, LINES_READ, lastLinesOf } from "../../core/observed/last-lines.ts";
+import type { LastLines } from "../../core/model/pod.ts";
+import { containerToBlame, LINES_READ, lastLinesOf } from "../../core/observed/last-lines.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
 import type { Pass, Row } from "./pass.ts";
 

@@ -2,14 +2,14 @@ import type { Priority } from "../../clients/github/budget/budget.ts";
 import { ADMISSION_TIMEOUT } from "../../clients/kubernetes/api.ts";
 import { byName, byOffering, type Exclusion } from "../../clients/kubernetes/avoidance.ts";
 import { anchorName, anchorObject, podObject, secretObject } from "../../clients/kubernetes/objects.ts";
-import type { Action, Placement } from "../../core/model/actions.ts";
+import type { Action, Placement } from "../../core/actions.ts";
 import { runnerName, templateHash } from "../../core/model/names.ts";
+import type { Avoidance } from "../../core/model/node.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import type { Runner } from "../../core/model/runner.ts";
 import { noJobPods } from "../../core/observed/job-pods.ts";
-import { withPodRead, withRegistration } from "../../core/observed/observation.ts";
 import { podFacts } from "../../core/observed/pod-facts.ts";
-import { type Avoidance, openTo } from "../../core/scaling/avoidance.ts";
+import { openTo } from "../../core/scaling/avoidance.ts";
 import { templateOf } from "../../core/scaling/fallback.ts";
 import { same } from "../../core/util/same.ts";
 import { SECOND } from "../../core/util/time.ts";
@@ -67,7 +67,7 @@ export async function retryLaunch(
 }
 
 async function retireOutdated(pass: Pass, row: Row): Promise<void> {
-  await pass.decide(row, { retirement: { cause: "outdated", at: pass.now() } });
+  await pass.decide(row, { kind: "retire", cause: "outdated", at: pass.now() });
 }
 
 /** Once a plan, since a burst launches hundreds from a template that can be large. */
@@ -126,10 +126,7 @@ async function createPod(
   const at = pass.now();
   if (!pod) {
     pass.launching.refused = true;
-    const givenUp = { kind: "fault", cause: "spec-refused", detail: refused, at } as const;
-    return pass.note(row, (runner) =>
-      runner.launch.stage === "planned" ? { ...runner, givenUp, podGoneAt: at } : runner,
-    );
+    return pass.record(row, { kind: "pod-refused", detail: refused, at });
   }
   pass.services.runtime.log.info("Created a runner's pod", {
     pool: pool.name,
@@ -137,15 +134,7 @@ async function createPod(
     fallback: row.fallback,
   });
   const avoids = exclusion.length > 0 || undefined;
-  return pass.note(row, (runner) =>
-    runner.launch.stage === "planned"
-      ? withPodRead(
-          { ...runner, avoids, avoidsByName, podGoneAt: undefined, launch: { stage: "created", podAt: at } },
-          podFacts(pod, at),
-          at,
-        )
-      : runner,
-  );
+  return pass.record(row, { kind: "pod-created", pod: podFacts(pod, at), avoids, avoidsByName, at });
 }
 
 async function exclusionFor(pass: Pass, { target }: Row, avoid: Avoidance): Promise<Exclusion> {
@@ -179,15 +168,12 @@ export async function register(
     const secretAt = pass.now();
     // The listener has nearly always seen the pod by now, and a refused write costs five times a read.
     const latest = await pass.services.ledger.read(itemKeys.runner(pool.name, name));
-    return pass.note(latest ?? row, (runner) =>
-      runner.launch.stage === "created"
-        ? withRegistration(
-            { ...runner, launch: { ...launch, stage: "launched", secretAt, resumed } },
-            registration ?? { state: "gone" },
-            secretAt,
-          )
-        : runner,
-    );
+    return pass.record(latest ?? row, {
+      kind: "config-delivered",
+      registration: registration ?? { state: "gone" },
+      resumed,
+      at: secretAt,
+    });
   });
   if (delivered?.launch.stage === "launched" && delivered.launch.secretAt - launch.podAt > SECRET_ON_TIME) {
     await pass.breakers.run("cluster", () =>

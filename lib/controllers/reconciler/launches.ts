@@ -1,4 +1,5 @@
-import type { Action } from "../../core/model/actions.ts";
+import type { Action } from "../../core/actions.ts";
+import type { Hold } from "../../core/model/holds.ts";
 import type { Plan } from "../../core/plan.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Clock } from "../../runtime/runtime.ts";
@@ -93,7 +94,7 @@ export function beside({ runners, noMore }: LeftRunning, plan: Plan): Plan {
   const crosses = (action: Action): boolean =>
     (noMore && (action.kind === "launch" || action.kind === "create-pod")) ||
     ("runner" in action && runners.has(action.runner ?? ""));
-  const hold = {
+  const hold: Hold = {
     code: "slow-admission",
     message: "The API server is slow to create pods, as when an admission webhook does not answer.",
   };

@@ -1,7 +1,9 @@
-import { newState, type PoolState } from "../../core/model/snapshot.ts";
+import type { PoolState } from "../../core/model/pool-state.ts";
+import { newState } from "../../core/model/pool-state.ts";
 import { isStanding, SECOND } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
-import type { ItemKey, Ledger, Stored } from "../../ledger/ledger.ts";
+import type { ItemKey } from "../../ledger/kinds/kind.ts";
+import type { Ledger, Stored } from "../../ledger/ledger.ts";
 import type { Clock } from "../../runtime/runtime.ts";
 
 const LENGTH = 45 * SECOND;

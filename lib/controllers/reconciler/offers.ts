@@ -1,8 +1,9 @@
 import pLimit from "p-limit";
+import type { KnownGroup } from "../../core/model/demand.ts";
 import type { Job } from "../../core/model/job.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { poolsFor } from "../../core/scaling/matching.ts";
-import { admits, GROUP_RECHECK, groupKey, type KnownGroup } from "../../core/scaling/runner-group.ts";
+import { admits, GROUP_RECHECK, groupKey } from "../../core/scaling/runner-group.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH, type Stored } from "../../ledger/ledger.ts";
 import { settleAll } from "../../runtime/settle.ts";

@@ -1,6 +1,6 @@
+import type { GroupAccess, OverflowJobs } from "../../core/model/demand.ts";
 import type { Pool } from "../../core/model/pool.ts";
-import type { OverflowJobs } from "../../core/scaling/overflow.ts";
-import { type GroupAccess, groupKey } from "../../core/scaling/runner-group.ts";
+import { groupKey } from "../../core/scaling/runner-group.ts";
 import { same } from "../../core/util/same.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";

@@ -1,10 +1,12 @@
 import type { Cluster } from "../../clients/kubernetes/cluster.ts";
 import type { Owner } from "../../clients/kubernetes/objects.ts";
-import type { Suspect } from "../../core/failures/suspects.ts";
+import type { Transition } from "../../core/lifecycle/transitions.ts";
+import { applyTransition } from "../../core/lifecycle/transitions.ts";
+import type { Suspect } from "../../core/model/node.ts";
 import type { Overrides } from "../../core/model/overrides.ts";
 import type { Pool, Target } from "../../core/model/pool.ts";
+import type { PoolState } from "../../core/model/pool-state.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import type { PoolState } from "../../core/model/snapshot.ts";
 import type { Claim } from "../../core/scaling/cap.ts";
 import type { Millis } from "../../core/util/time.ts";
 import { type Observation, observe } from "../../ledger/facts/observe.ts";
@@ -77,15 +79,20 @@ export class Pass {
   }
 
   /** Stores a decision. Undefined if the row has changed since it was made, in which case it is made again. */
-  async decide(seen: Row, changes: Partial<Runner>): Promise<Row | undefined> {
+  async decide(seen: Row, change: Transition): Promise<Row | undefined> {
     const itemKey = itemKeys.runner(this.owner.pool, seen.name);
-    const written = await this.services.ledger.replace(itemKey, seen, { ...seen, ...changes });
+    const written = await this.services.ledger.replace(itemKey, seen, applyTransition(seen, change));
     this.keep(seen.name, written ?? (await this.services.ledger.read(itemKey)));
     return written;
   }
 
-  /** Stores what has happened, on top of whatever else was written meanwhile. */
-  async note(seen: Row, change: (runner: Runner) => Runner): Promise<Row | undefined> {
+  /** Stores what has been done, on top of whatever else was written meanwhile. */
+  record(seen: Row, change: Transition): Promise<Row | undefined> {
+    return this.merge(seen, (runner) => applyTransition(runner, change));
+  }
+
+  /** The same for what has been observed. `change` is applied again after a conflict. */
+  async merge(seen: Row, change: (runner: Runner) => Runner): Promise<Row | undefined> {
     const itemKey = itemKeys.runner(this.owner.pool, seen.name);
     return this.keep(
       seen.name,

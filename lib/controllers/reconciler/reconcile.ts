@@ -1,5 +1,6 @@
 import { randomId } from "../../core/model/names.ts";
 import { standingOverrides } from "../../core/model/overrides.ts";
+import { AUDIT_INTERVAL } from "../../core/model/timings.ts";
 import { healthAt } from "../../core/observed/outages.ts";
 import { type Plan, plan } from "../../core/plan.ts";
 import { NO_DEMAND } from "../../core/scaling/demand.ts";
@@ -150,14 +151,14 @@ async function makePass(pass: Pass, leftRunning: LeftRunning, hasTime: () => boo
   }
 }
 
-/** The audit wakes every pool each minute, so only a nearer deadline needs a message. Returns when one is due. */
+/** The audit wakes every pool, so only a deadline before the next needs a message. Returns when one is due. */
 async function wakeLater(pass: Pass, deadline: Millis | undefined): Promise<Millis | undefined> {
   const now = pass.now();
   const { wakeAt } = pass.state;
   const pending = wakeAt !== undefined && wakeAt > now ? wakeAt : undefined;
   if (
     deadline === undefined ||
-    deadline - now > MINUTE ||
+    deadline - now > AUDIT_INTERVAL ||
     (pending !== undefined && pending < deadline + SECOND)
   ) {
     return pending;

@@ -1,10 +1,10 @@
 import type { Priority } from "../../clients/github/budget/budget.ts";
 import { anchorName } from "../../clients/kubernetes/objects.ts";
-import type { Deletion } from "../../core/model/actions.ts";
-import { runnerRecord } from "../../core/model/history.ts";
+import type { Deletion } from "../../core/actions.ts";
+import type { System } from "../../core/model/health.ts";
 import type { Target } from "../../core/model/pool.ts";
-import { withRegistration } from "../../core/observed/observation.ts";
-import { placeOf, type System } from "../../core/observed/outages.ts";
+import { placeOf } from "../../core/observed/outages.ts";
+import { runnerRecord } from "../../core/status/history.ts";
 import { same } from "../../core/util/same.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
@@ -15,7 +15,7 @@ import type { Pass, Row } from "./pass.ts";
 export async function withdraw(pass: Pass, seen: Row): Promise<void> {
   const row = seen.retirement
     ? seen
-    : await pass.decide(seen, { retirement: { cause: "doomed", at: pass.now() } });
+    : await pass.decide(seen, { kind: "retire", cause: "doomed", at: pass.now() });
   if (row && row.launch.stage !== "planned") await deregister(pass, row, "launch");
 }
 
@@ -27,17 +27,13 @@ export async function deregister(pass: Pass, row: Row, priority: Priority): Prom
   const removed =
     id === undefined || (await pass.source(target, (source) => source.deregister(id, priority)));
   const at = pass.now();
-  await pass.note(row, (runner) =>
-    removed
-      ? { ...runner, deregisteredAt: runner.deregisteredAt ?? at }
-      : { ...withRegistration(runner, { id, state: "busy" }, at), removalRefusedAt: at },
-  );
+  await pass.record(row, removed ? { kind: "deregistered", at } : { kind: "deregistration-refused", id, at });
 }
 
 export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<void> {
   const lastLines = await readLastLines(pass, seen);
   // Any observation of the runner since the plan, a job above all, makes this write fail and stops the delete.
-  const row = await pass.decide(seen, { podDeletedAt: pass.now(), podLingeredAt: undefined, lastLines });
+  const row = await pass.decide(seen, { kind: "begin-pod-deletion", lastLines, at: pass.now() });
   if (!row) return;
   const { name, target, pod } = row;
   const options = {
@@ -46,8 +42,7 @@ export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<v
   };
   // If the call fails, the pod may or may not be gone. The audit finds it lingering, and it is judged again.
   const deleted = await pass.cluster(target, (cluster) => cluster.deletePod(target.namespace, name, options));
-  if (!deleted)
-    await pass.note(row, (runner) => ({ ...runner, podDeletedAt: undefined, podReadAt: undefined }));
+  if (!deleted) await pass.record(row, { kind: "cancel-pod-deletion" });
 }
 
 export async function forgetRunner(pass: Pass, row: Row): Promise<void> {

@@ -1,13 +1,15 @@
 import { inWords } from "../../core/model/causes.ts";
+import { countPhases } from "../../core/model/phase.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
-import { type Ending, hadJob, isIdle, type Runner } from "../../core/model/runner.ts";
+import type { Concern, StatusCounts } from "../../core/model/pool-state.ts";
+import type { Ending, Runner } from "../../core/model/runner.ts";
 import type { Plan, PlanCounts } from "../../core/plan.ts";
 import type { Demand } from "../../core/scaling/demand.ts";
-import { type Concern, concernsFrom, lasting } from "../../core/status/concerns.ts";
-import { type StatusCounts, withInterruption } from "../../core/status/interruptions.ts";
+import { withBacklog } from "../../core/scaling/demand.ts";
+import { concernsFrom, lasting } from "../../core/status/concerns.ts";
+import { withInterruption } from "../../core/status/interruptions.ts";
 import { MINUTE, SECOND } from "../../core/util/time.ts";
 import type { TotalMetric } from "../../runtime/runtime.ts";
-import { withBacklog } from "../../sources/scale-set/backlog.ts";
 import type { Pass } from "./pass.ts";
 
 const FAULTS_LISTED = 5;
@@ -52,7 +54,7 @@ export function reportPlan(pass: Pass, { holds, counts }: Plan, demand: Demand):
     if (!holds.some((hold) => hold.code === code))
       log.info(`A hold has ended: ${code}. It said: ${message}`, { pool, hold: code });
   }
-  pass.memory.holds = holds;
+  pass.memory.holds = [...holds];
 
   const now = pass.now();
   const waiting = withBacklog(demand);
@@ -81,10 +83,7 @@ function statusCounts(
   counts: PlanCounts | undefined,
   { queued, oldestQueuedAt }: Pick<Demand, "queued" | "oldestQueuedAt">,
 ): StatusCounts {
-  const live = [...pass.partition.runners.values()].filter(
-    ({ ending, retirement }) => !ending && !retirement,
-  );
-  const [idle, busy] = [live.filter(isIdle).length, live.filter(hadJob).length];
+  const { pending, registering, starting, idle, busy } = countPhases(pass.partition.runners.values());
   const { wanted = 0, faults = [] } = counts ?? {};
   return {
     at: pass.now(),
@@ -92,7 +91,7 @@ function statusCounts(
     minRunners: pass.pool?.minRunners,
     maxRunners: pass.pool?.maxRunners,
     wanted,
-    starting: live.length - idle - busy,
+    starting: pending + registering + starting,
     idle,
     busy,
     queued,

@@ -1,9 +1,8 @@
-import type { RerunRecord } from "../../core/model/history.ts";
+import type { Loss } from "../../core/model/job.ts";
 import { hasRestId, type JobRef, refOf } from "../../core/model/job.ts";
 import { randomId } from "../../core/model/names.ts";
 import type { Pool, RerunPolicy } from "../../core/model/pool.ts";
 import { scopeOf } from "../../core/model/scope.ts";
-import type { Loss } from "../../core/reruns/losses.ts";
 import {
   type Attempt,
   type Decision,
@@ -13,10 +12,11 @@ import {
   type Reason,
   type WorkflowRun,
 } from "../../core/reruns/rerun.ts";
+import type { RerunRecord } from "../../core/status/history.ts";
 import { brief } from "../../core/util/text.ts";
 import { DAY, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
-import type { ItemKey } from "../../ledger/ledger.ts";
+import type { ItemKey } from "../../ledger/kinds/kind.ts";
 import { keepRow } from "../../ledger/partition.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
 import type { Pass, Row } from "./pass.ts";
@@ -39,7 +39,7 @@ export async function noteLoss(pass: Pass, row: Row): Promise<void> {
     const message = "A lost job is not re-run: GitHub does not show it. Check that the App may read Actions";
     runtime.log.warn(message, { pool, repository: job?.repository, run: job?.runId });
   }
-  await pass.note(row, (runner) => ({ ...runner, lossNoted: true }));
+  await pass.record(row, { kind: "loss-noted" });
 }
 
 export async function forgetLoss(pass: Pass, id: number): Promise<void> {

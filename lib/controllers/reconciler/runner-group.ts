@@ -1,6 +1,7 @@
+import type { KnownGroup } from "../../core/model/demand.ts";
 import { type Pool, usesScaleSet } from "../../core/model/pool.ts";
 import { duringOutage, outagesAt } from "../../core/observed/outages.ts";
-import { groupKey, groupReadPeriod, type KnownGroup } from "../../core/scaling/runner-group.ts";
+import { groupKey, groupReadPeriod } from "../../core/scaling/runner-group.ts";
 import { same } from "../../core/util/same.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Stored } from "../../ledger/ledger.ts";

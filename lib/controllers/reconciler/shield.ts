@@ -1,5 +1,6 @@
 import { shieldMarks } from "../../clients/kubernetes/shield.ts";
-import type { Shield } from "../../core/lifecycle/shield.ts";
+import { applyTransition } from "../../core/lifecycle/transitions.ts";
+import type { Shield } from "../../core/model/pod.ts";
 import { templateOf } from "../../core/scaling/fallback.ts";
 import { withObservation } from "../../ledger/facts/observe.ts";
 import type { Pass, Row } from "./pass.ts";
@@ -11,8 +12,11 @@ export async function shield(pass: Pass, row: Row, wanted: Shield): Promise<void
   const pod = await pass.cluster(row.target, (cluster) =>
     cluster.patchPod(row.target.namespace, row.name, marks),
   );
-  await pass.note(row, (runner) => ({
-    ...withObservation(runner, { of: "pod", pod, at }),
-    shieldSent: { ...wanted, at },
-  }));
+  await pass.merge(row, (runner) =>
+    applyTransition(withObservation(runner, { of: "pod", pod, at }), {
+      kind: "shield-sent",
+      shield: wanted,
+      at,
+    }),
+  );
 }

@@ -1,4 +1,5 @@
-import { isUnchecked, mergeSuspects, type Suspect, toShare } from "../../core/failures/suspects.ts";
+import { isUnchecked, mergeSuspects, toShare } from "../../core/failures/suspects.ts";
+import type { Suspect } from "../../core/model/node.ts";
 import type { Target } from "../../core/model/pool.ts";
 import { nodeFacts } from "../../core/observed/node-facts.ts";
 import { mergedNode } from "../../core/observed/observation.ts";

@@ -1,8 +1,8 @@
-import type { Agenda } from "../model/actions.ts";
 import { inWords } from "../model/causes.ts";
+import type { LimitState } from "../model/pool-state.ts";
 import { hadJob, type Runner } from "../model/runner.ts";
-import type { LimitState } from "../model/snapshot.ts";
 import { goneUntoldAt } from "../scaling/taken.ts";
+import { hold, NOTHING } from "../step.ts";
 import { doubling, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 import { type Pace, ROUND_SIZE } from "./limit.ts";
 
@@ -15,15 +15,15 @@ export function churnPace(
   limit: LimitState,
   runners: readonly Runner[],
   unserved: number,
-  agenda: Agenda,
+  now: Millis,
 ): Pace {
-  const churned = runners.filter((runner) => hasChurned(runner, limit, agenda.now));
+  const churned = runners.filter((runner) => hasChurned(runner, limit, now));
   const generations = generationsOf(churned);
   const last = churned.at(-1)?.ending;
   if (generations < CHURN_GENERATIONS || !last || last.kind === "finished") {
-    return { most: Infinity, notBefore: 0, backingOff: false };
+    return { most: Infinity, notBefore: 0, backingOff: false, step: NOTHING };
   }
-  agenda.hold(
+  const step = hold(
     "churn",
     `New runners keep ending without a job, one because ${inWords(last)}. Launching more slowly.`,
   );
@@ -32,6 +32,7 @@ export function churnPace(
     most: unserved > 0 ? Math.min(unserved, ROUND_SIZE) : ROUND_SIZE,
     notBefore: (limit.lastLaunchAt ?? 0) + doubling(5 * SECOND, generations - CHURN_GENERATIONS + 1, longest),
     backingOff: false,
+    step,
   };
 }
 

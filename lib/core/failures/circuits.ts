@@ -1,12 +1,15 @@
+import type { Action } from "../actions.ts";
 import { unreachable } from "../lifecycle/former-targets.ts";
-import type { Action } from "../model/actions.ts";
+import type { Circuit, CircuitKey, System } from "../model/health.ts";
 import type { Target } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
-import type { Circuit, CircuitKey, Snapshot } from "../model/snapshot.ts";
-import { placeOf, type System } from "../observed/outages.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { placeOf } from "../observed/outages.ts";
+import type { Step } from "../step.ts";
+import { all, wakeAt } from "../step.ts";
 import type { Millis } from "../util/time.ts";
 
-const CLUSTER_CIRCUITS: readonly Circuit[] = ["pod-creation", "cluster", "sweep"];
+const CLUSTER_CIRCUITS: readonly Circuit[] = ["pod-creation", "cluster", "job-pod-deletion"];
 
 function systemOf(circuit: Circuit): System {
   return CLUSTER_CIRCUITS.includes(circuit) ? "cluster" : "github";
@@ -35,7 +38,7 @@ export function partsOf(key: string): { circuit: Circuit; place: string | undefi
 }
 
 /** The audit asks a former target each minute whether it is back, so no pass need wait for it. */
-export function isFutile(
+function isFutile(
   action: Action,
   circuit: Circuit,
   target: Target | undefined,
@@ -44,4 +47,48 @@ export function isFutile(
 ): boolean {
   if (!target || !snapshot.target || action.kind === "forget-target") return false;
   return unreachable(target, snapshot, now).some(({ system }) => system === systemOf(circuit));
+}
+
+const CIRCUITS: Partial<Record<Action["kind"], Circuit>> = {
+  launch: "pod-creation",
+  "create-pod": "pod-creation",
+  register: "registration",
+  "read-pod": "cluster",
+  shield: "cluster",
+  "read-job-pods": "cluster",
+  "delete-job-pods": "job-pod-deletion",
+  "review-run": "reruns",
+  "delete-pod": "cluster",
+  "close-pool": "cluster",
+  "forget-target": "cluster",
+  "read-registration": "github",
+  deregister: "github",
+  withdraw: "withdrawal",
+  "drop-scale-set": "routine",
+  "check-job": "github",
+  "recheck-job": "routine",
+  "check-version": "routine",
+};
+
+export function circuitOf(action: Action): Circuit | undefined {
+  return action.kind === "register" && action.spare ? "spare-registration" : CIRCUITS[action.kind];
+}
+
+/** Leaves out the actions whose calls would fail, and plans again when their circuits let a call through. */
+export function withinCircuits(
+  step: Step,
+  runners: readonly Runner[],
+  snapshot: Snapshot,
+  now: Millis,
+): Step {
+  const byName = new Map(runners.map((runner) => [runner.name, runner]));
+  const retryTimes = step.actions.map((action) => {
+    const circuit = circuitOf(action);
+    if (!circuit) return now;
+    const target = targetOf(action, byName);
+    if (isFutile(action, circuit, target, snapshot, now)) return Infinity;
+    return snapshot.openCircuits[circuitKey(circuit, target, snapshot.target)]?.retryAt ?? now;
+  });
+  const actions = step.actions.filter((_, index) => (retryTimes[index] ?? now) <= now);
+  return all([{ ...step, actions }, wakeAt(retryTimes, now)]);
 }

@@ -1,9 +1,13 @@
-import { isKnownJobless } from "../lifecycle/deadlines.ts";
-import type { Agenda } from "../model/actions.ts";
+import type { Action } from "../actions.ts";
 import { inWords } from "../model/causes.ts";
+import type { DependencyHealth } from "../model/health.ts";
 import type { Pool } from "../model/pool.ts";
+import type { LimitState } from "../model/pool-state.ts";
 import { hadJob, isProven, mayHideJob, type Runner } from "../model/runner.ts";
-import type { DependencyHealth, Fault, LimitState } from "../model/snapshot.ts";
+import type { Fault, Snapshot } from "../model/snapshot.ts";
+import { healthAt, isKnownJobless } from "../observed/outages.ts";
+import type { Step } from "../step.ts";
+import { act, all, hold, NOTHING, wakeAt } from "../step.ts";
 import { count } from "../util/text.ts";
 import { doubling, iso, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
@@ -16,30 +20,82 @@ export interface Pace {
   most: number;
   notBefore: Millis;
   backingOff: boolean;
+  /** Says why it is slow. */
+  step: Step;
+}
+
+export interface Failures {
+  limit: LimitState;
+  /** The faults that count now, oldest first. */
+  standing: Fault[];
+  /** Undefined while they do not slow the pool. */
+  pace: Pace | undefined;
+  step: Step;
+}
+
+/** The failure limit: which faults stand, and whether they slow or pause the pool. */
+export function countFailures(
+  pool: Pool,
+  template: string,
+  runners: readonly Runner[],
+  snapshot: Snapshot,
+  now: Millis,
+): Failures {
+  const resetAt = snapshot.overrides.reset?.at ?? 0;
+  const current = currentFaults(snapshot.faults, runners, pool.failureWindow, now);
+  const proof = withProof(snapshot.memory.limit, runners, template);
+  const standing = standingFaults(current.faults, proof, template).filter(({ at }) => at > resetAt);
+  const { limit, step } = withPause(proof, standing, pool, healthAt(snapshot.health, pool.target), now);
+  const unsettled = runners.filter(
+    ({ ending, template: its }) =>
+      ending?.kind === "unsettled" &&
+      // That is also how a runner ends after its job.
+      ending.cause !== "exit-0" &&
+      ending.at > resetAt &&
+      its === template &&
+      now - ending.at < pool.failureWindow,
+  );
+  return {
+    limit,
+    standing,
+    pace: backoff(limit, standing, unsettled.length),
+    step: all([current.step, step]),
+  };
+}
+
+/** What the failure limit remembers once so many runners have been launched. */
+export function afterLaunches(limit: LimitState, pace: Pace, launched: number, now: Millis): LimitState {
+  return {
+    ...limit,
+    rounds: pace.backingOff ? limit.rounds + Math.sign(launched) : 0,
+    lastLaunchAt: launched > 0 ? now : limit.lastLaunchAt,
+  };
 }
 
 /** A runner's present ending outranks its stored fault record, which is brought into line. */
-export function currentFaults(
+function currentFaults(
   stored: readonly Fault[],
   runners: readonly Runner[],
   window: Millis,
-  agenda: Agenda,
-): Fault[] {
+  now: Millis,
+): { faults: Fault[]; step: Step } {
   const faults = new Map(stored.map((fault) => [fault.runner, fault]));
+  const actions: Action[] = [];
   for (const runner of runners) {
     const fault = faultOf(runner);
     const known = faults.get(runner.name);
     const isNew = fault && (!known || (fault.lastLines && !known.lastLines));
-    if (isNew && agenda.now - fault.at < window) {
+    if (isNew && now - fault.at < window) {
       const recorded = { ...fault, ...known, lastLines: fault.lastLines };
       faults.set(runner.name, recorded);
-      agenda.add({ kind: "record-fault", fault: recorded });
+      actions.push({ kind: "record-fault", fault: recorded });
     } else if (!fault && faults.delete(runner.name)) {
-      agenda.add({ kind: "forget-fault", runner: runner.name });
+      actions.push({ kind: "forget-fault", runner: runner.name });
     }
   }
   // DynamoDB deletes expired items days late, so age is checked here.
-  return [...faults.values()].filter((fault) => agenda.now - fault.at < window).sort((a, b) => a.at - b.at);
+  const recent = [...faults.values()].filter((fault) => now - fault.at < window);
+  return { faults: recent.sort((a, b) => a.at - b.at), step: act(actions) };
 }
 
 function faultOf(runner: Runner): Fault | undefined {
@@ -64,7 +120,7 @@ function faultOf(runner: Runner): Fault | undefined {
   };
 }
 
-export function withProof(limit: LimitState, runners: readonly Runner[], template: string): LimitState {
+function withProof(limit: LimitState, runners: readonly Runner[], template: string): LimitState {
   let { provenLaunch, workedLaunch, lastLaunchAt } = limit;
   for (const runner of runners) {
     if (runner.template !== template) continue;
@@ -75,8 +131,8 @@ export function withProof(limit: LimitState, runners: readonly Runner[], templat
   return { ...limit, provenLaunch, workedLaunch, lastLaunchAt };
 }
 
-/** The faults that count now, oldest first. Timeouts on one node count once. */
-export function standingFaults(faults: readonly Fault[], limit: LimitState, template: string): Fault[] {
+/** A later runner that works clears a fault. Timeouts on one node count once. */
+function standingFaults(faults: readonly Fault[], limit: LimitState, template: string): Fault[] {
   const timedOutNodes = new Set<string>();
   return faults.filter((fault) => {
     const cleared = fault.wasProven
@@ -88,48 +144,46 @@ export function standingFaults(faults: readonly Fault[], limit: LimitState, temp
   });
 }
 
-export function withPause(
+/** A pause lasts while any fault stands. */
+function withPause(
   limit: LimitState,
   standing: readonly Fault[],
   pool: Pool,
   health: DependencyHealth,
-  agenda: Agenda,
-): LimitState {
+  now: Millis,
+): { limit: LimitState; step: Step } {
   const newest = standing.at(-1);
-  if (!newest || pool.failureLimit === undefined) return { ...limit, pausedSince: undefined };
+  if (!newest || pool.failureLimit === undefined)
+    return { limit: { ...limit, pausedSince: undefined }, step: NOTHING };
   const certain = standing.filter(({ doubted, at }) => !doubted || isKnownJobless(at, health));
-  const decisive = certain[pool.failureLimit - 1];
-  const reached = decisive !== undefined && agenda.due(decisive.at + FAULT_MATURITY);
-  const pausedSince = limit.pausedSince ?? (reached ? agenda.now : undefined);
-  if (pausedSince !== undefined) {
-    const expiry = newest.at + pool.failureWindow;
-    agenda.due(expiry);
-    agenda.hold(
-      "paused",
-      `Paused after ${count(standing.length, "fault")}, the last because ${inWords(newest)}. It launches one probe at a time, and resumes when one works, the template changes or the faults expire at ${iso(expiry)}.`,
-    );
-  }
-  return { ...limit, pausedSince };
+  const reachedAt = (certain[pool.failureLimit - 1]?.at ?? Infinity) + FAULT_MATURITY;
+  const pausedSince = limit.pausedSince ?? (reachedAt <= now ? now : undefined);
+  if (pausedSince === undefined) return { limit, step: wakeAt(reachedAt, now) };
+
+  const expiry = newest.at + pool.failureWindow;
+  const message = `Paused after ${count(standing.length, "fault")}, the last because ${inWords(newest)}. It launches one probe at a time, and resumes when one works, the template changes or the faults expire at ${iso(expiry)}.`;
+  return {
+    limit: { ...limit, pausedSince },
+    step: all([wakeAt([reachedAt, expiry], now), hold("paused", message)]),
+  };
 }
 
-/** `suspects` are endings that may yet prove to be faults. They count for backoff only. */
-export function backoff(
-  limit: LimitState,
-  standing: readonly Fault[],
-  suspects: number,
-  agenda: Agenda,
-): Pace | undefined {
+/** `unsettled` are endings that may yet prove to be faults. They count for backoff only. */
+function backoff(limit: LimitState, standing: readonly Fault[], unsettled: number): Pace | undefined {
   const paused = limit.pausedSince !== undefined;
-  const strikes = standing.length + suspects;
+  const strikes = standing.length + unsettled;
   if (!(paused || strikes >= 2 || (strikes === 1 && limit.rounds > 0))) return undefined;
   const newest = standing.at(-1);
-  if (!paused) {
-    const reasons = [
-      newest && `${count(standing.length, "fault")}, the last because ${inWords(newest)}`,
-      suspects > 0 && `${count(suspects, "early exit")} that GitHub has yet to explain`,
-    ];
-    agenda.hold("backing-off", `Launching more slowly after ${reasons.filter(Boolean).join(", and ")}.`);
-  }
-  const notBefore = (limit.lastLaunchAt ?? 0) + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE);
-  return { most: paused ? 1 : ROUND_SIZE, notBefore, backingOff: true };
+  const reasons = [
+    newest && `${count(standing.length, "fault")}, the last because ${inWords(newest)}`,
+    unsettled > 0 && `${count(unsettled, "early exit")} that GitHub has yet to explain`,
+  ];
+  return {
+    most: paused ? 1 : ROUND_SIZE,
+    notBefore: (limit.lastLaunchAt ?? 0) + doubling(10 * SECOND, limit.rounds + 1, 5 * MINUTE),
+    backingOff: true,
+    step: paused
+      ? NOTHING
+      : hold("backing-off", `Launching more slowly after ${reasons.filter(Boolean).join(", and ")}.`),
+  };
 }

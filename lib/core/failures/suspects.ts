@@ -1,10 +1,11 @@
-import type { Agenda } from "../model/actions.ts";
 import { type Cause, inWords } from "../model/causes.ts";
+import type { Suspect } from "../model/node.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
-import type { PoolState } from "../model/snapshot.ts";
-import type { NodeFacts } from "../observed/node-facts.ts";
+import type { Snapshot } from "../model/snapshot.ts";
 import { runtimeBlame } from "../observed/runtime-errors.ts";
+import type { Step } from "../step.ts";
+import { hold, NOTHING } from "../step.ts";
 import { count } from "../util/text.ts";
 import { iso, MINUTE, type Millis } from "../util/time.ts";
 
@@ -19,29 +20,11 @@ const OF_NODE: readonly Cause[] = ["kubelet-refused", "runtime-failed", "no-netw
 /** These may be the node's doing, or concern only this pool's image, volumes or command. */
 const MAYBE_OF_NODE: readonly Cause[] = ["start-timeout", "volume-unavailable", "registry-unavailable"];
 
-/** A node on which one pool's pod could not start. */
-export interface Suspect {
-  cluster: string;
-  node: string;
-  pool: string;
-  cause: Cause;
-  detail?: string;
-  at: Millis;
-  /** The node as it was last read, and when that was tried. */
-  facts?: NodeFacts;
-  checkedAt?: Millis;
-}
-
-/** What a cluster's pools tell each other. */
-export interface SharedSuspects {
-  suspects: Suspect[];
-}
-
 /** What the pool remembers, with what its runners now show. */
 export function currentSuspects(
   { name, target: { cluster } }: Pool,
   runners: readonly Runner[],
-  { suspects = [], overrides }: PoolState,
+  { memory: { suspects = [] }, overrides }: Snapshot,
   now: Millis,
 ): Suspect[] {
   const found = runners.flatMap((runner): Suspect[] => {
@@ -50,7 +33,7 @@ export function currentSuspects(
     return [{ cluster: runner.target.cluster, node, pool: name, ...evidence, facts: runner.node }];
   });
   const stands = (suspect: Suspect): boolean =>
-    suspect.cluster === cluster && suspect.at > (overrides?.reset?.at ?? 0);
+    suspect.cluster === cluster && suspect.at > (overrides.reset?.at ?? 0);
   return mergeSuspects([...suspects, ...found].filter(stands), now);
 }
 
@@ -108,14 +91,14 @@ export function heeded(suspects: readonly Suspect[], pool: string): Suspect[] {
   return credible.filter((suspect) => credible.find(({ node }) => node === suspect.node) === suspect);
 }
 
-export function reportSuspects(suspects: readonly Suspect[], agenda: Agenda): void {
+export function reportSuspects(suspects: readonly Suspect[]): Step {
   const [newest, ...others] = suspects;
-  if (!newest) return;
+  if (!newest) return NOTHING;
   const rest =
     others.length > 0
       ? ` They avoid ${count(others.length, "other node")} too: ${others.map(({ node }) => node).join(", ")}.`
       : "";
-  agenda.hold(
+  return hold(
     "bad-node",
     `New pods avoid node ${newest.node} until ${iso(newest.at + SUSPECT_FOR)}, since a runner of pool ${newest.pool} failed there: ${inWords(newest)}.${rest}`,
   );

@@ -1,10 +1,13 @@
 import { type Cause, isUnclear } from "../model/causes.ts";
+import type { Outage } from "../model/health.ts";
+import type { Notices } from "../model/node.ts";
+import type { Disruption, PodFacts, Stop } from "../model/pod.ts";
 import { type Ending, hadJob, hasOpenJob, hasStarted, isOver, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { jobPodDisruption } from "../observed/job-pods.ts";
-import { type Notices, podOrNodeDisruption, warningFor } from "../observed/notices.ts";
-import { duringOutage, type Outage } from "../observed/outages.ts";
-import { type Disruption, explains, type PodFacts, ROUNDING, type Stop } from "../observed/pod-facts.ts";
+import { podOrNodeDisruption, warningFor } from "../observed/notices.ts";
+import { duringOutage } from "../observed/outages.ts";
+import { explains, ROUNDING } from "../observed/pod-facts.ts";
 import { earliest } from "../util/time.ts";
 
 export type PodVerdict =

@@ -1,11 +1,10 @@
-import type { Agenda } from "../model/actions.ts";
+import type { Outage } from "../model/health.ts";
+import type { PodFacts } from "../model/pod.ts";
 import type { Pool } from "../model/pool.ts";
-import { type Ending, hadJob, type Runner } from "../model/runner.ts";
-import type { DependencyHealth } from "../model/snapshot.ts";
-import { type Outage, runsOutAt } from "../observed/outages.ts";
-import type { PodFacts } from "../observed/pod-facts.ts";
-import { NODE_PATIENCE, type NodeWaits } from "../scaling/autoscalers.ts";
-import { earliest, latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
+import type { Ending, Runner } from "../model/runner.ts";
+import { NODE_PATIENCE } from "../model/timings.ts";
+import { runsOutAt } from "../observed/outages.ts";
+import { earliest, latest, MINUTE, type Millis } from "../util/time.ts";
 
 const WAITING_GRACE = 2 * MINUTE;
 /** A busy runtime, or a node that is adding addresses, gets over it sooner than this. */
@@ -13,62 +12,8 @@ const NODE_GRACE = MINUTE;
 /** A JIT config may expire unused, so a pod that still waits is exchanged for a new one. */
 const WAIT_LIMIT = 30 * MINUTE;
 const OFFLINE_LIMIT = 3 * MINUTE;
-const FRESH = 30 * SECOND;
-
-/** The next step, if any, for a runner that is neither ended nor retiring and has its pod. */
-export function tendLive(
-  runner: Runner,
-  pool: Pool,
-  health: DependencyHealth,
-  nodeWaits: NodeWaits,
-  agenda: Agenda,
-): void {
-  const { name, launch, registration } = runner;
-  if (hadJob(runner)) {
-    // Shown busy once, idle since, and on none of GitHub's running jobs: the job went elsewhere.
-    const cleared =
-      registration &&
-      !runner.job &&
-      registration.state !== "busy" &&
-      isKnownJobless(registration.since, health);
-    if (cleared)
-      agenda.add({
-        kind: "amend-runner",
-        runner: name,
-        changes: { registration: { ...registration, wasBusy: undefined } },
-      });
-    else if (launch.stage === "created") {
-      agenda.add({
-        kind: "amend-runner",
-        runner: name,
-        changes: { launch: { ...launch, stage: "launched", secretAt: agenda.now } },
-      });
-    }
-    return;
-  }
-
-  const givenUp = deadlineOf(runner, pool, health.outages, nodeWaits.has(name));
-  if (!givenUp || !agenda.due(givenUp.at)) {
-    if (launch.stage === "created") agenda.add({ kind: "register", runner: name });
-    return;
-  }
-
-  // The ledger may be a minute behind, and no answer means wait.
-  const freshFrom = Math.max(givenUp.at, agenda.now - FRESH);
-  if ((runner.podReadAt ?? 0) < freshFrom) agenda.add({ kind: "read-pod", runner: name });
-  else if (launch.stage === "launched" && (runner.registrationReadAt ?? 0) < freshFrom) {
-    agenda.add({ kind: "read-registration", runner: name });
-  } else
-    agenda.add({ kind: "amend-runner", runner: name, changes: { givenUp: { ...givenUp, at: agenda.now } } });
-}
-
-/** Whether every job that was running a while after `since` has been recorded on its runner. */
-export function isKnownJobless(since: Millis, { runningJobsKnownAt }: DependencyHealth): boolean {
-  return runningJobsKnownAt !== undefined && runningJobsKnownAt >= since + MINUTE;
-}
-
 /** The ending that the runner comes to if nothing changes, and when. */
-function deadlineOf(
+export function deadlineOf(
   runner: Runner,
   pool: Pool,
   outages: readonly Outage[],

@@ -1,21 +1,20 @@
-import type { Action, Agenda } from "../model/actions.ts";
 import { inWords } from "../model/causes.ts";
-import type { Target } from "../model/pool.ts";
-import { hadJob, isIdle, type Runner } from "../model/runner.ts";
+import type { FormerTarget, Outage, System } from "../model/health.ts";
+import { isLive, phaseOf } from "../model/phase.ts";
+import type { Pool, Target } from "../model/pool.ts";
+import type { Runner } from "../model/runner.ts";
+import { isPodRemoved } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { type Outage, outagesAt, placeOf, type System } from "../observed/outages.ts";
+import { outagesAt, placeOf } from "../observed/outages.ts";
+import type { Step } from "../step.ts";
+import { act, all, hold, NOTHING } from "../step.ts";
 import { same } from "../util/same.ts";
-import { HOUR, iso, type Millis } from "../util/time.ts";
+import { HOUR, iso, MINUTE, type Millis } from "../util/time.ts";
+import type { Transition } from "./transitions.ts";
 
 /** A cluster or scope that a pool has left may never answer again. */
 const GIVE_UP_AFTER = HOUR;
-
-/** Where a pool has had runners, and is no longer configured to. */
-export interface FormerTarget {
-  target: Target;
-  /** The last audit found no row, pod or registration of the pool there. */
-  empty?: boolean;
-}
+const STILL_POLLED = 2 * MINUTE;
 
 /** What the audit cannot reach of a target, leaving out whatever the pool still uses. */
 export function unreachable(target: Target, { health, target: present }: Snapshot, now: Millis): Outage[] {
@@ -32,32 +31,32 @@ function givenUp(target: Target, snapshot: Snapshot, now: Millis): System[] {
   );
 }
 
-/** The step for a runner that is left where the audit cannot reach, if the usual ones will not do. */
-export function writeOff(runner: Runner, snapshot: Snapshot, now: Millis): Action | undefined {
-  const { name, target, ending, retirement, podGoneAt, podDeletedAt } = runner;
-  const outages = unreachable(target, snapshot, now);
+/** The change for a runner that is left where the audit cannot reach, if the usual steps will not do. */
+export function writeOff(runner: Runner, snapshot: Snapshot, now: Millis): Transition | undefined {
+  const outages = unreachable(runner.target, snapshot, now);
   if (outages.length === 0) return undefined;
-  const amend = (changes: Partial<Runner>): Action => ({ kind: "amend-runner", runner: name, changes });
-  const lost = givenUp(target, snapshot, now);
+  const lost = givenUp(runner.target, snapshot, now);
+  const hasPods = runner.podGoneAt === undefined || runner.podLingeredAt !== undefined || runner.jobPods;
+  if (lost.includes("cluster") && hasPods) return { kind: "write-off-pod", at: now };
+  // Its pod is still deleted only once it cannot have a job.
+  if (lost.includes("github") && (runner.deregisteredAt === undefined || runner.stateAfterStop === undefined))
+    return { kind: "write-off-registration", at: now };
 
-  if (
-    lost.includes("cluster") &&
-    (podGoneAt === undefined || runner.podLingeredAt !== undefined || runner.jobPods)
-  )
-    return amend({ podGoneAt: podGoneAt ?? now, podLingeredAt: undefined, jobPods: undefined });
-  if (lost.includes("github")) {
-    // Its pod is still deleted only once it cannot have a job.
-    if (runner.deregisteredAt === undefined || runner.stateAfterStop === undefined)
-      return amend({
-        deregisteredAt: runner.deregisteredAt ?? now,
-        stateAfterStop: runner.stateAfterStop ?? "gone",
-      });
-    if (ending && (podGoneAt ?? podDeletedAt) !== undefined) return { kind: "forget-runner", runner: name };
-  }
-  const mayTakeJob = isIdle(runner) && !outages.some(({ system }) => system === "github");
-  return snapshot.target && !ending && !retirement && !hadJob(runner) && !mayTakeJob
-    ? amend({ retirement: { cause: "outdated", at: now } })
+  const phase = phaseOf(runner);
+  const mayWork =
+    phase === "busy" || (phase === "idle" && !outages.some(({ system }) => system === "github"));
+  return snapshot.target && isLive(runner) && !mayWork
+    ? { kind: "retire", cause: "outdated", at: now }
     : undefined;
+}
+
+/** Its pod is removed and its scope is given up, so nothing more can be learned of it. */
+export function isWrittenOff(runner: Runner, snapshot: Snapshot, now: Millis): boolean {
+  return (
+    runner.ending !== undefined &&
+    isPodRemoved(runner) &&
+    givenUp(runner.target, snapshot, now).includes("github")
+  );
 }
 
 /** Neither its pod nor its job can be seen to end, so it must hold no slot. */
@@ -66,26 +65,46 @@ export function isOutOfSight({ target }: Runner, snapshot: Snapshot, now: Millis
 }
 
 /** Forgets each former target once nothing is left there, or it has been given up. */
-export function leaveTargets(snapshot: Snapshot, settled: boolean, agenda: Agenda): void {
-  const { health, runners, scaleSets, target: present } = snapshot;
-  for (const { target, empty } of health.formerTargets ?? []) {
-    if (same(target, present)) continue;
-    for (const outage of present ? unreachable(target, snapshot, agenda.now) : []) {
-      agenda.hold(
-        "former-home",
-        `The pool has left ${outage.place}, and cannot clean up there: ${inWords(outage)}. ` +
-          `Rollcall gives up on it from ${iso(outage.from + GIVE_UP_AFTER)}.`,
-      );
-    }
-    if (!settled || runners.some((runner) => same(runner.target, target))) continue;
-    const lost = givenUp(target, snapshot, agenda.now);
-    // Only while a target is listed can its scope be given up, and its scale set with it.
-    const setIsLeft =
-      target.scope !== present?.scope &&
-      !lost.includes("github") &&
-      scaleSets.some(({ scope }) => scope === target.scope);
-    // A pool that is being removed sees to the targets that it can reach as it closes.
-    if (!setIsLeft && (lost.length > 0 || (empty && present)))
-      agenda.add({ kind: "forget-target", target, lost });
-  }
+export function leaveTargets(snapshot: Snapshot, settled: boolean, now: Millis): Step {
+  const former = (snapshot.health.formerTargets ?? []).filter(({ target }) => !same(target, snapshot.target));
+  return all(
+    former.flatMap((each) => [
+      snapshot.target && all(unreachable(each.target, snapshot, now).map(reportUnreachable)),
+      settled && forgetTarget(each, snapshot, now),
+    ]),
+  );
+}
+
+function reportUnreachable(outage: Outage): Step {
+  return hold(
+    "former-home",
+    `The pool has left ${outage.place}, and cannot clean up there: ${inWords(outage)}. ` +
+      `Rollcall gives up on it from ${iso(outage.from + GIVE_UP_AFTER)}.`,
+  );
+}
+
+function forgetTarget({ target, empty }: FormerTarget, snapshot: Snapshot, now: Millis): Step {
+  const { runners, scaleSets, target: present } = snapshot;
+  if (runners.some((runner) => same(runner.target, target))) return NOTHING;
+  const lost = givenUp(target, snapshot, now);
+  // Only while a target is listed can its scope be given up, and its scale set with it.
+  const setIsLeft =
+    target.scope !== present?.scope &&
+    !lost.includes("github") &&
+    scaleSets.some(({ scope }) => scope === target.scope);
+  // A pool that is being removed sees to the targets that it can reach as it closes.
+  const isDone = !setIsLeft && (lost.length > 0 || (empty && present));
+  return isDone ? act({ kind: "forget-target", target, lost }) : NOTHING;
+}
+
+/** A set goes once its pool has left it and no runner of it lives. */
+export function dropUnusedSets(pool: Pool | undefined, { scaleSets, runners }: Snapshot, now: Millis): Step {
+  const unused = scaleSets.filter(({ scope, report }) => {
+    // A listener that polls it may have the newer configuration, and would make it again at once.
+    if (pool && report && now - report.at < STILL_POLLED) return false;
+    const uses = ({ target }: Pick<Pool, "target">): boolean =>
+      target.source === "scale-set" && target.scope === scope;
+    return !(pool && uses(pool)) && !runners.some((runner) => uses(runner) && !runner.ending);
+  });
+  return act(unused.map(({ scope }) => ({ kind: "drop-scale-set", scope })));
 }

@@ -1,8 +1,10 @@
-import type { Agenda } from "../model/actions.ts";
+import { livePhaseOf } from "../model/phase.ts";
+import type { SentShield, Shield } from "../model/pod.ts";
 import { type Pool, usesScaleSet } from "../model/pool.ts";
 import { hadJob, isIdle, isOver, type Runner } from "../model/runner.ts";
-import type { PodFacts } from "../observed/pod-facts.ts";
 import type { Demand } from "../scaling/demand.ts";
+import type { Step } from "../step.ts";
+import { act, NOTHING, notBefore, wakeAt } from "../step.ts";
 import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
 /** A runner that has just come online, or was just shielded, may be about to get a job. */
@@ -15,11 +17,6 @@ const TIME_TO_EXIT = 30 * SECOND;
 const TIME_TO_HEAR = 2 * MINUTE;
 /** Should something in the cluster undo a patch, it is not sent again more often than this. */
 const SHIELD_PACE = 5 * MINUTE;
-
-/** The marks that keep autoscalers away, and the label that makes a drain wait. */
-export type Shield = Pick<PodFacts, "shielded" | "budget">;
-
-export type SentShield = Shield & { at: Millis };
 
 export const NO_SHIELD: Shield = {};
 
@@ -42,23 +39,29 @@ export interface Assignments {
   unserved: number;
 }
 
-export function assign(pool: Pool, live: readonly Runner[], demand: Demand, agenda: Agenda): Assignments {
+export function assign(
+  pool: Pool,
+  live: readonly Runner[],
+  demand: Demand,
+  now: Millis,
+): Assignments & { step: Step } {
   const { queued, unsure, oldestQueuedAt = 0 } = demand;
-  const free = live.filter((runner) => !hadJob(runner));
+  const free = live.filter((runner) => livePhaseOf(runner) !== "busy");
   // There is no telling which runner GitHub picks, and a scale set may not say for 50 s.
-  const untold =
-    queued + unsure > 0 &&
-    (usesScaleSet(pool) || (!free.every(isShielded) && agenda.due(oldestQueuedAt + WEBHOOK_LAG)));
+  const byWebhook = free.every(isShielded) ? Infinity : oldestQueuedAt + WEBHOOK_LAG;
+  const everyoneFrom = queued + unsure === 0 ? Infinity : usesScaleSet(pool) ? now : byWebhook;
+  const everyone = everyoneFrom <= now;
   const likely = free.toSorted(
     (a, b) =>
       Number(isIdle(b)) - Number(isIdle(a)) ||
       Number(isShielded(b)) - Number(isShielded(a)) ||
       a.launchedAt - b.launchedAt,
   );
-  const runners = untold ? free : likely.slice(0, queued).filter((runner) => !isIdle(runner));
+  const runners = everyone ? free : likely.slice(0, queued).filter((runner) => !isIdle(runner));
   return {
     runners: new Set(runners.map(({ name }) => name)),
-    unserved: untold ? Infinity : Math.max(0, queued - free.length),
+    unserved: everyone ? Infinity : Math.max(0, queued - free.length),
+    step: wakeAt(everyoneFrom, now),
   };
 }
 
@@ -67,36 +70,36 @@ function isShielded({ pod }: Runner): boolean {
 }
 
 /** Autoscalers and drains must leave a runner that has a job or may have one, and may move any other. */
-export function tendShield(
+export function shieldStep(
   runner: Runner,
   pool: Pool,
   assignments: Assignments,
   demand: Demand,
-  agenda: Agenda,
-): void {
+  now: Millis,
+): Step {
   const { name, launch, registration, shieldSent, jobPods } = runner;
-  if (launch.stage === "planned") return;
+  if (launch.stage === "planned") return NOTHING;
   const needed = hadJob(runner) || assignments.runners.has(name) || Boolean(jobPods?.known.length);
   const spare =
     isIdle(runner) &&
     demand.queued + demand.unsure === 0 &&
-    agenda.now - latest(registration?.since ?? 0, shieldSent?.at) >= SETTLED_IDLE;
-  send(runner, shieldOf(pool, needed || (isShielded(runner) && !spare)), agenda);
+    now - latest(registration?.since ?? 0, shieldSent?.at) >= SETTLED_IDLE;
+  return send(runner, shieldOf(pool, needed || (isShielded(runner) && !spare)), now);
 }
 
 /** A runner that is done and does not exit must not pin its node. */
-export function releaseShield(runner: Runner, agenda: Agenda): void {
+export function releaseShield(runner: Runner, now: Millis): Step {
   const { pod, job, registration } = runner;
   const since = runner.endedAt ?? runner.retirement?.at;
   const lingers = pod?.shielded && !pod.terminating && !isOver(runner) && runner.podDeletedAt === undefined;
   const atWork = job
     ? !job.completed || job.completed.unconfirmed
     : hadJob(runner) && registration?.state !== "gone";
-  if (since === undefined || !lingers || atWork) return;
-  if (agenda.due(since + (job ? TIME_TO_EXIT : TIME_TO_HEAR))) send(runner, NO_SHIELD, agenda);
+  if (since === undefined || !lingers || atWork) return NOTHING;
+  return notBefore(since + (job ? TIME_TO_EXIT : TIME_TO_HEAR), now, send(runner, NO_SHIELD, now));
 }
 
-function send({ name, pod, shieldSent }: Runner, shield: Shield, agenda: Agenda): void {
-  if (!hasShield(pod, shield) && !wasJustSent(shieldSent, shield, agenda.now))
-    agenda.add({ kind: "shield", runner: name, shield });
+function send({ name, pod, shieldSent }: Runner, shield: Shield, now: Millis): Step {
+  const isDone = hasShield(pod, shield) || wasJustSent(shieldSent, shield, now);
+  return isDone ? NOTHING : act({ kind: "shield", runner: name, shield });
 }

@@ -126,3 +126,20 @@ function nextStatus(job: Job, seen: JobStatus, { via, at }: Provenance): Job["st
   if (job.status === "running") return via === "read" && at - job.heardAt > READ_LAG ? seen : job.status;
   return via === "read" && at >= job.heardAt ? seen : "unsure";
 }
+
+/** A job that an interruption took, until it has been decided whether to run it again. */
+export interface Loss {
+  job: JobRef;
+  at: Millis;
+  /** Its runner lived, and reported the loss of the job's pod as it would any failure. */
+  ofJobPod?: boolean;
+  /** When to look at its run next. Absent once the re-run is known to have begun. */
+  reviewAt?: Millis;
+  /** When the re-run was asked for. Its jobs are known by this for a while. */
+  requestedAt?: Millis;
+}
+
+/** The pools that have parked jobs of a repository, and until when each is told of the jobs that end there. */
+export interface Watchers {
+  until: Record<string, Millis>;
+}

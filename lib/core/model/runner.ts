@@ -1,12 +1,8 @@
-import type { SentShield } from "../lifecycle/shield.ts";
-import type { JobPods } from "../observed/job-pods.ts";
-import type { LastLines } from "../observed/last-lines.ts";
-import type { NodeFacts } from "../observed/node-facts.ts";
-import type { PodEvents } from "../observed/pod-events.ts";
-import type { PodFacts, Stop } from "../observed/pod-facts.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
 import type { DropCause, FaultCause, InterruptionCause, RetirementCause, WaitCause } from "./causes.ts";
 import type { AnyJobRef } from "./job.ts";
+import type { NodeFacts } from "./node.ts";
+import type { JobPods, LastLines, PodEvents, PodFacts, SentShield, Stop } from "./pod.ts";
 import type { Target } from "./pool.ts";
 
 /** Each stage is stored before the outside changes of the next, so it tells what may exist. */
@@ -56,11 +52,13 @@ export type Outcome =
 
 export type Ending = Outcome & { at: Millis };
 
-export interface Runner {
+/** One row of the ledger. It keeps facts, which come in any order, and `phaseOf` derives the phase from them. */
+export type Runner = LaunchFacts & ObservedFacts & Decisions & TeardownFacts;
+
+/** What was asked for, and how far making it has come. */
+export interface LaunchFacts {
   name: string;
   target: Target;
-
-  // Written by the reconciler.
   launchedAt: Millis;
   template: string;
   launch: Launch;
@@ -72,24 +70,10 @@ export interface Runner {
   ignoresHintsUntil?: Millis;
   /** Its pod is made from the fallback template. */
   fallback?: boolean;
-  shieldSent?: SentShield;
-  /** Its job has been put forward for a re-run. */
-  lossNoted?: boolean;
-  retirement?: { cause: RetirementCause; at: Millis };
-  /** The reconciler's own finding that it will never work: a deadline passed, or its pod was refused. */
-  givenUp?: Ending;
-  ending?: Ending;
-  /** When the first ending was stored. */
-  endedAt?: Millis;
-  /** What GitHub said of it, by name, after it had stopped and before we deregistered it. */
-  stateAfterStop?: RegistrationState;
-  deregisteredAt?: Millis;
-  removalRefusedAt?: Millis;
-  /** Stored before the delete is sent: whatever happens to the pod from then on is our own doing. */
-  podDeletedAt?: Millis;
-  lastLines?: LastLines;
+}
 
-  // Written by `observe`.
+/** What Kubernetes and GitHub have said. Any controller adds to these, through `observed/observation.ts`. */
+export interface ObservedFacts {
   pod?: PodFacts;
   /** When the pod was last read by name. */
   podReadAt?: Millis;
@@ -105,9 +89,31 @@ export interface Runner {
   registration?: RegistrationFacts;
   /** When the registration was last read by name. */
   registrationReadAt?: Millis;
-
-  // Written by `recordJob`.
+  /** What GitHub said of it, by name, after it had stopped and before we deregistered it. */
+  stateAfterStop?: RegistrationState;
   job?: RunnerJob;
+}
+
+/** What the reconciler has concluded. Like the teardown, these change only by `lifecycle/transitions.ts`. */
+export interface Decisions {
+  retirement?: { cause: RetirementCause; at: Millis };
+  /** It will never work: a deadline passed, or its pod was refused. */
+  givenUp?: Ending;
+  ending?: Ending;
+  /** When the first ending was stored. */
+  endedAt?: Millis;
+  shieldSent?: SentShield;
+  /** Its job has been put forward for a re-run. */
+  lossNoted?: boolean;
+}
+
+/** What the reconciler has done to remove it. */
+export interface TeardownFacts {
+  deregisteredAt?: Millis;
+  removalRefusedAt?: Millis;
+  /** Stored before the delete is sent: whatever happens to the pod from then on is our own doing. */
+  podDeletedAt?: Millis;
+  lastLines?: LastLines;
 }
 
 export function hadJob(runner: Runner): boolean {
@@ -149,4 +155,9 @@ export function mayHideJob({ ending, registration }: Runner): boolean {
   const outgrew =
     ending?.kind === "fault" && (ending.cause === "out-of-memory" || ending.cause === "own-storage-limit");
   return outgrew && registration?.firstOnlineAt !== undefined;
+}
+
+/** We have sent its delete, or a read by name has found it gone. */
+export function isPodRemoved({ podGoneAt, podDeletedAt }: Runner): boolean {
+  return podGoneAt !== undefined || podDeletedAt !== undefined;
 }

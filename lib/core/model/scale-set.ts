@@ -1,5 +1,5 @@
 import { MINUTE, type Millis } from "../util/time.ts";
-import type { Hold } from "./snapshot.ts";
+import type { Hold } from "./holds.ts";
 
 export interface Statistics {
   /** Waiting and running. */

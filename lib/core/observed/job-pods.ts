@@ -1,40 +1,17 @@
-import { hasShield, NO_SHIELD, type SentShield, type Shield, wasJustSent } from "../lifecycle/shield.ts";
-import type { Agenda } from "../model/actions.ts";
-import { CONTAINER_MODES, type ContainerMode, makesJobPods } from "../model/pod-options.ts";
+import type { NodeFacts } from "../model/node.ts";
+import type { Disruption, JobPod, JobPods, PodFacts } from "../model/pod.ts";
+import { CONTAINER_MODES, makesJobPods } from "../model/pod-options.ts";
 import type { Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { same } from "../util/same.ts";
-import { DAY, earliest, type Millis, SECOND } from "../util/time.ts";
+import { earliest, type Millis, SECOND } from "../util/time.ts";
 import type { Pod } from "./kubernetes-objects.ts";
-import type { NodeFacts } from "./node-facts.ts";
 import { podOrNodeDisruption, warningFor } from "./notices.ts";
 import { mergedNode } from "./observation.ts";
-import { type Disruption, explains, type PodFacts, passedOwnLimit, podFacts } from "./pod-facts.ts";
-
-/** A pod that a runner's hooks made for its job. */
-export interface JobPod {
-  name: string;
-  pod: PodFacts;
-  node?: NodeFacts;
-  /** When it was first missed. The hooks delete their pods, so this alone is no loss. */
-  goneAt?: Millis;
-  shieldSent?: SentShield;
-}
-
-/** Only a runner in one of the kubernetes modes has this. */
-export interface JobPods {
-  mode: ContainerMode;
-  known: JobPod[];
-  /** When the reconciler last listed them. */
-  readAt?: Millis;
-  /** When all that the hooks had left was deleted. */
-  deletedAt?: Millis;
-}
+import { explains, passedOwnLimit, podFacts } from "./pod-facts.ts";
 
 /** A job decides how many pods it makes, and a row has a size limit. */
 const MOST_KNOWN = 20;
-/** Time for the hooks to make the job's pod. */
-const FIRST_LOOK = 15 * SECOND;
 /** A node's going has no time of its own. No autoscaler takes an emptied node this soon. */
 const UNDATED_LAG = 10 * SECOND;
 
@@ -109,19 +86,6 @@ export function isAtWork({ name, pod, goneAt }: JobPod): boolean {
   return name.endsWith("-workflow") || (goneAt === undefined && !pod.over);
 }
 
-/** A job's pods are shielded from the start, and otherwise follow their runner's. */
-export function jobPodShield({ ending, pod }: Runner): Shield {
-  return ending && !pod?.shielded ? NO_SHIELD : { shielded: true, budget: pod?.budget };
-}
-
-export function lacksShield({ pod, goneAt }: JobPod, runner: Runner): boolean {
-  return goneAt === undefined && !pod.over && !pod.terminating && !hasShield(pod, jobPodShield(runner));
-}
-
-export function needsShield(jobPod: JobPod, runner: Runner, now: Millis): boolean {
-  return lacksShield(jobPod, runner) && !wasJustSent(jobPod.shieldSent, jobPodShield(runner), now);
-}
-
 /** The job's own doing, whatever then became of the pod's node. */
 export function outgrewJobPod({ jobPods }: Runner): boolean {
   return (
@@ -133,7 +97,7 @@ export function instancesOf({ node, jobPods }: Runner): string[] {
   return [node, ...(jobPods?.known ?? []).map((each) => each.node)].flatMap((each) => each?.instance ?? []);
 }
 
-function failedAt({ job }: Runner): Millis | undefined {
+export function failedAt({ job }: Runner): Millis | undefined {
   return job?.completed?.conclusion.startsWith("fail") ? job.completed.at : undefined;
 }
 
@@ -155,33 +119,4 @@ export function jobPodDisruption(runner: Runner, instances: Snapshot["instances"
   const lag = ({ cause }: Disruption): Millis =>
     cause === "node-gone" || cause === "node-leaving" ? UNDATED_LAG : SECOND;
   return earliest(losses.filter((loss) => loss.at <= endedAt + lag(loss)));
-}
-
-export function hasJobPodsLeft({ jobPods, launch, endedAt }: Runner, now: Millis): boolean {
-  // Rights that have been taken away must not keep the row for ever.
-  const givenUp = endedAt !== undefined && now >= endedAt + DAY;
-  return jobPods !== undefined && jobPods.deletedAt === undefined && launch.stage !== "planned" && !givenUp;
-}
-
-/** Shields a runner's job pods while it works, and deletes what its hooks leave once its own pod has gone. */
-export function tendJobPods(runner: Runner, agenda: Agenda): void {
-  const { name, jobPods, job } = runner;
-  if (!jobPods || !hasJobPodsLeft(runner, agenda.now)) return;
-  const { known, readAt = 0 } = jobPods;
-  const look = (): void => agenda.add({ kind: "read-job-pods", runner: name });
-
-  // The reason for a failure may show only for a moment, and the sweep would take it away.
-  if (job?.completed && failedAt(runner) !== undefined && readAt < job.heardAt) look();
-  else if (runner.ending && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined)
-    agenda.add({ kind: "delete-job-pods", runner: name });
-  else if (known.some((each) => needsShield(each, runner, agenda.now))) look();
-  // With no listener, the next audit may be a minute away.
-  else if (
-    job &&
-    !runner.ending &&
-    known.length === 0 &&
-    readAt === 0 &&
-    agenda.due(job.heardAt + FIRST_LOOK)
-  )
-    look();
 }

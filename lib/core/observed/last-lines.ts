@@ -15,9 +15,6 @@ const STACK_FRAME = /^(\[[^\]]{1,100}\])?\s+(at \S.*[)\d]\s*$|--- End of )|^--- 
 /** Too short or too regular for `brief` to know by their shape. */
 const CREDENTIALS = /(?<=:\/\/)[^\s/]{1,500}(?=@)|\b(?:gh[pousr]|github_pat)_\w+/g;
 
-/** The end of the log of the container that a fault is blamed on, or why it could not be read. */
-export type LastLines = { container: string } & ({ lines: string[] } | { unread: string });
-
 /** Undefined if there is no log to read, or it might be a job's. */
 export function containerToBlame(runner: Runner): string | undefined {
   const { ending, pod, podGoneAt, node } = runner;

@@ -1,7 +1,6 @@
+import type { CapacityType, NodeFacts } from "../model/node.ts";
 import type { Millis } from "../util/time.ts";
 import { conditionOf, type Node, timeOf } from "./kubernetes-objects.ts";
-
-export type CapacityType = "spot" | "on-demand";
 
 /** In the order in which a pod that avoids an offering asks for another, so that leaving spot comes last. */
 export const OFFERING_LABELS = [
@@ -9,30 +8,6 @@ export const OFFERING_LABELS = [
   "topology.kubernetes.io/zone",
   "karpenter.sh/capacity-type",
 ];
-
-/** A node's values of those labels, each empty if it has none. */
-export type Offering = readonly string[];
-
-export interface NodeFacts {
-  instance?: string;
-  /** Absent when its labels do not say. */
-  capacity?: CapacityType;
-  offering?: Offering;
-  /** The keys of the taints that keep new pods off it. */
-  taints?: string[];
-  silentSince?: Millis;
-  /** It is being taken away, or its kubelet says that it is not ready. */
-  leavingSince?: Millis;
-  /** It is silent or not ready, and nothing says that it is being taken away. */
-  notReady?: boolean;
-  /** Most of the cluster's nodes were not ready with it, which is the control plane's trouble and not its own. */
-  widespread?: boolean;
-  /** It may be drained soon. */
-  hintedSince?: Millis;
-  cordoned?: boolean;
-  goneAt?: Millis;
-  seenAt: Millis;
-}
 
 const LEAVING_TAINTS = new Set([
   "karpenter.sh/disrupted",

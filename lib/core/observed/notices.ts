@@ -1,20 +1,15 @@
 import type { InterruptionCause } from "../model/causes.ts";
+import type { NoticeKind, Notices, WarningKind } from "../model/node.ts";
+import type { Disruption } from "../model/pod.ts";
 import { isIdle, type Runner } from "../model/runner.ts";
 import { earliest, MINUTE, type Millis, SECOND } from "../util/time.ts";
-import type { Disruption } from "./pod-facts.ts";
 
-/** What AWS has said of one instance: the time at which each kind of notice was issued. */
-export type Notices = Partial<Record<NoticeKind, Millis>>;
-
-/** The time of `maintenance` is when it becomes a warning, which can be days after it was announced. */
-export type NoticeKind = keyof typeof WARNINGS | "hint" | "stopped";
-
-const WARNINGS = {
+const WARNINGS: Record<WarningKind, InterruptionCause> = {
   "spot-warning": "spot-reclaimed",
   "reservation-warning": "reservation-reclaimed",
   "scale-in": "scaled-in",
   maintenance: "maintenance",
-} as const;
+};
 
 /** A stopped instance can start again under its old id, so a notice concerns only the pods of its own time. */
 const NOTICE_LIFE = 5 * MINUTE;

@@ -1,4 +1,3 @@
-import { stallIn } from "../lifecycle/stalled-pods.ts";
 import {
   type AnyJobRef,
   hasRestId,
@@ -6,13 +5,13 @@ import {
   type RunnerJobObservation,
   refOf,
 } from "../model/job.ts";
+import type { NodeFacts } from "../model/node.ts";
+import type { PodFacts, WaitingReason } from "../model/pod.ts";
 import { isOver, isProven, type RegistrationState, type Runner } from "../model/runner.ts";
 import { same } from "../util/same.ts";
 import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 import type { KubernetesEvent } from "./kubernetes-objects.ts";
-import type { NodeFacts } from "./node-facts.ts";
-import { withEvents } from "./pod-events.ts";
-import type { PodFacts, WaitingReason } from "./pod-facts.ts";
+import { stallIn, withEvents } from "./pod-events.ts";
 import { isBareBackOff } from "./waiting-reason.ts";
 
 // Each function folds one observation into a runner. A observation that tells nothing new returns the runner

@@ -1,27 +1,8 @@
-import type { WaitCause } from "../model/causes.ts";
+import type { DependencyHealth, Failure, Outage, System } from "../model/health.ts";
 import type { Target } from "../model/pool.ts";
-import type { DependencyHealth } from "../model/snapshot.ts";
-import { HOUR, type Millis, SECOND } from "../util/time.ts";
+import { AUDIT_INTERVAL, AUDIT_OVERDUE } from "../model/timings.ts";
+import { HOUR, MINUTE, type Millis } from "../util/time.ts";
 
-export type System = "github" | "cluster";
-
-export interface Failure {
-  cause: WaitCause;
-  detail: string;
-}
-
-/** A time in which the audit could not list. While it lasts, `to` is a little ahead of the present. */
-export interface Outage extends Failure {
-  system: System;
-  /** As `placeOf` gives it. An earlier release stored none, which stands for all. */
-  place?: string;
-  from: Millis;
-  to: Millis;
-}
-
-const AUDIT_PERIOD = 60 * SECOND;
-/** Past the next audit, so an outage lasts while audits fail and ends by itself if they stop. */
-const LOOK_AHEAD = 90 * SECOND;
 const REMEMBERED = 2 * HOUR;
 
 /** The part of a system that fails as one. Rights in a cluster are given by namespace. */
@@ -67,8 +48,9 @@ export function noteHealth(
       place,
       cause: failure.cause,
       detail: failure.detail,
-      from: open?.from ?? now - AUDIT_PERIOD,
-      to: now + LOOK_AHEAD,
+      from: open?.from ?? now - AUDIT_INTERVAL,
+      // An outage lasts while audits fail, and ends by itself if they stop.
+      to: now + AUDIT_OVERDUE,
     },
   ];
 }
@@ -87,4 +69,9 @@ export function runsOutAt(start: Millis, length: Millis, outages: readonly Outag
     position = Math.max(position, to);
   }
   return position + left;
+}
+
+/** Whether every job that was running a while after `since` has been recorded on its runner. */
+export function isKnownJobless(since: Millis, { runningJobsKnownAt }: DependencyHealth): boolean {
+  return runningJobsKnownAt !== undefined && runningJobsKnownAt >= since + MINUTE;
 }

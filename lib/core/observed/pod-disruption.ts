@@ -1,8 +1,8 @@
 import type { InterruptionCause } from "../model/causes.ts";
+import type { Disruption } from "../model/pod.ts";
 import { brief } from "../util/text.ts";
 import { type Millis, SECOND } from "../util/time.ts";
 import { conditionOf, isNativeSidecar, type Pod, timeOf } from "./kubernetes-objects.ts";
-import type { Disruption } from "./pod-facts.ts";
 import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 
 export const OWN_STORAGE_LIMIT =

@@ -1,6 +1,8 @@
+import type { Blame, PodEvent, PodEvents, WaitingReason } from "../model/pod.ts";
 import { brief } from "../util/text.ts";
 import { latest, type Millis } from "../util/time.ts";
 import { type KubernetesEvent, timeOf } from "./kubernetes-objects.ts";
+import { runtimeBlame } from "./runtime-errors.ts";
 
 const MOST_KEPT = 4;
 /** The autoscalers record these as normal. Of all else, only warnings are worth keeping. */
@@ -9,21 +11,6 @@ const SCALING_REASONS = ["Nominated", "TriggeredScaleUp", "NotTriggerScaleUp"];
 const PROGRESS_REASONS = ["SuccessfulAttachVolume", "Pulling", "Pulled"];
 /** Karpenter's `FailedScheduling` begins so. Its source is no guide, since EKS Auto Mode has another. */
 const KARPENTER_REFUSAL = "Failed to schedule pod";
-
-export interface PodEvent {
-  reason: string;
-  message: string;
-  /** When it last happened, by its source's clock. */
-  at: Millis;
-}
-
-export interface PodEvents {
-  readAt: Millis;
-  /** The latest of each reason, newest first. */
-  latest: PodEvent[];
-  /** The read at `readAt` failed, so `latest` is from an earlier one. */
-  unread?: boolean;
-}
 
 /** What a pod's Events add to its status, small enough for its row. `events` is undefined if the read failed. */
 export function withEvents(
@@ -60,4 +47,32 @@ function lastSeen({ metadata, lastTimestamp, eventTime, series }: KubernetesEven
     latest(0, timeOf(lastTimestamp), timeOf(eventTime), timeOf(series?.lastObservedTime)) ||
     (timeOf(metadata.creationTimestamp) ?? 0)
   );
+}
+
+const VOLUME_REASONS = ["FailedMount", "FailedAttachVolume", "FailedMapVolume"];
+
+const SANDBOX_REASONS = ["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"];
+
+/** Kubernetes mounts its own `kube-root-ca.crt` in every pod. */
+const MISSING_SOURCE = /(secret|configmap) "(?!kube-root-ca\.crt")[^"]+" not found|references non-existent/i;
+
+const MISSING_HANDLER = /no runtime for "[^"]+" is configured|RuntimeClass "[^"]+" not found/i;
+
+/** Why a pod stays in ContainerCreating, which only its Events say. */
+export function stallIn(events: PodEvents | undefined): WaitingReason | undefined {
+  if (!events) return undefined;
+  const stalls = events.latest.flatMap((event): WaitingReason[] => {
+    const blame = blameFor(event);
+    return blame ? [{ ...blame, detail: event.message, since: events.readAt }] : [];
+  });
+  return stalls.find(({ blame }) => blame === "pool") ?? stalls[0];
+}
+
+function blameFor({ reason, message }: PodEvent): Blame | undefined {
+  const ofTemplate: Blame = { blame: "pool", cause: "bad-config" };
+  if (VOLUME_REASONS.includes(reason))
+    return MISSING_SOURCE.test(message) ? ofTemplate : { blame: "outside", cause: "volume-unavailable" };
+  if (!SANDBOX_REASONS.includes(reason)) return undefined;
+  if (MISSING_HANDLER.test(message) || runtimeBlame(message) === "template") return ofTemplate;
+  return { blame: "outside", cause: /network|cni/i.test(message) ? "no-network" : "runtime-failed" };
 }

@@ -1,5 +1,6 @@
-import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "../model/causes.ts";
-import { BUSY_LABEL, SHIELD_ANNOTATION } from "../model/names.ts";
+import type { FaultCause } from "../model/causes.ts";
+import { BUSY_LABEL, POOL_LABEL, poolFinder, SHIELD_ANNOTATION } from "../model/names.ts";
+import type { Disruption, PodFacts, Stop } from "../model/pod.ts";
 import { RUNNER_CONTAINER } from "../model/pool.ts";
 import { brief } from "../util/text.ts";
 import { earliest, latest, type Millis, SECOND } from "../util/time.ts";
@@ -13,53 +14,6 @@ import {
 import { disruptionOf, OWN_STORAGE_LIMIT } from "./pod-disruption.ts";
 import { isStartError } from "./runtime-errors.ts";
 import { waitingReasonOf } from "./waiting-reason.ts";
-
-export interface Disruption {
-  cause: InterruptionCause;
-  /** When it began, by its source's clock. */
-  at: Millis;
-  detail?: string;
-}
-
-export interface Stop {
-  cause: FaultCause | UnclearCause;
-  at: Millis;
-  detail: string;
-  /** When it is not the runner's. */
-  container?: string;
-}
-
-export type Blame = { blame: "pool"; cause: FaultCause } | { blame: "outside"; cause: WaitCause };
-
-/** What keeps a container from starting. */
-export type WaitingReason = Blame & { detail: string; since: Millis; container?: string };
-
-/** What one version of a pod says, small enough to keep after the pod is gone. */
-export interface PodFacts {
-  uid: string;
-  version: string;
-  createdAt?: Millis;
-  node?: string;
-  scheduledAt?: Millis;
-  /** It has a node, and its kubelet has yet to get as far as a container. */
-  creating?: boolean;
-  /** The init container that runs, and that the runner's is waiting for. */
-  initializing?: string;
-  /** Of the runner container. */
-  startedAt?: Millis;
-  /** The runner container is not running and never will. */
-  over: boolean;
-  terminating?: boolean;
-  /** It carries the marks that keep autoscalers away. */
-  shielded?: boolean;
-  /** The value of the label by which a disruption budget selects it. */
-  budget?: string;
-  stop?: Stop;
-  /** A plain sidecar died or a native one keeps dying, whatever became of the runner. */
-  sidecarStop?: Stop;
-  disruption?: Disruption;
-  waitingReason?: WaitingReason;
-}
 
 /** Every source rounds its times to the second. */
 export const ROUNDING = SECOND;
@@ -192,4 +146,10 @@ function failureAmong(statuses: ContainerStatus[], cause: FaultCause, undated: M
     }
   }
   return undefined;
+}
+
+/** The pool that a pod belongs to. Labels can be copied, so its name must say the same. */
+export function poolOfPod(deploymentId: string, pod: Pod): string | undefined {
+  const pool = pod.metadata.labels?.[POOL_LABEL];
+  return pool === undefined ? undefined : poolFinder(deploymentId, [pool])(pod.metadata.name);
 }

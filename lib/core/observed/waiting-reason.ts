@@ -1,7 +1,7 @@
+import type { Blame, WaitingReason } from "../model/pod.ts";
 import { brief } from "../util/text.ts";
 import type { Millis } from "../util/time.ts";
 import { conditionOf, type Pod } from "./kubernetes-objects.ts";
-import type { Blame, WaitingReason } from "./pod-facts.ts";
 import { isStartError, runtimeBlame } from "./runtime-errors.ts";
 
 const PULL_FAILURES = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable)$/;

@@ -1,26 +1,17 @@
-import type { Agenda } from "../model/actions.ts";
-import type { JobRef } from "../model/job.ts";
+import type { Outage } from "../model/health.ts";
+import type { JobRef, Loss } from "../model/job.ts";
 import type { Runner } from "../model/runner.ts";
+import { isPodRemoved } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { AUDIT_OVERDUE } from "../model/timings.ts";
 import { outgrewJobPod } from "../observed/job-pods.ts";
-import { type Outage, outagesAt } from "../observed/outages.ts";
+import { outagesAt } from "../observed/outages.ts";
 import { passedOwnLimit } from "../observed/pod-facts.ts";
-import { HOUR, MINUTE, type Millis, SECOND } from "../util/time.ts";
-
-/** A job that an interruption took, until it has been decided whether to run it again. */
-export interface Loss {
-  job: JobRef;
-  at: Millis;
-  /** Its runner lived, and reported the loss of the job's pod as it would any failure. */
-  ofJobPod?: boolean;
-  /** When to look at its run next. Absent once the re-run is known to have begun. */
-  reviewAt?: Millis;
-  /** When the re-run was asked for. Its jobs are known by this for a while. */
-  requestedAt?: Millis;
-}
+import type { Step } from "../step.ts";
+import { act, all, notBefore } from "../step.ts";
+import { HOUR, MINUTE, type Millis } from "../util/time.ts";
 
 const RERUN_REMEMBERED = HOUR;
-const AUDIT_MISSED = 90 * SECOND;
 const AFTERMATH = ["instance-stopped", "node-leaving", "node-gone", "vanished"];
 
 /** A warning makes any later ending an interruption, even that of a job which failed before the node went. */
@@ -40,7 +31,7 @@ export function isLossUnread(runner: Runner): boolean {
 function endedUnseen({ ending, pod, job, podGoneAt = 0 }: Runner, outages: readonly Outage[]): boolean {
   if (ending?.kind !== "interrupted" || !AFTERMATH.includes(ending.cause) || pod?.stop || pod?.disruption)
     return false;
-  if (job?.completed && podGoneAt - job.completed.at > AUDIT_MISSED) return true;
+  if (job?.completed && podGoneAt - job.completed.at > AUDIT_OVERDUE) return true;
   return outages.some(
     ({ system, from, to }) => system === "cluster" && from < ending.at && ending.at < to + 2 * MINUTE,
   );
@@ -53,31 +44,32 @@ export function lostMinutes(runner: Runner): number | undefined {
   return Math.round((10 * Math.max(0, ending.at - job.startedAt)) / MINUTE) / 10;
 }
 
-export function tendLosses({ runners, losses, health }: Snapshot, reruns: boolean, agenda: Agenda): void {
-  for (const runner of runners) {
-    // Once its pod is gone, no more evidence can come from there.
-    const settled = runner.job?.completed && (runner.podGoneAt ?? runner.podDeletedAt) !== undefined;
-    if (
-      reruns &&
-      settled &&
+/** Puts each lost job forward for a re-run, and has its run looked at until that is decided. */
+export function rerunStep({ runners, losses, health }: Snapshot, reruns: boolean, now: Millis): Step {
+  if (!reruns) return act(losses.map(({ job }) => ({ kind: "forget-loss", job: job.id })));
+  const lost = runners.filter(
+    (runner) =>
+      // Once its pod is gone, no more evidence can come from there.
+      runner.job?.completed &&
+      isPodRemoved(runner) &&
       !runner.lossNoted &&
       !isLossUnread(runner) &&
       lostItsJob(runner) &&
-      !endedUnseen(runner, outagesAt(health.outages, runner.target))
-    )
-      agenda.add({ kind: "note-loss", runner: runner.name });
-  }
+      !endedUnseen(runner, outagesAt(health.outages, runner.target)),
+  );
+  const steps = [act(lost.map(({ name }) => ({ kind: "note-loss", runner: name })))];
 
   const reviewed = new Set<string>();
   for (const { job, reviewAt, requestedAt = 0 } of losses) {
     const attempt = `${job.runId}/${job.attempt}`;
-    if (!reruns || (reviewAt === undefined && agenda.now - requestedAt >= RERUN_REMEMBERED)) {
-      agenda.add({ kind: "forget-loss", job: job.id });
-    } else if (reviewAt !== undefined && !reviewed.has(attempt) && agenda.due(reviewAt)) {
-      reviewed.add(attempt);
-      agenda.add({ kind: "review-run", job });
+    if (reviewAt === undefined) {
+      if (now - requestedAt >= RERUN_REMEMBERED) steps.push(act({ kind: "forget-loss", job: job.id }));
+    } else if (!reviewed.has(attempt)) {
+      if (reviewAt <= now) reviewed.add(attempt);
+      steps.push(notBefore(reviewAt, now, act({ kind: "review-run", job })));
     }
   }
+  return all(steps);
 }
 
 /** How many of these jobs belong to a re-run of ours. */

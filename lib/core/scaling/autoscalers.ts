@@ -1,11 +1,12 @@
-import type { Agenda } from "../model/actions.ts";
+import type { Action } from "../actions.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
+import { NODE_PATIENCE } from "../model/timings.ts";
+import type { Step } from "../step.ts";
+import { act, all, hold, NOTHING, wakeAt } from "../step.ts";
 import { count } from "../util/text.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
 
-/** How long a pod waits for a node that no autoscaler has announced, before something else is tried. */
-export const NODE_PATIENCE = 3 * MINUTE;
 /** By default, both autoscalers give up on a node that has not registered after this long. */
 const BOOT_LIMIT = 15 * MINUTE;
 /** A refusal is repeated every five minutes, and read up to a minute later. */
@@ -40,51 +41,71 @@ export function awaitNodes(
   pool: Pool,
   live: readonly Runner[],
   runners: readonly Runner[],
-  agenda: Agenda,
-): NodeWaits {
-  const waits = new Map<string, "coming" | "unknown">();
-  const pending = live.flatMap((runner) => pendingOf(runner, pool, agenda) ?? []);
-  for (const kind of new Set(pending.map(({ runner }) => kindOf(runner)))) {
-    const alike = pending.filter(({ runner }) => kindOf(runner) === kind);
-    const late = alike.filter(({ lateAt }) => agenda.due(lateAt));
-    if (late.length === 0) continue;
-    const read = runners.filter((runner) => runner.events && kindOf(runner) === kind);
-    const { isComing, refused } = announcements(read, agenda.now);
-    const fresh = read.filter(({ events }) => events && !agenda.due(events.readAt + READ_EVERY));
-    const silent = !refused && !late.every(isComing) && !fresh.some(({ events }) => events?.unread);
-    const room = (silent ? MOST_READS_IN_SILENCE : MOST_READS) - fresh.length;
-    const toRead = longestUnread(silent ? alike : late, agenda.now).slice(0, Math.max(0, room));
-
-    for (const { runner } of toRead.slice(0, MOST_READS))
-      agenda.add({ kind: "read-pod", runner: runner.name, withEvents: true });
-    // An earlier answer stands while it is checked again, or jobs would overflow by fits and starts.
-    const unknown = toRead.some(({ runner, lateAt }) => (runner.events?.readAt ?? 0) < lateAt);
-    for (const pod of late) {
-      if (isComing(pod)) waits.set(pod.runner.name, "coming");
-      else if (unknown) waits.set(pod.runner.name, "unknown");
-    }
-  }
-
+  now: Millis,
+): { waits: NodeWaits; step: Step } {
+  const pending = live.flatMap((runner) => pendingOf(runner, pool, now) ?? []);
+  const kinds = [...new Set(pending.map(({ runner }) => kindOf(runner)))].map((kind) =>
+    awaitAlike(
+      pending.filter(({ runner }) => kindOf(runner) === kind),
+      runners.filter((runner) => runner.events && kindOf(runner) === kind),
+      now,
+    ),
+  );
+  const waits = new Map(kinds.flatMap((kind) => [...kind.waits]));
   const coming = [...waits.values()].filter((wait) => wait === "coming").length;
-  if (coming > 0) {
-    agenda.hold(
-      "node-starting",
-      `An autoscaler is starting nodes for ${count(coming, "runner")}. Each waits up to 15 minutes in all.`,
-    );
+  const step = all([
+    ...kinds.map((kind) => kind.step),
+    wakeAt(
+      pending.flatMap(({ podAt, lateAt }) => [lateAt, podAt + BOOT_LIMIT]),
+      now,
+    ),
+    coming > 0 &&
+      hold(
+        "node-starting",
+        `An autoscaler is starting nodes for ${count(coming, "runner")}. Each waits up to 15 minutes in all.`,
+      ),
+  ]);
+  return { waits, step };
+}
+
+/** `read` are the runners of the same template whose Events have been read. */
+function awaitAlike(
+  alike: readonly Pending[],
+  read: readonly Runner[],
+  now: Millis,
+): { waits: NodeWaits; step: Step } {
+  const waits = new Map<string, "coming" | "unknown">();
+  const late = alike.filter(({ lateAt }) => lateAt <= now);
+  if (late.length === 0) return { waits, step: NOTHING };
+  const { isComing, refused } = announcements(read, now);
+  const nextReadAt = ({ events }: Runner): Millis => (events?.readAt ?? 0) + READ_EVERY;
+  const fresh = read.filter((runner) => now < nextReadAt(runner));
+  const silent = !refused && !late.every(isComing) && !fresh.some(({ events }) => events?.unread);
+  const room = (silent ? MOST_READS_IN_SILENCE : MOST_READS) - fresh.length;
+  const toRead = longestUnread(silent ? alike : late, now).slice(0, Math.max(0, room));
+
+  // An earlier answer stands while it is checked again, or jobs would overflow by fits and starts.
+  const unknown = toRead.some(({ runner, lateAt }) => (runner.events?.readAt ?? 0) < lateAt);
+  for (const pod of late) {
+    if (isComing(pod)) waits.set(pod.runner.name, "coming");
+    else if (unknown) waits.set(pod.runner.name, "unknown");
   }
-  return waits;
+  const reads = toRead
+    .slice(0, MOST_READS)
+    .map(({ runner }): Action => ({ kind: "read-pod", runner: runner.name, withEvents: true }));
+  return { waits, step: all([act(reads), wakeAt(fresh.map(nextReadAt), now)]) };
 }
 
 function kindOf({ template, fallback = false }: Runner): string {
   return `${template}/${fallback}`;
 }
 
-function pendingOf(runner: Runner, pool: Pool, agenda: Agenda): Pending | undefined {
+function pendingOf(runner: Runner, pool: Pool, now: Millis): Pending | undefined {
   const { launch, pod, fallback, avoids } = runner;
   if (launch.stage === "planned" || pod?.waitingReason?.cause !== "unschedulable") return undefined;
   const otherwise = avoids || pool.overflowTo !== undefined ? NODE_PATIENCE : undefined;
   const patience = pool.fallback && !fallback ? pool.fallback.after : otherwise;
-  if (patience === undefined || agenda.due(launch.podAt + BOOT_LIMIT)) return undefined;
+  if (patience === undefined || now >= launch.podAt + BOOT_LIMIT) return undefined;
   return { runner, podAt: launch.podAt, lateAt: launch.podAt + patience };
 }
 

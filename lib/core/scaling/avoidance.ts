@@ -1,27 +1,14 @@
 import * as z from "zod/mini";
-import type { Suspect } from "../failures/suspects.ts";
+import type { Avoidance, NodeFacts, Suspect } from "../model/node.ts";
 import type { PodTemplate } from "../model/pool.ts";
 import { hadJob, type Runner } from "../model/runner.ts";
 import { noticesFor, type Snapshot } from "../model/snapshot.ts";
-import type { NodeFacts, Offering } from "../observed/node-facts.ts";
 import { isHinted, warningFor } from "../observed/notices.ts";
 import type { Millis } from "../util/time.ts";
 
 const MOST_AVOIDED = 200;
 
 const tolerationsSchema = z.catch(z.array(z.object({ key: z.nullish(z.string()) })), []);
-
-export interface AvoidedNode {
-  name: string;
-  /** Absent if the node has never been read, or is to be avoided only by name. */
-  offering?: Offering;
-  taints?: readonly string[];
-  /** To be excluded by name even beside Karpenter, which then launches no node for the pod. */
-  byName?: boolean;
-}
-
-/** Where a new pod must not go. */
-export type Avoidance = readonly AvoidedNode[];
 
 /** The nodes that are going and, unless avoiding them has just left a pod with none, those that are only suspect. */
 export function avoidance(

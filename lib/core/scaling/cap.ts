@@ -1,7 +1,8 @@
-import { type Millis, SECOND } from "../util/time.ts";
+import { AUDIT_OVERDUE } from "../model/timings.ts";
+import type { Millis } from "../util/time.ts";
 
 /** Every pool has a pass within this, unless it is in trouble, which must not stop the others. */
-const TIME_TO_CLAIM = 90 * SECOND;
+const TIME_TO_CLAIM = AUDIT_OVERDUE;
 
 /** The places that a pool could use, from the most pressing to all of them. */
 export interface Need {

@@ -1,14 +1,13 @@
-import type { Agenda } from "../model/actions.ts";
 import type { InterruptionCause } from "../model/causes.ts";
+import { isLive } from "../model/phase.ts";
 import type { PodTemplate, Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
 import { noticesFor, type Snapshot } from "../model/snapshot.ts";
+import { FALLBACK_WINDOW } from "../model/timings.ts";
 import { warningFor } from "../observed/notices.ts";
 import { count } from "../util/text.ts";
-import { MINUTE } from "../util/time.ts";
+import type { Millis } from "../util/time.ts";
 
-/** How far back trouble with spot is counted. The rows that show it are kept this long, so no state is needed. */
-export const FALLBACK_WINDOW = 10 * MINUTE;
 /** One interruption is no storm, however small the pool. */
 const SMALLEST_STORM = 2;
 /** Consolidation, a bad node and the like would be just the same on demand. */
@@ -32,20 +31,20 @@ export function showsLackOfSpot({ ending, fallback }: Runner): boolean {
   );
 }
 
-/** Whether new runners use the fallback template. It ends by itself, as the evidence grows old. */
-export function isFallingBack(
+/** Why new runners use the fallback template, if they do. It ends by itself, as the evidence grows old. */
+export function fallbackReason(
   pool: Pool,
   runners: readonly Runner[],
   snapshot: Snapshot,
-  agenda: Agenda,
-): boolean {
-  if (!pool.fallback) return false;
+  now: Millis,
+): string | undefined {
+  if (!pool.fallback) return undefined;
   let [unplaced, interrupted, unharmed] = [0, 0, 0];
   for (const runner of runners) {
-    const { ending, retirement, fallback } = runner;
-    const warning = ending ? undefined : warningFor(runner, noticesFor(snapshot, runner), agenda.now);
-    const recent = agenda.now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
-    if (!ending && !warning && !retirement) unharmed += 1;
+    const { ending, fallback } = runner;
+    const warning = ending ? undefined : warningFor(runner, noticesFor(snapshot, runner), now);
+    const recent = now - ((ending ?? warning)?.at ?? 0) < FALLBACK_WINDOW;
+    if (isLive(runner) && !warning) unharmed += 1;
     else if (recent && ending?.kind === "waiting" && showsLackOfSpot(runner)) unplaced += 1;
     else if (
       recent &&
@@ -56,10 +55,9 @@ export function isFallingBack(
 
   const size = Math.max(pool.minRunners, unharmed);
   const storm = interrupted >= SMALLEST_STORM && interrupted / size >= pool.fallback.stormShare;
-  if (!storm && unplaced === 0) return false;
+  if (!storm && unplaced === 0) return undefined;
   const why = storm
     ? `${count(interrupted, "runner")} were interrupted`
     : `no node could take ${count(unplaced, "pod")}`;
-  agenda.hold("fallback", `New runners use the fallback template, since ${why} in the last ten minutes.`);
-  return true;
+  return `New runners use the fallback template, since ${why} in the last ten minutes.`;
 }

@@ -1,11 +1,15 @@
+import type { Action } from "../actions.ts";
 import type { Pace } from "../failures/limit.ts";
 import type { Assignments } from "../lifecycle/shield.ts";
-import type { Agenda } from "../model/actions.ts";
+import type { OpenCircuit } from "../model/health.ts";
+import type { Avoidance } from "../model/node.ts";
 import type { Pool } from "../model/pool.ts";
-import { hasStarted, type Runner } from "../model/runner.ts";
-import type { OpenCircuit, Snapshot } from "../model/snapshot.ts";
+import { hasStarted, isPodRemoved, type Runner } from "../model/runner.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import type { Step } from "../step.ts";
+import { act, all, hold, wakeAt } from "../step.ts";
+import type { Millis } from "../util/time.ts";
 import { MINUTE } from "../util/time.ts";
-import type { Avoidance } from "./avoidance.ts";
 import type { RunnerCounts } from "./sizing.ts";
 
 const HINT_IMMUNITY = 30 * MINUTE;
@@ -28,73 +32,66 @@ export interface Growth {
   fallbacks: number;
 }
 
-/** Launches what the pool lacks. Returns how many runners that is. */
-export function grow(
-  {
-    pool,
-    counts,
-    livePods,
-    awaitingRemoval,
-    planned,
-    pace,
-    avoid,
-    openCircuit,
-    assignments,
-    fallbacks,
-  }: Growth,
-  agenda: Agenda,
-): number {
-  if (openCircuit && !agenda.due(openCircuit.retryAt)) return 0;
+/** Creates the pods that are owed, and launches what the pool lacks. */
+export function grow(growth: Growth, now: Millis): { launched: number; step: Step } {
+  const { pool, counts, livePods, awaitingRemoval, planned, pace, avoid, openCircuit, assignments } = growth;
+  if (openCircuit && now < openCircuit.retryAt)
+    return { launched: 0, step: wakeAt(openCircuit.retryAt, now) };
   // After a refusal, one pod finds out whether the way is clear.
-  const retries = openCircuit ? planned.slice(0, 1) : planned;
-  for (const { name } of retries)
-    agenda.add({ kind: "create-pod", runner: name, avoid, shielded: assignments.runners.has(name) });
+  const retries = (openCircuit ? planned.slice(0, 1) : planned).map(
+    ({ name }): Action => ({
+      kind: "create-pod",
+      runner: name,
+      avoid,
+      shielded: assignments.runners.has(name),
+    }),
+  );
 
+  const { maxRunners = Infinity } = pool;
   const lacking = counts.wanted - counts.supply.length;
-  const room = 2 * (pool.maxRunners ?? Infinity) - livePods;
-  if (lacking > 0 && room <= 0) {
-    agenda.hold(
-      "too-many-pods",
-      "Runners that are being replaced already make twice maxRunners. New ones follow as they go.",
-    );
-  }
-  const free = (pool.maxRunners ?? Infinity) - counts.supply.length - awaitingRemoval;
-  const launches = Math.min(
+  const room = 2 * maxRunners - livePods;
+  const free = maxRunners - counts.supply.length - awaitingRemoval;
+  const wanted = Math.min(
     lacking,
     free,
     room,
     pace.most,
     openCircuit ? 1 - retries.length : LAUNCHES_PER_PLAN,
   );
-  if (launches <= 0 || !agenda.due(pace.notBefore)) return 0;
+  const launched = wanted > 0 && pace.notBefore <= now ? wanted : 0;
+  const step = all([
+    act(retries),
+    lacking > 0 &&
+      room <= 0 &&
+      hold(
+        "too-many-pods",
+        "Runners that are being replaced already make twice maxRunners. New ones follow as they go.",
+      ),
+    wanted > 0 && wakeAt(pace.notBefore, now),
+    act(launches(launched, growth, now)),
+  ]);
+  return { launched, step };
+}
 
+function launches(length: number, { counts, avoid, assignments, fallbacks }: Growth, now: Millis): Action[] {
   const hinted = counts.doomed.some(({ why }) => why === "hint");
-  for (let index = 0; index < launches; index++) {
-    const ignoresHintsUntil = hinted ? agenda.now + HINT_IMMUNITY : undefined;
-    const fallback = index < fallbacks || undefined;
-    agenda.add({
-      kind: "launch",
-      at: agenda.now,
-      avoid,
-      shielded: index < assignments.unserved,
-      fallback,
-      ignoresHintsUntil,
-    });
-  }
-  return launches;
+  return Array.from({ length }, (_, index) => ({
+    kind: "launch",
+    at: now,
+    avoid,
+    shielded: index < assignments.unserved,
+    fallback: index < fallbacks || undefined,
+    ignoresHintsUntil: hinted ? now + HINT_IMMUNITY : undefined,
+  }));
 }
 
 /** Runners that we have let go and GitHub or the cluster has not. Their removal is tried before their places are filled. */
-export function awaitingRemoval(runners: readonly Runner[], { state: { openCircuits } }: Snapshot): number {
+export function awaitingRemoval(runners: readonly Runner[], { openCircuits }: Snapshot): number {
   return runners.filter((runner) => {
     const spare = ["surplus", "yielded", "stalled"].includes(runner.retirement?.cause ?? "");
     if (runner.launch.stage !== "launched")
       return (
-        spare &&
-        !openCircuits.cluster &&
-        !openCircuits.github &&
-        !hasStarted(runner) &&
-        (runner.podDeletedAt ?? runner.podGoneAt) === undefined
+        spare && !openCircuits.cluster && !openCircuits.github && !hasStarted(runner) && !isPodRemoved(runner)
       );
     return (
       (spare || runner.givenUp) &&

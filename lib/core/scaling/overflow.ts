@@ -1,15 +1,19 @@
 import type { Pace } from "../failures/limit.ts";
-import type { Agenda } from "../model/actions.ts";
+import type { GroupAccess, OverflowJobs } from "../model/demand.ts";
 import { type Pool, usesScaleSet } from "../model/pool.ts";
-import { hadJob, isUnderWay, type Runner } from "../model/runner.ts";
-import type { LimitState, PoolState, Snapshot } from "../model/snapshot.ts";
+import type { LimitState, PlannerMemory } from "../model/pool-state.ts";
+import { hadJob, isUnderWay } from "../model/runner.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { NODE_PATIENCE, STALE_AFTER } from "../model/timings.ts";
 import { duringOutage, outagesAt } from "../observed/outages.ts";
+import type { Step } from "../step.ts";
+import { all, hold, NOTHING, wakeAt } from "../step.ts";
 import { count } from "../util/text.ts";
 import { MINUTE, type Millis, SECOND } from "../util/time.ts";
-import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
+import type { NodeWaits } from "./autoscalers.ts";
 import type { Demand } from "./demand.ts";
 import { poolsFor } from "./matching.ts";
-import { admits, type GroupAccess } from "./runner-group.ts";
+import { admits } from "./runner-group.ts";
 import type { RunnerCounts } from "./sizing.ts";
 
 const CLUSTER_PATIENCE = 20 * SECOND;
@@ -17,20 +21,6 @@ const CLUSTER_PATIENCE = 20 * SECOND;
 const STANDS_ASIDE = 10 * MINUTE;
 /** Another pool would meet these too. */
 const SHARED_CAUSES = ["github-unavailable", "github-rate-limited"];
-/** The sender writes it again each minute. */
-const OVERFLOW_LIFE = 3 * MINUTE;
-
-/** Jobs that one pool hands to another. It is kept in the partition of the one that takes them. */
-export interface Overflow {
-  from: string;
-  count: number;
-  /** Changes when the jobs that may overflow do, though their count may not. */
-  digest: number;
-  at: Millis;
-}
-
-export type OverflowJobs = Pick<Overflow, "count" | "digest">;
-
 /** Adds the jobs that other pools hand to this one, and notes which of its own `receiver` could take. */
 export function withOverflow(
   demand: Demand,
@@ -38,7 +28,7 @@ export function withOverflow(
   receiver: { pool: Pool; group?: GroupAccess } | undefined,
   now: Millis,
 ): Demand {
-  const handed = snapshot.overflows.filter(({ at }) => now - at < OVERFLOW_LIFE);
+  const handed = snapshot.overflows.filter(({ at }) => now - at < STALE_AFTER);
   if (!receiver && handed.length === 0) return demand;
   const own = new Set(snapshot.jobs.map(({ id }): unknown => id));
   const toldAt = Math.min(...handed.map(({ at }) => at));
@@ -59,7 +49,8 @@ export function withOverflow(
   };
 }
 
-export interface Predicament {
+/** What the rest of the plan has found. */
+export interface Situation {
   pool: Pool;
   demand: Demand;
   counts: RunnerCounts;
@@ -71,65 +62,70 @@ export interface Predicament {
 
 /** What the pool does about jobs that it cannot take: hands them on or, as a scale set, has GitHub keep them away. */
 export function planOverflow(
-  predicament: Predicament,
-  agenda: Agenda,
-): Pick<PoolState, "jobLimit"> & { overflow?: OverflowJobs } {
-  const { pool, demand, counts, limit, snapshot } = predicament;
+  situation: Situation,
+  now: Millis,
+): Pick<PlannerMemory, "jobLimit"> & { overflow?: OverflowJobs; step: Step } {
+  const { pool, demand, counts, limit, snapshot } = situation;
   if (pool.overflowTo === undefined) {
     // GitHub assigns a job only so many times, so a paused set asks for no more than its probe's.
     const paused = usesScaleSet(pool) && limit.pausedSince !== undefined;
-    return { jobLimit: paused ? { most: counts.busy + counts.idle + 1, until: agenda.now } : undefined };
+    return {
+      jobLimit: paused ? { most: counts.busy + counts.idle + 1, until: now } : undefined,
+      step: NOTHING,
+    };
   }
 
-  const { stuck, able } = ability(predicament, agenda);
+  const stuckAt = stuckFrom(situation, now);
+  const stuck = stuckAt <= now;
+  const able = stuck ? ableWhileStuck(situation, now) : Math.max(0, counts.wanted - counts.busy);
+  const wake = wakeAt(stuckAt, now);
   if (usesScaleSet(pool)) {
-    const until = stuck ? agenda.now + STANDS_ASIDE : snapshot.state.jobLimit?.until;
-    if (until === undefined || agenda.due(until)) return { jobLimit: undefined };
-    agenda.hold(
-      "overflow",
-      `The pool asks GitHub for no more jobs than it has runners, so that they go to ${pool.overflowTo}.`,
-    );
-    return { jobLimit: { most: counts.busy + Math.max(able, stuck ? 0 : 1), until } };
+    const until = stuck ? now + STANDS_ASIDE : (snapshot.memory.jobLimit?.until ?? now);
+    if (until <= now) return { step: wake };
+    const message = `The pool asks GitHub for no more jobs than it has runners, so that they go to ${pool.overflowTo}.`;
+    return {
+      jobLimit: { most: counts.busy + Math.max(able, stuck ? 0 : 1), until },
+      step: all([wake, wakeAt(until, now), hold("overflow", message)]),
+    };
   }
 
   const { mayOverflow = { count: 0, digest: 0 }, queued, incoming = 0 } = demand;
   const jobs = Math.min(mayOverflow.count, queued - incoming - able);
-  if (jobs <= 0) return {};
-  agenda.hold(
-    "overflow",
-    `${count(jobs, "job")} that this pool cannot take now count for ${pool.overflowTo}.`,
-  );
-  return { overflow: { ...mayOverflow, count: jobs } };
+  if (jobs <= 0) return { step: wake };
+  const message = `${count(jobs, "job")} that this pool cannot take now count for ${pool.overflowTo}.`;
+  return { overflow: { ...mayOverflow, count: jobs }, step: all([wake, hold("overflow", message)]) };
 }
 
-/** Whether launching is of no use just now, and how many jobs the pool can take all the same. */
-function ability(
-  { pool, counts, pace, nodeWaits, snapshot }: Predicament,
-  agenda: Agenda,
-): { stuck: boolean; able: number } {
-  const { openCircuits } = snapshot.state;
-  const free = counts.supply.filter((runner) => !hadJob(runner));
-  const hopeless = ({ name, pod, fallback }: Runner): boolean =>
-    pod?.waitingReason !== undefined &&
-    !nodeWaits.has(name) &&
-    // The fallback template has its turn first.
-    !(pool.fallback && !fallback && pod.waitingReason.cause === "unschedulable") &&
-    agenda.due(pod.waitingReason.since + NODE_PATIENCE);
-  const refused = [openCircuits["pod-creation"], openCircuits.registration].some(
-    (openCircuit) =>
-      openCircuit &&
-      !SHARED_CAUSES.includes(openCircuit.cause) &&
-      agenda.due(openCircuit.since + CLUSTER_PATIENCE),
+/** From when launching is of no use, if nothing changes. Infinity while all is well. */
+function stuckFrom(situation: Situation, now: Millis): Millis {
+  if (isHalted(situation, now)) return now;
+  const { pool, counts, nodeWaits, snapshot } = situation;
+  const refusals = [snapshot.openCircuits["pod-creation"], snapshot.openCircuits.registration].flatMap(
+    (open) => (open && !SHARED_CAUSES.includes(open.cause) ? open.since + CLUSTER_PATIENCE : []),
   );
-  if (pace.backingOff || duringOutage(outagesAt(snapshot.health.outages, pool.target), "cluster", agenda.now))
-    return { stuck: true, able: counts.idle };
-  if (!refused && !free.some(hopeless))
-    return { stuck: false, able: Math.max(0, counts.wanted - counts.busy) };
-  return {
-    stuck: true,
-    able: free.filter(
-      (runner) =>
-        (isUnderWay(runner) && runner.pod?.node !== undefined) || nodeWaits.get(runner.name) === "coming",
-    ).length,
-  };
+  const waits = counts.supply.flatMap((runner) => {
+    const reason = runner.pod?.waitingReason;
+    // The fallback template has its turn first.
+    const fallsBack = pool.fallback && !runner.fallback && reason?.cause === "unschedulable";
+    return reason && !hadJob(runner) && !nodeWaits.has(runner.name) && !fallsBack
+      ? reason.since + NODE_PATIENCE
+      : [];
+  });
+  return Math.min(...refusals, ...waits);
+}
+
+/** Not even the runners that are under way can be counted on. */
+function isHalted({ pool, pace, snapshot }: Situation, now: Millis): boolean {
+  return pace.backingOff || duringOutage(outagesAt(snapshot.health.outages, pool.target), "cluster", now);
+}
+
+/** How many jobs the pool can take all the same. */
+function ableWhileStuck(situation: Situation, now: Millis): number {
+  const { counts, nodeWaits } = situation;
+  if (isHalted(situation, now)) return counts.idle;
+  return counts.supply.filter(
+    (runner) =>
+      !hadJob(runner) &&
+      ((isUnderWay(runner) && runner.pod?.node !== undefined) || nodeWaits.get(runner.name) === "coming"),
+  ).length;
 }

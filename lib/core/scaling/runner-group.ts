@@ -1,30 +1,18 @@
-import type { Agenda } from "../model/actions.ts";
+import type { GroupAccess } from "../model/demand.ts";
 import type { Job } from "../model/job.ts";
 import type { Pool } from "../model/pool.ts";
 import { ownerOf, runnerGroupOf, scopeOf } from "../model/scope.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { everyNthAudit } from "../model/timings.ts";
+import type { Step } from "../step.ts";
+import { all, hold } from "../step.ts";
 import { count } from "../util/text.ts";
 import { MINUTE, type Millis, SECOND } from "../util/time.ts";
 
-/** Audits wake a pool each minute, so this comes to every one. */
-export const GROUP_RECHECK = 50 * SECOND;
+export const GROUP_RECHECK = everyNthAudit(1, 10 * SECOND);
+
 const BUSY_PERIOD = 5 * MINUTE;
 const QUIET_PERIOD = 15 * MINUTE;
-
-/** Whose jobs GitHub gives to a pool's runners. What is absent is not known, and keeps nothing out. */
-export interface GroupAccess {
-  public?: boolean;
-  /** The only repositories or, in an enterprise, organisations, in lower case. */
-  only?: string[];
-  /** Why GitHub would not tell all of it. */
-  refusal?: string;
-}
-
-export interface KnownGroup extends GroupAccess {
-  /** Which group it is, since a deploy can change that. */
-  key: string;
-  readAt: Millis;
-}
 
 export function groupKey(pool: Pool): string {
   return `${pool.target.scope} ${runnerGroupOf(pool) ?? ""}`;
@@ -59,30 +47,32 @@ export function groupReadPeriod(pool: Pool, snapshot: Snapshot): Millis {
   return snapshot.runners.length + snapshot.jobs.length > 0 ? BUSY_PERIOD : QUIET_PERIOD;
 }
 
-export function reportGroup(pool: Pool, snapshot: Snapshot, agenda: Agenda): void {
+export function reportGroup(pool: Pool, snapshot: Snapshot): Step {
   const { group } = snapshot;
   const name = `runner group ${runnerGroupOf(pool) ?? "Default"}`;
-  if (isExposed(pool, group)) {
-    const [cause, remedy] =
-      scopeOf(pool.target.scope).kind === "repository"
-        ? ["The repository is public", "Make it private"]
-        : [`The ${name} admits public repositories`, "Keep them out of the group"];
-    agenda.hold(
-      "public-repositories",
-      `${cause}, so the pool keeps no spare runners: anyone's pull request could take one. ${remedy}, or set allowPublicRepositories: true.`,
-    );
-  }
-  if (group?.refusal) {
-    agenda.hold(
-      "group-unread",
-      `Cannot read which repositories reach the pool (${group.refusal}). Runners start all the same.`,
-    );
-  }
   const jobs = shutOut(snapshot);
-  if (jobs[0]) {
-    agenda.hold(
-      "not-admitted",
-      `No runner starts for ${count(jobs.length, "job")}: the ${name} does not admit ${jobs[0].repository} (job ${jobs[0].id}), and nor does that of another webhook pool with its labels.`,
-    );
-  }
+  return all([
+    isExposed(pool, group) && reportExposure(pool, name),
+    group?.refusal !== undefined &&
+      hold(
+        "group-unread",
+        `Cannot read which repositories reach the pool (${group.refusal}). Runners start all the same.`,
+      ),
+    jobs[0] &&
+      hold(
+        "not-admitted",
+        `No runner starts for ${count(jobs.length, "job")}: the ${name} does not admit ${jobs[0].repository} (job ${jobs[0].id}), and nor does that of another webhook pool with its labels.`,
+      ),
+  ]);
+}
+
+function reportExposure({ target }: Pool, group: string): Step {
+  const [cause, remedy] =
+    scopeOf(target.scope).kind === "repository"
+      ? ["The repository is public", "Make it private"]
+      : [`The ${group} admits public repositories`, "Keep them out of the group"];
+  return hold(
+    "public-repositories",
+    `${cause}, so the pool keeps no spare runners: anyone's pull request could take one. ${remedy}, or set allowPublicRepositories: true.`,
+  );
 }

@@ -1,8 +1,9 @@
-import type { Agenda } from "../model/actions.ts";
+import type { Action } from "../actions.ts";
 import { hadJob, isUnderWay, type Runner } from "../model/runner.ts";
+import type { Step } from "../step.ts";
 
 /** Marks the registrations that no queued job waits for. The jobs count on the runners that will be ready first. */
-export function markSpares(supply: readonly Runner[], queued: number, { actions }: Agenda): void {
+export function markSpares(step: Step, supply: readonly Runner[], queued: number): Step {
   const free = supply.filter((runner) => !hadJob(runner));
   const awaited = new Set(
     free
@@ -11,12 +12,13 @@ export function markSpares(supply: readonly Runner[], queued: number, { actions 
       .map(({ name }) => name),
   );
   let unserved = queued - free.length;
-  for (const action of actions) {
-    if (action.kind === "launch") {
-      if (unserved-- <= 0) action.spare = true;
-    } else if ((action.kind === "register" || action.kind === "create-pod") && !awaited.has(action.runner))
-      action.spare = true;
-  }
+  const actions = step.actions.map((action): Action => {
+    if (action.kind === "launch") return unserved-- > 0 ? action : { ...action, spare: true };
+    const isSpare =
+      (action.kind === "register" || action.kind === "create-pod") && !awaited.has(action.runner);
+    return isSpare ? { ...action, spare: true } : action;
+  });
+  return { ...step, actions };
 }
 
 function stepsLeft(runner: Runner): number {

@@ -1,8 +1,9 @@
 import { hadJob, isIdle, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { NODE_PATIENCE } from "../model/timings.ts";
 import { duringOutage, outagesAt } from "../observed/outages.ts";
 import type { Millis } from "../util/time.ts";
-import { NODE_PATIENCE, type NodeWaits } from "./autoscalers.ts";
+import type { NodeWaits } from "./autoscalers.ts";
 
 /** A pool's trouble in starting runners, which must not keep places under the cap from the other pools. */
 export interface Stalls {
@@ -15,7 +16,7 @@ export interface Stalls {
 export function stalls(
   supply: readonly Runner[],
   nodeWaits: NodeWaits,
-  { state: { openCircuits }, health }: Snapshot,
+  { openCircuits, health }: Snapshot,
   now: Millis,
 ): Stalls {
   const lasts = (waitingReason: { since: Millis } | undefined): boolean =>

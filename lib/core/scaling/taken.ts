@@ -1,7 +1,8 @@
-import type { Agenda } from "../model/actions.ts";
 import type { Cause } from "../model/causes.ts";
 import type { Job } from "../model/job.ts";
 import { hasStarted, type Runner } from "../model/runner.ts";
+import type { Step } from "../step.ts";
+import { wakeAt } from "../step.ts";
 import { latest, MINUTE, type Millis, SECOND } from "../util/time.ts";
 
 /** An idle runner gets a queued job in seconds, so after this the job has probably moved on unheard. */
@@ -32,20 +33,24 @@ export function countTaken(queuedAt: readonly Millis[], takenBy: readonly Millis
 export function perhapsTaken(
   queued: readonly Job[],
   runners: readonly Runner[],
-  agenda: Agenda,
-): { suspects: Job[]; taken: number } {
+  now: Millis,
+): { suspects: Job[]; taken: number; step: Step } {
   const takenBy: Millis[] = [];
   for (const runner of queued.length > 0 ? runners : []) {
     const { job, registration } = runner;
-    const at = !job && registration?.state === "busy" ? registration.since : goneUntoldAt(runner, agenda.now);
+    const at = !job && registration?.state === "busy" ? registration.since : goneUntoldAt(runner, now);
     if (at !== undefined) takenBy.push(at);
   }
   const oldest = queued.slice(0, CHECKS_PER_PLAN + takenBy.length);
   const knownAt = ({ heardAt, checkedAt }: Job): Millis => latest(heardAt, checkedAt);
-  const overdue = Math.max(...takenBy.filter((at) => agenda.due(at + SUSPICION)));
+  const overdue = Math.max(...takenBy.filter((at) => at + SUSPICION <= now));
   return {
     suspects: oldest.filter((job) => knownAt(job) < overdue),
     taken: countTaken(oldest.map(knownAt), takenBy),
+    step: wakeAt(
+      takenBy.map((at) => at + SUSPICION),
+      now,
+    ),
   };
 }
 

@@ -1,18 +1,13 @@
+import { countPhases } from "../model/phase.ts";
 import type { Pool } from "../model/pool.ts";
-import { hadJob, type Runner } from "../model/runner.ts";
+import type { UtilisationTarget } from "../model/pool-state.ts";
+import type { Runner } from "../model/runner.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
 
 const STEP = MINUTE;
 
-/** The size that a pool's busy share has brought it to. */
-export interface UtilisationTarget {
-  size: number;
-  steppedAt: Millis;
-  grewAt: Millis;
-}
-
 /** One step a minute at most. Undefined while the pool's minimum and its jobs decide alone. */
-export function utilisationTarget(
+export function nextUtilisationTarget(
   { utilisation, minRunners, maxRunners = Infinity }: Pool,
   known: UtilisationTarget | undefined,
   live: readonly Runner[],
@@ -21,7 +16,7 @@ export function utilisationTarget(
   if (!utilisation) return undefined;
   if (known && now < known.steppedAt + STEP) return known;
   const { scaleUpAdjustment: up, scaleDownAdjustment: down } = utilisation;
-  const share = live.length === 0 ? 0 : live.filter(hadJob).length / live.length;
+  const share = live.length === 0 ? 0 : countPhases(live).busy / live.length;
 
   if (share >= utilisation.scaleUpThreshold) {
     // From the runners that there are, so that a pool which cannot launch does not wish for ever more.

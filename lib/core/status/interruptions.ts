@@ -1,38 +1,6 @@
-import type { FaultCause, InterruptionCause } from "../model/causes.ts";
+import type { InterruptionCause } from "../model/causes.ts";
+import type { Interruptions } from "../model/pool-state.ts";
 import { DAY, HOUR, type Millis } from "../util/time.ts";
-
-export interface StandingFault {
-  runner: string;
-  cause: FaultCause;
-  at: Millis;
-  expiresAt: Millis;
-}
-
-/** A pool as its last pass left it, so that `status` need not read its runners. */
-export interface StatusCounts {
-  at: Millis;
-  /** When the `smoke` override that this pass obeyed was given. */
-  smokeAt?: Millis;
-  /** The bounds in force. */
-  minRunners?: number;
-  maxRunners?: number;
-  wanted: number;
-  starting: number;
-  idle: number;
-  busy: number;
-  queued: number;
-  oldestQueuedAt?: Millis;
-  standingFaults: number;
-  /** The newest few. */
-  faults: StandingFault[];
-}
-
-/** Those of one cause in the hour from `from`. */
-export interface Interruptions {
-  from: Millis;
-  cause: InterruptionCause;
-  count: number;
-}
 
 export function ofLastDay(counts: readonly Interruptions[] = [], now: Millis): Interruptions[] {
   return counts.filter(({ from }) => now - from < DAY);

@@ -1,21 +1,9 @@
-import type { Agenda } from "../model/actions.ts";
+import type { Flaw, SetAside } from "../model/snapshot.ts";
+import type { Step } from "../step.ts";
+import { hold, NOTHING } from "../step.ts";
 import { count, oneLine } from "../util/text.ts";
 import { MINUTE, type Millis } from "../util/time.ts";
 
-/** A ledger item that failed its check. */
-export interface Flaw {
-  /** Its partition and sort key. */
-  item: string;
-  flaw: string;
-}
-
-export interface SetAside extends Flaw {
-  at: Millis;
-  /** The item as JSON. */
-  copy?: string;
-}
-
-export const MALFORMED_HOLD = "malformed-item";
 /** Long enough for the audit to rebuild the item, and shorter than a hold may last without an alarm. */
 const NAMED_FOR = 10 * MINUTE;
 const MOST_NAMED = 5;
@@ -31,7 +19,7 @@ export function flawsInWords(flaws: readonly Flaw[], fate: "set aside" | "ignore
   return `${count(flaws.length, "malformed ledger item")} ${were} ${fate}: ${named.join(", ")}${rest}.`;
 }
 
-export function reportSetAside(items: readonly SetAside[], agenda: Agenda): void {
-  if (items.length > 0)
-    agenda.hold(MALFORMED_HOLD, `${flawsInWords(items, "set aside")} Rollcall rebuilds what it needs.`);
+export function reportSetAside(items: readonly SetAside[]): Step {
+  if (items.length === 0) return NOTHING;
+  return hold("malformed-item", `${flawsInWords(items, "set aside")} Rollcall rebuilds what it needs.`);
 }

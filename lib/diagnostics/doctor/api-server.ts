@@ -87,9 +87,13 @@ export class ApiServer {
 
   /** Validation and admission, as for a real pod. Undefined if it would be created. */
   async dryRunPod(namespace: string, body: object): Promise<Refusal | undefined> {
-    const route: Call["route"] = (api) =>
-      api.createNamespacedPod(namespace, {}, undefined, "All", "rollcall", "Strict");
-    return (await this.api.send({ route, body, timeout: ADMISSION_TIMEOUT }, z.object({}))).refusal;
+    const call: Call = {
+      route: (api) => api.createNamespacedPod(namespace, {}),
+      query: { dryRun: "All", fieldManager: "rollcall", fieldValidation: "Strict" },
+      body,
+      timeout: ADMISSION_TIMEOUT,
+    };
+    return (await this.api.send(call, z.object({}))).refusal;
   }
 }
 

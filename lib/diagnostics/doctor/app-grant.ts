@@ -4,7 +4,7 @@ import { needsOf, permissionInWords, unmet } from "../../clients/github/permissi
 import { brief } from "../../core/util/text.ts";
 import { attempt } from "./attempt.ts";
 import { failed, needs, ok, skipped, type Verdict, warning } from "./finding.ts";
-import type { Session } from "./scope.ts";
+import type { Session } from "./session.ts";
 
 const installationSchema = z.object({
   html_url: z.string(),

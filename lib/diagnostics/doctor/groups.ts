@@ -3,7 +3,7 @@ import { runnerGroupOf, type Scope, scopeOf } from "../../core/model/scope.ts";
 import { WebhookSource } from "../../sources/webhook/source.ts";
 import { attempt } from "./attempt.ts";
 import { type Finding, failed, needs, ok, type Verdict, warning } from "./finding.ts";
-import type { Session } from "./scope.ts";
+import type { Session } from "./session.ts";
 
 /** Each pool's runner group, and whether GitHub and the pool agree about public repositories. */
 export async function checkGroups({ inspector, github, pools }: Session): Promise<Finding[]> {

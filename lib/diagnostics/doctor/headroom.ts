@@ -1,5 +1,6 @@
-import { type Budget, FLOORS } from "../../clients/github/budget/budget.ts";
+import { FLOORS } from "../../clients/github/budget/budget.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
+import type { Budget } from "../../ledger/kinds/budget.ts";
 import { failed, ok, type Verdict, warning } from "./finding.ts";
 
 export const SPARE_THE_LIMIT =

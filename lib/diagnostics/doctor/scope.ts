@@ -3,8 +3,7 @@ import { EMPTY_BUDGET, mergeLimits } from "../../clients/github/budget/budget.ts
 import { rateLimitIn } from "../../clients/github/budget/rate-limit.ts";
 import { SharedBudget } from "../../clients/github/budget/shared-budget.ts";
 import { GitHubClient } from "../../clients/github/client.ts";
-import type { Reply } from "../../clients/github/http.ts";
-import { type Pool, usesScaleSet } from "../../core/model/pool.ts";
+import { usesScaleSet } from "../../core/model/pool.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Inspector } from "../inspector.ts";
 import { checkGrant } from "./app-grant.ts";
@@ -13,23 +12,13 @@ import { type Check, type Finding, needs, ok, type Verdict } from "./finding.ts"
 import { checkGroups, skipGroups } from "./groups.ts";
 import { judgeHeadroom, SPARE_THE_LIMIT } from "./headroom.ts";
 import { configuredPools, parseInput } from "./input.ts";
+import type { Session } from "./session.ts";
 import { checkWebhook } from "./webhook.ts";
 
 const inputSchema = z.object({ scope: z.string(), webhookUrl: z.optional(z.string()) });
 
 const STORE_CREDENTIAL =
   "Run rollcall setup, which stores a credential and sees the App installed. Add --replace for a revoked one, and --scope for one that serves this scope alone.";
-
-/** A scope that has been signed in to. */
-export interface Session {
-  inspector: Inspector;
-  github: GitHubClient;
-  pools: Pool[];
-  /** Undefined for a token. */
-  app: string | undefined;
-  /** GitHub's answer to listing the scope's runners. */
-  listing: Reply;
-}
 
 /** All that GitHub must do for one scope and its pools. */
 export async function checkScope(

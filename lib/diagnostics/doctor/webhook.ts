@@ -5,7 +5,7 @@ import { span } from "../../core/util/span.ts";
 import { DAY, HOUR, type Millis } from "../../core/util/time.ts";
 import { attempt } from "./attempt.ts";
 import { type Finding, failed, needs, ok, skipped, type Verdict, warning } from "./finding.ts";
-import type { Session } from "./scope.ts";
+import type { Session } from "./session.ts";
 
 const MOST_PAGES = 10;
 

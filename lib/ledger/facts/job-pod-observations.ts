@@ -1,7 +1,7 @@
+import type { NodeFacts } from "../../core/model/node.ts";
 import type { Runner } from "../../core/model/runner.ts";
 import { isAtWork, withJobPod } from "../../core/observed/job-pods.ts";
 import type { Pod } from "../../core/observed/kubernetes-objects.ts";
-import type { NodeFacts } from "../../core/observed/node-facts.ts";
 import type { Millis } from "../../core/util/time.ts";
 import type { Observation } from "./observe.ts";
 

@@ -1,7 +1,7 @@
+import type { NodeFacts } from "../../core/model/node.ts";
 import type { Runner } from "../../core/model/runner.ts";
 import { instancesOf, withJobNode, withJobPod, withoutJobPod } from "../../core/observed/job-pods.ts";
 import type { KubernetesEvent, Pod } from "../../core/observed/kubernetes-objects.ts";
-import type { NodeFacts } from "../../core/observed/node-facts.ts";
 import {
   type RegistrationObservation,
   withEventsRead,

@@ -1,5 +1,5 @@
-import type { InstanceNotices } from "../../core/model/snapshot.ts";
-import { mergeNotices, type Notices } from "../../core/observed/notices.ts";
+import type { InstanceNotices, Notices } from "../../core/model/node.ts";
+import { mergeNotices } from "../../core/observed/notices.ts";
 import { same } from "../../core/util/same.ts";
 import { DAY, type Millis } from "../../core/util/time.ts";
 import { itemKeys } from "../item-keys.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { RerunRecord } from "../../core/model/history.ts";
-import { type HistoryRecord, type RemovedPool, subjectOf } from "../../core/model/history.ts";
+import type { RerunRecord } from "../../core/status/history.ts";
+import { type HistoryRecord, type RemovedPool, subjectOf } from "../../core/status/history.ts";
 import { flag, kind, maybeNumber, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
 import { anyJob, capacity, ending, lastLines, name } from "./parts.ts";
 

@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
 import { oneLine } from "../../core/util/text.ts";
+import type { Millis } from "../../core/util/time.ts";
 import { compiled } from "../../runtime/compiled.ts";
+import type { Key } from "../../runtime/store.ts";
 
 type AsStored = (path: readonly PropertyKey[]) => readonly PropertyKey[];
 
@@ -85,4 +87,10 @@ export function maybe<Shape extends z.core.$ZodShape>(
 
 export function listOf<Shape extends z.core.$ZodShape>(shape: Shape): z.ZodMiniArray<z.ZodMiniObject<Shape>> {
   return z.array(z.object(shape));
+}
+
+/** Where one kind of value is kept, and until when. */
+export interface ItemKey<T> extends Key {
+  kind: Kind<T>;
+  expiresAt?(value: T): Millis;
 }

@@ -7,9 +7,10 @@ import type {
   RetirementCause,
   WaitCause,
 } from "../../core/model/causes.ts";
+import type { HoldCode } from "../../core/model/holds.ts";
+import type { CapacityType } from "../../core/model/node.ts";
+import type { Stop } from "../../core/model/pod.ts";
 import { SCOPE_URL } from "../../core/model/scope.ts";
-import type { CapacityType } from "../../core/observed/node-facts.ts";
-import type { Stop } from "../../core/observed/pod-facts.ts";
 import { flag, listOf, maybe, maybeText, maybeTime, number, text, time, word } from "./kind.ts";
 
 // What several kinds of item have in common.
@@ -62,7 +63,7 @@ export const lastLines = () =>
 export const capacity = z.optional(word<CapacityType>());
 export const offering = z.optional(z.readonly(z.array(text)));
 export const notices = () => z.record(text, z.optional(time));
-export const hold = { code: text, message: text };
+export const hold = { code: word<HoldCode>(), message: text };
 
 export function nodeFacts() {
   return maybe({

@@ -1,12 +1,11 @@
 import * as z from "zod/mini";
 import type { FaultCause, WaitCause } from "../../core/model/causes.ts";
-import type { Job } from "../../core/model/job.ts";
+import type { KnownGroup, Overflow } from "../../core/model/demand.ts";
+import type { DependencyHealth, System } from "../../core/model/health.ts";
+import type { Job, Loss } from "../../core/model/job.ts";
+import type { InstanceNotices } from "../../core/model/node.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
-import type { DependencyHealth, Fault, InstanceNotices } from "../../core/model/snapshot.ts";
-import type { System } from "../../core/observed/outages.ts";
-import type { Loss } from "../../core/reruns/losses.ts";
-import type { Overflow } from "../../core/scaling/overflow.ts";
-import type { KnownGroup } from "../../core/scaling/runner-group.ts";
+import type { Fault } from "../../core/model/snapshot.ts";
 import {
   flag,
   type Kind,

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { FaultCause, InterruptionCause, RetirementCause, WaitCause } from "../../core/model/causes.ts";
+import type { Stop } from "../../core/model/pod.ts";
 import type { ContainerMode } from "../../core/model/pod-options.ts";
 import type { Runner } from "../../core/model/runner.ts";
-import type { Stop } from "../../core/observed/pod-facts.ts";
 import { flag, kind, listOf, maybe, maybeNumber, maybeText, maybeTime, text, time, word } from "./kind.ts";
 import { anyJob, ending, lastLines, name, nodeFacts, target } from "./parts.ts";
 

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { FaultCause, InterruptionCause, WaitCause } from "../../core/model/causes.ts";
-import { newState, type PoolState } from "../../core/model/snapshot.ts";
+import type { PoolState } from "../../core/model/pool-state.ts";
+import { newState } from "../../core/model/pool-state.ts";
 import {
   flag,
   type Kind,

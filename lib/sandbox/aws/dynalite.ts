@@ -10,7 +10,7 @@ import {
 import dynalite from "dynalite";
 import { DynamoStore } from "../../clients/aws/dynamo-store.ts";
 import { CLIENT_TIMEOUTS } from "../../clients/aws/timeouts.ts";
-import type { Store } from "../../ledger/store.ts";
+import type { Store } from "../../runtime/store.ts";
 
 export const DYNALITE_TABLE = "rollcall";
 

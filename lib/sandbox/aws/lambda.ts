@@ -1,9 +1,7 @@
 import type { Millis } from "../../core/util/time.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import type { Caller, Invocation } from "../calls.ts";
+import type { Caller, FunctionName, Invocation } from "../calls.ts";
 import type { Loop } from "../scheduler.ts";
-
-export type FunctionName = "webhook" | "interruption" | "audit" | "reconciler" | "listener";
 
 export interface LambdaContext {
   awsRequestId: string;

@@ -1,4 +1,4 @@
-import type { Condition, Item, Key, Store } from "../../ledger/store.ts";
+import type { Condition, Item, Key, Store } from "../../runtime/store.ts";
 
 const MAX_ITEM_BYTES = 400 * 1024;
 const MAX_KEY_BYTES = { pk: 2048, sk: 1024 };

@@ -1,7 +1,7 @@
 import { AWS_DEADLINE } from "../../clients/aws/timeouts.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
-import type { Item, Key, Store } from "../../ledger/store.ts";
 import type { Clock, Random } from "../../runtime/runtime.ts";
+import type { Item, Key, Store } from "../../runtime/store.ts";
 import type { Timeline } from "../timeline.ts";
 import { sizeOfAttributes } from "./memory-store.ts";
 

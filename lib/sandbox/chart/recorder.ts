@@ -1,6 +1,6 @@
 import { toMillis } from "../../config/millis.ts";
 import type { Millis } from "../../core/util/time.ts";
-import type { SandboxNode } from "../cluster/cluster.ts";
+import type { SandboxNode } from "../cluster/ground-truth.ts";
 import { outcomes } from "../ledger-summary.ts";
 import type { Levels, PoolMeter } from "../meters.ts";
 import type { Scenario } from "../scenario/scenario.ts";

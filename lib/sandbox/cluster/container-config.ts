@@ -1,7 +1,8 @@
 import type { ObjectStore } from "./object-store.ts";
 import { JIT_CONFIG_VARIABLE, type Pod } from "./objects.ts";
 import { runnerContainer } from "./pod-status.ts";
-import { missingVolume, type Stall } from "./stalls.ts";
+import { missingVolume } from "./stalls.ts";
+import type { Stall } from "./state.ts";
 
 export type ContainerConfig =
   | { kind: "complete"; jitConfig: string | undefined }

@@ -11,8 +11,8 @@ import {
   rejectedStatus,
   runnerContainer,
 } from "./pod-status.ts";
-import { type Stall, stallOf } from "./stalls.ts";
-import type { ClusterState, NodeRecord, PodRecord } from "./state.ts";
+import { stallOf } from "./stalls.ts";
+import type { ClusterState, NodeRecord, PodRecord, Stall } from "./state.ts";
 
 /** How long the kubelet takes to react to a change. */
 const SYNC: Millis = 200;

@@ -1,13 +1,6 @@
 import type { Spell } from "./breakages.ts";
 import type { Breakage } from "./ground-truth.ts";
-import type { PodRecord } from "./state.ts";
-
-/** Why a kubelet leaves a pod in ContainerCreating. Only an Event says so. */
-export interface Stall {
-  reason: string;
-  message: string;
-  component: string;
-}
+import type { PodRecord, Stall } from "./state.ts";
 
 const STALLS: Partial<Record<Breakage, Stall>> = {
   "no-addresses": {

@@ -7,7 +7,13 @@ import { Breakages, type PodBreakages, type Spell } from "./breakages.ts";
 import type { ClusterChange, ClusterCounters, Ec2Event, SandboxNode, SandboxPod } from "./ground-truth.ts";
 import { ObjectStore } from "./object-store.ts";
 import { type ApiObject, isFinished, type Metadata, type Pod, type PodStatus, timestamp } from "./objects.ts";
-import type { Stall } from "./stalls.ts";
+
+/** Why a kubelet leaves a pod in ContainerCreating. Only an Event says so. */
+export interface Stall {
+  reason: string;
+  message: string;
+  component: string;
+}
 
 export interface ClusterOptions {
   timeline: Timeline;

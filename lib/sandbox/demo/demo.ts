@@ -1,5 +1,5 @@
 import { toMillis } from "../../config/millis.ts";
-import type { Store } from "../../ledger/store.ts";
+import type { Store } from "../../runtime/store.ts";
 import { startDynalite } from "../aws/dynalite.ts";
 import type { EventInput } from "../scenario/event-schema.ts";
 import { resultLines } from "../scenario/report.ts";

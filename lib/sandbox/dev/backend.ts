@@ -1,6 +1,6 @@
-import type { Backplane } from "../../cli/backend/backend.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Store } from "../../ledger/store.ts";
+import type { Backplane } from "../../runtime/backplane.ts";
+import type { Store } from "../../runtime/store.ts";
 import type { Host } from "../host.ts";
 
 /** The handlers at work, against a simulated world or a real one. */

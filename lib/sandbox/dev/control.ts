@@ -1,9 +1,9 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import type { Backplane } from "../../cli/backend/backend.ts";
-import { CALLS, CONTROL_FILE, type Control } from "../../cli/backend/dev-server.ts";
 import { parseJson } from "../../core/util/json.ts";
+import type { Backplane, Control } from "../../runtime/backplane.ts";
+import { CALLS, CONTROL_FILE } from "../../runtime/backplane.ts";
 import type { HttpRequest, HttpResponse } from "../../runtime/runtime.ts";
 import { writeWhole } from "./write-whole.ts";
 

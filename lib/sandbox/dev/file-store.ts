@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { parseJson } from "../../core/util/json.ts";
 import { SECOND } from "../../core/util/time.ts";
-import type { Item, Key } from "../../ledger/store.ts";
+import type { Item, Key } from "../../runtime/store.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
 import { MemoryStore } from "../aws/memory-store.ts";
 import { writeWhole } from "./write-whole.ts";

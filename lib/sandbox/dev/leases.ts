@@ -1,7 +1,7 @@
 import { itemKeys } from "../../ledger/item-keys.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
-import type { Store } from "../../ledger/store.ts";
+import type { Store } from "../../runtime/store.ts";
 
 /** One server at a time can open a ledger, so a lease in it is that of one which has stopped. */
 export async function releaseLeases(store: Store): Promise<void> {

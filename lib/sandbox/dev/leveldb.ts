@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { unmarshall } from "@aws-sdk/util-dynamodb";
-import type { Item } from "../../ledger/store.ts";
+import type { Item } from "../../runtime/store.ts";
 
 const ITEM_PREFIX = "item-rollcall~";
 const LOG_BLOCK = 32_768;

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { CONTROL_PATH } from "../../cli/backend/dev-server.ts";
 import { parseJson } from "../../core/util/json.ts";
+import { CONTROL_PATH } from "../../runtime/backplane.ts";
 import type { HttpResponse } from "../../runtime/runtime.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import type { Handle } from "../serve.ts";

@@ -5,7 +5,8 @@ import { empty, notFound, outage, parseObject, type Route, refusal } from "./htt
 import { Limits } from "./limits.ts";
 import type { Repositories } from "./repositories.ts";
 import { Router } from "./router.ts";
-import type { Site, World } from "./world.ts";
+import type { Site } from "./types.ts";
+import type { World } from "./world.ts";
 
 /** What every endpoint has in common: routing, outages, credentials, limits and conditional requests. */
 export class Api {

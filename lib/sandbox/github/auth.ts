@@ -1,10 +1,10 @@
 import { createHash, createPublicKey, type KeyObject, verify } from "node:crypto";
 import { HOUR, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import type { Credential } from "./http.ts";
 import { parseObject } from "./http.ts";
 import { Tokens, tokenIn } from "./tokens.ts";
-import type { Site, World } from "./world.ts";
-
-export type Credential = "none" | "jwt" | "token" | "registration";
+import type { Site } from "./types.ts";
+import type { World } from "./world.ts";
 
 const TOKEN_LIFE = HOUR;
 const LONGEST_JWT = 10 * MINUTE;

@@ -1,7 +1,6 @@
 import { ownerOf, type Scope, scopeOf } from "../../core/model/scope.ts";
-import type { Repository } from "./repositories.ts";
-import type { RunnerGroupOptions } from "./types.ts";
-import type { Site } from "./world.ts";
+import type { Repository } from "./run.ts";
+import type { RunnerGroupOptions, Site } from "./types.ts";
 
 export interface RunnerGroup extends RunnerGroupOptions {
   /** Unique only within its scope. */

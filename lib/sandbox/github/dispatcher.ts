@@ -1,7 +1,6 @@
 import type { RunnerGroup, RunnerScope } from "./directory.ts";
 import { Lottery } from "./lottery.ts";
-import type { Repository } from "./repositories.ts";
-import type { Job } from "./run.ts";
+import type { Job, Repository } from "./run.ts";
 import type { RunnerGroupOptions } from "./types.ts";
 import type { World } from "./world.ts";
 

@@ -1,7 +1,7 @@
 import type { HttpResponse, Random } from "../../runtime/runtime.ts";
-import type { Credential } from "./auth.ts";
-import type { Permission } from "./types.ts";
-import type { Site } from "./world.ts";
+import type { Permission, Site } from "./types.ts";
+
+export type Credential = "none" | "jwt" | "token" | "registration";
 
 export interface Route {
   method: "GET" | "POST" | "PATCH" | "DELETE";

@@ -2,8 +2,8 @@ import { HOUR, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import type { HttpResponse } from "../../runtime/runtime.ts";
 import { type Route, refusal } from "./http.ts";
 import type { Repositories } from "./repositories.ts";
-import type { Quirks } from "./types.ts";
-import type { Site, World } from "./world.ts";
+import type { Quirks, Site } from "./types.ts";
+import type { World } from "./world.ts";
 
 export const registrationAllowance = (quirks: Quirks): Allowance =>
   new Allowance(5 * MINUTE, () => quirks.registrationsInFiveMinutes);

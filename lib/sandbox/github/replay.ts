@@ -1,7 +1,6 @@
 import type { Millis } from "../../core/util/time.ts";
 import type { Jobs } from "./jobs.ts";
-import type { Repository } from "./repositories.ts";
-import type { Job, Run } from "./run.ts";
+import type { Job, Repository, Run } from "./run.ts";
 import type { JobScript, RecordedJob, RecordedRun } from "./types.ts";
 import type { World } from "./world.ts";
 

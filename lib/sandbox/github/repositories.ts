@@ -1,27 +1,7 @@
-import { DAY, type Millis } from "../../core/util/time.ts";
-import type { Run } from "./run.ts";
-import type { Site, World } from "./world.ts";
-
-export interface Workflow {
-  readonly id: number;
-  readonly name: string;
-  readonly path: string;
-  /** Oldest first. */
-  readonly runs: Run[];
-  readonly runsByBranch: Map<string, Run[]>;
-}
-
-export interface Repository {
-  readonly id: number;
-  readonly site: Site;
-  readonly name: string;
-  readonly private: boolean;
-  pushedAt: Millis;
-  /** Oldest first. */
-  readonly runs: Run[];
-  readonly openRuns: Set<Run>;
-  readonly workflows: Map<string, Workflow>;
-}
+import { DAY } from "../../core/util/time.ts";
+import type { Repository, Workflow } from "./run.ts";
+import type { Site } from "./types.ts";
+import type { World } from "./world.ts";
 
 export const REPOSITORY_NAME = /^([\w-]+\/)?[\w.-]{1,100}$/;
 

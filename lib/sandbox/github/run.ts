@@ -1,8 +1,27 @@
 import type { Millis } from "../../core/util/time.ts";
-import type { RunnerGroup } from "./directory.ts";
 import type { Cancellation, Ending } from "./endings.ts";
-import type { Repository, Workflow } from "./repositories.ts";
-import type { Conclusion, JobScript, JobStatus, JobTruth } from "./types.ts";
+import type { Conclusion, JobScript, JobStatus, JobTruth, Site } from "./types.ts";
+
+export interface Repository {
+  readonly id: number;
+  readonly site: Site;
+  readonly name: string;
+  readonly private: boolean;
+  pushedAt: Millis;
+  /** Oldest first. */
+  readonly runs: Run[];
+  readonly openRuns: Set<Run>;
+  readonly workflows: Map<string, Workflow>;
+}
+
+export interface Workflow {
+  readonly id: number;
+  readonly name: string;
+  readonly path: string;
+  /** Oldest first. */
+  readonly runs: Run[];
+  readonly runsByBranch: Map<string, Run[]>;
+}
 
 export interface Run {
   readonly id: number;
@@ -41,7 +60,7 @@ export interface Job extends Omit<JobTruth, "url"> {
   scaleSetId?: number;
   runnerId?: number;
   runnerName?: string;
-  runnerGroup?: Pick<RunnerGroup, "id" | "name">;
+  runnerGroup?: { id: number; name: string };
   readonly annotations: string[];
   /** Annotations of the level `warning`. */
   warnings?: string[];

@@ -220,3 +220,16 @@ export interface RunnerChange {
   kind: "registered" | "online" | "job-started" | "job-ended" | "offline" | "removed";
   runner: RegistrationTruth;
 }
+
+/** A host, as one of its organisations sees it. */
+export interface Site {
+  web: string;
+  api: string;
+  /** The base of the Actions service, which speaks the scale set protocol. */
+  service: string;
+  organisation: string;
+  /** The slug of the enterprise that the organisation is in. */
+  enterprise?: string;
+  appId: number | string;
+  installationId: number;
+}

@@ -5,6 +5,7 @@ import type { Timeline } from "../timeline.ts";
 import { App } from "./app.ts";
 import { Conditions } from "./conditions.ts";
 import { Directory } from "./directory.ts";
+import type { Site } from "./types.ts";
 import {
   DEFAULT_QUIRKS,
   type GitHubCounters,
@@ -16,19 +17,6 @@ import {
 const FIRST_INSTALLATION_ID = 4242;
 export const ORGANISATION_ID = 9001;
 const TENANT = "SandboxTenant";
-
-/** A host, as one of its organisations sees it. */
-export interface Site {
-  web: string;
-  api: string;
-  /** The base of the Actions service, which speaks the scale set protocol. */
-  service: string;
-  organisation: string;
-  /** The slug of the enterprise that the organisation is in. */
-  enterprise?: string;
-  appId: number | string;
-  installationId: number;
-}
 
 /** What every part of the simulated GitHub shares. */
 export class World {

@@ -3,7 +3,7 @@ import type { Config } from "../../config/schema.ts";
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL } from "../../core/model/names.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import type { Millis } from "../../core/util/time.ts";
-import type { Interruption, SandboxNode, SandboxPod } from "../cluster/cluster.ts";
+import type { Interruption, SandboxNode, SandboxPod } from "../cluster/ground-truth.ts";
 import { SPOT_RECLAIMS } from "../cluster/interruptions.ts";
 import type { SandboxClusters } from "../clusters.ts";
 import type { GitHubHosts } from "../github/hosts.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { durationBetween } from "../../config/duration.ts";
-import { type Config, type ConfigInput, configSchema } from "../../config/schema.ts";
+import { configSchema } from "../../config/relations.ts";
+import type { Config, ConfigInput } from "../../config/schema.ts";
 import { flag, isMapping, numeric, section } from "../../config/values.ts";
 import { SCENARIO_LIMITS } from "./limits.ts";
 

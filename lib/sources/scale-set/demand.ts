@@ -1,18 +1,20 @@
-import { Agenda } from "../../core/model/actions.ts";
+import type { Backlog } from "../../core/model/demand.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { hadJob, hasOpenJob, type Runner } from "../../core/model/runner.ts";
 import { jobsIn, queuedIn, type Report, type ScaleSet } from "../../core/model/scale-set.ts";
 import type { Snapshot } from "../../core/model/snapshot.ts";
 import { runsOutAt } from "../../core/observed/outages.ts";
-import { type Demand, idlersOf, NO_DEMAND, STALL } from "../../core/scaling/demand.ts";
+import type { Demand } from "../../core/scaling/demand.ts";
+import { idlersOf, NO_DEMAND, STALL } from "../../core/scaling/demand.ts";
 import { countTaken, goneUntoldAt } from "../../core/scaling/taken.ts";
+import type { Step } from "../../core/step.ts";
+import { all, hold, NOTHING, wakeAt } from "../../core/step.ts";
 import { count } from "../../core/util/text.ts";
 import { iso, latest, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 import { backlogOf } from "./backlog.ts";
 
 /** A poll, and a listener's death and replacement. */
 const UNHEARD_AFTER = 4 * MINUTE;
-const STILL_POLLED = 2 * MINUTE;
 /** An idle runner gets a job within seconds of its assignment. */
 const PICKUP = MINUTE;
 /** The statistics may be this much older than their arrival. */
@@ -20,24 +22,16 @@ const IN_FLIGHT = 2 * SECOND;
 
 /** Demand from a scale set's statistics: the jobs assigned to it, less those that run. */
 export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis): Demand {
-  const agenda = new Agenda(now);
   const set = snapshot.scaleSets.find(({ scope }) => scope === pool.target.scope);
-  reportHealth(set, agenda);
   const report = set?.report;
-  const backlog = backlogOf(pool, report, snapshot, agenda);
+  const { backlog, step: checks } = backlogOf(pool, report, snapshot, now);
+  const always = all([reportSet(set, now), checks]);
   const launchesBlocked = !report || set.id === undefined || set.waitingReason?.blocksLaunches === true;
-  if (launchesBlocked) return { ...NO_DEMAND, launchesBlocked, chores: agenda };
+  if (launchesBlocked) return { ...NO_DEMAND, launchesBlocked, step: always };
 
   const { queued, unnamed } = squareWithRunners(report, snapshot.runners, now);
-  const recalled = report.recalled && !agenda.due(report.recalled.until) ? report.recalled.count : 0;
+  const recalled = report.recalled && now < report.recalled.until ? report.recalled.count : 0;
 
-  if (backlog && report.assigned + backlog.count > 0) {
-    const kept = backlog.count > 0 ? count(backlog.count, "more job") : "any further jobs";
-    agenda.hold(
-      "at-maximum",
-      `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps ${kept} until there is room.`,
-    );
-  }
   const rerunning = new Set(
     snapshot.losses.flatMap(({ job, requestedAt }) => (requestedAt ? job.runId : [])),
   );
@@ -49,9 +43,12 @@ export function demandFromStatistics(pool: Pool, snapshot: Snapshot, now: Millis
     backlog,
     reruns: Math.min(queued, reruns),
     oldestQueuedAt: queued > 0 ? report.waiting[0]?.queuedAt : undefined,
-    stalled: queued > 0 ? stalledBeside(report, snapshot, agenda) : new Set(),
-
-    chores: agenda,
+    stalled: queued > 0 ? stalledBeside(report, snapshot, now) : new Set(),
+    step: all([
+      always,
+      wakeAt(report.recalled?.until ?? now, now),
+      backlog && reportFull(pool, report, backlog),
+    ]),
   };
 }
 
@@ -103,43 +100,44 @@ function busySince({ job, registration }: Runner): Millis {
   return job?.heardAt ?? registration?.since ?? 0;
 }
 
-function reportHealth(set: ScaleSet | undefined, agenda: Agenda): void {
-  if (set?.waitingReason) agenda.hold(set.waitingReason.code, set.waitingReason.message);
-  else if (!set?.report) {
-    agenda.hold("scale-set-pending", "The listener has yet to open the scale set. It starts each minute.");
-  } else if (agenda.now - set.report.at > UNHEARD_AFTER) {
-    agenda.hold(
-      "scale-set-unheard",
-      `The listener has not polled the scale set since ${iso(set.report.at)}, so no job is assigned. See its log.`,
-    );
-  }
-  if (set?.missingLabels) {
-    agenda.hold(
-      "labels-dropped",
-      `GitHub did not give the scale set the labels ${set.missingLabels.join(", ")}, so jobs that ask for them wait. GitHub Enterprise Server needs 3.21, or 3.18 and a feature flag, for more than the name.`,
-    );
-  }
+function reportFull(pool: Pool, report: Report, backlog: Backlog): Step {
+  if (report.assigned + backlog.count === 0) return NOTHING;
+  const kept = backlog.count > 0 ? count(backlog.count, "more job") : "any further jobs";
+  return hold(
+    "at-maximum",
+    `The pool is at maxRunners (${pool.maxRunners}). GitHub keeps ${kept} until there is room.`,
+  );
+}
+
+function reportSet(set: ScaleSet | undefined, now: Millis): Step {
+  return all([
+    reportPolling(set, now),
+    set?.missingLabels &&
+      hold(
+        "labels-dropped",
+        `GitHub did not give the scale set the labels ${set.missingLabels.join(", ")}, so jobs that ask for them wait. GitHub Enterprise Server needs 3.21, or 3.18 and a feature flag, for more than the name.`,
+      ),
+  ]);
+}
+
+function reportPolling(set: ScaleSet | undefined, now: Millis): Step {
+  if (set?.waitingReason) return hold(set.waitingReason.code, set.waitingReason.message);
+  if (!set?.report)
+    return hold("scale-set-pending", "The listener has yet to open the scale set. It starts each minute.");
+  if (now - set.report.at <= UNHEARD_AFTER) return NOTHING;
+  return hold(
+    "scale-set-unheard",
+    `The listener has not polled the scale set since ${iso(set.report.at)}, so no job is assigned. See its log.`,
+  );
 }
 
 /** Judged by the time of the report, so that a silent listener costs no runner its place. */
-function stalledBeside(report: Report, { runners, health }: Snapshot, agenda: Agenda): Set<string> {
+function stalledBeside(report: Report, { runners, health }: Snapshot, now: Millis): Set<string> {
   const [oldest] = report.waiting;
   if (!oldest || report.at < oldest.heardAt + PICKUP) return new Set();
   const outages = health.outages.filter(({ system }) => system === "github");
-  const stalled = idlersOf(runners, agenda.now).filter(
+  const stalled = idlersOf(runners, now).filter(
     ({ since }) => runsOutAt(Math.max(since, oldest.queuedAt), STALL, outages) <= report.at,
   );
   return new Set(stalled.map(({ runner }) => runner.name));
-}
-
-/** A set goes once its pool has left it and no runner of it lives. */
-export function dropUnusedSets(pool: Pool | undefined, snapshot: Snapshot, agenda: Agenda): void {
-  for (const { scope, report } of snapshot.scaleSets) {
-    // A listener that polls it may have the newer configuration, and would make it again at once.
-    if (pool && report && agenda.now - report.at < STILL_POLLED) continue;
-    const uses = ({ target }: Pick<Pool, "target">): boolean =>
-      target.source === "scale-set" && target.scope === scope;
-    if (!(pool && uses(pool)) && !snapshot.runners.some((runner) => uses(runner) && !runner.ending))
-      agenda.add({ kind: "drop-scale-set", scope });
-  }
 }

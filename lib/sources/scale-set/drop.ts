@@ -1,16 +1,30 @@
-import type { Pass } from "../../controllers/reconciler/pass.ts";
+import type { Owner } from "../../clients/kubernetes/objects.ts";
 import { scaleSetMark } from "../../core/model/names.ts";
 import { usesScaleSet } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
+import type { Millis } from "../../core/util/time.ts";
 import { MINUTE } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
+import type { Ledger } from "../../ledger/ledger.ts";
+import type { Partition } from "../../ledger/partition.ts";
 import { keepRow } from "../../ledger/partition.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
+import type { Connections } from "../connections.ts";
 import { isMissing, unless } from "./protocol/actions-service.ts";
 import { SetSession } from "./protocol/session.ts";
 
 /** Time for a session of our own to be stored, or to lapse. */
 const PATIENCE = 2 * MINUTE;
+
+/** What this needs of the reconciler's pass. */
+interface Pass {
+  services: { runtime: Runtime; ledger: Ledger; connections: Connections };
+  owner: Owner;
+  partition: Partition;
+  lease: { cover(): Promise<void> };
+  now(): Millis;
+}
 
 /** A set that was adopted, or that someone else now polls, is only let go of. */
 export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {

@@ -1,7 +1,8 @@
 import type { Pool } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
-import type { ItemKey, Ledger, Stored } from "../../ledger/ledger.ts";
+import type { ItemKey } from "../../ledger/kinds/kind.ts";
+import type { Ledger, Stored } from "../../ledger/ledger.ts";
 
 export class SetTakenOver extends Error {
   override readonly name = "SetTakenOver";

@@ -1,3 +1,4 @@
+import type { HoldCode } from "../../core/model/holds.ts";
 import type { SetWaitingReason } from "../../core/model/scale-set.ts";
 import { brief } from "../../core/util/text.ts";
 import { doubling, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
@@ -13,7 +14,7 @@ export class SetBlocked extends Error {
   override readonly name = "SetBlocked";
 
   constructor(
-    readonly code: string,
+    readonly code: HoldCode,
     message: string,
   ) {
     super(message);
@@ -29,7 +30,7 @@ export function waitingReasonFrom(
   known: SetWaitingReason | undefined,
   now: Millis,
 ): SetWaitingReason {
-  const sinceFirst = (...codes: string[]): Millis =>
+  const sinceFirst = (...codes: HoldCode[]): Millis =>
     known && codes.includes(known.code) ? known.since : now;
   if (error instanceof SetBlocked)
     return { code: error.code, message: error.message, since: sinceFirst(error.code), blocksLaunches: true };

@@ -1,36 +1,9 @@
-import { DAY, latest, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
+import { everyNthAudit } from "../../core/model/timings.ts";
+import { DAY, latest, MINUTE, type Millis } from "../../core/util/time.ts";
+import type { ActiveRepository, Cycle, SweepState } from "../../ledger/kinds/recovery.ts";
 
-export interface ActiveRepository {
-  name: string;
-  /** Its last push or job. */
-  activeAt: Millis;
-  sweptAt?: Millis;
-}
+const SWEEP_PERIOD = everyNthAudit(4);
 
-/** A visit to every repository, spread over as many audits as it takes. */
-export interface Cycle {
-  startedAt: Millis;
-  page: number;
-  /** Repositories of this page that are done. */
-  done: number;
-  /** Some repository could not be read whole. */
-  partial?: boolean;
-}
-
-export interface SweepState {
-  active: ActiveRepository[];
-  /** The look through the list of repositories for recent pushes. It has no page once it is through. */
-  listing?: { startedAt: Millis; page?: number };
-  cycle?: Cycle;
-  lastCycleAt?: Millis;
-  /** When a sweep last found a queued job that no event had told of. */
-  unheardAt?: Millis;
-  /** When the last two whole cycles began, the earlier first. */
-  wholeCycles: Millis[];
-}
-
-/** Audits are a minute apart, so this comes to every fourth. */
-const SWEEP_PERIOD = 210 * SECOND;
 const CYCLE_PERIOD = 30 * MINUTE;
 const WARY_FOR = 30 * MINUTE;
 const ACTIVE_FOR = 3 * DAY;

@@ -2,6 +2,7 @@ import type { GitHubClient } from "../../clients/github/client.ts";
 import { listRepositories } from "../../clients/github/repositories.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
+import type { SweepState } from "../../ledger/kinds/recovery.ts";
 import type { Recovery } from "../source.ts";
 import {
   dueCycle,
@@ -9,7 +10,6 @@ import {
   dueRepositories,
   readsEveryRun,
   runningJobsKnownAt,
-  type SweepState,
   withActivity,
   withRoundEnded,
   withVisit,

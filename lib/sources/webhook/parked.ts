@@ -1,7 +1,9 @@
-import type { Agenda } from "../../core/model/actions.ts";
+import type { Outage } from "../../core/model/health.ts";
 import type { Job } from "../../core/model/job.ts";
 import type { Snapshot } from "../../core/model/snapshot.ts";
-import { type Outage, runsOutAt } from "../../core/observed/outages.ts";
+import { runsOutAt } from "../../core/observed/outages.ts";
+import type { Step } from "../../core/step.ts";
+import { act, all, hold, wakeAt } from "../../core/step.ts";
 import { count } from "../../core/util/text.ts";
 import { doubling, HOUR, iso, MINUTE, type Millis, SECOND } from "../../core/util/time.ts";
 
@@ -12,16 +14,12 @@ const HANDOVER = 10 * SECOND;
 const WATCH_RENEWAL = 20 * MINUTE;
 export const WATCH_LIFE = 30 * MINUTE;
 
-/** The pools that have parked jobs of a repository, and until when each is told of the jobs that end there. */
-export interface Watchers {
-  until: Record<string, Millis>;
-}
-
 export interface Retries {
   /** The parked jobs that count as queued for now. Any runner takes any job, so they stand for whichever was let go. */
   jobs: Job[];
   /** The ended jobs that this rests on, whose rows must stay. */
   evidence: Set<Job>;
+  step: Step;
 }
 
 /** `passedOverAt` is when an idle runner showed that none of the repository's parked jobs could be had. */
@@ -50,44 +48,56 @@ export function heldBackIn(
   };
 }
 
+export function amendJob({ id }: Job, changes: Partial<Job>): Step {
+  return act({ kind: "amend-job", job: id, changes });
+}
+
 /** Decides how many runners the parked jobs are worth, by what has ended since one last passed them over. */
 export function retryParked(
   parked: readonly Job[],
   snapshot: Snapshot,
   idleSince: Millis | undefined,
   outages: readonly Outage[],
-  agenda: Agenda,
+  now: Millis,
 ): Retries {
-  const retries: Retries = { jobs: [], evidence: new Set() };
+  const [retried, evidence, steps]: [Job[], Set<Job>, Step[]] = [[], new Set(), []];
   const isHeldBack = heldBackIn(snapshot);
-  const amend = ({ id }: Job, changes: Partial<Job>): void =>
-    agenda.add({ kind: "amend-job", job: id, changes });
+  const untilOf = (job: Job): Millis => job.parked?.until ?? Infinity;
 
   for (const repository of new Set(parked.map((job) => job.repository))) {
     const jobs = parked.filter((job) => job.repository === repository);
     const [first] = jobs;
-    if (first && jobs.every(({ watchedAt = 0 }) => agenda.now - watchedAt >= WATCH_RENEWAL))
-      agenda.add({ kind: "watch-repository", job: first.id });
+    if (first && jobs.every(({ watchedAt = 0 }) => now - watchedAt >= WATCH_RENEWAL))
+      steps.push(act({ kind: "watch-repository", job: first.id }));
 
-    const rows = snapshot.jobs.filter((job) => job.repository === repository);
-    const changes = changesOf(jobs, rows);
-    const due = jobs.filter((job) => job.parked && agenda.due(job.parked.until));
-    const from = Math.min(changes.from, ...due.map((job) => job.parked?.until ?? Infinity));
+    const changes = changesOf(
+      jobs,
+      snapshot.jobs.filter((job) => job.repository === repository),
+    );
+    const due = jobs.filter((job) => untilOf(job) <= now);
+    const from = Math.min(changes.from, ...due.map(untilOf));
     if (from === Infinity) continue;
-    for (const job of changes.evidence) retries.evidence.add(job);
+    for (const job of changes.evidence) evidence.add(job);
 
-    if (idleSince !== undefined && agenda.due(runsOutAt(Math.max(idleSince, from), TRIAL, outages))) {
-      const { now } = agenda;
-      for (const job of due) amend(job, { parked: parking(job, now, now), heldBack: isHeldBack(job) });
-      if (due.length === 0 && first?.parked) amend(first, { parked: { ...first.parked, passedOverAt: now } });
-    } else {
+    const passedOverAt =
+      idleSince === undefined ? Infinity : runsOutAt(Math.max(idleSince, from), TRIAL, outages);
+    if (now < passedOverAt) {
       // The time for which GitHub held a job back is no wait for a runner.
-      const tried = jobs.slice(0, changes.runners);
-      retries.jobs.push(...tried.map((job) => (job.heldBack ? { ...job, queuedAt: from } : job)));
-    }
+      retried.push(
+        ...jobs.slice(0, changes.runners).map((job) => (job.heldBack ? { ...job, queuedAt: from } : job)),
+      );
+      steps.push(wakeAt(passedOverAt, now));
+    } else if (due.length > 0) {
+      steps.push(
+        ...due.map((job) => amendJob(job, { parked: parking(job, now, now), heldBack: isHeldBack(job) })),
+      );
+    } else if (first?.parked) steps.push(amendJob(first, { parked: { ...first.parked, passedOverAt: now } }));
   }
-  report(parked, agenda);
-  return retries;
+  return {
+    jobs: retried,
+    evidence,
+    step: all([...steps, wakeAt(parked.map(untilOf), now), reportParked(parked)]),
+  };
 }
 
 /**
@@ -119,19 +129,18 @@ function changesOf(parked: Job[], rows: Job[]): { from: Millis; runners: number;
   };
 }
 
-function report(parked: readonly Job[], agenda: Agenda): void {
+function reportParked(parked: readonly Job[]): Step {
   const [held, others] = [parked.filter((job) => job.heldBack), parked.filter((job) => !job.heldBack)];
-  if (held[0]) {
-    agenda.hold(
-      "jobs-held-back",
-      `GitHub holds back ${count(held.length, "job")}, as max-parallel and concurrency groups do (job ${held[0].id} of ${held[0].repository}). A runner starts whenever a job of that repository ends.`,
-    );
-  }
-  if (others[0]?.parked) {
-    const { id, repository, parked: rest } = others[0];
-    agenda.hold(
-      "jobs-parked",
-      `${count(others.length, "job")} parked: GitHub gives them to none of this pool's idle runners. Unless a concurrency group holds them, check that the runner group admits ${repository} (job ${id}, tried again when a job there ends, and at ${iso(rest.until)}).`,
-    );
-  }
+  return all([
+    held[0] &&
+      hold(
+        "jobs-held-back",
+        `GitHub holds back ${count(held.length, "job")}, as max-parallel and concurrency groups do (job ${held[0].id} of ${held[0].repository}). A runner starts whenever a job of that repository ends.`,
+      ),
+    others[0]?.parked &&
+      hold(
+        "jobs-parked",
+        `${count(others.length, "job")} parked: GitHub gives them to none of this pool's idle runners. Unless a concurrency group holds them, check that the runner group admits ${others[0].repository} (job ${others[0].id}, tried again when a job there ends, and at ${iso(others[0].parked.until)}).`,
+      ),
+  ]);
 }

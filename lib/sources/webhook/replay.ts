@@ -1,7 +1,8 @@
 import type { GitHubClient } from "../../clients/github/client.ts";
 import { type DeliveryAttempt, listDeliveries, readDelivery } from "../../clients/github/deliveries.ts";
 import { MINUTE, SECOND } from "../../core/util/time.ts";
-import { itemKeys, type ReplayState } from "../../ledger/item-keys.ts";
+import { itemKeys } from "../../ledger/item-keys.ts";
+import type { ReplayState } from "../../ledger/kinds/recovery.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { TransientError } from "../../runtime/transient-error.ts";
 import type { Recovery } from "../source.ts";

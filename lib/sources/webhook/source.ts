@@ -3,12 +3,12 @@ import type { Priority } from "../../clients/github/budget/budget.ts";
 import { read } from "../../clients/github/client.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { DEFAULT_GROUP_ID, runnerGroupOf } from "../../core/model/scope.ts";
-import { demandFromJobs } from "../../core/scaling/demand.ts";
 import type { Millis } from "../../core/util/time.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { RestSource } from "../rest-source.ts";
 import type { Recovery, Source } from "../source.ts";
 import { sweep } from "../sweep/sweep.ts";
+import { demandFromJobs } from "./demand.ts";
 import { replay } from "./replay.ts";
 
 const jitSchema = z.object({ runner: z.object({ id: z.number() }), encoded_jit_config: z.string() });

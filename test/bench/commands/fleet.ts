@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { parseConfigText } from "../../../lib/config/load.ts";
 import { resolveDeployment } from "../../../lib/config/resolve.ts";
-import type { RunnerRecord } from "../../../lib/core/model/history.ts";
 import type { Job } from "../../../lib/core/model/job.ts";
 import { runnerName } from "../../../lib/core/model/names.ts";
 import type { Deployment } from "../../../lib/core/model/pool.ts";
+import type { RunnerRecord } from "../../../lib/core/status/history.ts";
 import { DAY, MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import { itemKeys } from "../../../lib/ledger/item-keys.ts";
 import { decode, Ledger } from "../../../lib/ledger/ledger.ts";

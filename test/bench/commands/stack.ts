@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Coordinates } from "../../../lib/cli/backend/backend.ts";
+import type { Coordinates } from "../../../lib/clients/aws/settings.ts";
 import { COORDINATES_DESCRIPTION } from "../../../lib/clients/aws/settings.ts";
 import { inspect } from "../../../lib/diagnostics/inspect.ts";
 import type { Inspector } from "../../../lib/diagnostics/inspector.ts";

@@ -1,7 +1,7 @@
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import type { Condition, Item, Key } from "../../../lib/ledger/store.ts";
+import type { Condition, Item, Key } from "../../../lib/runtime/store.ts";
 import { MemoryStore, sizeOfAttributes } from "../../../lib/sandbox/aws/memory-store.ts";
 
 const UNIT_BYTES = { read: 4096, write: 1024 };

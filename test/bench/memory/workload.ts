@@ -1,6 +1,6 @@
 import { HOUR, MINUTE } from "../../../lib/core/util/time.ts";
 import { itemKeys } from "../../../lib/ledger/item-keys.ts";
-import type { Item } from "../../../lib/ledger/store.ts";
+import type { Item } from "../../../lib/runtime/store.ts";
 import type { Rollcall } from "../live/rollcall.ts";
 import { LABEL } from "../live/subject.ts";
 import { PODS_PER_NODE, type Stage } from "./stage.ts";

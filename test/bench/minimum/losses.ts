@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { iso, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { settleAll } from "../../../lib/runtime/settle.ts";
-import type { Ec2Event } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { Ec2Event } from "../../../lib/sandbox/cluster/ground-truth.ts";
 import { ApiError } from "../../integration/support/control-plane-client.ts";
 import type { KubeletNode } from "../../integration/support/kubelet.ts";
 import type { Site } from "../live/site.ts";

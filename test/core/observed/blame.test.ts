@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { classifyPod } from "../../../lib/core/lifecycle/classify.ts";
-import { stallIn } from "../../../lib/core/lifecycle/stalled-pods.ts";
 import { lastLinesOf } from "../../../lib/core/observed/last-lines.ts";
-import { withEvents } from "../../../lib/core/observed/pod-events.ts";
+import { stallIn, withEvents } from "../../../lib/core/observed/pod-events.ts";
 import { podFacts } from "../../../lib/core/observed/pod-facts.ts";
 
 const RUNNING = { running: { startedAt: "2027-03-01T10:00:00Z" } };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { SECOND } from "../../../lib/core/util/time.ts";
-import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/types.ts";
 import type { Stage } from "./stage.ts";
 
 /** Waits for the jobs to end. A job whose node vanished would not, so one that overruns fails the wait. */

@@ -1,6 +1,8 @@
 import type { HttpRequest, HttpResponse } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
-import { SandboxGitHub, SCALE_SET_QUIRKS, type ScaleSetQuirks } from "../../../lib/sandbox/github/github.ts";
+import { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
+import type { ScaleSetQuirks } from "../../../lib/sandbox/github/scale-sets/quirks.ts";
+import { SCALE_SET_QUIRKS } from "../../../lib/sandbox/github/scale-sets/quirks.ts";
 import { type HeldResponse, isHeld } from "../../../lib/sandbox/held.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
 import { serve } from "../../../lib/sandbox/serve.ts";

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { HOUR, SECOND } from "../../../lib/core/util/time.ts";
 import type { Metadata } from "../../../lib/sandbox/cluster/objects.ts";
-import { DEFAULT_QUIRKS, type JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/types.ts";
+import { DEFAULT_QUIRKS } from "../../../lib/sandbox/github/types.ts";
 import type { ApiClient } from "../../integration/support/control-plane-client.ts";
 import type { Arc } from "../arc/arc.ts";
 import type { WriteLog } from "../kubernetes-writes.ts";

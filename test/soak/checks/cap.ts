@@ -1,6 +1,6 @@
+import type { DependencyHealth } from "../../../lib/core/model/health.ts";
 import { FALLBACK_ANNOTATION } from "../../../lib/core/model/names.ts";
 import type { Runner } from "../../../lib/core/model/runner.ts";
-import type { DependencyHealth } from "../../../lib/core/model/snapshot.ts";
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
 import { poolPartition } from "../../../lib/ledger/item-keys.ts";
 import { decode } from "../../../lib/ledger/ledger.ts";

@@ -1,5 +1,5 @@
-import type { HistoryRecord } from "../../../lib/core/model/history.ts";
 import type { Ending } from "../../../lib/core/model/runner.ts";
+import type { HistoryRecord } from "../../../lib/core/status/history.ts";
 import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import { decode } from "../../../lib/ledger/ledger.ts";
 import { outcomes } from "../../../lib/sandbox/ledger-summary.ts";

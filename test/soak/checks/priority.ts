@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { SandboxPod } from "../../../lib/sandbox/cluster/ground-truth.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 import type { Lasting } from "./lasting.ts";

@@ -1,7 +1,7 @@
 import { usesScaleSet } from "../../../lib/core/model/pool.ts";
 import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
 import { hasIgnoringCase } from "../../../lib/sandbox/github/dispatcher.ts";
-import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/types.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import { admittedBy } from "../setup.ts";
 import { type Trial, timeOfDay } from "../trial.ts";

@@ -1,5 +1,5 @@
-import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
-import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { SandboxPod } from "../../../lib/sandbox/cluster/ground-truth.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/types.ts";
 import type { Trial } from "../trial.ts";
 
 const MOST_RERUNS = 2;

@@ -4,8 +4,8 @@ import { queuedIn } from "../../../lib/core/model/scale-set.ts";
 import { inForce } from "../../../lib/core/scaling/schedule.ts";
 import { poolPartition } from "../../../lib/ledger/item-keys.ts";
 import { Partition } from "../../../lib/ledger/partition.ts";
-import type { SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
-import type { JobTruth } from "../../../lib/sandbox/github/github.ts";
+import type { SandboxPod } from "../../../lib/sandbox/cluster/ground-truth.ts";
+import type { JobTruth } from "../../../lib/sandbox/github/types.ts";
 import { poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Trial } from "../trial.ts";
 

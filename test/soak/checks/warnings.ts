@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
-import type { SandboxNode } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { SandboxNode } from "../../../lib/sandbox/cluster/ground-truth.ts";
 import { type Trial, timeOfDay } from "../trial.ts";
 
 /** From a warning to the runner's deregistration. */

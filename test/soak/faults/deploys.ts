@@ -1,5 +1,5 @@
+import type { FunctionName } from "../../../infra/bundle.ts";
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import type { FunctionName } from "../../../lib/sandbox/aws/lambda.ts";
 import type { Dice } from "../dice.ts";
 import { sumOfMinimums } from "../fleet.ts";
 import { CLUSTERS, type PoolSetup } from "../setup.ts";

@@ -1,6 +1,6 @@
 import type { Service } from "../../../lib/sandbox/calls.ts";
-import type { Breakage, Interruption } from "../../../lib/sandbox/cluster/cluster.ts";
-import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/github.ts";
+import type { Breakage, Interruption } from "../../../lib/sandbox/cluster/ground-truth.ts";
+import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/types.ts";
 import { INTERRUPTIONS as SCENARIO_INTERRUPTIONS } from "../../../lib/sandbox/scenario/event-schema.ts";
 
 import type { Sources } from "../setup.ts";

@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import type { Ec2Event } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { Ec2Event } from "../../../lib/sandbox/cluster/ground-truth.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";
 

@@ -1,5 +1,5 @@
 import { MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import type { Item } from "../../../lib/ledger/store.ts";
+import type { Item } from "../../../lib/runtime/store.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";

@@ -1,5 +1,6 @@
 import { MINUTE, type Millis } from "../../../lib/core/util/time.ts";
-import type { Breakage, Interruption, Pod, SandboxPod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { Pod } from "../../../lib/sandbox/cluster/cluster.ts";
+import type { Breakage, Interruption, SandboxPod } from "../../../lib/sandbox/cluster/ground-truth.ts";
 import { isHit, poolOf } from "../../../lib/sandbox/runners.ts";
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";

@@ -1,5 +1,6 @@
 import { DAY, MINUTE, type Millis, SECOND } from "../../../lib/core/util/time.ts";
-import { GITHUB_CONDITIONS, type GitHubCondition } from "../../../lib/sandbox/github/github.ts";
+import type { GitHubCondition } from "../../../lib/sandbox/github/types.ts";
+import { GITHUB_CONDITIONS } from "../../../lib/sandbox/github/types.ts";
 import type { Dice } from "../dice.ts";
 import { STORM } from "../setup.ts";
 import type { Trial } from "../trial.ts";

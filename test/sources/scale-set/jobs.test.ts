@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
-import { SCALE_SET_QUIRKS } from "../../../lib/sandbox/github/github.ts";
+import { SCALE_SET_QUIRKS } from "../../../lib/sandbox/github/scale-sets/quirks.ts";
 import { asSet, POLL, SetStory } from "../../support/set-story.ts";
 import { isCall, REGISTER, Story, waitOf } from "../../support/story.ts";
 

@@ -1,4 +1,5 @@
 import { doubling, iso, MINUTE, type Millis } from "../../../core/util/time.ts";
+import type { Budget, HourlyLimits } from "../../../ledger/kinds/budget.ts";
 
 /**
  * From first served to last. `launch` is for a queued job's runner, and for withdrawing one from a node that is going.
@@ -14,26 +15,6 @@ export interface Request {
   account: "installation" | "registration" | "app";
   /** For the registration of a queued job's runner: the pool whose share it comes from. */
   pool?: string;
-}
-
-/** A primary limit as GitHub last reported it. */
-export interface RateLimit {
-  resource: string;
-  limit: number;
-  remaining: number;
-  resetAt: Millis;
-}
-
-export interface HourlyLimits {
-  /** By resource. The App's own, which GitHub also calls `core`, is under `app`. */
-  rateLimits: Partial<Record<string, RateLimit>>;
-  /** The resource that registrations were last seen to draw on. */
-  registersOn?: string;
-}
-
-/** What all invocations know of one installation's or token's limits. Every call reads it, and few write it. */
-export interface Budget extends HourlyLimits {
-  pause?: { until: Millis; detail: string; strikes: number };
 }
 
 export interface Denial {

@@ -1,6 +1,6 @@
 import { HOUR, type Millis, SECOND } from "../../../core/util/time.ts";
+import type { RateLimit } from "../../../ledger/kinds/budget.ts";
 import type { Reply } from "../http.ts";
-import type { RateLimit } from "./budget.ts";
 
 /** No limit's period is longer, so a time beyond it is a wrong clock's doing. */
 const LONGEST_WAIT = HOUR;

@@ -1,19 +1,6 @@
 import { type Millis, SECOND } from "../../../core/util/time.ts";
+import type { Calls, RecentCalls } from "../../../ledger/kinds/budget.ts";
 import type { Denial, Request } from "./budget.ts";
-
-/** Calls within a few seconds: when the last was booked, how many there are, and their pool if they share one. */
-type Calls = [at: Millis, count: number, pool?: number];
-
-/**
- * One endpoint's calls of the last minute, from all invocations. Every call writes it, so it is kept within the
- * kilobyte that costs one write unit, however many pools there are: hence tuples, and numbers for names.
- */
-export interface RecentCalls {
-  /** Oldest first. */
-  calls: Calls[];
-  /** Pools that were refused a job's registration, and until when each keeps its share. */
-  waiting: [until: Millis, pool: number][];
-}
 
 export const NO_CALLS: RecentCalls = { calls: [], waiting: [] };
 

@@ -2,16 +2,15 @@ import pLimit from "p-limit";
 import { brief } from "../../../core/util/text.ts";
 import { doubling, type Millis } from "../../../core/util/time.ts";
 import { itemKeys } from "../../../ledger/item-keys.ts";
+import type { Budget, HourlyLimits } from "../../../ledger/kinds/budget.ts";
 import type { Ledger } from "../../../ledger/ledger.ts";
 import type { Runtime } from "../../../runtime/runtime.ts";
 import { TransientError } from "../../../runtime/transient-error.ts";
 import type { Reply } from "../http.ts";
 import {
-  type Budget,
   type Denial,
   denialOf,
   EMPTY_BUDGET,
-  type HourlyLimits,
   isWorthStoring,
   mergeLimits,
   type Request,

@@ -1,5 +1,6 @@
 import { iso, type Millis } from "../../../core/util/time.ts";
-import { ORGANISATION_ID, type Site } from "../world.ts";
+import type { Site } from "../types.ts";
+import { ORGANISATION_ID } from "../world.ts";
 
 export const LONG_AGO = "2020-01-01T00:00:00Z";
 

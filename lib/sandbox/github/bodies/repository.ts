@@ -1,5 +1,5 @@
 import type { Millis } from "../../../core/util/time.ts";
-import type { Repository } from "../repositories.ts";
+import type { Repository } from "../run.ts";
 import { LONG_AGO, links, owner, perSite, stamp } from "./common.ts";
 
 const NAME = "<name>";

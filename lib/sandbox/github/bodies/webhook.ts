@@ -1,7 +1,6 @@
 import type { Millis } from "../../../core/util/time.ts";
 import type { Job } from "../run.ts";
-import type { JobStatus } from "../types.ts";
-import type { Site } from "../world.ts";
+import type { JobStatus, Site } from "../types.ts";
 import { account, LONG_AGO, organisation, perSite, withRaw } from "./common.ts";
 import { jobFields } from "./job.ts";
 import { repositoryBody } from "./repository.ts";

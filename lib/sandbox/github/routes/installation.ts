@@ -4,7 +4,8 @@ import { LONG_AGO, owner, stamp } from "../bodies/common.ts";
 import { repositoryBody } from "../bodies/repository.ts";
 import { notFound, paged, type Route, refusal, reply } from "../http.ts";
 import type { Repositories } from "../repositories.ts";
-import { ORGANISATION_ID, type Site, type World } from "../world.ts";
+import type { Site } from "../types.ts";
+import { ORGANISATION_ID, type World } from "../world.ts";
 
 function grant({ app, withheld }: World): object {
   const permissions = {

@@ -4,8 +4,9 @@ import { annotationBody, jobFields, runBody } from "../bodies/job.ts";
 import { fullRepositoryBody } from "../bodies/repository.ts";
 import { type Call, notFound, paged, type Route, refusal, reply } from "../http.ts";
 import type { Jobs } from "../jobs.ts";
-import type { Repositories, Repository } from "../repositories.ts";
+import type { Repositories } from "../repositories.ts";
 import type { Reruns } from "../reruns.ts";
+import type { Repository } from "../run.ts";
 import { type Job, latestJobs, type Run, runStatus } from "../run.ts";
 import type { World } from "../world.ts";
 

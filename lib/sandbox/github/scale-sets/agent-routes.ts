@@ -6,17 +6,8 @@ import { registrationAllowance } from "../limits.ts";
 import type { Registration, Registry } from "../registry.ts";
 import { LONGEST_NAME } from "../routes/runners.ts";
 import type { World } from "../world.ts";
-import {
-  exception,
-  listOf,
-  type OfSet,
-  ok,
-  SETS,
-  type ServiceCall,
-  type ServiceRoute,
-  type SetAnswer,
-  withBody,
-} from "./wire.ts";
+import type { OfSet, SetAnswer } from "./scale-set.ts";
+import { exception, listOf, ok, SETS, type ServiceCall, type ServiceRoute, withBody } from "./wire.ts";
 
 const AGENTS = "/_apis/distributedtask/pools/0/agents";
 const registration = z.object({ name: z.string().min(1).max(LONGEST_NAME) });

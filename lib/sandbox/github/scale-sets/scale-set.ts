@@ -1,10 +1,12 @@
 import type { Millis } from "../../../core/util/time.ts";
+import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerGroup } from "../directory.ts";
 import type { Job } from "../run.ts";
 import type { RegistrationTruth, RunnerChange } from "../types.ts";
 import type { World } from "../world.ts";
 import { MessageQueue, type Statistics } from "./queue.ts";
 import type { Session } from "./session.ts";
+import type { ServiceCall, ServiceRoute } from "./wire.ts";
 
 export interface SetSettings {
   name: string;
@@ -71,3 +73,8 @@ export class ScaleSet {
     else if (runner.online) this.idle.add(runner);
   }
 }
+
+export type SetAnswer = (set: ScaleSet, call: ServiceCall) => HttpResponse;
+
+/** Makes an answer of one that needs the set whose id is in the path. */
+export type OfSet = (answer: SetAnswer) => ServiceRoute["answer"];

@@ -6,11 +6,12 @@ import { Router } from "../router.ts";
 import { tokenIn } from "../tokens.ts";
 import type { World } from "../world.ts";
 import { agentRoutes } from "./agent-routes.ts";
+import type { OfSet } from "./scale-set.ts";
 import { sessionRoutes } from "./session-routes.ts";
 import { setRoutes } from "./set-routes.ts";
 import { type ScaleSets, setNotFound } from "./sets.ts";
 import type { ServiceTokens } from "./sign-in.ts";
-import { exception, invalid, type OfSet, type ServiceRoute } from "./wire.ts";
+import { exception, invalid, type ServiceRoute } from "./wire.ts";
 
 const BYTE_ORDER_MARK = "\uFEFF";
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { empty } from "../http.ts";
 import type { World } from "../world.ts";
-import type { ScaleSet } from "./scale-set.ts";
+import type { OfSet, ScaleSet, SetAnswer } from "./scale-set.ts";
 import type { Session } from "./session.ts";
 import { setFields } from "./set-routes.ts";
 import { type ScaleSets, sessionExpired } from "./sets.ts";
@@ -11,12 +11,10 @@ import {
   exception,
   invalid,
   listOf,
-  type OfSet,
   ok,
   SETS,
   type ServiceCall,
   type ServiceRoute,
-  type SetAnswer,
   withBody,
 } from "./wire.ts";
 

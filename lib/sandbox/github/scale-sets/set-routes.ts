@@ -5,20 +5,11 @@ import type { RunnerGroup } from "../directory.ts";
 import { empty } from "../http.ts";
 import type { Registry } from "../registry.ts";
 import { LONGEST_LABEL, MOST_LABELS } from "../routes/runners.ts";
-import type { Site, World } from "../world.ts";
-import type { ScaleSet, SetSettings } from "./scale-set.ts";
+import type { Site } from "../types.ts";
+import type { World } from "../world.ts";
+import type { OfSet, ScaleSet, SetAnswer, SetSettings } from "./scale-set.ts";
 import type { ScaleSets } from "./sets.ts";
-import {
-  exception,
-  listOf,
-  type OfSet,
-  ok,
-  SETS,
-  type ServiceCall,
-  type ServiceRoute,
-  type SetAnswer,
-  withBody,
-} from "./wire.ts";
+import { exception, listOf, ok, SETS, type ServiceCall, type ServiceRoute, withBody } from "./wire.ts";
 
 const label = z.string().min(1).max(LONGEST_LABEL);
 const changes = z.object({

@@ -3,7 +3,6 @@ import * as z from "zod";
 import type { HttpResponse } from "../../../runtime/runtime.ts";
 import type { RunnerScope } from "../directory.ts";
 import { type Call, parseJson, reply } from "../http.ts";
-import type { ScaleSet } from "./scale-set.ts";
 
 export const SETS = "/_apis/runtime/runnerscalesets";
 
@@ -23,11 +22,6 @@ export interface ServiceCall extends Omit<Call, "body"> {
   scope(): RunnerScope;
   body: string;
 }
-
-export type SetAnswer = (set: ScaleSet, call: ServiceCall) => HttpResponse;
-
-/** Makes an answer of one that needs the set whose id is in the path. */
-export type OfSet = (answer: SetAnswer) => ServiceRoute["answer"];
 
 export function ok(body: object): HttpResponse {
   return reply(200, JSON.stringify(body));

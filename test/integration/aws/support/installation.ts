@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import type { FunctionName } from "../../../../infra/bundle.ts";
-import type { Delivery } from "../../../../lib/sandbox/github/github.ts";
+import type { Delivery } from "../../../../lib/controllers/webhook/delivery.ts";
 import { run } from "../../support/tools.ts";
 import { deploy, functionOf, ROOT } from "./cdk.ts";
 import { followManual } from "./manual.ts";

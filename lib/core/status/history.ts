@@ -1,10 +1,10 @@
-import type { LastLines } from "../observed/last-lines.ts";
-import type { CapacityType } from "../observed/node-facts.ts";
+import { type AnyJobRef, type JobRef, refOf } from "../model/job.ts";
+import type { CapacityType } from "../model/node.ts";
+import type { LastLines } from "../model/pod.ts";
+import type { Ending, Runner, RunnerJob } from "../model/runner.ts";
 import { lostMinutes } from "../reruns/losses.ts";
 import type { Reason } from "../reruns/rerun.ts";
 import { DAY, type Millis } from "../util/time.ts";
-import { type AnyJobRef, type JobRef, refOf } from "./job.ts";
-import type { Ending, Runner, RunnerJob } from "./runner.ts";
 
 export const HISTORY_LIFE = 30 * DAY;
 

@@ -1,11 +1,11 @@
-import type { Shield } from "../lifecycle/shield.ts";
-import type { System } from "../observed/outages.ts";
-import type { Avoidance } from "../scaling/avoidance.ts";
-import type { Millis } from "../util/time.ts";
-import type { AnyJobRef, Job, JobRef } from "./job.ts";
-import type { Target } from "./pool.ts";
-import type { Runner } from "./runner.ts";
-import type { Circuit, Fault, Hold } from "./snapshot.ts";
+import type { Transition } from "./lifecycle/transitions.ts";
+import type { System } from "./model/health.ts";
+import type { AnyJobRef, Job, JobRef } from "./model/job.ts";
+import type { Avoidance } from "./model/node.ts";
+import type { Shield } from "./model/pod.ts";
+import type { Target } from "./model/pool.ts";
+import type { Fault } from "./model/snapshot.ts";
+import type { Millis } from "./util/time.ts";
 
 export interface Placement {
   avoid: Avoidance;
@@ -17,6 +17,7 @@ export interface Placement {
 
 export type Deletion = "if-unchanged" | "gracefully" | "at-once";
 
+/** All that a plan can ask of the reconciler. */
 export type Action =
   | ({ kind: "launch"; at: Millis; ignoresHintsUntil?: Millis; fallback?: boolean } & Placement)
   | ({ kind: "create-pod"; runner: string } & Placement)
@@ -27,7 +28,7 @@ export type Action =
   | { kind: "read-registration"; runner: string }
   | { kind: "check-version"; runner: string; version: string }
   /** Goes ahead only if the row is still the one that was planned on. */
-  | { kind: "amend-runner"; runner: string; changes: Partial<Runner> }
+  | { kind: "transition"; runner: string; transition: Transition }
   | { kind: "deregister"; runner: string }
   /** Retires and deregisters in one step, ahead of other calls, before GitHub can give it a job. */
   | { kind: "withdraw"; runner: string }
@@ -48,52 +49,3 @@ export type Action =
   /** `lost` are the systems that have been given up there. */
   | { kind: "forget-target"; target: Target; lost: System[] }
   | { kind: "close-pool" };
-
-const CIRCUITS: Partial<Record<Action["kind"], Circuit>> = {
-  launch: "pod-creation",
-  "create-pod": "pod-creation",
-  register: "registration",
-  "read-pod": "cluster",
-  shield: "cluster",
-  "read-job-pods": "cluster",
-  "delete-job-pods": "sweep",
-  "review-run": "reruns",
-  "delete-pod": "cluster",
-  "close-pool": "cluster",
-  "forget-target": "cluster",
-  "read-registration": "github",
-  deregister: "github",
-  withdraw: "withdrawal",
-  "drop-scale-set": "routine",
-  "check-job": "github",
-  "recheck-job": "routine",
-  "check-version": "routine",
-};
-
-export function circuitOf(action: Action): Circuit | undefined {
-  return action.kind === "register" && action.spare ? "spare-registration" : CIRCUITS[action.kind];
-}
-
-/** What one plan has decided so far. */
-export class Agenda {
-  readonly actions: Action[] = [];
-  readonly holds: Hold[] = [];
-  deadline: Millis | undefined;
-
-  constructor(readonly now: Millis) {}
-
-  add(action: Action): void {
-    this.actions.push(action);
-  }
-
-  hold(code: string, message: string): void {
-    this.holds.push({ code, message });
-  }
-
-  /** Whether the time has come. If not, the pool is woken when it does. */
-  due(at: Millis): boolean {
-    if (at <= this.now) return true;
-    this.deadline = Math.min(at, this.deadline ?? at);
-    return false;
-  }
-}

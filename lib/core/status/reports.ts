@@ -1,0 +1,85 @@
+import { partsOf } from "../failures/circuits.ts";
+import { inWords } from "../model/causes.ts";
+import type { Circuit } from "../model/health.ts";
+import type { Runner } from "../model/runner.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { duringOutage, outagesAt } from "../observed/outages.ts";
+import type { RunnerCounts, Sizing } from "../scaling/sizing.ts";
+import type { Step } from "../step.ts";
+import { all, hold, NOTHING } from "../step.ts";
+import { count } from "../util/text.ts";
+import type { Millis } from "../util/time.ts";
+
+/** Routine checks can wait without holding anything back. */
+const CIRCUIT_WORDS: Record<Exclude<Circuit, "routine">, string> = {
+  "pod-creation": "Cannot create pods",
+  registration: "Cannot register runners",
+  "spare-registration": "Cannot register spare runners",
+  withdrawal: "Cannot withdraw runners from nodes that are going",
+  cluster: "Cannot read, change or delete pods",
+  reruns: "Cannot re-run lost jobs",
+  "job-pod-deletion": "Cannot delete the job pods of runners that have ended",
+  github: "Cannot check or remove runners and jobs",
+};
+
+/** Says what holds the pool back from outside. */
+export function reportDependencies({ openCircuits, health, target }: Snapshot, now: Millis): Step {
+  const open = Object.entries(openCircuits).map(([key, failure]) => ({ ...partsOf(key), failure }));
+  const failing = Object.entries(CIRCUIT_WORDS).flatMap(([name, words]) =>
+    open
+      .filter(({ circuit }) => circuit === name)
+      .map(({ place, failure }) => {
+        const where = place === undefined ? "" : ` in ${place}`;
+        return (
+          failure && hold(failure.cause, `${words}${where}: ${inWords(failure)}. Rollcall keeps trying.`)
+        );
+      }),
+  );
+  const slow =
+    health.slowListings &&
+    hold(
+      "slow-listing",
+      `The audit cannot list all of ${health.slowListings.join(", or of ")}. It reads the pool's own by name, and may notice changes late.`,
+    );
+  const outages = (target ? outagesAt(health.outages, target) : health.outages)
+    .filter((outage) => duringOutage([outage], outage.system, now))
+    .map((outage) =>
+      hold(
+        outage.cause,
+        `The audit cannot see the runners: ${inWords(outage)}. No runner is timed out meanwhile.`,
+      ),
+    );
+  return all([...failing, slow, ...outages]);
+}
+
+/** Says why jobs or spares are without a runner although the pool is doing all that it may. */
+export function reportShortfall(
+  { busy, wanted, desired }: RunnerCounts,
+  { pool, demand, share }: Sizing,
+): Step {
+  const unserved = Math.min(busy + demand.queued - wanted, demand.queued);
+  if (unserved > 0) {
+    const limit =
+      wanted === pool.maxRunners
+        ? `maxRunners (${pool.maxRunners})`
+        : `its share of the cap (${share?.runners})`;
+    return hold("at-maximum", `The pool is at ${limit}: no runner yet for ${count(unserved, "job")}.`);
+  }
+  if (!share || wanted >= desired) return NOTHING;
+  return hold(
+    "capped",
+    `The cap across pools leaves it ${count(desired - wanted, "spare")} short. Jobs come first, and spares return as places free up.`,
+  );
+}
+
+/** One hold for each reason that keeps pods from starting. */
+export function reportWaitingPods(supply: readonly Runner[]): Step {
+  const reasons = supply.flatMap(({ pod }) => pod?.waitingReason ?? []);
+  const examples = new Map(reasons.map((reason) => [reason.cause, reason]));
+  return all(
+    [...examples].map(([cause, example]) => {
+      const { length } = reasons.filter((reason) => reason.cause === cause);
+      return hold(cause, `${count(length, "runner")} cannot start: ${inWords(example)}.`);
+    }),
+  );
+}
