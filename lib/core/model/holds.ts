@@ -33,7 +33,8 @@ const BY_DESIGN = entry(
   "Nothing: the pool is using its [fallback](spot.md) or its [overflow](sizing.md)",
 );
 const TEMPLATE = entry("job-waiting", "Mend the template or the image. See [pool-paused](#pool-paused)");
-const NO_NODE = "Check the autoscaler's limits, and the template's selectors, tolerations and requests";
+const NO_NODE =
+  "Check the autoscaler's limits, and the template's selectors, tolerations and requests. For a lack of spot, add a [fallback](spot.md)";
 const NODE = entry(
   "pool-held",
   "Look at the node and its pods' Events: the runtime, the CNI's addresses, the volume",
