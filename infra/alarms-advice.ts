@@ -1,4 +1,5 @@
 import type { HoldAlarm } from "../lib/core/model/holds.ts";
+
 /** Each alarm's runbook entry in short, for its notification and the dashboard. The key is its anchor in docs/runbook.md. */
 export const ADVICE = {
   "job-waiting":

@@ -4,6 +4,7 @@ import type { RetirementCause } from "./model/causes.ts";
 import type { Hold, HoldCode } from "./model/holds.ts";
 import type { Runner } from "./model/runner.ts";
 import type { Millis } from "./util/time.ts";
+
 /** What one part of the planner wants. It changes nothing: `plan` joins the steps, and the reconciler acts. */
 export interface Step {
   readonly actions: readonly Action[];

@@ -27,8 +27,8 @@ const NAMESPACE_RULES = [
 export const CLUSTER_RULES = [rule("nodes", ["get", "list", "watch"])];
 
 /** What the hooks leave behind has no owner and random names, so it is deleted by its label. */
-const SWEEP_RULES = [rule("pods", ["deletecollection"]), rule("secrets", ["deletecollection"])];
-const SWEEP_JOBS_RULE = rule("jobs", ["deletecollection"], "batch");
+const DELETE_JOB_PODS_RULES = [rule("pods", ["deletecollection"]), rule("secrets", ["deletecollection"])];
+const DELETE_JOBS_RULE = rule("jobs", ["deletecollection"], "batch");
 
 /** Lets `rollcall doctor` ask what the hooks' accounts may do in the namespace. A review stores nothing. */
 const REVIEW_RULE = rule("localsubjectaccessreviews", ["create"], "authorization.k8s.io");
@@ -49,8 +49,10 @@ const HOOKS_JOBS_RULE = rule("jobs", MANAGE, "batch");
 export function namespaceRules(pools: readonly Pool[]): Rule[] {
   return [
     ...NAMESPACE_RULES,
-    ...(pools.some(({ podOptions }) => makesJobPods(podOptions)) ? [...SWEEP_RULES, REVIEW_RULE] : []),
-    ...(pools.some(runsStepsAsJobs) ? [SWEEP_JOBS_RULE] : []),
+    ...(pools.some(({ podOptions }) => makesJobPods(podOptions))
+      ? [...DELETE_JOB_PODS_RULES, REVIEW_RULE]
+      : []),
+    ...(pools.some(runsStepsAsJobs) ? [DELETE_JOBS_RULE] : []),
   ];
 }
 

@@ -9,6 +9,7 @@ import type { Step } from "../step.ts";
 import { act, NOTHING, notBefore, wakeAt } from "../step.ts";
 import type { Millis } from "../util/time.ts";
 import { DAY, latest, MINUTE, SECOND } from "../util/time.ts";
+
 /** Time for a runner to exit after its job, and for GitHub to take its registration away. */
 export const SETTLE = 5 * SECOND;
 const EXIT_GRACE = 2 * MINUTE;

@@ -17,6 +17,7 @@ import { releaseShield } from "./shield.ts";
 import { teardownStep } from "./teardown.ts";
 import type { Transition } from "./transitions.ts";
 import { applyTransition } from "./transitions.ts";
+
 export interface Reviewed {
   /** As it will be once the step is done. */
   runner: Runner;

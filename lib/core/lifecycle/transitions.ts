@@ -4,6 +4,7 @@ import type { Ending, Runner } from "../model/runner.ts";
 import type { RegistrationObservation } from "../observed/observation.ts";
 import { withPodRead, withRegistration } from "../observed/observation.ts";
 import type { Millis } from "../util/time.ts";
+
 /** Every change that the reconciler makes to a runner's row, besides recording what it has observed. */
 export type Transition =
   // The launch.

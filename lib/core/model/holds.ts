@@ -1,5 +1,6 @@
 import type { FaultCause, WaitCause } from "./causes.ts";
 import { FAULTS } from "./causes.ts";
+
 /** A reason that something waits, for status, logs and alarms. */
 export interface Hold {
   code: HoldCode;

@@ -1,5 +1,6 @@
 import type { Runner } from "./runner.ts";
 import { hadJob, isIdle, isPodRemoved } from "./runner.ts";
+
 // pending → registering → starting → idle → busy
 //     └──────────┴────────────┴────────┴──────┴─► retiring / terminating → gone
 

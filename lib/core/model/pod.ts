@@ -2,6 +2,7 @@ import type { Millis } from "../util/time.ts";
 import type { FaultCause, InterruptionCause, UnclearCause, WaitCause } from "./causes.ts";
 import type { NodeFacts } from "./node.ts";
 import type { ContainerMode } from "./pod-options.ts";
+
 // What is kept of a pod. `observed/` makes these from what Kubernetes says.
 
 export interface Disruption {

@@ -6,6 +6,7 @@ import type { Hold } from "./holds.ts";
 import type { Suspect } from "./node.ts";
 import type { Overrides } from "./overrides.ts";
 import type { Target } from "./pool.ts";
+
 /** One item of the ledger. Its parts lie side by side in it, and each has its own writer. */
 export type PoolState = PassSchedule &
   PlannerMemory &

@@ -1,5 +1,6 @@
 import type { Millis } from "../util/time.ts";
 import { MINUTE, SECOND } from "../util/time.ts";
+
 // Timings that several parts rest on. One that concerns a single step stands beside that step.
 
 /** The schedule starts an audit and a listener this often, and each audit wakes every pool. */

@@ -5,6 +5,7 @@ import type { Step } from "../step.ts";
 import { act, all, NOTHING, notBefore, retire } from "../step.ts";
 import type { Millis } from "../util/time.ts";
 import type { RunnerCounts, Sizing } from "./sizing.ts";
+
 /** Chooses the runners to retire. A runner that it gives an action gets no other in this plan. */
 export function shrink(counts: RunnerCounts, sizing: Sizing, now: Millis): Step {
   const stalled = counts.supply.filter((runner) => sizing.demand.stalled.has(runner.name) && isIdle(runner));

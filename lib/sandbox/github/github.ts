@@ -43,6 +43,7 @@ import { Webhooks } from "./webhooks.ts";
 import { World } from "./world.ts";
 
 export * from "./scale-sets/quirks.ts";
+
 export * from "./types.ts";
 
 /** One GitHub host with one App installed in its organisations, as seen over HTTP and by its runners. */

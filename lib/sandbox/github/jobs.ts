@@ -146,7 +146,7 @@ export class Jobs {
     const previous = latestJobs(run);
     run.attempt++;
     run.updatedAt = this.world.timeline.now();
-    run.tally.completed = 0;
+    run.counts.completed = 0;
     run.repository.openRuns.add(run);
     const repeated = new Set([...chosen].map(({ script }) => script));
     for (const old of previous) {
@@ -175,7 +175,7 @@ export class Jobs {
       updatedAt: now,
       attempt: 1,
       jobs: [],
-      tally: { queued: 0, waiting: 0, in_progress: 0, completed: 0 },
+      counts: { queued: 0, waiting: 0, in_progress: 0, completed: 0 },
       upcoming,
       conclusion: "success",
     };
@@ -226,7 +226,7 @@ export class Jobs {
     const job = { ...fields, id: firstId + this.all.length, attempt: run.attempt, createdAt: timeline.now() };
     this.all.push(job);
     run.jobs.push(job);
-    run.tally[job.status]++;
+    run.counts[job.status]++;
     this.webhooks.announce(job);
     return job;
   }
@@ -282,8 +282,8 @@ export class Jobs {
   }
 
   private move(job: Job, status: JobStatus): void {
-    job.run.tally[job.status]--;
-    job.run.tally[status]++;
+    job.run.counts[job.status]--;
+    job.run.counts[status]++;
     job.run.updatedAt = this.world.timeline.now();
     job.status = status;
     this.webhooks.announce(job);

@@ -5,14 +5,14 @@ import type { Repositories } from "./repositories.ts";
 import type { Quirks, Site } from "./types.ts";
 import type { World } from "./world.ts";
 
-export const registrationAllowance = (quirks: Quirks): Allowance =>
-  new Allowance(5 * MINUTE, () => quirks.registrationsInFiveMinutes);
+export const registrationQuota = (quirks: Quirks): Quota =>
+  new Quota(5 * MINUTE, () => quirks.registrationsInFiveMinutes);
 
 const READ_POINTS = 1;
 const WRITE_POINTS = 5;
 
-/** An allowance whose period starts at its first use. */
-export class Allowance {
+/** A quota whose period starts at its first use. */
+export class Quota {
   used = 0;
   resetAt: Millis = -Infinity;
 
@@ -35,9 +35,9 @@ type Resource = "core" | "actions_runner_registration";
 
 /** GitHub's primary and secondary rate limits, for one installation. */
 export class Limits {
-  private readonly primary: Record<Resource, Allowance>;
-  private readonly points = new Map<Route, Allowance>();
-  private readonly registrations: Allowance[];
+  private readonly primary: Record<Resource, Quota>;
+  private readonly points = new Map<Route, Quota>();
+  private readonly registrations: Quota[];
   /** A primary limit asks for a wait on its own resource, a secondary one on everything. */
   private readonly waits = new Map<Resource | "everything", { from: Millis; until: Millis }>();
 
@@ -47,12 +47,12 @@ export class Limits {
     repositories: Repositories,
   ) {
     this.primary = {
-      core: new Allowance(HOUR, () => installationLimit(repositories.of(site).length)),
-      actions_runner_registration: new Allowance(HOUR, () => 10_000),
+      core: new Quota(HOUR, () => installationLimit(repositories.of(site).length)),
+      actions_runner_registration: new Quota(HOUR, () => 10_000),
     };
-    this.registrations = [registrationAllowance(world.quirks)];
+    this.registrations = [registrationQuota(world.quirks)];
     if (world.quirks.registrationCreatesContent) {
-      this.registrations.push(new Allowance(MINUTE, () => 80), new Allowance(HOUR, () => 500));
+      this.registrations.push(new Quota(MINUTE, () => 80), new Quota(HOUR, () => 500));
     }
   }
 
@@ -65,29 +65,29 @@ export class Limits {
     }
     if (!resource) return this.secondaryRefusal(route, now) ?? answer();
 
-    const allowance = this.primary[resource];
-    let response = allowance.affords(1, now)
+    const quota = this.primary[resource];
+    let response = quota.affords(1, now)
       ? this.secondaryRefusal(route, now)
       : this.refuse(
           resource,
-          allowance.resetAt,
+          quota.resetAt,
           `API rate limit exceeded for installation ID ${this.site.installationId}.`,
         );
     if (!response) {
       response = answer();
-      if (response.status !== 304) allowance.used++;
+      if (response.status !== 304) quota.used++;
     }
     Object.assign(response.headers, {
-      "x-ratelimit-limit": String(allowance.limit()),
-      "x-ratelimit-remaining": String(allowance.limit() - allowance.used),
-      "x-ratelimit-used": String(allowance.used),
-      "x-ratelimit-reset": String(allowance.resetAt / SECOND),
+      "x-ratelimit-limit": String(quota.limit()),
+      "x-ratelimit-remaining": String(quota.limit() - quota.used),
+      "x-ratelimit-used": String(quota.used),
+      "x-ratelimit-reset": String(quota.resetAt / SECOND),
       "x-ratelimit-resource": resource,
     });
     return response;
   }
 
-  /** Calls made as the App itself draw on none of the installation's allowances. */
+  /** Calls made as the App itself draw on none of the installation's limits. */
   private resourceOf(route: Route): Resource | undefined {
     if (route.credential === "jwt" || route.credential === "none") return undefined;
     if (route.credential === "registration") return "actions_runner_registration";
@@ -96,18 +96,15 @@ export class Limits {
 
   private secondaryRefusal(route: Route, now: Millis): HttpResponse | undefined {
     if (this.world.conditions.strike("rate-limited")) return this.slowDown(now + MINUTE, now);
-    const points = this.points.get(route) ?? new Allowance(MINUTE, () => this.world.quirks.pointsPerMinute);
+    const points = this.points.get(route) ?? new Quota(MINUTE, () => this.world.quirks.pointsPerMinute);
     this.points.set(route, points);
     const charges = [
-      { allowance: points, cost: route.method === "GET" ? READ_POINTS : WRITE_POINTS },
-      ...(route.purpose === "register"
-        ? this.registrations.map((allowance) => ({ allowance, cost: 1 }))
-        : []),
+      { quota: points, cost: route.method === "GET" ? READ_POINTS : WRITE_POINTS },
+      ...(route.purpose === "register" ? this.registrations.map((quota) => ({ quota, cost: 1 })) : []),
     ];
-    const spent = charges.filter(({ allowance, cost }) => !allowance.affords(cost, now));
-    if (spent.length > 0)
-      return this.slowDown(Math.max(...spent.map(({ allowance }) => allowance.resetAt)), now);
-    for (const { allowance, cost } of charges) allowance.used += cost;
+    const spent = charges.filter(({ quota, cost }) => !quota.affords(cost, now));
+    if (spent.length > 0) return this.slowDown(Math.max(...spent.map(({ quota }) => quota.resetAt)), now);
+    for (const { quota, cost } of charges) quota.used += cost;
     return undefined;
   }
 

@@ -36,7 +36,7 @@ export interface Run {
   /** The jobs of every attempt. */
   readonly jobs: Job[];
   /** How many jobs of the latest attempt have each status. */
-  readonly tally: Record<JobStatus, number>;
+  readonly counts: Record<JobStatus, number>;
   /** Jobs that are due and that GitHub does not show yet, as the functions that call them off. */
   readonly upcoming: Set<() => void>;
   conclusion: Conclusion;
@@ -71,10 +71,10 @@ export interface Job extends Omit<JobTruth, "url"> {
   abandon?: (ending: Ending) => void;
 }
 
-export function runStatus({ tally, upcoming }: Run): JobStatus {
-  if (tally.in_progress > 0) return "in_progress";
-  if (tally.queued > 0) return "queued";
-  if (tally.waiting > 0) return "waiting";
+export function runStatus({ counts, upcoming }: Run): JobStatus {
+  if (counts.in_progress > 0) return "in_progress";
+  if (counts.queued > 0) return "queued";
+  if (counts.waiting > 0) return "waiting";
   return upcoming.size > 0 ? "in_progress" : "completed";
 }
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { HttpResponse } from "../../../runtime/runtime.ts";
 import { empty } from "../http.ts";
 import { encodeJitConfig } from "../jit-config.ts";
-import { registrationAllowance } from "../limits.ts";
+import { registrationQuota } from "../limits.ts";
 import type { Registration, Registry } from "../registry.ts";
 import { LONGEST_NAME } from "../routes/runners.ts";
 import type { World } from "../world.ts";
@@ -18,17 +18,17 @@ export function agentRoutes(
   registry: Registry,
   ofSet: OfSet,
 ): ServiceRoute[] {
-  const allowance = registrationAllowance(quirks);
+  const quota = registrationQuota(quirks);
   let bannedUntil = -Infinity;
 
   function charge(): boolean {
     const now = timeline.now();
     if (now < bannedUntil) return false;
-    if (!allowance.affords(1, now)) {
+    if (!quota.affords(1, now)) {
       bannedUntil = now + quirks.registrationBan;
       return false;
     }
-    allowance.used++;
+    quota.used++;
     return true;
   }
 
