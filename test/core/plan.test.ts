@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../lib/config/load.ts";
 import { resolvePools } from "../../lib/config/resolve.ts";
+import { applyTransition } from "../../lib/core/lifecycle/transitions.ts";
 import { mergeJob } from "../../lib/core/model/job.ts";
 import { templateHash } from "../../lib/core/model/names.ts";
 import { mergeNotices } from "../../lib/core/observed/notices.ts";
@@ -137,7 +138,10 @@ function snapshotOf(factsByRunner, eventsByJob) {
     return facts.reduce((row, fact) => fact(row), { runner, notices: {}, index });
   });
   return {
-    state: { configuredAt: NOW, limit: { rounds: 0 }, openCircuits: {}, holds: [] },
+    target: BASE.target,
+    memory: { configuredAt: NOW, limit: { rounds: 0 } },
+    overrides: {},
+    openCircuits: {},
     health: { outages: [], runningJobsKnownAt: NOW },
     runners: rows.map(({ runner }) => runner),
     jobs: eventsByJob.map((events, id) =>
@@ -163,25 +167,36 @@ function settle(pool, first) {
   for (let plans = 0; plans < 10; plans++) {
     const planned = plan(pool, snapshot, demandFromJobs(pool, snapshot, NOW), undefined, NOW);
     actions.push(...planned.actions);
-    const amendments = new Map(
-      planned.actions
-        .filter(({ kind }) => kind === "amend-runner")
-        .map((action) => [action.runner, action.changes]),
+    const transitions = planned.actions.filter(({ kind }) => kind === "transition");
+    if (transitions.length === 0) return { actions, planned, snapshot };
+    const runners = snapshot.runners.map((runner) =>
+      transitions
+        .filter((action) => action.runner === runner.name)
+        .reduce((row, { transition }) => applyTransition(row, transition), runner),
     );
-    if (amendments.size === 0) return { actions, planned, snapshot };
-    snapshot = {
-      ...snapshot,
-      runners: snapshot.runners.map((runner) => ({ ...runner, ...amendments.get(runner.name) })),
-    };
+    snapshot = { ...snapshot, runners };
   }
   throw new Error("The plan never settled");
 }
 
+const nameOf = ({ kind, transition }) => transition?.kind ?? kind;
+const REMOVALS = ["retire", "give-up", "withdraw", "delete-pod"];
+
 describe("the planner", () => {
   it("never launches supply above maxRunners, nor live pods above twice that", () => {
+    // These hold no slot and keep their pods, so only they can bring a pool to the second bound.
+    const warnedAtWork = [
+      ...podFacts("late-untouched"),
+      told("running"),
+      noticed("spot-warning", NOW - MINUTE),
+    ];
+    const withWarned = fc
+      .tuple(lives, fc.nat(12))
+      .map(([facts, count]) => [...facts, ...Array(count).fill(warnedAtWork)]);
     let launching = 0;
+    let atTwice = 0;
     fc.assert(
-      fc.property(pools, lives, jobEvents, (pool, facts, jobs) => {
+      fc.property(pools, withWarned, jobEvents, (pool, facts, jobs) => {
         const { planned, snapshot } = settle(pool, snapshotOf(facts, jobs));
         const launches = planned.actions.filter(({ kind }) => kind === "launch").length;
         if (launches === 0) return;
@@ -191,16 +206,18 @@ describe("the planner", () => {
           ({ retirement, node }) =>
             !retirement && Object.keys(snapshot.instances.get(node.instance).notices).length === 0,
         );
+        if (alive.length + launches === 2 * pool.maxRunners) atTwice += 1;
         expect(unwarned.length + launches).toBeLessThanOrEqual(pool.maxRunners);
         expect(alive.length + launches).toBeLessThanOrEqual(2 * pool.maxRunners);
       }),
       RUNS,
     );
     expect(launching).toBeGreaterThan(100);
+    expect(atTwice).toBeGreaterThan(10);
   });
 
   it("never retires a busy runner or deletes the pod of one that runs", () => {
-    let retiring = 0;
+    const besideBusy = Object.fromEntries(REMOVALS.map((name) => [name, 0]));
     fc.assert(
       fc.property(pools, lives, jobEvents, (pool, facts, jobs) => {
         const first = snapshotOf(facts, jobs);
@@ -208,15 +225,13 @@ describe("the planner", () => {
           ({ job, registration, pod }) =>
             !pod.over && (job ? !job.completed : registration?.state === "busy"),
         );
-        const removed = settle(pool, first).actions.filter(
-          ({ kind, changes }) => kind === "delete-pod" || changes?.retirement || changes?.givenUp,
-        );
-        retiring += Math.sign(removed.length * busy.length);
+        const removed = settle(pool, first).actions.filter((action) => REMOVALS.includes(nameOf(action)));
+        if (busy.length > 0) for (const name of new Set(removed.map(nameOf))) besideBusy[name] += 1;
         expect(removed.filter(({ runner }) => busy.some(({ name }) => name === runner))).toEqual([]);
       }),
       RUNS,
     );
-    expect(retiring).toBeGreaterThan(100);
+    for (const name of REMOVALS) expect(besideBusy[name], name).toBeGreaterThan(10);
   });
 
   it("counts the same faults however many runners are interrupted", () => {
@@ -226,24 +241,30 @@ describe("the planner", () => {
         .constantFrom("exit-0", "exit-1", "oom")
         .map((name) => [...podFacts(name), noticed("spot-warning", LAUNCH + SECOND)]),
     );
+    const withCrashes = fc
+      .tuple(lives, fc.array(fc.constant(podFacts("exit-1")), { maxLength: 3 }))
+      .map((groups) => groups.flat());
     let faulty = 0;
+    let paused = 0;
     fc.assert(
       fc.property(
         pools,
-        lives,
+        withCrashes,
         fc.array(interrupted, { minLength: 1, maxLength: 20 }),
         (pool, facts, storm) => {
           const [calm, stormy] = [facts, [...facts, ...storm]].map(
             (all) => settle(pool, snapshotOf(all, [])).planned,
           );
           faulty += Math.sign(calm.counts.faults.length);
+          if (calm.memory.limit.pausedSince !== undefined) paused += 1;
           expect(stormy.counts.faults.length).toBe(calm.counts.faults.length);
           expect(stormy.memory.limit.pausedSince).toBe(calm.memory.limit.pausedSince);
         },
       ),
       RUNS,
     );
-    expect(faulty).toBeGreaterThan(10);
+    expect(faulty).toBeGreaterThan(100);
+    expect(paused).toBeGreaterThan(10);
   });
 
   it("comes to the same end whatever the order of the facts", () => {
@@ -254,6 +275,7 @@ describe("the planner", () => {
       .chain(([facts, jobs]) =>
         fc.tuple(fc.constant([facts, jobs]), fc.tuple(shuffled(facts), shuffled(jobs))),
       );
+    let ending = 0;
     fc.assert(
       fc.property(pools, twoOrders, (pool, orders) => {
         const [one, other] = orders.map(([facts, jobs]) => {
@@ -265,9 +287,11 @@ describe("the planner", () => {
             jobs: snapshot.jobs.map(({ status }) => status),
           };
         });
+        if (one.endings.some(([kind]) => kind)) ending += 1;
         expect(other).toEqual(one);
       }),
       RUNS,
     );
+    expect(ending).toBeGreaterThan(100);
   });
 });
