@@ -10,7 +10,7 @@ import { scheduledEvent } from "../../lib/sandbox/aws/events.ts";
 import { RealTime } from "../../lib/sandbox/real-time.ts";
 import { serve } from "../../lib/sandbox/serve.ts";
 import { createWorld, DEPLOYMENT_ID, type World } from "../../lib/sandbox/world.ts";
-import type { Defer } from "../integration/aws/support/surroundings.ts";
+import type { Defer } from "../integration/aws/support/services.ts";
 import { StandInAws } from "./live/aws.ts";
 import { cpuTime, withCpuShare } from "./live/cpu-share.ts";
 import { GITHUB } from "./live/latency.ts";

@@ -1,7 +1,7 @@
 import { MINUTE, type Millis, SECOND } from "../../lib/core/util/time.ts";
 import { DEFAULT_QUIRKS } from "../../lib/sandbox/github/types.ts";
 import type { KubeletNode } from "../integration/support/kubelet.ts";
-import { counts } from "../peers/tally.ts";
+import { counts } from "../peers/counts.ts";
 import { arc } from "./live/arc.ts";
 import { type Rollcall, rollcall } from "./live/rollcall.ts";
 import { type Site, withSite } from "./live/site.ts";

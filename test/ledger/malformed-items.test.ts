@@ -172,7 +172,7 @@ describe("a busy runner's malformed row", () => {
     story.deploy({ pools: { other: {} } });
     await story.runFor("17m");
     await story.pastAudit();
-    await damage(story, "pool#linux", `runner#${pod.name}`, { target: 1 });
+    await damage(story, "pool#linux", `runner#${pod.name}`, { home: 1 });
     story.host.queue.send(JSON.stringify({ pool: "linux" }));
     await story.runFor("5m");
     story.expectClean({ jobs: { succeeded: 1 } });

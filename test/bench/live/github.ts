@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Delivery } from "../../../lib/controllers/webhook/delivery.ts";
 import type { HttpResponse } from "../../../lib/runtime/runtime.ts";
 import { sandboxCredentials } from "../../../lib/sandbox/credentials.ts";
 import { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
-import type { GitHubOptions } from "../../../lib/sandbox/github/types.ts";
+import type { Delivery, GitHubOptions } from "../../../lib/sandbox/github/types.ts";
 import { type HeldResponse, isHeld } from "../../../lib/sandbox/held.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
 import { serve } from "../../../lib/sandbox/serve.ts";

@@ -65,7 +65,7 @@ export function rollcall(source: "webhook" | "scale-set", pool: object = {}): Co
   };
 }
 
-/** What the functions need of their surroundings. */
+/** What the functions need of the services around them. */
 export interface Ground extends Pick<Site, "directory" | "defer" | "guard" | "sendWebhooksTo"> {
   plane: Pick<Site["plane"], "server" | "ca">;
 }
@@ -155,7 +155,7 @@ export async function startFunction(
 ): Promise<WarmFunction> {
   const node = join(await lambdaPrograms(), "node");
   const env = {
-    ...sealedEnvironment({ target: place.directory, endpoint: place.endpoint }),
+    ...sealedEnvironment({ home: place.directory, endpoint: place.endpoint }),
     ...variables(),
     ...place.variables,
   };

@@ -9,7 +9,7 @@ import type { Pod, Secret } from "../../../lib/sandbox/cluster/objects.ts";
 import { serve } from "../../../lib/sandbox/serve.ts";
 import { DUMMY_KEYS, REGION } from "../../integration/aws/support/programs.ts";
 import { jsonResponse } from "../../integration/aws/support/recorder.ts";
-import type { Defer } from "../../integration/aws/support/surroundings.ts";
+import type { Defer } from "../../integration/aws/support/services.ts";
 import { verifyToken } from "../../integration/aws/support/token-verifier.ts";
 import { webhookConfig } from "../../integration/aws/support/token-webhook.ts";
 import { type ControlPlane, startControlPlane } from "../../integration/support/control-plane.ts";

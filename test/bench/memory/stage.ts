@@ -6,7 +6,7 @@ import { SECOND } from "../../../lib/core/util/time.ts";
 import { SandboxCluster } from "../../../lib/sandbox/cluster/cluster.ts";
 import type { SandboxGitHub } from "../../../lib/sandbox/github/github.ts";
 import { RealTime } from "../../../lib/sandbox/real-time.ts";
-import type { Defer } from "../../integration/aws/support/surroundings.ts";
+import type { Defer } from "../../integration/aws/support/services.ts";
 import { serveDistantGitHub } from "../live/github.ts";
 import { deploy, NAMESPACE, type Rollcall } from "../live/rollcall.ts";
 import { CLUSTER, DEPLOYMENT, guardedWaits, type Site } from "../live/site.ts";

@@ -109,7 +109,7 @@ describe("rollcall dev", () => {
     const ledger = new Ledger(store, Math.random);
     // Taken tomorrow, so that no wait would outlast it.
     const tomorrow = { now: () => Date.now() + DAY, sleep: async () => {} };
-    await ledger.overwrite(itemKeys.pool("linux"), { name: "linux", homes: [] });
+    await ledger.overwrite(itemKeys.pool("linux"), { name: "linux", targets: [] });
     expect(await Lease.acquire(ledger, tomorrow, "linux", "stopped", true)).toBeDefined();
     release();
 

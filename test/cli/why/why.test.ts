@@ -9,7 +9,7 @@ import { refusal, Story } from "../../support/story.ts";
 
 const urlOf = (job, repository = "acme/app") =>
   `https://github.com/${repository}/actions/runs/${job.run.id}/job/${job.id}`;
-const ask = (story, text) => operate(story, (target) => why(target, parseSubject(text)));
+const ask = (story, text) => operate(story, (backend) => why(backend, parseSubject(text)));
 const causeOf = async (story, text) => (await ask(story, text)).findings[0];
 
 const queued =
@@ -55,7 +55,7 @@ const WAYS = [
     /maximum of 0 that operator set by an override/,
     {},
     async (story) => {
-      await operate(story, (target) => override(target, "linux", { maxRunners: 0 }, HOUR));
+      await operate(story, (backend) => override(backend, "linux", { maxRunners: 0 }, HOUR));
       await story.runFor("1m");
       return queued()(story);
     },
@@ -89,8 +89,8 @@ const WAYS = [
     {},
     async (story) => {
       const { installation } = story.host.deployment;
-      await operate(story, async (target) =>
-        setOverrides(target, "linux", { uninstall: { ...(await signature(target)), installation } }),
+      await operate(story, async (backend) =>
+        setOverrides(backend, "linux", { uninstall: { ...(await signature(backend)), installation } }),
       );
       return queued()(story);
     },
@@ -210,7 +210,7 @@ it("asks GitHub nothing about another owner or host", async () => {
     });
   expect(story.sent(/rival|example\.test|jobs\/2/)).toEqual([]);
   const input = { origin: "https://github.com", repository: "acme/..", runId: 1 };
-  await expect(operate(story, (target) => target.inspect("job", input))).rejects.toThrow(/needs an origin/);
+  await expect(operate(story, (backend) => backend.inspect("job", input))).rejects.toThrow(/needs an origin/);
 });
 
 describe("a runner's name", () => {

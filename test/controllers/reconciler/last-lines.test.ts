@@ -76,7 +76,7 @@ it.each([
     /unavailable/,
   ],
 ])(
-  "cost no more than the read's one-second timeout, and close no lane, when it %s",
+  "cost no more than the read's one-second timeout, and open no circuit, when it %s",
   async (_, prepare, words) => {
     const usual = await crash();
     const { story, fault, deletedAt } = await crash(prepare);

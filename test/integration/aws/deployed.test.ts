@@ -14,7 +14,7 @@ import { FUNCTIONS, functionOf } from "./support/cdk.ts";
 import { compare, grantsOf } from "./support/iam.ts";
 import { type Installation, install } from "./support/installation.ts";
 import { REGION } from "./support/programs.ts";
-import { CLUSTER } from "./support/surroundings.ts";
+import { CLUSTER } from "./support/services.ts";
 
 // One deployment, one story: each test starts where the last one ended, and the roles are judged on all of it.
 

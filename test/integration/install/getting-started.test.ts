@@ -7,7 +7,7 @@ import { playBrowser, SETUP_URL } from "../../support/setup-browser.ts";
 import { adaptAssembly, type Deployed, ROOT, readDeployed } from "../aws/support/cdk.ts";
 import { compare, grantsOf } from "../aws/support/iam.ts";
 import { codeUnder, STRICT_BASH } from "../aws/support/manual.ts";
-import { startServices } from "../aws/support/surroundings.ts";
+import { startServices } from "../aws/support/services.ts";
 import { kubernetesPrograms } from "../support/control-plane.ts";
 import { startKubelet } from "../support/kubelet.ts";
 import { run, startDaemon, until } from "../support/tools.ts";

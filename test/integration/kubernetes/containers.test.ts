@@ -106,7 +106,10 @@ it("shields a job's pod, and deletes all that the hooks left when the runner is 
   expect(await rollcall.auditUntil("the shield", () => shield(runner))).toBe("true");
 
   await plane.admin.client.send("DELETE", rollcall.path("pods", runner));
-  await rollcall.auditUntil("the sweep", () => rollcall.partition().runners.get(runner)?.jobPods.deletedAt);
+  await rollcall.auditUntil(
+    "the job pods' deletion",
+    () => rollcall.partition().runners.get(runner)?.jobPods.deletedAt,
+  );
   const left = await asHooks("get", "pods,secrets,jobs", "--selector=runner-pod", "--output=name");
   expect(left.trim().split("\n")).toEqual([
     "pod/arc-runner-workflow",

@@ -15,9 +15,9 @@ const HOOKS = { containerMode: "kubernetes-novolume" };
 
 async function startDoctor(options = {}) {
   const rollcall = await startRollcall(real, options);
-  const target = new Backend(hostBackplane(rollcall.host), { kind: "dev" });
-  const { pools } = await target.overview();
-  const examine = async () => ({ findings: await checkClusters(target, pools, () => {}) });
+  const backend = new Backend(hostBackplane(rollcall.host), { kind: "dev" });
+  const { pools } = await backend.overview();
+  const examine = async () => ({ findings: await checkClusters(backend, pools, () => {}) });
   /** The API server reads RBAC from caches, so a change takes a moment. */
   const untilComplaints = (...patterns) =>
     until(`the complaints ${patterns}`, async () => {

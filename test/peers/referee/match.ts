@@ -2,8 +2,8 @@ import { SECOND } from "../../../lib/core/util/time.ts";
 import { startControlPlane } from "../../integration/support/control-plane.ts";
 import { type Kubelet, startKubelet } from "../../integration/support/kubelet.ts";
 import { type Arc, type ArcFiles, startArc } from "../arc/arc.ts";
+import { counts } from "../counts.ts";
 import { kubernetesWriteLog } from "../kubernetes-writes.ts";
-import { counts } from "../tally.ts";
 import { type Flow, serveGitHub } from "./github.ts";
 import { JOBS, playStory, SET } from "./story.ts";
 

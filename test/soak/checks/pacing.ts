@@ -6,10 +6,10 @@ import { type Trial, timeOfDay } from "../trial.ts";
 const ROUND = 10;
 /** The round that was under way, and one whose count died with its invocation. */
 const SPARE_ROUNDS = 2;
-/** Each pool's two lanes to a service retry every 30 s by the second minute. A move adds a namespace to list and watch. */
+/** Each pool's two circuits to a service retry every 30 s by the second minute. A move adds a namespace to list and watch. */
 const CALLS_A_MINUTE = { eachPool: 15, eachMove: 10, audit: 20 };
 
-/** Two lanes at their full width. */
+/** Two circuits at their full width. */
 const FIRST_BATCHES = 32;
 
 /** Rule 4, as the run goes. */
@@ -81,7 +81,7 @@ function watchOutages(trial: Trial): void {
       trial.after(from, () => {
         const before = calls[service];
         trial.after(MINUTE, () => {
-          // Allowance: a pass that cannot store its closed lanes leaves the next to find them out again.
+          // Allowance: a pass that cannot store its open circuits leaves the next to find them out again.
           const relearning = trial.wasHinderedSince(trial.now - MINUTE, "running") ? FIRST_BATCHES : 0;
           const made = calls[service] - before;
           const most =

@@ -6,7 +6,7 @@ import { type Trial, timeOfDay } from "../trial.ts";
 const REACTION = 5 * SECOND;
 /** While the listener does not watch, only the audit sees taints and finds a pod's instance. */
 const AUDIT = MINUTE;
-/** A lease to run out, or a lane to reopen, and a listener to be replaced. */
+/** A lease to run out, or a circuit to close, and a listener to be replaced. */
 const RECOVERY = 2 * MINUTE;
 
 /** Rule 10. */

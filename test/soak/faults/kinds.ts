@@ -51,7 +51,7 @@ function each<const Family extends string, const Member extends string>(
   return families.flatMap((family) => members.map((member) => `${family} ${member}` as const));
 }
 
-export const SET_TROUBLES = ["session-expired", "tokens-expired", "deleted"] as const;
+export const SET_FAILURES = ["session-expired", "tokens-expired", "deleted"] as const;
 
 const FAULT_KINDS = [
   ...each(["kill-before", "kill-after", "fail-before", "fail-after"], SERVICES),
@@ -65,7 +65,7 @@ const FAULT_KINDS = [
   ...each(["interrupt"], INTERRUPTIONS),
   ...each(["break"], BREAKAGES),
   ...each(["runner"], ["dropped", "deaf", "doomed-in-hidden-job"]),
-  ...each(["scale-set"], SET_TROUBLES),
+  ...each(["scale-set"], SET_FAILURES),
   ...each(["watch"], ["dropped", "expired"]),
   // No faults, but a soak in which these never happened has not tested them.
   ...each(["recovery"], ["handover", "rerun", "fallback"]),

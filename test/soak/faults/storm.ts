@@ -6,7 +6,7 @@ import { STORM } from "../setup.ts";
 import type { Trial } from "../trial.ts";
 import { CallFaults } from "./calls.ts";
 import { deploy, LONGEST_OVERLAP, leaveCluster, movePool } from "./deploys.ts";
-import { BREAKAGES, INTERRUPTIONS, SET_TROUBLES } from "./kinds.ts";
+import { BREAKAGES, INTERRUPTIONS, SET_FAILURES } from "./kinds.ts";
 import { MessageFaults } from "./messages.ts";
 import { crowdAccount, damageItem, expireItems, loseTable, restoreTableAfter, rotate } from "./operations.ts";
 import { breakPool, desert, doomRunnersAsTheyStart, interrupt, spoilRunner } from "./runners.ts";
@@ -104,10 +104,10 @@ export function scheduleStorm(trial: Trial, plan: Dice, dice: Dice): void {
     });
   }
   if (trial.setup.sources === "webhook") return;
-  for (const how of plan.some(SET_TROUBLES, 0.4)) moment(() => troubleSet(trial, dice, how));
+  for (const how of plan.some(SET_FAILURES, 0.4)) moment(() => breakSet(trial, dice, how));
 }
 
-function troubleSet(trial: Trial, dice: Dice, how: (typeof SET_TROUBLES)[number]): void {
+function breakSet(trial: Trial, dice: Dice, how: (typeof SET_FAILURES)[number]): void {
   const { scaleSets } = trial.world.github;
   const sets = scaleSets.list();
   if (sets.length === 0) return;

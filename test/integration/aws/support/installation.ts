@@ -3,11 +3,11 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import type { FunctionName } from "../../../../infra/bundle.ts";
-import type { Delivery } from "../../../../lib/controllers/webhook/delivery.ts";
+import type { Delivery } from "../../../../lib/sandbox/github/types.ts";
 import { run } from "../../support/tools.ts";
 import { deploy, functionOf, ROOT } from "./cdk.ts";
 import { followManual } from "./manual.ts";
-import { CLUSTER, type Defer, startServices } from "./surroundings.ts";
+import { CLUSTER, type Defer, startServices } from "./services.ts";
 import { Table } from "./table.ts";
 
 export type Installation = Awaited<ReturnType<typeof install>>;

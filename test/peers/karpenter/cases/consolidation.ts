@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../../lib/core/util/time.ts";
 import type { JobTruth } from "../../../../lib/sandbox/github/types.ts";
-import { counts } from "../../tally.ts";
+import { counts } from "../../counts.ts";
 import { expectNoFault, expectSuccess, longestWait } from "../checks.ts";
 import type { Case } from "../stage.ts";
 
