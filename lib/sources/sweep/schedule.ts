@@ -72,7 +72,7 @@ export function readsEveryRun(
   return now - (unheardAt ?? -Infinity) < WARY_FOR || isProofDue(proofWantedSince, now);
 }
 
-export function withRoundEnded(state: SweepState, { startedAt, partial }: Cycle): SweepState {
+export function withCycleEnded(state: SweepState, { startedAt, partial }: Cycle): SweepState {
   const wholeCycles = partial ? state.wholeCycles : [...state.wholeCycles, startedAt].slice(-2);
   return { ...state, cycle: undefined, lastCycleAt: startedAt, wholeCycles };
 }

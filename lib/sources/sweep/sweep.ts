@@ -11,7 +11,7 @@ import {
   readsEveryRun,
   runningJobsKnownAt,
   withActivity,
-  withRoundEnded,
+  withCycleEnded,
   withVisit,
 } from "./schedule.ts";
 import { Visits } from "./visits.ts";
@@ -94,7 +94,7 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
           .some((visit) => visit && (visit.outcome === "failed" || !visit.whole));
       if (next >= 0) state = { ...state, cycle: { ...cycle, partial, done: cycle.done + next } };
       else if (more) state = { ...state, cycle: { ...cycle, partial, page: cycle.page + 1, done: 0 } };
-      else state = withRoundEnded(state, { ...cycle, partial });
+      else state = withCycleEnded(state, { ...cycle, partial });
     }
   });
 
