@@ -52,6 +52,11 @@ export const poolFields = z.strictObject({
       "Whether to take over a scale set of this name that Rollcall did not create. It is never deleted.",
     ),
   ...scalingFields,
+  lookAhead: flag
+    .default(false)
+    .describe(
+      "Whether to [start runners before their jobs are queued](look-ahead.md), for jobs that follow others.",
+    ),
   runnerGroup: z
     .string()
     .trim()

@@ -46,6 +46,7 @@ export function resolvePools(config: Config): Pool[] {
       ...pool.utilisation,
       scaleDownDelay: toMillis(pool.utilisation.scaleDownDelay),
     },
+    ...(pool.lookAhead && { lookAhead: true }),
     overflowTo: pool.overflowTo,
     template: pool.template,
     podOptions: podOptionsOf(name, pool, config),

@@ -19,7 +19,13 @@ export type Deletion = "if-unchanged" | "gracefully" | "at-once";
 
 /** All that a plan can ask of the reconciler. */
 export type Action =
-  | ({ kind: "launch"; at: Millis; ignoresHintsUntil?: Millis; fallback?: boolean } & Placement)
+  | ({
+      kind: "launch";
+      at: Millis;
+      ignoresHintsUntil?: Millis;
+      fallback?: boolean;
+      guessed?: boolean;
+    } & Placement)
   | ({ kind: "create-pod"; runner: string } & Placement)
   | { kind: "shield"; runner: string; shield: Shield }
   | { kind: "register"; runner: string; spare?: boolean }

@@ -30,6 +30,7 @@ pools:
     source: ${source} # how jobs are heard of: webhook, or scale-set, which needs no public URL
     minRunners: 0 # idle spares, on top of what jobs need
     maxRunners: 20
+    lookAhead: true # starts runners early for jobs that usually follow another job
     failureLimit: 5 # faults that pause the pool; -1 for no limit. Interruptions never count.
     failureWindow: 15m # how long a fault stands
     template: # a Kubernetes pod template

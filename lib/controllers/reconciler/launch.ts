@@ -44,6 +44,7 @@ export function launch(
       template: currentTemplate(pass, pool),
       launch: { stage: "planned" },
       fallback: action.fallback,
+      guessed: action.guessed,
       jobPods: noJobPods(pool.podOptions?.containerMode),
       ignoresHintsUntil: action.ignoresHintsUntil,
     };

@@ -50,6 +50,7 @@ export interface Pool {
   /** The pool as it was written, when a schedule or an override has changed its bounds. */
   configured?: Pool;
   utilisation?: Utilisation;
+  lookAhead?: boolean;
   overflowTo?: string;
   /** Has a container named `runner`, with an image and a command. */
   template: PodTemplate;

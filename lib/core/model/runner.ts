@@ -70,6 +70,8 @@ export interface LaunchFacts {
   ignoresHintsUntil?: Millis;
   /** Its pod is made from the fallback template. */
   fallback?: boolean;
+  /** It was launched for a job that was expected, and not yet queued. */
+  guessed?: boolean;
 }
 
 /** What Kubernetes and GitHub have said. Any controller adds to these, through `observed/observation.ts`. */

@@ -52,6 +52,7 @@ export const runner = kind<Runner>()(
       avoids: flag,
       avoidsByName: flag,
       ignoresHintsUntil: maybeTime,
+      guessed: flag,
       fallback: flag,
       shieldSent,
       lossNoted: flag,
