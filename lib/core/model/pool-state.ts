@@ -59,6 +59,7 @@ export interface PoolReport {
   concerns?: Concerns;
   counts?: StatusCounts;
   interruptions?: Interruptions[];
+  readiness?: HourlyReadiness[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
 }
@@ -127,6 +128,19 @@ export interface Interruptions {
   from: Millis;
   cause: InterruptionCause;
   count: number;
+}
+
+/** How often a runner was there in time, and what guessing wrong has cost. */
+export interface Readiness {
+  /** The jobs whose wait is known. */
+  jobs: number;
+  readyJobs: number;
+  unusedGuessTime: Millis;
+}
+
+/** Of the runners that were counted in the hour from `from`. */
+export interface HourlyReadiness extends Readiness {
+  from: Millis;
 }
 
 /** What a pool's holds amount to for the alarms. `full` is a scale set at its maximum, whose queue may be out of sight. */

@@ -58,6 +58,7 @@ const checked = kind<PoolState>()(() =>
       faults: listOf({ runner: text, cause: word<FaultCause>(), at: time, expiresAt: time }),
     }),
     interruptions: z.optional(listOf({ from: time, cause: word<InterruptionCause>(), count: number })),
+    readiness: z.optional(listOf({ from: time, jobs: number, readyJobs: number, unusedGuessTime: number })),
     vacatedFor: maybeTime,
     utilisationTarget: maybe({ size: number, steppedAt: time, grewAt: time }),
     runnerVersion: maybe({ version: text, template: text, checkedAt: time, deprecatedAt: maybeTime }),
