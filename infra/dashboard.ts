@@ -12,6 +12,8 @@ import {
 } from "aws-cdk-lib/aws-cloudwatch";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
+import { READY_WITHIN } from "../lib/core/status/readiness.ts";
+import { SECOND } from "../lib/core/util/time.ts";
 import { POOL_METRICS, type PoolMetric, type TotalMetric } from "../lib/runtime/runtime.ts";
 import type { Alarms } from "./alarms.ts";
 import { ADVICE, type AlarmName, runbookEntry } from "./alarms-advice.ts";
@@ -48,6 +50,9 @@ export function createDashboard(scope: Construct, shown: Shown): Dashboard {
       limit,
     );
   const total = (name: TotalMetric, label: string): IMetric => metrics.total(name, { label, period });
+  // A minute has too few jobs for a share.
+  const hourly = (name: TotalMetric): IMetric =>
+    metrics.total(name, { label: "All pools, by the hour", period: Duration.hours(1) });
   const alarmAt = (name: AlarmName): HorizontalAnnotation => ({
     value: alarms[name].toAnnotation().value,
     label: "Alarm",
@@ -63,6 +68,12 @@ export function createDashboard(scope: Construct, shown: Shown): Dashboard {
     ...section(
       "Are jobs waiting?",
       [pools("Queued jobs", "QueuedJobs"), pools("Longest wait", "LongestWait", alarmAt("job-waiting"))],
+      [
+        graph(`Jobs that found a runner ready (started within ${READY_WITHIN / SECOND} s)`, "Percent", [
+          hourly("JobsFoundReady"),
+        ]),
+        graph("Minutes spent on unused guesses", "Minutes", [hourly("UnusedGuessMinutes")]),
+      ],
       [
         table("What held pools back", "holds", reconcilerLog),
         table("Pools behind pool-held, churn and bad-credentials", "pools-in-alarm", reconcilerLog),

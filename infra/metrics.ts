@@ -5,6 +5,12 @@ import { METRIC_NAMESPACE, type PoolMetric, type TotalMetric } from "../lib/runt
 /** Metrics Insights returns no more series than this. */
 const MOST_SERIES = 500;
 
+/** Of the totals that make no sense as a sum. */
+const STATISTICS: Partial<Record<TotalMetric, string>> = {
+  GitHubHeadroom: Stats.MINIMUM,
+  JobsFoundReady: Stats.AVERAGE,
+};
+
 /** Finds what one deployment publishes. Nothing here lists its pools, so the template does not grow with them. */
 export class DeploymentMetrics {
   constructor(readonly deployment: string) {}
@@ -25,7 +31,7 @@ export class DeploymentMetrics {
       namespace: METRIC_NAMESPACE,
       metricName,
       dimensionsMap: { Deployment: this.deployment },
-      statistic: metricName === "GitHubHeadroom" ? Stats.MINIMUM : Stats.SUM,
+      statistic: STATISTICS[metricName] ?? Stats.SUM,
       ...options,
     });
   }

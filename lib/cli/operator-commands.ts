@@ -82,6 +82,7 @@ export function addOperatorCommands(program: Command): void {
     .addOption(
       new Option("--by <what>", "only this grouping (default: both)").choices(["pool", "repository"]),
     )
+    .addOption(new Option("--jobs", "list each job; with --csv, as traffic for simulate").conflicts("by"))
     .addOption(new Option("--csv", "print CSV").conflicts("json"))
     .action(exitWith(async (options) => (await import("./report/command.ts")).run(options)));
 

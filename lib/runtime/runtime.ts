@@ -124,6 +124,9 @@ export const TOTAL_METRICS = {
   Interruptions: "Count",
   JobMinutesLost: "Count",
   Reruns: "Count",
+  /** 100 or 0 for each job, so that one series gives the share, as its average. */
+  JobsFoundReady: "Percent",
+  UnusedGuessMinutes: "Count",
   HeldPools: "Count",
   ChurningPools: "Count",
   LockedOutPools: "Count",

@@ -1,11 +1,12 @@
-import { stringify } from "csv-stringify/sync";
 import { span } from "../../core/util/span.ts";
 import { iso, type Millis, SECOND } from "../../core/util/time.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import { type BackendOptions, connect } from "../backend/connect.ts";
 import { progress, show, table } from "../io/output.ts";
-import { printable } from "../io/terminal.ts";
-import type { Figures, Spread } from "./figures.ts";
+import { toCsv } from "./csv.ts";
+import { type Figures, percent, type Spread } from "./figures.ts";
+import { jobsAsCsv, type PastJobs, pastJobs } from "./jobs.ts";
+import type { Progress } from "./lives.ts";
 import { type Grouping, type Report, type Row, report } from "./report.ts";
 import type { Since } from "./since.ts";
 
@@ -21,10 +22,13 @@ const HEAD = [
   "RUNNER MIN",
   "LOST MIN",
   "SPOT",
+  "READY",
+  "UNUSED GUESS MIN",
 ];
+const JOBS_HEAD = ["QUEUED", "POOL", "REPOSITORY", "WORKFLOW", "JOB", "WAIT", "RUN", "CONCLUSION"];
 
 export async function run(
-  options: BackendOptions & { since: Since; by?: Grouping; csv?: boolean },
+  options: BackendOptions & { since: Since; by?: Grouping; csv?: boolean; jobs?: boolean },
 ): Promise<number> {
   const backend = await connect(options);
   const { clock } = backend;
@@ -33,16 +37,44 @@ export async function run(
     throw new UserError(`--since ${iso(since)} is in the future. A date with no zone is in UTC.`);
 
   let toldAt = clock.now();
-  const result = await report(backend, { since, by: options.by && [options.by] }, (read, of) => {
+  const tell: Progress = (read, of) => {
     if (clock.now() - toldAt < PROGRESS_PACE) return;
     toldAt = clock.now();
     progress(`Reading the history: ${Math.floor((100 * read) / of)}%`);
-  });
-  if (options.csv) {
-    for (const note of result.notes) progress(note);
-    process.stdout.write(reportAsCsv(result));
-  } else show(result, options, renderReport);
+  };
+  if (options.jobs) {
+    const past = await pastJobs(backend, since, tell);
+    if (options.csv) printCsv(jobsAsCsv(past), [...past.notes, `Time 0 is ${iso(past.start)}.`]);
+    else show(past, options, renderJobs);
+  } else {
+    const result = await report(backend, { since, by: options.by && [options.by] }, tell);
+    if (options.csv) printCsv(reportAsCsv(result), result.notes);
+    else show(result, options, renderReport);
+  }
   return 0;
+}
+
+function printCsv(csv: string, notes: readonly string[]): void {
+  for (const note of notes) progress(note);
+  process.stdout.write(csv);
+}
+
+export function renderJobs({ from, to, notes, jobs }: PastJobs): string[] {
+  const rows = jobs.map((job) => [
+    iso(job.queuedAt),
+    job.pool,
+    job.repository,
+    job.workflow ?? "-",
+    job.name ?? "-",
+    span(job.wait),
+    span(job.duration),
+    job.lost ? "lost" : job.conclusion,
+  ]);
+  return [
+    `From ${iso(from)} to ${iso(to)}${rows.length > 0 ? "" : " no job was queued that has ended."}`,
+    ...(rows.length > 0 ? ["", ...table(JOBS_HEAD, rows)] : []),
+    ...(notes.length > 0 ? ["", ...notes] : []),
+  ];
 }
 
 function timesOf(spread: Spread | undefined): (Millis | undefined)[] {
@@ -58,13 +90,17 @@ export function renderReport({ from, to, notes, total, by }: Report): string[] {
     runnerMinutes,
     lostMinutes,
     spotShare,
+    readyShare,
+    unusedGuessMinutes,
   }: Row): (string | number)[] => [
     name,
     jobs,
     ...[wait, duration].flatMap(timesOf).map((time) => (time === undefined ? "-" : span(time))),
     Math.round(runnerMinutes),
     Math.round(lostMinutes),
-    spotShare === undefined ? "-" : `${Math.round(100 * spotShare)}%`,
+    percent(spotShare),
+    percent(readyShare),
+    Math.round(unusedGuessMinutes),
   ];
   const tables = Object.entries(by).flatMap(([grouping, rows]) =>
     rows.length > 0
@@ -90,19 +126,13 @@ const CSV_COLUMNS: Record<string, (figures: Figures) => number | undefined> = {
   lost_minutes: ({ lostMinutes }) => lostMinutes,
   spot_share: ({ spotShare }) => spotShare,
   unknown_capacity_minutes: ({ unknownCapacityMinutes }) => unknownCapacityMinutes,
+  ready_share: ({ readyShare }) => readyShare,
+  unused_guess_minutes: ({ unusedGuessMinutes }) => unusedGuessMinutes,
 };
 
 export function reportAsCsv({ by }: Report): string {
   const records = Object.entries(by).flatMap(([grouping, rows]) =>
-    rows.map((row) => [
-      grouping,
-      printable(row.name).trim(),
-      ...Object.values(CSV_COLUMNS).map((cell) => cell(row)),
-    ]),
+    rows.map((row) => [grouping, row.name, ...Object.values(CSV_COLUMNS).map((cell) => cell(row))]),
   );
-  // Some spreadsheets split on a semicolon too, which would start a new cell within a name.
-  return stringify([["by", "name", ...Object.keys(CSV_COLUMNS)], ...records], {
-    escape_formulas: true,
-    quoted_match: ";",
-  });
+  return toCsv(["by", "name", ...Object.keys(CSV_COLUMNS)], records);
 }

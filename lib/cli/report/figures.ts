@@ -1,4 +1,6 @@
 import type { CapacityType } from "../../core/model/node.ts";
+import type { Readiness } from "../../core/model/pool-state.ts";
+import { type ReadinessFigures, readinessFigures } from "../../core/status/readiness.ts";
 import { MINUTE, type Millis } from "../../core/util/time.ts";
 
 /** A part of one runner's life: its job, or its time without one. */
@@ -8,6 +10,7 @@ export interface Use {
   capacity?: CapacityType;
   time: Millis;
   job?: { wait?: Millis; duration?: Millis; lostMinutes?: number };
+  readiness?: Readiness;
 }
 
 /** Percentiles by nearest rank, so each is a time that some job had. */
@@ -17,7 +20,7 @@ export interface Spread {
   longest: Millis;
 }
 
-export interface Figures {
+export interface Figures extends ReadinessFigures {
   jobs: number;
   lostJobs: number;
   wait?: Spread;
@@ -57,5 +60,10 @@ export function figuresOf(uses: readonly Use[]): Figures {
     ),
     spotShare: known > 0 ? rounded(minutes.spot / known, 3) : undefined,
     unknownCapacityMinutes: rounded(minutes.unknown, 1),
+    ...readinessFigures(uses.map(({ readiness }) => readiness)),
   };
+}
+
+export function percent(share: number | undefined): string {
+  return share === undefined ? "-" : `${Math.round(100 * share)}%`;
 }

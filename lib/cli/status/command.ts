@@ -5,6 +5,7 @@ import { iso, type Millis, SECOND } from "../../core/util/time.ts";
 import { type BackendOptions, connect } from "../backend/connect.ts";
 import { paint, show, table } from "../io/output.ts";
 import { printable } from "../io/terminal.ts";
+import { percent } from "../report/figures.ts";
 import { type PoolStatus, readStatus, type Status } from "./status.ts";
 
 const WATCH_PACE = 3 * SECOND;
@@ -21,6 +22,7 @@ const HEAD = [
   "LONGEST WAIT",
   "FAULTS",
   "INTERRUPTED 24H",
+  "READY 24H",
 ];
 
 export async function run(options: BackendOptions & { watch?: boolean }): Promise<number> {
@@ -50,6 +52,7 @@ export function renderStatus({ at, pools, notes = [] }: Status): string[] {
     pool.queued && pool.oldestQueuedAt !== undefined ? span(at - pool.oldestQueuedAt) : "-",
     pool.standingFaults ?? 0,
     Object.values(pool.interruptions).reduce((sum, each) => sum + each, 0),
+    percent(pool.readyShare),
   ]);
   const details = pools.flatMap((pool) => {
     const lines = detailsOf(pool, at);
@@ -65,7 +68,7 @@ export function renderStatus({ at, pools, notes = [] }: Status): string[] {
 }
 
 function detailsOf(
-  { holds, override, faults = [], standingFaults = 0, interruptions }: PoolStatus,
+  { holds, override, faults = [], standingFaults = 0, interruptions, unusedGuessMinutes }: PoolStatus,
   now: Millis,
 ): string[] {
   const lines = holds.map(({ message }) => paint("yellow", printable(message)));
@@ -84,6 +87,8 @@ function detailsOf(
   const causes = Object.entries(interruptions).map(([cause, times]) => `${times} ${cause}`);
   if (causes.length > 0)
     lines.push(printable(`Interruptions, which never count as faults: ${causes.join(", ")}.`));
+  if (unusedGuessMinutes > 0)
+    lines.push(`Unused guesses took ${count(unusedGuessMinutes, "runner minute")} in the last 24 hours.`);
   return lines;
 }
 

@@ -2,8 +2,9 @@ import type { Hold } from "../../core/model/holds.ts";
 import { type Overrides, standingOverrides } from "../../core/model/overrides.ts";
 import type { PoolState, StatusCounts } from "../../core/model/pool-state.ts";
 import { STALE_AFTER } from "../../core/model/timings.ts";
-import { ofLastDay } from "../../core/status/interruptions.ts";
+import { ofLastDay } from "../../core/status/last-day.ts";
 import { flawsInWords, isRecent } from "../../core/status/malformed.ts";
+import { type ReadinessFigures, readinessFigures } from "../../core/status/readiness.ts";
 import { iso, type Millis } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import { loadPoolEntries } from "../../ledger/partition.ts";
@@ -12,7 +13,8 @@ import { SET_ASIDE, setAsideKind } from "../../ledger/set-aside.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import type { Backend } from "../backend/backend.ts";
 
-export interface PoolStatus extends Partial<StatusCounts> {
+/** Its readiness is that of the last 24 hours. */
+export interface PoolStatus extends Partial<StatusCounts>, ReadinessFigures {
   name: string;
   paused: boolean;
   /** In the last 24 hours, by cause. */
@@ -80,6 +82,7 @@ export async function poolStatus(backend: Backend, name: string): Promise<PoolSt
     ...state?.counts,
     paused: state?.limit.pausedSince !== undefined,
     interruptions,
+    ...readinessFigures(ofLastDay(state?.readiness, now)),
     holds,
     override,
   };

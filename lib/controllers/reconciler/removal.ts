@@ -11,6 +11,7 @@ import type { Ledger } from "../../ledger/ledger.ts";
 import type { Partition } from "../../ledger/partition.ts";
 import { readLastLines } from "./last-lines.ts";
 import type { Pass, Row } from "./pass.ts";
+import { reportRecord } from "./report.ts";
 
 export async function withdraw(pass: Pass, seen: Row): Promise<void> {
   const row = seen.retirement
@@ -46,14 +47,14 @@ export async function deletePod(pass: Pass, seen: Row, how: Deletion): Promise<v
 }
 
 export async function forgetRunner(pass: Pass, row: Row): Promise<void> {
-  const { ledger, runtime } = pass.services;
+  const { ledger } = pass.services;
   const { pool } = pass.owner;
   const record = row.ending && runnerRecord(row, row.ending);
   if (record) await ledger.overwrite(itemKeys.history(pool, record), record);
   const itemKey = itemKeys.runner(pool, row.name);
   const removed = await ledger.remove(itemKey, row);
   pass.keep(row.name, removed ? undefined : await ledger.read(itemKey));
-  if (removed && record?.lostMinutes) runtime.metrics.count(pool, "JobMinutesLost", record.lostMinutes);
+  if (removed && record) reportRecord(pass, record);
 }
 
 /** Takes a former target off the audit's list. What `lost` names there is left as it is. */

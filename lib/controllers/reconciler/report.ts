@@ -7,7 +7,9 @@ import type { Plan, PlanCounts } from "../../core/plan.ts";
 import type { Demand } from "../../core/scaling/demand.ts";
 import { withBacklog } from "../../core/scaling/demand.ts";
 import { concernsFrom, lasting } from "../../core/status/concerns.ts";
-import { withInterruption } from "../../core/status/interruptions.ts";
+import type { RunnerRecord } from "../../core/status/history.ts";
+import { withInterruption, withReadiness } from "../../core/status/last-day.ts";
+import { readinessOf } from "../../core/status/readiness.ts";
 import { MINUTE, SECOND } from "../../core/util/time.ts";
 import type { TotalMetric } from "../../runtime/runtime.ts";
 import type { Pass } from "./pass.ts";
@@ -40,6 +42,18 @@ export function reportEnding(pass: Pass, runner: Runner, ending: Ending): void {
   if (ending.kind !== "interrupted") return;
   pass.memory.interruptions = withInterruption(pass.state.interruptions, ending.cause, pass.now());
   metrics.count(pool, "Interruptions", 1, ending.cause);
+}
+
+/** Counts a runner whose row has gone to the history. That happens once, when all is known of it. */
+export function reportRecord(pass: Pass, record: RunnerRecord): void {
+  const { metrics } = pass.services.runtime;
+  const { pool } = pass.owner;
+  if (record.lostMinutes) metrics.count(pool, "JobMinutesLost", record.lostMinutes);
+  const readiness = readinessOf(record);
+  if (!readiness) return;
+  pass.memory.readiness = withReadiness(pass.state.readiness, readiness, pass.now());
+  if (readiness.jobs > 0) metrics.count(pool, "JobsFoundReady", 100 * readiness.readyJobs);
+  else metrics.count(pool, "UnusedGuessMinutes", readiness.unusedGuessTime / MINUTE);
 }
 
 /** Logs each hold as it appears and goes, and publishes the gauges once a minute. */

@@ -33,6 +33,7 @@ export type RunnerJob = AnyJobRef & {
   /** When a webhook or a read last told of it. */
   heardAt: Millis;
   name?: string;
+  workflow?: string;
   queuedAt?: Millis;
   startedAt?: Millis;
   /** A scale set's word alone is `unconfirmed`. That frees the slot, but no running pod is deleted on it. */

@@ -161,7 +161,9 @@ export function withJob(runner: Runner, seen: RunnerJobObservation, { via, at }:
   const again = known !== undefined && isSameJob(known, seen);
   if (again && !completed && via !== "read") return runner;
   const ref = refOf(again && hasRestId(known) ? known : seen);
-  return { ...runner, job: { ...ref, name, queuedAt, startedAt, heardAt: at, completed } };
+  // A scale set does not name the workflow.
+  const workflow = seen.workflow ?? (again ? known.workflow : undefined);
+  return { ...runner, job: { ...ref, name, workflow, queuedAt, startedAt, heardAt: at, completed } };
 }
 
 /** The two sources give one job different ids. */

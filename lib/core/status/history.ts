@@ -20,11 +20,17 @@ export interface Life {
   instance?: string;
   capacity?: CapacityType;
   fallback?: boolean;
+  guessed?: boolean;
+  /** GitHub showed it busy, but its job is not known. */
+  wasBusy?: boolean;
   /** Present when an interruption took its job. */
   lostMinutes?: number;
   lastLines?: LastLines;
   job?: AnyJobRef &
-    Pick<RunnerJob, "name" | "queuedAt" | "startedAt"> & { completedAt?: Millis; conclusion?: string };
+    Pick<RunnerJob, "name" | "workflow" | "queuedAt" | "startedAt"> & {
+      completedAt?: Millis;
+      conclusion?: string;
+    };
 }
 
 export interface RunnerRecord extends Life {
@@ -66,11 +72,14 @@ export function lifeOf(runner: Runner): Life {
     instance: runner.node?.instance,
     capacity: runner.node?.capacity,
     fallback: runner.fallback,
+    guessed: runner.guessed,
+    wasBusy: job ? undefined : runner.registration?.wasBusy,
     lostMinutes: lostMinutes(runner),
     lastLines: ending?.kind === "fault" ? runner.lastLines : undefined,
     job: job && {
       ...refOf(job),
       name: job.name,
+      workflow: job.workflow,
       queuedAt: job.queuedAt,
       startedAt: job.startedAt,
       completedAt: job.completed?.at,

@@ -19,11 +19,14 @@ export const record = kind<HistoryRecord>()(
         instance: maybeText,
         capacity,
         fallback: flag,
+        guessed: flag,
+        wasBusy: flag,
         lostMinutes: maybeNumber,
         lastLines: lastLines(),
         job: z.optional(
           anyJob({
             name: maybeText,
+            workflow: maybeText,
             queuedAt: maybeTime,
             startedAt: maybeTime,
             completedAt: maybeTime,

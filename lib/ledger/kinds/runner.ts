@@ -96,6 +96,7 @@ export const runner = kind<Runner>()(
         anyJob({
           heardAt: time,
           name: maybeText,
+          workflow: maybeText,
           queuedAt: maybeTime,
           startedAt: maybeTime,
           completed: maybe({ at: time, conclusion: text, unconfirmed: flag }),

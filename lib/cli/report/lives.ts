@@ -1,0 +1,36 @@
+import pLimit from "p-limit";
+import { type Life, lifeOf } from "../../core/status/history.ts";
+import type { Millis } from "../../core/util/time.ts";
+import { daysBetween, loadHistory, poolsWithHistory } from "../../ledger/history.ts";
+import { viewPartition } from "../../ledger/partition.ts";
+import type { Backend } from "../backend/backend.ts";
+
+const PARALLEL_READS = 16;
+
+export type Progress = (read: number, of: number) => void;
+
+/** Only what `extract` takes from each runner is kept, so memory does not grow with the records' size. */
+export async function readLives<T>(
+  { ledger }: Backend,
+  { from, to }: { from: Millis; to: Millis },
+  extract: (pool: string, life: Life) => T[],
+  progress?: Progress,
+): Promise<T[]> {
+  const pools = await poolsWithHistory(ledger, to);
+  const limit = pLimit(PARALLEL_READS);
+  // By name, and rows before history: a runner that moves between them meanwhile is counted once.
+  const byRunner = new Map<string, T[]>();
+  const keep = (pool: string, life: Life): unknown => byRunner.set(life.name, extract(pool, life));
+  await limit.map(pools, async (pool) => {
+    for (const row of (await viewPartition(ledger, pool)).runners.values()) keep(pool, lifeOf(row));
+  });
+
+  const partitions = pools.flatMap((pool) => daysBetween(from, to).map((day) => ({ pool, day })));
+  let read = 0;
+  await limit.map(partitions, async ({ pool, day }) => {
+    for (const record of await loadHistory(ledger, pool, day))
+      if (record.type === "runner") keep(pool, record);
+    progress?.(++read, partitions.length);
+  });
+  return [...byRunner.values()].flat();
+}
