@@ -1,6 +1,7 @@
 import type { Transition } from "./lifecycle/transitions.ts";
 import type { System } from "./model/health.ts";
 import type { AnyJobRef, Job, JobRef } from "./model/job.ts";
+import type { Guess } from "./model/look-ahead.ts";
 import type { Avoidance } from "./model/node.ts";
 import type { Shield } from "./model/pod.ts";
 import type { Target } from "./model/pool.ts";
@@ -50,6 +51,7 @@ export type Action =
   | { kind: "note-loss"; runner: string }
   | { kind: "review-run"; job: JobRef }
   | { kind: "forget-loss"; job: number }
+  | { kind: "forget-guess"; guess: Pick<Guess, "runId" | "name"> }
   | { kind: "forget-notices"; instance: string }
   | { kind: "drop-scale-set"; scope: string }
   /** `lost` are the systems that have been given up there. */

@@ -8,6 +8,7 @@ import { liveStep } from "./lifecycle/live.ts";
 import { review } from "./lifecycle/review.ts";
 import { assign, shieldStep } from "./lifecycle/shield.ts";
 import { readStalledPods } from "./lifecycle/stalled-pods.ts";
+import { forgetGuesses, lookAhead } from "./look-ahead/guesses.ts";
 import type { OverflowJobs } from "./model/demand.ts";
 import { templateHash } from "./model/names.ts";
 import { countPhases, isLive } from "./model/phase.ts";
@@ -126,12 +127,14 @@ function planPool(
   // How many runners it wants, and how fast it may launch them.
   const fallback = fallbackReason(pool, every, snapshot, now);
   const utilisationTarget = nextUtilisationTarget(pool, memory.utilisationTarget, live, now);
+  const ahead = lookAhead(pool, every, snapshot, now);
   const sizing: Sizing = {
     ...given,
     template,
     settled: settledAt <= now,
     fallingBack: fallback !== undefined,
     utilisationSize: utilisationTarget?.size ?? 0,
+    guessed: ahead.runners,
   };
   const counts = countRunners([...live, ...changed], snapshot, sizing, now);
   const { supply } = counts;
@@ -183,6 +186,7 @@ function planPool(
   const step = all([
     wakeAt(settledAt, now),
     fallback !== undefined && hold("fallback", fallback),
+    ahead.step,
     failures.step,
     pace.step,
     shrinking,
@@ -208,6 +212,7 @@ function planPool(
       settings,
       configuredAt: now,
       utilisationTarget,
+      startTimes: ahead.startTimes,
       suspects: suspects.length > 0 ? suspects : undefined,
       jobLimit: overflow.jobLimit,
       runnerVersion: version.known,
@@ -233,7 +238,7 @@ function planPool(
 function planDrain(live: readonly Runner[], snapshot: Snapshot, yields: boolean, now: Millis): Decided {
   const { limit, settings, configuredAt, vacatedFor } = snapshot.memory;
   return {
-    step: drain(live, snapshot, yields, now),
+    step: all([drain(live, snapshot, yields, now), forgetGuesses(snapshot.guesses ?? [])]),
     memory: { limit, settings, configuredAt, vacatedFor: isVacated(snapshot) ? vacatedFor : undefined },
   };
 }

@@ -1,7 +1,9 @@
 import { SUSPECT_FOR } from "../core/failures/suspects.ts";
+import { bucketOf, SAMPLE_LIFE } from "../core/look-ahead/learn.ts";
 import type { KnownGroup, Overflow } from "../core/model/demand.ts";
 import type { DependencyHealth } from "../core/model/health.ts";
 import type { Job, Loss, Watchers } from "../core/model/job.ts";
+import type { Bucket, Guess, JobName, JobTiming } from "../core/model/look-ahead.ts";
 import type { InstanceNotices, SharedSuspects } from "../core/model/node.ts";
 import type { PoolState } from "../core/model/pool-state.ts";
 import type { Runner } from "../core/model/runner.ts";
@@ -15,6 +17,7 @@ import type { Budget, RecentCalls } from "./kinds/budget.ts";
 import { budget, recentCalls } from "./kinds/budget.ts";
 import * as history from "./kinds/history.ts";
 import type { ItemKey } from "./kinds/kind.ts";
+import * as lookAhead from "./kinds/look-ahead.ts";
 import * as ofPool from "./kinds/pool.ts";
 import type { ReplayState, SweepState } from "./kinds/recovery.ts";
 import { replay, sweep } from "./kinds/recovery.ts";
@@ -42,6 +45,10 @@ export function poolPartition(pool: string): string {
 
 export function historyPartition(pool: string, at: Millis): string {
   return `history#${pool}#${iso(at).slice(0, 10)}`;
+}
+
+export function timingsPartition(at: Millis): string {
+  return `timings#${iso(at).slice(0, 16)}`;
 }
 
 /** Every kind of item in the table. Each has its check in `kinds/`. */
@@ -121,6 +128,24 @@ export const itemKeys = {
     pk: `repository#${repository.toLowerCase()}`,
     sk: "watchers",
     expiresAt: ({ until }) => Math.max(...Object.values(until)),
+  }),
+  timing: ({ at, repository, type }: JobTiming, job: number | string): ItemKey<JobTiming> => ({
+    kind: lookAhead.timing,
+    pk: timingsPartition(at),
+    sk: `${type}#${repository}#${job}`,
+    expiresAt: () => at + HOUR,
+  }),
+  bucket: (job: JobName): ItemKey<Bucket> => ({
+    kind: lookAhead.bucket,
+    pk: `followers#${job.repository}`,
+    sk: String(bucketOf(job)),
+    expiresAt: ({ jobs }) => latest(0, ...jobs.map(({ samples }) => samples[0]?.[0])) + SAMPLE_LIFE,
+  }),
+  guess: (pool: string, job: Pick<Guess, "runId" | "name">): ItemKey<Guess> => ({
+    kind: lookAhead.guess,
+    pk: poolPartition(pool),
+    sk: `guess#${lookAhead.guessId(job)}`,
+    expiresAt: ({ queuedAt }) => queuedAt + 7 * DAY,
   }),
   claim: (pool: string): ItemKey<Claim> => ({ kind: shared.claim, pk: capPartition(pool), sk: pool }),
   listener: (): ItemKey<ListenerItem> => ({ kind: shared.listener, pk: SHARED_PARTITION, sk: "listener" }),

@@ -1,6 +1,7 @@
 import type { KnownGroup, Overflow } from "../core/model/demand.ts";
 import type { DependencyHealth } from "../core/model/health.ts";
 import type { Job, Loss } from "../core/model/job.ts";
+import type { Guess } from "../core/model/look-ahead.ts";
 import { POOL_NAME } from "../core/model/names.ts";
 import type { InstanceNotices } from "../core/model/node.ts";
 import type { PoolState } from "../core/model/pool-state.ts";
@@ -11,6 +12,7 @@ import { memoised } from "../core/util/memoised.ts";
 import type { Item } from "../runtime/store.ts";
 import { itemKeys, POOLS_PARTITION, poolPartition } from "./item-keys.ts";
 import type { Kind } from "./kinds/kind.ts";
+import { guess } from "./kinds/look-ahead.ts";
 import * as ofPool from "./kinds/pool.ts";
 import { runner } from "./kinds/runner.ts";
 import type { PoolEntry } from "./kinds/shared.ts";
@@ -25,6 +27,7 @@ const KINDS = new Map<string, Kind<unknown>>([
   ["runner#", runner],
   ["job#", ofPool.job],
   ["fault#", ofPool.fault],
+  ["guess#", guess],
   ["loss#", ofPool.loss],
   ["notices#", ofPool.notices],
   ["scale-set#", ofPool.scaleSet],
@@ -53,6 +56,7 @@ export class Partition {
   readonly runners = new Map<string, Stored<Runner>>();
   readonly jobs = new Map<number, Stored<Job>>();
   readonly faults = new Map<string, Stored<Fault>>();
+  readonly guesses = new Map<string, Stored<Guess>>();
   readonly losses = new Map<number, Stored<Loss>>();
   readonly instances = new Map<string, Stored<InstanceNotices>>();
   readonly scaleSets = new Map<string, Stored<ScaleSet>>();
@@ -71,6 +75,7 @@ export class Partition {
       else if (kind === "runner") this.runners.set(id, value);
       else if (kind === "job") this.jobs.set(Number(id), value);
       else if (kind === "fault") this.faults.set(id, value);
+      else if (kind === "guess") this.guesses.set(id, value);
       else if (kind === "loss") this.losses.set(Number(id), value);
       else if (kind === "notices") this.instances.set(id, value);
       else if (kind === "scale-set") this.scaleSets.set(id, value);
@@ -91,6 +96,7 @@ export class Partition {
       runners: [...this.runners.values()],
       jobs: [...this.jobs.values()],
       faults: [...this.faults.values()],
+      guesses: [...this.guesses.values()],
       losses: [...this.losses.values()],
       scaleSets: [...this.scaleSets.values()],
       overflows: this.overflows,

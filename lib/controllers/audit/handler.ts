@@ -6,6 +6,7 @@ import { Connections } from "../../sources/connections.ts";
 import { chain, type Handler } from "../middleware.ts";
 import { auditAll } from "./audit.ts";
 import { Audit, type AuditRuntime } from "./context.ts";
+import { Learner } from "./learn.ts";
 
 /** No work is begun with less than this left. */
 const TIME_TO_FINISH = 15 * SECOND;
@@ -30,14 +31,19 @@ export function createAuditHandler(
   // A call to GitHub is booked in the table, and must not queue behind the pools' rows for that.
   const connections = new Connections(runtime, new Ledger(unbounded.store, runtime.random, runtime));
   const auditedAt = new Map<string, Millis>();
+  const learner = new Learner();
   const publishHeadroom = (): void => {
     const headroom = connections.headroom();
     if (headroom !== undefined) runtime.metrics.gauge("GitHubHeadroom", headroom);
   };
   return chain(runtime.log, async (event, context) => {
     timeLeft = () => context.getRemainingTimeInMillis();
-    if (!("inspect" in event))
-      return auditAll(new Audit(runtime, ledger, connections, hasTime), auditedAt).finally(publishHeadroom);
+    if (!("inspect" in event)) {
+      const audit = new Audit(runtime, ledger, connections, hasTime);
+      return auditAll(audit, auditedAt)
+        .finally(publishHeadroom)
+        .finally(() => learner.learn(audit));
+    }
     // With connections of its own, it sees a credential that was stored a moment ago.
     const inspector = { runtime, ledger, connections: new Connections(runtime, ledger), hasTime };
     return (await loadInspection()).inspect(inspector, event);

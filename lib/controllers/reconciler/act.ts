@@ -5,6 +5,7 @@ import type { Transition } from "../../core/lifecycle/transitions.ts";
 import type { Fault } from "../../core/model/snapshot.ts";
 import { shuffled } from "../../core/util/shuffled.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
+import { guessId } from "../../ledger/kinds/look-ahead.ts";
 import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
 import { settleAll } from "../../runtime/settle.ts";
 import { dropScaleSet } from "../../sources/scale-set/drop.ts";
@@ -123,6 +124,12 @@ function workFor(pass: Pass, action: Action): Work | undefined {
           partition.instances.get(action.instance),
         );
         partition.instances.delete(action.instance);
+      };
+    case "forget-guess":
+      return async () => {
+        const id = guessId(action.guess);
+        await services.ledger.remove(itemKeys.guess(owner.pool, action.guess), partition.guesses.get(id));
+        partition.guesses.delete(id);
       };
     case "drop-scale-set":
       return () => dropScaleSet(pass, action.scope);

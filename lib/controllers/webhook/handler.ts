@@ -4,6 +4,7 @@ import type { Deployment } from "../../core/model/pool.ts";
 import { isLoopback, scopeOf } from "../../core/model/scope.ts";
 import { parseJson } from "../../core/util/json.ts";
 import { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { ProgressRecorder } from "../../ledger/facts/record-progress.ts";
 import { Ledger } from "../../ledger/ledger.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { settleAll } from "../../runtime/settle.ts";
@@ -28,7 +29,9 @@ function originOf({ repository }: JobEvent, { origin, pools }: Deployment): stri
 export function createWebhookHandler(
   runtime: Pick<Runtime, "deployment" | "clock" | "random" | "store" | "queue" | "secrets" | "log">,
 ): Handler<Delivery, Receipt> {
-  const jobs = new JobRecorder(new Ledger(runtime.store, runtime.random, runtime), runtime.deployment);
+  const ledger = new Ledger(runtime.store, runtime.random, runtime);
+  const jobs = new JobRecorder(ledger, runtime.deployment);
+  const progress = new ProgressRecorder(ledger, runtime);
 
   const receive = async (delivery: Delivery): Promise<Receipt> => {
     const type = delivery.headers?.["x-github-event"];
@@ -45,9 +48,8 @@ export function createWebhookHandler(
     const at = runtime.clock.now();
     const job = observationIn(event, originOf(event, runtime.deployment), at);
     const pools = await jobs.recordJob(job, { via: "event", at });
-    if (pools.length === 0) return receipt(200, "Ignored: no pool takes this job.");
-    await settleAll(pools.map((pool) => runtime.queue.send({ pool })));
-    return receipt(202, "Recorded.");
+    await settleAll([...pools.map((pool) => runtime.queue.send({ pool })), progress.fromEvent(job)]);
+    return pools.length > 0 ? receipt(202, "Recorded.") : receipt(200, "Ignored: no pool takes this job.");
   };
 
   return chain(runtime.log, receive, [answerErrors(runtime.log), requireSignature(runtime)]);

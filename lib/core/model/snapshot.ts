@@ -3,6 +3,7 @@ import type { FaultCause } from "./causes.ts";
 import type { KnownGroup, Overflow } from "./demand.ts";
 import type { DependencyHealth, OpenCircuits } from "./health.ts";
 import type { Job, Loss } from "./job.ts";
+import type { Guess } from "./look-ahead.ts";
 import type { InstanceNotices, Notices } from "./node.ts";
 import type { Overrides } from "./overrides.ts";
 import type { LastLines } from "./pod.ts";
@@ -37,6 +38,7 @@ export interface Snapshot {
   runners: readonly Runner[];
   jobs: readonly Job[];
   faults: readonly Fault[];
+  guesses?: readonly Guess[];
   losses: readonly Loss[];
   scaleSets: readonly ScaleSet[];
   overflows: readonly Overflow[];

@@ -81,6 +81,7 @@ function launches(length: number, { counts, avoid, assignments, fallbacks }: Gro
     avoid,
     shielded: index < assignments.unserved,
     fallback: index < fallbacks || undefined,
+    guessed: counts.supply.length + index >= counts.desired || undefined,
     ignoresHintsUntil: hinted ? now + HINT_IMMUNITY : undefined,
   }));
 }

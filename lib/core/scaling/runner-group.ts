@@ -31,7 +31,13 @@ function isExposed(pool: Pool, group: GroupAccess | undefined): boolean {
 /** A spare would take a public repository's job, which the pool does not allow. */
 export function withinGroup(pool: Pool, group: GroupAccess | undefined): Pool {
   if (!isExposed(pool, group)) return pool;
-  return { ...pool, configured: pool.configured ?? pool, minRunners: 0, utilisation: undefined };
+  return {
+    ...pool,
+    configured: pool.configured ?? pool,
+    minRunners: 0,
+    utilisation: undefined,
+    lookAhead: false,
+  };
 }
 
 /** The queued jobs that the group keeps out, and that no other pool was found for. */

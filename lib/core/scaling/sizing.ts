@@ -19,7 +19,7 @@ export interface RunnerCounts {
   doomed: Doomed[];
   busy: number;
   idle: number;
-  /** What it would want with no cap across pools. */
+  /** What it would want with no cap across pools, and no guesses. */
   desired: number;
   wanted: number;
 }
@@ -34,6 +34,8 @@ export interface Sizing {
   fallingBack: boolean;
   /** The size that its busy share has brought it to, or 0. */
   utilisationSize: number;
+  /** Jobs that are expected, and not yet queued. */
+  guessed: number;
 }
 
 /** Sorts the live runners into supply and doomed, and works out how many the pool wants. */
@@ -52,15 +54,18 @@ export function countRunners(
   }
   const { pool, demand, share } = sizing;
   const { busy, idle } = countPhases(supply);
-  const needed = pool.minRunners + demand.queued + busy + (demand.unnamed ?? 0);
-  const desired = Math.min(pool.maxRunners ?? Infinity, Math.max(needed, sizing.utilisationSize));
+  const jobs = demand.queued + busy + (demand.unnamed ?? 0);
+  const sizeWith = (spares: number): number =>
+    Math.min(pool.maxRunners ?? Infinity, Math.max(jobs + spares, sizing.utilisationSize));
+  // An expected job may take a spare like any other.
+  const withGuesses = sizeWith(Math.max(pool.minRunners, sizing.guessed));
   return {
     supply,
     doomed,
     busy,
     idle,
-    desired,
-    wanted: Math.min(desired, share?.runners ?? Infinity),
+    desired: sizeWith(pool.minRunners),
+    wanted: Math.min(withGuesses, share?.runners ?? Infinity),
   };
 }
 

@@ -6,6 +6,7 @@ import { inForce } from "../../core/scaling/schedule.ts";
 import { same } from "../../core/util/same.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
 import { JobRecorder } from "../../ledger/facts/record-job.ts";
+import { ProgressRecorder } from "../../ledger/facts/record-progress.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import { LEDGER_WIDTH, type Ledger } from "../../ledger/ledger.ts";
 import { pauseUntil, unlessStopped } from "../../runtime/pause.ts";
@@ -28,6 +29,7 @@ const STAND_BACK = 45 * SECOND;
 export class Poller {
   private readonly record: SetRecord;
   private readonly jobs: JobRecorder;
+  private readonly progress: ProgressRecorder;
   private failures = 0;
   private pollOpen = false;
   /** How far a refresh is believed when it shows no jobs. A new session settles a doubt. */
@@ -42,6 +44,7 @@ export class Poller {
   ) {
     this.record = new SetRecord(ledger, pool, listener);
     this.jobs = new JobRecorder(ledger, runtime.deployment);
+    this.progress = new ProgressRecorder(ledger, runtime);
   }
 
   /** Whatever goes wrong, it starts again from finding the set. */
@@ -139,7 +142,7 @@ export class Poller {
 
   private async receive(session: SetSession, answer: string): Promise<void> {
     const at = this.runtime.clock.now();
-    const { id, observed, available, jobs } = parseMessage(answer, at);
+    const { id, observed, available, queued, jobs } = parseMessage(answer, at);
     await session.acquire(available).catch((error: unknown) => {
       // An offer that is refused for good must not block the messages behind it.
       if (!(error instanceof Refused) || error.status === 401 || error.is("Session")) throw error;
@@ -152,7 +155,10 @@ export class Poller {
       [...latest].map((job) => limit(() => this.jobs.recordOnRunner(job, { via: "message", at }))),
     );
     await this.store(observed, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
-    await session.acknowledge(id);
+    const lookAhead = [...queued, ...jobs].map((job) =>
+      limit(() => this.progress.fromMessage(job, this.pool)),
+    );
+    await settleAll([session.acknowledge(id), ...lookAhead]);
   }
 
   /** Wakes the pool if there is anything for it to act on. */

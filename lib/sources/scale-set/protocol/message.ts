@@ -38,6 +38,7 @@ const itemSchema = z.object({
   ownerName: z.string(),
   repositoryName: z.string(),
   workflowRunId: z.int(),
+  jobWorkflowRef: text,
   jobDisplayName: text,
   queueTime: text,
   runnerAssignTime: text,
@@ -53,6 +54,8 @@ export interface Message {
   observed: SetObservation | undefined;
   /** The request ids of jobs that must be acquired before they are assigned. */
   available: number[];
+  /** Jobs that have been assigned to the set. */
+  queued: RunnerJobObservation[];
   /** Jobs that have started or ended on a runner. */
   jobs: RunnerJobObservation[];
 }
@@ -76,6 +79,7 @@ export function parseMessage(answer: string, now: Millis): Message {
       ? { ...statistics, items: { assigned, started: started.length, ended: ended.length } }
       : undefined,
     available: ofKind("JobAvailable").map(({ runnerRequestId }) => runnerRequestId),
+    queued: ofKind("JobAssigned").map((item) => jobOf(item, now)),
     jobs: [...started, ...ended].map((item) => jobOf(item, now)),
   };
 }
@@ -88,7 +92,8 @@ function jobOf(item: Item, now: Millis): RunnerJobObservation {
     repository: oneLine(`${item.ownerName}/${item.repositoryName}`),
     runId: item.workflowRunId,
     name: oneLine(item.jobDisplayName ?? ""),
-    status: completed ? "completed" : "running",
+    workflow: oneLine(item.jobWorkflowRef?.replace(/@.*/s, "") ?? "") || undefined,
+    status: completed ? "completed" : item.messageType === "JobAssigned" ? "queued" : "running",
     createdAt: timeSet(item.queueTime) ?? now,
     startedAt: timeSet(item.runnerAssignTime),
     completedAt: timeSet(item.finishTime),

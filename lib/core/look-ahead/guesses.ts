@@ -1,0 +1,97 @@
+import { TOMBSTONE_LIFE } from "../model/job.ts";
+import type { Guess, JobProgress, StartTime } from "../model/look-ahead.ts";
+import type { Pool } from "../model/pool.ts";
+import type { Runner } from "../model/runner.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { admits } from "../scaling/runner-group.ts";
+import { act, all, NOTHING, type Step, wakeAt } from "../step.ts";
+import { latest, type Millis, SECOND } from "../util/time.ts";
+import { type Prediction, predict } from "./predict.ts";
+
+/** A runner is seen to be online only at an audit, so its container's start is taken, and this added. */
+const TIME_TO_CONNECT = 5 * SECOND;
+const MOST_START_TIMES = 7;
+
+export interface LookAhead {
+  /** For the jobs that are expected, and not yet queued. */
+  runners: number;
+  startTimes: StartTime[] | undefined;
+  step: Step;
+}
+
+/** How many runners a pool should have ready for the followers of jobs that are under way. */
+export function lookAhead(
+  pool: Pool,
+  runners: readonly Runner[],
+  snapshot: Snapshot,
+  now: Millis,
+): LookAhead {
+  const { guesses = [], memory, group } = snapshot;
+  if (!pool.lookAhead) return { runners: 0, startTimes: undefined, step: forgetGuesses(guesses) };
+  const startTimes = withStartTimes(memory.startTimes ?? [], runners);
+  const startTime = startTimes.map(({ took }) => took).sort((a, b) => a - b)[startTimes.length >> 1];
+  // A pool that is failing spends its few launches on jobs.
+  const isFailing = memory.limit.pausedSince !== undefined || memory.limit.rounds > 0;
+
+  let wanted = 0;
+  const steps = guesses.map((guess) => {
+    const repository = new URL(guess.repository).pathname.slice(1);
+    const prediction =
+      startTime === undefined || !admits(group, { repository, isPublic: guess.isPublic })
+        ? undefined
+        : predict(guess, { startTime, idleGrace: pool.idleGrace });
+    if (!prediction || now >= prediction.until) {
+      // The row stays a while, so that a late event does not bring the guess back.
+      const heardAt = latest(guess.queuedAt, guess.startedAt, guess.ended?.at);
+      return now >= heardAt + TOMBSTONE_LIFE ? forgetGuesses([guess]) : NOTHING;
+    }
+    if (isFailing) return NOTHING;
+    if (now < prediction.from) return wakeAt(prediction.from, now);
+    const awaited = prediction.runners - countArrived(guess, prediction, runners, snapshot);
+    wanted += Math.max(0, awaited);
+    return awaited > 0 && wakeAt(prediction.until, now);
+  });
+  return { runners: wanted, startTimes, step: all(steps) };
+}
+
+export function forgetGuesses(guesses: readonly Guess[]): Step {
+  return act(guesses.map(({ runId, name }) => ({ kind: "forget-guess", guess: { runId, name } })));
+}
+
+/** The followers that are queued or running already, and so are counted as jobs. Word of them can come before word of the end. */
+function countArrived(
+  { runId, queuedAt, startedAt }: Guess,
+  { from }: Prediction,
+  runners: readonly Runner[],
+  { jobs, scaleSets }: Snapshot,
+): number {
+  // The job itself, and those that were queued with it, are no followers.
+  const after = latest(from, queuedAt + 2 * SECOND, startedAt);
+  const follows = (job: { runId?: number; queuedAt?: Millis } | undefined): boolean =>
+    job?.runId === runId && (job.queuedAt ?? 0) > after;
+  const waiting = scaleSets.flatMap(({ report }) => report?.waiting.filter(follows) ?? []);
+  const bySet = waiting.reduce(
+    (sum, { count }) => sum + count,
+    runners.filter(({ job }) => follows(job)).length,
+  );
+  return Math.max(bySet, jobs.filter(follows).length);
+}
+
+function withStartTimes(known: readonly StartTime[], runners: readonly Runner[]): StartTime[] {
+  const took = new Map(known.map((each) => [each.at, each.took]));
+  for (const { launchedAt, pod } of runners) {
+    if (pod?.startedAt !== undefined && !took.has(launchedAt))
+      took.set(launchedAt, Math.max(0, pod.startedAt - launchedAt) + TIME_TO_CONNECT);
+  }
+  return [...took]
+    .sort((a, b) => b[0] - a[0])
+    .slice(0, MOST_START_TIMES)
+    .map(([at, took]) => ({ at, took }));
+}
+
+/** Events give the same guess in any order. A later attempt at the job takes the place of an earlier one. */
+export function withProgress(known: Guess, { queuedAt, startedAt, ended }: JobProgress): Guess {
+  if (queuedAt > (known.ended?.at ?? Infinity)) return { ...known, queuedAt, startedAt, ended };
+  if ((ended?.at ?? startedAt ?? Infinity) < known.queuedAt) return known;
+  return { ...known, startedAt: known.startedAt ?? startedAt, ended: known.ended ?? ended };
+}
