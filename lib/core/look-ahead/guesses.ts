@@ -29,7 +29,10 @@ export function lookAhead(
   const { guesses = [], memory, group } = snapshot;
   if (!pool.lookAhead) return { runners: 0, startTimes: undefined, step: forgetGuesses(guesses) };
   const startTimes = withStartTimes(memory.startTimes ?? [], runners);
-  const startTime = startTimes.map(({ took }) => took).sort((a, b) => a - b)[startTimes.length >> 1];
+  // The upper quartile: a pod that finds room starts sooner than this, and then idles on a node that was there anyway.
+  const startTime = startTimes.map(({ took }) => took).sort((a, b) => a - b)[
+    Math.floor(0.75 * startTimes.length)
+  ];
   // A pool that is failing spends its few launches on jobs.
   const isFailing = memory.limit.pausedSince !== undefined || memory.limit.rounds > 0;
 
