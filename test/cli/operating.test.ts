@@ -24,7 +24,7 @@ describe("status", () => {
 
     expect(await statusOf(story)).toMatchObject({ wanted: 2, starting: 0, idle: 0, busy: 2, queued: 3 });
     const text = await textOf(story);
-    expect(text).toMatch(/linux +1 +2 +2 +0 +0 +2 +3 +2m +0 +1\n/);
+    expect(text).toMatch(/linux +1 +2 +2 +0 +0 +2 +3 +2m +0 +1 +-\n/);
     expect(text).toContain("The pool is at maxRunners (2)");
     expect(text).toContain("1 evicted");
   });

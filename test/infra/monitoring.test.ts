@@ -12,6 +12,7 @@ import { INTERRUPTIONS } from "../../lib/core/model/causes.ts";
 import { MINUTE } from "../../lib/core/util/time.ts";
 import { POOL_METRICS, TOTAL_METRICS } from "../../lib/runtime/runtime.ts";
 import { metricLines, notifies, samplesIn, selector, spelled, watchedBy } from "../support/cloudwatch.ts";
+import { markGuessed } from "../support/guesses.ts";
 import { asSet } from "../support/set-story.ts";
 import { Story } from "../support/story.ts";
 
@@ -236,7 +237,12 @@ describe("the dashboard and the alarms", () => {
   }
 
   it("use only metrics that the functions emit, with those dimensions, and graph them all", async () => {
-    const runs = [await spotStorm()];
+    const wrongGuess = await run({ linux: { minRunners: 1 } }, 15, async (story) => {
+      await story.warm();
+      markGuessed(story);
+      story.deploy({ pools: { linux: {} } });
+    });
+    const runs = [await spotStorm(), wrongGuess];
     for (const title of Object.keys(STORIES)) runs.push(await tell(title));
     const samples = runs.flatMap((each) => each.samples);
     const ours = (used) => used.filter(({ namespace }) => !namespace.startsWith("AWS/"));
@@ -247,7 +253,13 @@ describe("the dashboard and the alarms", () => {
     );
   });
 
-  it("cost three pools at most 28 metrics and 20 alarms, whatever happens", () => {
+  it("show the share of jobs that found a runner ready as an hour's average", () => {
+    const rows = plain.widgets.flatMap(({ properties }) => properties.metrics ?? []);
+    const { stat = "Average", period } = rows.find(([, name]) => name === "JobsFoundReady").at(-1);
+    expect([stat, period]).toEqual(["Average", 3600]);
+  });
+
+  it("cost three pools at most 30 metrics and 20 alarms, whatever happens", () => {
     const pools = Object.keys(input.pools);
     const values = Object.fromEntries(Object.keys(POOL_METRICS).map((name) => [name, 1]));
     const totals = Object.keys(TOTAL_METRICS).flatMap((metric) =>
@@ -264,7 +276,7 @@ describe("the dashboard and the alarms", () => {
     const billed = plain.alarms.map(
       (alarm) => count(samples.filter(watchedBy(alarm).matches)) || (watchedBy(alarm).named ?? 1),
     );
-    expect([count(samples), billed.reduce((sum, each) => sum + each)]).toEqual([28, 19]);
+    expect([count(samples), billed.reduce((sum, each) => sum + each)]).toEqual([30, 19]);
   });
 
   it("ask the questions in order, inside CloudWatch's limits with any number of pools", () => {

@@ -134,7 +134,7 @@ function withRerunsMerged(run: readonly PastJob[]): PastJob[] {
 
 /** A job follows only one that is before it in the run, so there can be no circle. */
 function linked(run: readonly PastJob[]): PastJob[] {
-  // A run's rows must agree, though its repository may be renamed and a scale set names no workflow.
+  // A run's rows must agree, though its repository may be renamed and the sources name its workflow differently.
   const { repository, workflow } = run.find((job) => job.workflow) ?? run[0] ?? {};
   return run.map((job, index) => {
     const needed = run

@@ -160,10 +160,10 @@ export function withJob(runner: Runner, seen: RunnerJobObservation, { via, at }:
   const completed = seen.status === "completed" ? { at: completedAt, conclusion, unconfirmed } : undefined;
   const again = known !== undefined && isSameJob(known, seen);
   if (again && !completed && via !== "read") return runner;
-  const ref = refOf(again && hasRestId(known) ? known : seen);
-  // A scale set does not name the workflow.
-  const workflow = seen.workflow ?? (again ? known.workflow : undefined);
-  return { ...runner, job: { ...ref, name, workflow, queuedAt, startedAt, heardAt: at, completed } };
+  // A scale set knows neither the job's REST id nor its workflow's name.
+  const best = again && hasRestId(known) ? known : seen;
+  const workflow = best.workflow ?? seen.workflow;
+  return { ...runner, job: { ...refOf(best), name, workflow, queuedAt, startedAt, heardAt: at, completed } };
 }
 
 /** The two sources give one job different ids. */
