@@ -1,7 +1,19 @@
 import { type Command, Option } from "commander";
-import { command, exitWith, MAX_PORT, repeated, wholeNumberUpTo } from "./program.ts";
+import { DAY, MINUTE, SECOND } from "../core/util/time.ts";
+import {
+  command,
+  durationUpTo,
+  exitWith,
+  instant,
+  MAX_PORT,
+  repeated,
+  since,
+  wholeNumberUpTo,
+  withBackendOptions,
+} from "./program.ts";
 
 const MAX_SEED = 2 ** 32 - 1;
+const MAX_PODS_PER_NODE = 1000;
 
 /** The commands that need no deployment. */
 export function addLocalCommands(program: Command): void {
@@ -82,6 +94,43 @@ export function addLocalCommands(program: Command): void {
     .option("--html <file>", "also write a page that charts the run")
     .option("--seed <n>", "the same seed gives the same run", wholeNumberUpTo(MAX_SEED), 1)
     .action(exitWith(async (file, options) => (await import("./simulate/command.ts")).run(file, options)));
+
+  withBackendOptions(
+    program,
+    "advise",
+    "find the cheapest settings that meet a wait, by replaying a file or a deployment's history",
+    "rollcall advise --traffic jobs.csv --wait 20s --html advice.html",
+  )
+    .option(
+      "--traffic <file>",
+      "a CSV file of jobs, or - for standard input (default: the deployment's history)",
+    )
+    .option("--start <date>", "when the file's time 0 was (default: a midnight, UTC)", instant)
+    .addOption(
+      new Option("--since <when>", "how much history: a duration or a date")
+        .argParser(since)
+        .default({ ago: 7 * DAY }, "7d")
+        .conflicts(["traffic", "start"]),
+    )
+    .option("--config <file>", "the pools (default: ./rollcall.yaml, or else one pool for each label)")
+    .addOption(
+      new Option("--wait <duration>", "the mean wait to meet in each pool")
+        .argParser(durationUpTo("1d", "1s"))
+        .default(20 * SECOND, "20s"),
+    )
+    .addOption(
+      new Option("--node-start <duration>", "how long a new node takes")
+        .argParser(durationUpTo("2h", "0s"))
+        .default(MINUTE, "60s"),
+    )
+    .addOption(
+      new Option("--node-keep <duration>", "how long an empty node stays")
+        .argParser(durationUpTo("1d", "0s"))
+        .default(0, "0s"),
+    )
+    .option("--pods-per-node <n>", "how many runners share a node", wholeNumberUpTo(MAX_PODS_PER_NODE, 1), 1)
+    .option("--html <file>", "also write a page that charts wait against node hours")
+    .action(exitWith(async (options) => (await import("./advise/command.ts")).run(options)));
 
   command(
     program,

@@ -3,23 +3,39 @@ import manifest from "../../package.json" with { type: "json" };
 import { DURATION, toMillis } from "../config/millis.ts";
 import type { Millis } from "../core/util/time.ts";
 import { printableLines } from "./io/terminal.ts";
+import { parseSince, type Since } from "./report/since.ts";
 
 const USAGE_EXIT = 2;
 export const MAX_PORT = 65_535;
 
-export function wholeNumberUpTo(most: number): (text: string) => number {
+export function wholeNumberUpTo(most: number, least = 0): (text: string) => number {
   return (text) => {
-    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Use a whole number from 0 to ${most}.`);
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use a whole number from ${least} to ${most}.`);
   };
 }
 
-export function durationUpTo(most: string): (text: string) => Millis {
+export function durationUpTo(most: string, least?: string): (text: string) => Millis {
   return (text) => {
     const length = DURATION.test(text) ? toMillis(text) : Infinity;
-    if (length > 0 && length <= toMillis(most)) return length;
-    throw new InvalidArgumentError(`Use a duration such as 90s, 15m or 2h, up to ${most}.`);
+    if (length >= toMillis(least ?? "1ms") && length <= toMillis(most)) return length;
+    const range = `${least ? `from ${least} ` : ""}up to ${most}`;
+    throw new InvalidArgumentError(`Use a duration such as 90s, 15m or 2h, ${range}.`);
   };
+}
+
+export function since(text: string): Since {
+  const parsed = parseSince(text);
+  if (parsed) return parsed;
+  throw new InvalidArgumentError(
+    "Use a duration such as 12h or 7d, or a date such as 2027-01-31 or 2027-01-31T09:00Z.",
+  );
+}
+
+export function instant(text: string): Millis {
+  const parsed = parseSince(text);
+  if (parsed && "at" in parsed && /^20\d\d/.test(text)) return parsed.at;
+  throw new InvalidArgumentError("Use a date in this century, such as 2027-01-31 or 2027-01-31T09:00+01:00.");
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {
