@@ -7,6 +7,7 @@ const SUITES: Record<string, () => Promise<{ measure: Suite }>> = {
   speed: () => import("./speed.ts"),
   minimum: () => import("./minimum.ts"),
   spot: () => import("./spot.ts"),
+  "look-ahead": () => import("./look-ahead.ts"),
   memory: () => import("./memory.ts"),
   audit: () => import("./audit.ts"),
   counts: () => import("./counts.ts"),
@@ -19,7 +20,7 @@ const program = new Command("npm run bench --")
   .option("--json", "print JSON")
   .option("--quick", "what needs no peer, smaller, in under a minute")
   .addOption(new Option("--only <suite...>", "run only these").choices(Object.keys(SUITES)))
-  .option("--traffic <file...>", "recorded jobs, to replay under spot reclaims")
+  .option("--traffic <file...>", "recorded jobs, to replay under spot reclaims, and with lookAhead")
   .option("--arc-manager <path>", "ARC's controller")
   .option("--arc-listener <path>", "ARC's ghalistener")
   .option("--arc-crds <directory>", "the definitions in ARC's controller chart")

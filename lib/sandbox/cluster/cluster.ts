@@ -1,3 +1,4 @@
+import type { Millis } from "../../core/util/time.ts";
 import type { HttpRequest } from "../../runtime/runtime.ts";
 import type { StreamedResponse } from "../streams.ts";
 import type { Access } from "./access.ts";
@@ -84,6 +85,11 @@ export class SandboxCluster {
     const node = this.state.nodes.get(nodeName);
     if (!node) throw new Error(`Cannot interrupt ${nodeName}: there is no such node`);
     this.interruptions.hitNode(node, how);
+  }
+
+  /** In place of `nodeKeep`, for one pool's nodes. */
+  keepNodes(pool: string, time: Millis): void {
+    this.state.nodeKeepByPool.set(pool, time);
   }
 
   /** Breaks the selected pods that are created until the returned function is called. Never a foreign one. */

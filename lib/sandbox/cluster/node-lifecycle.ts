@@ -91,7 +91,9 @@ export class NodeLifecycle {
       cancel?.();
       this.scaleAways.delete(node);
     } else if (!cancel && node.removedAt === undefined) {
-      const keep = node.draining ? 0 : (this.state.options.nodeKeep ?? 0);
+      const keep = node.draining
+        ? 0
+        : (this.state.nodeKeepByPool.get(node.pool) ?? this.state.options.nodeKeep ?? 0);
       this.scaleAways.set(
         node,
         this.state.after(keep, () => this.scaleAway(node)),

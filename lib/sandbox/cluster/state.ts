@@ -70,6 +70,7 @@ type PodListener = (pod: PodRecord, previous: Pod | undefined) => void;
 
 /** What the parts of the cluster share: the stored objects, and the truth behind them. */
 export class ClusterState {
+  readonly nodeKeepByPool = new Map<string | undefined, Millis>();
   readonly store = new ObjectStore();
   readonly breakages = new Breakages();
   /** Whether Karpenter launches the nodes, rather than an autoscaler that serves any pod. */
