@@ -1,5 +1,5 @@
 import { MANIFESTS_LABEL } from "../../core/model/names.ts";
-import { phaseOf } from "../../core/model/phase.ts";
+import { isRemoved } from "../../core/model/phase.ts";
 import { hadJob } from "../../core/model/runner.ts";
 import { count } from "../../core/util/text.ts";
 import { type Millis, SECOND } from "../../core/util/time.ts";
@@ -27,7 +27,7 @@ export interface Uninstalled {
 export async function uninstall(
   backend: Backend,
   patience: Millis,
-  progress: (observed: string) => void,
+  progress: (text: string) => void,
 ): Promise<Uninstalled> {
   const { installation, pools: configured } = await backend.overview();
   const pools = [...new Set([...configured.map(({ name }) => name), ...(await poolNames(backend))])];
@@ -55,7 +55,7 @@ export async function reinstall(backend: Backend): Promise<string[]> {
 async function outstanding({ ledger }: Backend, pool: string, orderedAt: Millis): Promise<string[]> {
   const { state, runners, scaleSets } = await loadPartition(ledger, pool);
   if ((state?.vacatedFor ?? 0) >= orderedAt) return [];
-  const left = [...runners.values()].filter((runner) => phaseOf(runner) !== "gone");
+  const left = [...runners.values()].filter((runner) => !isRemoved(runner));
   const busy = left.filter((runner) => hadJob(runner) && !runner.ending).length;
   const things = [
     ...(busy > 0 ? [`${count(busy, "job")} to finish`] : []),

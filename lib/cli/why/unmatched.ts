@@ -23,12 +23,12 @@ export function unmatched(job: Matchable, pools: readonly PoolOverview[]): Cause
   const inScope = pools.filter(({ target }) => isInScope(job, target.scope));
   const hasLabels = (pool: PoolOverview): boolean => job.labels.length > 0 && lacks(pool).length === 0;
 
-  const launchesBlocked = inScope.find(hasLabels);
-  if (launchesBlocked) {
+  const matching = inScope.find(hasLabels);
+  if (matching) {
     return {
       cause: "public-repository",
-      pool: launchesBlocked.name,
-      sentence: `Pool ${launchesBlocked.name} has its labels, but ${job.repository} is public and the pool does not set allowPublicRepositories.`,
+      pool: matching.name,
+      sentence: `Pool ${matching.name} has its labels, but ${job.repository} is public and the pool does not set allowPublicRepositories.`,
     };
   }
   const elsewhere = pools.find(hasLabels);

@@ -16,7 +16,7 @@ const WIDTH: Record<Circuit, number> = {
   github: 8,
   routine: 4,
   reruns: 4,
-  "job-pod-deletion": 8,
+  sweep: 8,
 };
 /**
  * A launch and the listener's first sight of it are four writes to the pool's partition, where DynamoDB allows
@@ -44,7 +44,7 @@ export class CircuitBreakers {
     }
   }
 
-  /** Undefined if the work was failing or not begun. A later plan asks for it again. */
+  /** Undefined if the work failed or was not begun. A later plan asks for it again. */
   run<T>(kind: Circuit, work: () => Promise<T>, target?: Target): Promise<T | undefined> {
     const circuit = circuitKey(kind, target, this.present);
     const limit = this.limits.get(circuit) ?? pLimit(this.openCircuits[circuit] ? 1 : WIDTH[kind]);

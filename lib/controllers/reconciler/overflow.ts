@@ -26,12 +26,12 @@ export async function sendOverflow(
   const { ledger, runtime } = pass.services;
   const receiver = pass.pool?.overflowTo;
   const sent = pass.state.overflowSent;
-  const observed = !same(overflow, sent?.overflow);
-  if (receiver === undefined || !(observed || (sent && at - sent.at >= REWRITE_AFTER))) return;
+  const changed = !same(overflow, sent?.overflow);
+  if (receiver === undefined || !(changed || (sent && at - sent.at >= REWRITE_AFTER))) return;
 
   const itemKey = itemKeys.overflow(receiver, pass.owner.pool);
   if (overflow) await ledger.overwrite(itemKey, { ...overflow, from: pass.owner.pool, at });
   else await ledger.remove(itemKey);
   pass.memory.overflowSent = overflow && { overflow, at };
-  if (observed) await runtime.queue.send({ pool: receiver });
+  if (changed) await runtime.queue.send({ pool: receiver });
 }

@@ -9,7 +9,7 @@ import type { Step } from "../step.ts";
 import { all, wakeAt } from "../step.ts";
 import type { Millis } from "../util/time.ts";
 
-const CLUSTER_CIRCUITS: readonly Circuit[] = ["pod-creation", "cluster", "job-pod-deletion"];
+const CLUSTER_CIRCUITS: readonly Circuit[] = ["pod-creation", "cluster", "sweep"];
 
 function systemOf(circuit: Circuit): System {
   return CLUSTER_CIRCUITS.includes(circuit) ? "cluster" : "github";
@@ -56,7 +56,7 @@ const CIRCUITS: Partial<Record<Action["kind"], Circuit>> = {
   "read-pod": "cluster",
   shield: "cluster",
   "read-job-pods": "cluster",
-  "delete-job-pods": "job-pod-deletion",
+  "delete-job-pods": "sweep",
   "review-run": "reruns",
   "delete-pod": "cluster",
   "close-pool": "cluster",

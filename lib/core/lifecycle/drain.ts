@@ -1,4 +1,4 @@
-import { phaseOf } from "../model/phase.ts";
+import { isRemoved, phaseOf } from "../model/phase.ts";
 import { isIdle, type Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { rerunStep } from "../reruns/losses.ts";
@@ -13,7 +13,7 @@ const DRAIN_AFTER = 15 * MINUTE;
 /** Whether nothing of the pool's is left in a cluster or at GitHub, its anchors aside. */
 export function isVacated({ runners, scaleSets, setAside = [] }: Snapshot): boolean {
   // A row that was set aside may be of a busy runner, whose pod would go with the anchor.
-  return runners.every((runner) => phaseOf(runner) === "gone") && scaleSets.length + setAside.length === 0;
+  return runners.every(isRemoved) && scaleSets.length + setAside.length === 0;
 }
 
 /**

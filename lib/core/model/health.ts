@@ -47,7 +47,8 @@ export type Circuit =
   | "github"
   | "routine"
   | "reruns"
-  | "job-pod-deletion";
+  /** Deleting job pods. These names are stored. */
+  | "sweep";
 
 /** Calls to a target that the pool has left have circuits of their own. */
 export type CircuitKey = Circuit | `${Circuit} ${string}`;

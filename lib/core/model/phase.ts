@@ -35,8 +35,13 @@ export function phaseOf(runner: Runner): Phase {
 export function leavingPhaseOf(runner: Runner): LeavingPhase | undefined {
   const { ending, retirement, podLingeredAt } = runner;
   if (!ending) return retirement && "retiring";
-  const isLeft = mayBeRegistered(runner) || !isPodRemoved(runner) || podLingeredAt !== undefined;
-  return isLeft || ending.kind === "unsettled" ? "terminating" : "gone";
+  const isDone = isRemoved(runner) && podLingeredAt === undefined && ending.kind !== "unsettled";
+  return isDone ? "gone" : "terminating";
+}
+
+/** It has ended, and its registration and its pod have been removed. Its ending may yet wait for GitHub's word. */
+export function isRemoved(runner: Runner): boolean {
+  return runner.ending !== undefined && !mayBeRegistered(runner) && isPodRemoved(runner);
 }
 
 /** GitHub's word outranks the launch's stage, which a restored table can have set back. */

@@ -14,7 +14,7 @@ import type { KubernetesEvent } from "./kubernetes-objects.ts";
 import { stallIn, withEvents } from "./pod-events.ts";
 import { isBareBackOff } from "./waiting-reason.ts";
 
-// Each function folds one observation into a runner. A observation that tells nothing new returns the runner
+// Each function folds one observation into a runner. An observation that tells nothing new returns the runner
 // itself, so that an audit of a quiet pool writes nothing.
 
 /** How long a deleted pod may take to go before it counts as stuck. */

@@ -19,8 +19,8 @@ export function stalls(
   { openCircuits, health }: Snapshot,
   now: Millis,
 ): Stalls {
-  const lasts = (waitingReason: { since: Millis } | undefined): boolean =>
-    waitingReason !== undefined && now >= waitingReason.since + NODE_PATIENCE;
+  const lasts = (state: { since: Millis } | undefined): boolean =>
+    state !== undefined && now >= state.since + NODE_PATIENCE;
   const isUnreachable = (runner: Runner): boolean =>
     !isIdle(runner) &&
     !hadJob(runner) &&

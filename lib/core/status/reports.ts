@@ -18,7 +18,7 @@ const CIRCUIT_WORDS: Record<Exclude<Circuit, "routine">, string> = {
   withdrawal: "Cannot withdraw runners from nodes that are going",
   cluster: "Cannot read, change or delete pods",
   reruns: "Cannot re-run lost jobs",
-  "job-pod-deletion": "Cannot delete the job pods of runners that have ended",
+  sweep: "Cannot delete the job pods of runners that have ended",
   github: "Cannot check or remove runners and jobs",
 };
 

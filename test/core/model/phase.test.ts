@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { isVacated } from "../../../lib/core/lifecycle/drain.ts";
 import { countPhases, isLive, phaseOf } from "../../../lib/core/model/phase.ts";
 import {
   CREATED,
@@ -12,6 +13,7 @@ import {
   registration,
   retiring,
   row,
+  snapshot,
 } from "../../support/rows.ts";
 
 const EVICTED = ended("interrupted", "evicted", NOW);
@@ -66,4 +68,11 @@ it("counts each runner in one phase, and an empty phase as 0", () => {
     terminating: 1,
     gone: 0,
   });
+});
+
+it("lets a pool be uninstalled although GitHub never says whether a crashed runner had a job", () => {
+  const unsettled = row(ended("unsettled", "crashed", NOW), { podGoneAt: NOW, deregisteredAt: NOW });
+  expect(phaseOf(unsettled)).toBe("terminating");
+  expect(isVacated(snapshot({ runners: [unsettled] }))).toBe(true);
+  expect(isVacated(snapshot({ runners: [{ ...unsettled, podGoneAt: undefined }] }))).toBe(false);
 });
