@@ -33,13 +33,9 @@ export function dueRepositories({ active }: SweepState, now: Millis): ActiveRepo
     .slice(0, ACTIVE_PER_AUDIT);
 }
 
-/** One that failed is due again at once, but behind those that have waited longer. */
-export function withVisit(
-  repository: ActiveRepository,
-  outcome: "read" | "failed" | undefined,
-  now: Millis,
-): ActiveRepository {
-  return outcome ? { ...repository, sweptAt: outcome === "read" ? now : now - SWEEP_PERIOD } : repository;
+/** One that is to be read `again` is due at once, but behind those that have waited longer. */
+export function withVisit(repository: ActiveRepository, again: boolean, now: Millis): ActiveRepository {
+  return { ...repository, sweptAt: again ? now - SWEEP_PERIOD : now };
 }
 
 export function dueListing({ listing }: SweepState, now: Millis): SweepState["listing"] {

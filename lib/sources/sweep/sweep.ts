@@ -101,8 +101,13 @@ export async function sweep(github: GitHubClient, recovery: Recovery): Promise<M
   noteActive(
     [...visits.done].filter(([, visit]) => visit.outcome === "read" && visit.hadRuns).map(([name]) => name),
   );
-  const active = state.active.map((each) => withVisit(each, visits.done.get(each.name)?.outcome, now));
-  if (recovery.foundUnheard()) state = { ...state, unheardAt: now };
+  const foundUnheard = recovery.foundUnheard();
+  const active = state.active.map((each) => {
+    const visit = visits.done.get(each.name);
+    // While webhooks go missing, newer jobs that nobody knows of take the runners of those that were just found.
+    return visit ? withVisit(each, visit.outcome === "failed" || (foundUnheard && visit.hadRuns), now) : each;
+  });
+  if (foundUnheard) state = { ...state, unheardAt: now };
   // Two audits can overlap. What either has done is true by itself, so the later one's state stands.
   await ledger.update(itemKey, () => ({ ...state, active }), stored ?? "absent");
   return runningJobsKnownAt(state);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { MINUTE } from "../../../lib/core/util/time.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { createWorld } from "../../../lib/sandbox/world.ts";
+import { Story, waitOf } from "../../support/story.ts";
 
 const config = { pools: { linux: {} } };
 const job = { count: 1, labels: ["linux"], runs: MINUTE };
@@ -232,4 +233,15 @@ describe("a sweep with many runs open", () => {
     unheard({ runId: jobs[0].run.id });
     expect(await timeToPods(world, 12)).toBeLessThan(5 * MINUTE);
   });
+});
+
+it("looks again within a minute where it has just found a job that no webhook told of", async () => {
+  const story = new Story();
+  await story.working({ runs: "1h" });
+  await story.runFor("90s");
+  const [first] = story.queueUnheard();
+  await story.until(() => first.status === "in_progress", "6m");
+  const [second] = story.queueUnheard();
+  await story.until(() => second.status === "in_progress", "6m");
+  expect(waitOf(second)).toBeLessThan(90 * SECOND);
 });
