@@ -1,16 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { LIMITS } from "../config/limits.ts";
 import { DAY, HOUR } from "../core/util/time.ts";
-import { durationUpTo, exitWith, MAX_PORT, wholeNumberUpTo, withBackendOptions } from "./program.ts";
-import { parseSince, type Since } from "./report/since.ts";
-
-function since(text: string): Since {
-  const parsed = parseSince(text);
-  if (parsed) return parsed;
-  throw new InvalidArgumentError(
-    "Use a duration such as 12h or 7d, or a date such as 2027-01-31 or 2027-01-31T09:00Z.",
-  );
-}
+import { durationUpTo, exitWith, MAX_PORT, since, wholeNumberUpTo, withBackendOptions } from "./program.ts";
 
 /** The commands that work on a running deployment. */
 export function addOperatorCommands(program: Command): void {

@@ -1,7 +1,6 @@
-import { closeSync, existsSync, openSync, statSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { iso, type Millis } from "../../core/util/time.ts";
-import { messageOf } from "../../runtime/transient-error.ts";
 import { UserError } from "../../runtime/user-error.ts";
 import { TRAFFIC_LIMITS } from "../../sandbox/scenario/limits.ts";
 import { reportProgress } from "../../sandbox/scenario/progress.ts";
@@ -9,7 +8,8 @@ import { parseTraffic } from "../../sandbox/scenario/traffic/traffic.ts";
 import { type BackendOptions, CONFIG_FILE, connect } from "../backend/connect.ts";
 import { readConfig } from "../io/config-input.ts";
 import { inputName, readInput } from "../io/input.ts";
-import { progress, show } from "../io/output.ts";
+import { overwriteLine, progress, show } from "../io/output.ts";
+import { writable, writePage } from "../io/page-file.ts";
 import { printable } from "../io/terminal.ts";
 import { printableYaml } from "../io/yaml.ts";
 import { historyAsTraffic } from "../report/jobs.ts";
@@ -19,8 +19,6 @@ import { renderPage } from "./page.ts";
 import { poolPerLabel } from "./pools.ts";
 import type { Question } from "./replay.ts";
 import { assumptions, reportLines } from "./words.ts";
-
-const CLEAR_LINE = "\r\u001b[K";
 
 export interface AdviseOptions
   extends BackendOptions,
@@ -38,7 +36,7 @@ export async function run(options: AdviseOptions): Promise<number> {
   const traffic = parseTraffic(csv, name);
   if (traffic.jobs.length === 0) throw new UserError(`There are no jobs in ${name}, so nothing to replay.`);
   const given = config ? { config, traffic, labels: undefined } : poolPerLabel(traffic);
-  if (html !== undefined) checkPageFile(html, [options.traffic, configFile]);
+  if (html !== undefined) writable(html, { "the traffic": options.traffic, "the configuration": configFile });
 
   const question = { ...options, ...given, start };
   const advice = await advise(question, ({ number, searching, world, length }) => {
@@ -62,7 +60,7 @@ export async function run(options: AdviseOptions): Promise<number> {
   };
   show(report, options, reportLines);
   if (html !== undefined) {
-    writing(html, () => writeFileSync(html, renderPage(printable(basename(name)), report)));
+    writePage(html, renderPage(printable(basename(name)), report));
     progress(`The charts are in ${html}.`);
   }
   return advice.pools.every(({ advised }) => advised.meets) ? 0 : 1;
@@ -77,30 +75,4 @@ async function readTraffic(options: AdviseOptions): Promise<{ csv: string; name:
   const since = "at" in options.since ? options.since.at : backend.clock.now() - options.since.ago;
   progress("Reading the history");
   return { ...(await historyAsTraffic(backend, since)), name: `the history since ${iso(since)}` };
-}
-
-function overwriteLine(text: string): void {
-  if (process.stderr.isTTY) process.stderr.write(`${CLEAR_LINE}${text}`);
-}
-
-/** Tried before the replays, which may take minutes. */
-function checkPageFile(path: string, inputs: (string | undefined)[]): void {
-  writing(path, () => closeSync(openSync(path, "a")));
-  const page = statSync(path);
-  for (const file of inputs) {
-    const input = file === undefined ? undefined : statSync(file, { throwIfNoEntry: false });
-    if (page.ino === input?.ino && page.dev === input.dev)
-      throw new UserError(`${path} is one of the inputs. Give --html another file.`);
-  }
-}
-
-function writing(path: string, write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    throw new UserError(
-      `Cannot write the page to ${path} (${messageOf(error)}). Give --html a file in a folder that you can write to.`,
-      { cause: error },
-    );
-  }
 }

@@ -19,6 +19,13 @@ export function progress(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+const CLEAR_LINE = "\r\u001b[K";
+
+/** Progress within a step, for a terminal only. */
+export function overwriteLine(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`${CLEAR_LINE}${text}`);
+}
+
 /** Columns of numbers are aligned to the right. */
 export function table(head: string[], rows: (string | number)[][]): string[] {
   const lines = [

@@ -1,4 +1,6 @@
+import { FOLLOWS_WITHIN } from "../../core/model/look-ahead.ts";
 import { HISTORY_LIFE, jobStoppedAt, type Life } from "../../core/status/history.ts";
+import { groupBy } from "../../core/util/group-by.ts";
 import { count } from "../../core/util/text.ts";
 import { DAY, iso, type Millis, SECOND } from "../../core/util/time.ts";
 import type { Conclusion } from "../../sandbox/github/types.ts";
@@ -6,9 +8,6 @@ import { SCENARIO_LIMITS } from "../../sandbox/scenario/limits.ts";
 import type { Backend } from "../backend/backend.ts";
 import { toCsv } from "./csv.ts";
 import { type Progress, readLives } from "./lives.ts";
-
-/** GitHub does not say what a job needs, but queues it this soon after the last of those has ended. */
-const FOLLOWS_WITHIN = 10 * SECOND;
 
 /** By GitHub's word. A traffic file knows only three, and any other counts as a failure. */
 const CONCLUSIONS = new Map<string | undefined, Conclusion>([
@@ -111,13 +110,8 @@ function endedJob(life: Life, pool: string, label: string): PastJob[] {
 /** A job that one runner was given and another ran counts once, as the later had it. */
 function runsOf(attempts: PastJob[]): PastJob[][] {
   const byStart = attempts.sort((a, b) => a.queuedAt + a.wait - (b.queuedAt + b.wait));
-  const runs = new Map<number, PastJob[]>();
-  for (const job of [...new Map(byStart.map((job) => [job.id, job])).values()].sort(byQueueTime)) {
-    const run = runs.get(job.run) ?? [];
-    runs.set(job.run, run);
-    run.push(job);
-  }
-  return [...runs.values()];
+  const jobs = [...new Map(byStart.map((job) => [job.id, job])).values()].sort(byQueueTime);
+  return groupBy(jobs, ({ run }) => String(run));
 }
 
 /** A replay has interruptions of its own. So a lost job is queued when it first was, and runs as its re-run did. */

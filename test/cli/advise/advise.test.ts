@@ -118,7 +118,7 @@ describe("rollcall advise", () => {
   it("does not write the page over the traffic", () => {
     const file = join(folder, "jobs.csv");
     writeFileSync(file, jobs);
-    expect(rollcall(["advise", "--traffic", file, "--html", file]).stderr).toContain("one of the inputs");
+    expect(rollcall(["advise", "--traffic", file, "--html", file]).stderr).toContain("is the traffic");
     expect(readFileSync(file, "utf8")).toBe(jobs);
   });
 

@@ -38,7 +38,8 @@ export function parseTraffic(text: string, file: string): Traffic {
   };
   const lineOf = ({ line, cells }: Row): Line => ({
     number: line,
-    cell: (column) => cells[positions.get(column) ?? cells.length] ?? "",
+    // An export puts an apostrophe before what a spreadsheet would take for a formula.
+    cell: (column) => (cells[positions.get(column) ?? cells.length] ?? "").replace(/^'(?=[=+\-@][^']*$)/, ""),
     object: (path, message) => mistakes.push({ file, line, path, message }),
   });
   stopAtMistakes();
