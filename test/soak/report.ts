@@ -50,12 +50,13 @@ export function summary(results: readonly SeedResult[]): string {
       .filter(({ violations }) => violations.some((each) => each.check === check))
       .map(({ seed }) => seed);
   const jobs = results.reduce((sum, result) => sum + result.jobs, 0);
+  const guessed = results.reduce((sum, result) => sum + result.guessed, 0);
   const failed = results.filter(({ violations }) => violations.length > 0).length;
   return [
     "Faults fired",
     ...[...families].map(([family, members]) => `  ${family.padEnd(12)}${members.join(", ")}`),
     ...[...found.keys()].sort().map((check) => `${check}: seeds ${seedsOf(check).join(" ")}`),
-    `${results.length} seeds, ${failed} failed, ${jobs} jobs`,
+    `${results.length} seeds, ${failed} failed, ${jobs} jobs, ${guessed} runners launched on a guess`,
     Object.entries(TOTALS)
       .map(([words, check]) => `${found.get(check)?.length ?? 0} ${words}`)
       .join(", "),

@@ -17,10 +17,10 @@ import { Dice } from "./dice.ts";
 import type { FaultKind } from "./faults/kinds.ts";
 import { scheduleStorm, skewClocks } from "./faults/storm.ts";
 import { asFleet } from "./fleet.ts";
-import { drawSetup, STORM, type Variant, WARM_UP } from "./setup.ts";
+import { drawSetup, STORM, type Variant, WARM_UP, withLookAhead } from "./setup.ts";
 import { type Tracing, trace } from "./trace.ts";
 import { Trial } from "./trial.ts";
-import { addForeigners, scheduleWorkload } from "./workload.ts";
+import { addForeigners, scheduleWorkflows, scheduleWorkload } from "./workload.ts";
 
 const SAMPLE = 20 * SECOND;
 /** A backlog, a pause or a parked job, a long job, a lost runner's lease and the clean-up, one after the other. */
@@ -31,6 +31,8 @@ const REST = 5 * MINUTE;
 export interface SeedResult extends Variant {
   seed: number;
   jobs: number;
+  /** How many runners were launched on a guess. */
+  guessed: number;
   violations: Violation[];
   fired: [FaultKind, number][];
   /** Of every log line, job and ledger item. */
@@ -48,7 +50,9 @@ export async function runSeed(
   const dice = (): Dice => new Dice(streams());
   const setupDice = dice();
   const setup = drawSetup(setupDice, jobs, sources);
-  const trial = new Trial(seed, fleet ? asFleet(setup, setupDice, jobs) : setup);
+  const trial = new Trial(seed, withLookAhead(fleet ? asFleet(setup, setupDice, jobs) : setup, setupDice));
+  const guessed = new Set<string>();
+  trial.on("runner", (_, runner) => runner.guessed && guessed.add(runner.name));
   if (tracing) trace(trial, tracing);
   try {
     await play(trial, dice, jobs);
@@ -62,6 +66,7 @@ export async function runSeed(
     sources,
     fleet,
     jobs: github.jobs.length,
+    guessed: guessed.size,
     violations: [...trial.violations.values()],
     fired: [
       ...trial.fired,
@@ -101,6 +106,7 @@ async function play(trial: Trial, dice: () => Dice, jobs: number): Promise<void>
   trial.note("the storm begins");
   scheduleWorkload(trial, dice(), jobs);
   scheduleStorm(trial, dice(), dice());
+  scheduleWorkflows(trial, dice(), jobs);
   await watchFor(STORM);
 
   trial.note("the calm begins");

@@ -35,6 +35,7 @@ export interface PoolSetup {
   schedules?: Schedule[];
   utilisation?: { scaleUpThreshold: number; scaleUpFactor: number; scaleDownDelay: string };
   overflowTo?: string;
+  lookAhead?: boolean;
 }
 
 /** Which kind of setup is drawn. */
@@ -130,6 +131,13 @@ function drawWebhookSetup(dice: Dice, jobs: number): Setup {
     skew: dice.pick([0, 0, SECOND, 5 * SECOND]),
     foreigners: dice.pick([0, 2, 6]),
   };
+}
+
+/** About half of the pools look ahead. */
+export function withLookAhead(plain: Setup, dice: Dice): Setup {
+  const setup = structuredClone(plain);
+  for (const pool of dice.some(Object.values(setup.pools), 0.5)) pool.lookAhead = true;
+  return setup;
 }
 
 /** The repositories whose jobs a pool's runners may be given. */

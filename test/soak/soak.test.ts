@@ -8,15 +8,24 @@ const JOBS = 40;
 describe("a slice of the soak", () => {
   it.each([
     [1, "webhook"],
-    [2, "webhook"],
     [3, "webhook"],
-    [4, "scale-set"],
     [5, "scale-set"],
     [6, "mixed"],
   ])("keeps every rule through the faults of seed %i with %s pools, and converges", async (seed, sources) => {
     const result = await runSeed(seed, JOBS, { sources });
 
     expect(result.jobs).toBeGreaterThanOrEqual(JOBS);
+    expect(result.fired).not.toEqual([]);
+    expect(failureReport(result, JOBS)).toBe("");
+  });
+
+  it.each([
+    [2, "webhook"],
+    [4, "scale-set"],
+  ])("keeps them in seed %i, whose %s pools launch runners on a guess", async (seed, sources) => {
+    const result = await runSeed(seed, JOBS, { sources });
+
+    expect(result.guessed).toBeGreaterThan(0);
     expect(result.fired).not.toEqual([]);
     expect(failureReport(result, JOBS)).toBe("");
   });

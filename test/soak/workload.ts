@@ -1,11 +1,14 @@
 import { DEPLOYMENT_LABEL, deploymentTag, POOL_LABEL, runnerName } from "../../lib/core/model/names.ts";
 import { MINUTE, SECOND } from "../../lib/core/util/time.ts";
-import type { JobOptions } from "../../lib/sandbox/github/types.ts";
+import type { JobOptions, RecordedJob } from "../../lib/sandbox/github/types.ts";
 import type { Dice } from "./dice.ts";
 import { admittedBy, STORM } from "./setup.ts";
 import type { Trial } from "./trial.ts";
 
 const OTHER_DEPLOYMENT = "someone-else";
+const HOSTED = "ubuntu-latest";
+/** Two teach a pool what follows, and the rest are guessed at. */
+const RUNS = 7;
 
 /** Hand-made runners, and another deployment's in pools of the same names. */
 export function addForeigners(trial: Trial, dice: Dice): void {
@@ -45,6 +48,41 @@ export function scheduleWorkload(trial: Trial, dice: Dice, jobs: number): void {
     }
     left -= size;
   }
+}
+
+/** Adds workflows that run again and again, in which jobs of a pool that looks ahead follow a first job. */
+export function scheduleWorkflows(trial: Trial, dice: Dice, jobs: number): void {
+  const { pools, deserted } = trial.setup;
+  const served = Object.keys(pools).filter((name) => name !== deserted);
+  const lookingAhead = served.filter((name) => pools[name]?.lookAhead);
+  if (lookingAhead.length === 0) return;
+  const recorded: RecordedJob[] = [];
+  for (let index = 0; index < Math.ceil(jobs / 250); index++) {
+    const pool = dice.pick(lookingAhead);
+    const firstOn = dice.pick([pool, dice.pick(served), HOSTED]);
+    const takes = dice.pick([9, 40, 120]) * SECOND;
+    const width = dice.between(2, Math.ceil(jobs / 60) + 2);
+    trial.note(`workflow ${index}: ${width} jobs on ${pool} follow ${takes} ms on ${firstOn}`);
+    for (let turn = 0; turn < RUNS; turn++) {
+      // Every runner group admits the default repository.
+      const run = { workflow: `Workflow ${index}` };
+      const first: RecordedJob = {
+        run,
+        name: "set-up",
+        labels: [firstOn],
+        queued: turn * 3 * MINUTE + dice.between(0, MINUTE),
+        runs: takes + dice.between(0, 4) * SECOND + (dice.chance(0.1) ? 3 * MINUTE : 0),
+        conclusion: dice.chance(0.1) ? dice.pick(["failure", "cancelled"] as const) : "success",
+      };
+      const length = first.conclusion === "success" && dice.chance(0.9) ? width : 0;
+      const followers = Array.from({ length }, (_, shard): RecordedJob => {
+        const course = { queued: dice.between(0, 2) * SECOND, runs: dice.between(5, 60) * SECOND };
+        return { run, name: `test ${shard}`, labels: [pool], after: first, conclusion: "success", ...course };
+      });
+      recorded.push(first, ...followers);
+    }
+  }
+  trial.world.github.replay(recorded, ({ labels }) => labels.includes(HOSTED));
 }
 
 export function queueJobs(trial: Trial, options: JobOptions): void {

@@ -50,7 +50,7 @@ export function* unrest({ world, forgottenSets }: Trial): Generator<Finding> {
     if (!item.pk.startsWith("pool#")) continue;
     if (pausedIn(item)?.paused) yield ["rule 4: pause never ends", item.pk, "it is still paused"];
     if (kind === "loss" && item.reviewAt !== undefined) yield ["re-run never decided", name, item.pk];
-    if (kind === "job" || (kind === "runner" && !liveRows.has(item.sk))) {
+    if (kind === "job" || kind === "guess" || (kind === "runner" && !liveRows.has(item.sk))) {
       yield [
         "rule 4: dead row kept",
         name,
