@@ -1,8 +1,9 @@
 import { TOMBSTONE_LIFE } from "../model/job.ts";
-import type { Guess, JobProgress, StartTime } from "../model/look-ahead.ts";
+import type { Guess, JobProgress, StartTimes } from "../model/look-ahead.ts";
 import type { Pool } from "../model/pool.ts";
 import type { Runner } from "../model/runner.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { AUDIT_INTERVAL } from "../model/timings.ts";
 import { admits } from "../scaling/runner-group.ts";
 import { act, all, NOTHING, type Step, wakeAt } from "../step.ts";
 import { latest, type Millis, SECOND } from "../util/time.ts";
@@ -11,11 +12,15 @@ import { type Prediction, predict } from "./predict.ts";
 /** A runner is seen to be online only at an audit, so its container's start is taken, and this added. */
 const TIME_TO_CONNECT = 5 * SECOND;
 const MOST_START_TIMES = 7;
+/** The followers of a job this short are guessed at from when it is queued. */
+const SHORT_JOB = 30 * SECOND;
+/** An audit comes well before the followers of a job this long are due. */
+const LONG_JOB = 4 * AUDIT_INTERVAL;
 
 export interface LookAhead {
   /** For the jobs that are expected, and not yet queued. */
   runners: number;
-  startTimes: StartTime[] | undefined;
+  startTimes: StartTimes | undefined;
   step: Step;
 }
 
@@ -28,11 +33,8 @@ export function lookAhead(
 ): LookAhead {
   const { guesses = [], memory, group } = snapshot;
   if (!pool.lookAhead) return { runners: 0, startTimes: undefined, step: forgetGuesses(guesses) };
-  const startTimes = withStartTimes(memory.startTimes ?? [], runners);
-  // The upper quartile: a pod that finds room starts sooner than this, and then idles on a node that was there anyway.
-  const startTime = startTimes.map(({ took }) => took).sort((a, b) => a - b)[
-    Math.floor(0.75 * startTimes.length)
-  ];
+  const startTimes = withLatestStart(memory.startTimes, runners);
+  const startTime = startTimes && expectedStart(startTimes);
   // A pool that is failing spends its few launches on jobs.
   const isFailing = memory.limit.pausedSince !== undefined || memory.limit.rounds > 0;
 
@@ -80,16 +82,22 @@ function countArrived(
   return Math.max(bySet, jobs.filter(follows).length);
 }
 
-function withStartTimes(known: readonly StartTime[], runners: readonly Runner[]): StartTime[] {
-  const took = new Map(known.map((each) => [each.at, each.took]));
+/** One runner stands for all that have started since the last plan, so that one burst does not fill the list. */
+function withLatestStart(known: StartTimes | undefined, runners: readonly Runner[]): StartTimes | undefined {
+  let next = known;
   for (const { launchedAt, pod } of runners) {
-    if (pod?.startedAt !== undefined && !took.has(launchedAt))
-      took.set(launchedAt, Math.max(0, pod.startedAt - launchedAt) + TIME_TO_CONNECT);
+    const at = pod?.startedAt;
+    if (at === undefined || at <= (next?.at ?? 0)) continue;
+    const seconds = Math.max(0, Math.round((at - launchedAt) / SECOND));
+    next = { at, seconds: [seconds, ...(known?.seconds ?? [])].slice(0, MOST_START_TIMES) };
   }
-  return [...took]
-    .sort((a, b) => b[0] - a[0])
-    .slice(0, MOST_START_TIMES)
-    .map(([at, took]) => ({ at, took }));
+  return next;
+}
+
+/** The upper quartile: a pod that finds room starts sooner, and then idles on a node that was there anyway. */
+function expectedStart({ seconds }: StartTimes): Millis {
+  const quartile = seconds.toSorted((a, b) => a - b)[Math.floor(0.75 * seconds.length)] ?? 0;
+  return quartile * SECOND + TIME_TO_CONNECT;
 }
 
 /** Events give the same guess in any order. A later attempt at the job takes the place of an earlier one. */
@@ -97,4 +105,14 @@ export function withProgress(known: Guess, { queuedAt, startedAt, ended }: JobPr
   if (queuedAt > (known.ended?.at ?? Infinity)) return { ...known, queuedAt, startedAt, ended };
   if ((ended?.at ?? startedAt ?? Infinity) < known.queuedAt) return known;
   return { ...known, startedAt: known.startedAt ?? startedAt, ended: known.ended ?? ended };
+}
+
+/** Whether an event cannot wait for the audit to wake the pool. Wakes are most of what looking ahead costs. */
+export function isUrgent({ pastRuns }: Guess, { startedAt, ended }: JobProgress): boolean {
+  // After a success, the followers wake the pool.
+  if (ended) return !ended.succeeded;
+  const shortest = Math.min(
+    ...pastRuns.flatMap(([, duration, followers]) => (followers > 0 ? duration : [])),
+  );
+  return startedAt === undefined ? shortest < SHORT_JOB : shortest >= SHORT_JOB && shortest < LONG_JOB;
 }

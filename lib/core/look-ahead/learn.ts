@@ -81,14 +81,14 @@ export function withSample(bucket: Bucket | undefined, job: JobName, sample: Sam
   return { jobs: worth(samples) > 0 ? [{ digest, samples }, ...others] : others };
 }
 
-/** How the job's last runs went, for each pool in which it has had followers more than once. */
+/** How the job's last runs went, for each pool in which it has lately had followers more than once. */
 export function pastRunsByPool(
   bucket: Bucket | undefined,
   job: JobName,
   now: Millis,
 ): Map<string, PastRun[]> {
   const samples = samplesOf(bucket, job, now);
-  const pools = samples.flatMap((sample) => sample[4].map(([pool]) => pool));
+  const pools = samples.slice(0, MOST_SAMPLES / 2).flatMap((sample) => sample[4].map(([pool]) => pool));
   const repeated = new Set(pools.filter((pool, index) => pools.indexOf(pool) < index));
   const runsIn = (pool: string): PastRun[] =>
     samples.map(([, , wait, duration, followers]) => [wait, duration, new Map(followers).get(pool) ?? 0]);

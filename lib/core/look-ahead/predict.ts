@@ -1,8 +1,8 @@
 import { FOLLOWS_WITHIN, type Guess, type PastRun } from "../model/look-ahead.ts";
 import { type Millis, SECOND } from "../util/time.ts";
 
-/** A guess must save a second of waiting for every four that its runners are expected to stand unused. */
-const PRICE_OF_IDLING = 0.25;
+/** A guess must save a second of waiting for every two that its runners are expected to stand unused. */
+const PRICE_OF_IDLING = 0.5;
 /** Each run weighs this much of the next, so a changed workflow outweighs the old one within five runs. */
 const DECAY = 0.85;
 /** How long followers are waited for, once they are due: their queueing, and word of it. */

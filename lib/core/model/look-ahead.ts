@@ -57,8 +57,10 @@ export interface Guess extends Omit<JobProgress, "workflow"> {
 /** A sample, as one pool sees it. */
 export type PastRun = [wait: Millis, duration: Millis, followers: number];
 
-/** How long the runners that were launched together `at` a time took to start. */
-export interface StartTime {
+/** How long a pool's latest runners took to start. It is kept small, since every pass writes it. */
+export interface StartTimes {
+  /** When the last of them started. */
   at: Millis;
-  took: Millis;
+  /** Newest first. */
+  seconds: number[];
 }

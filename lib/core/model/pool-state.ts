@@ -3,7 +3,7 @@ import type { FaultCause, InterruptionCause } from "./causes.ts";
 import type { OverflowJobs } from "./demand.ts";
 import type { OpenCircuits } from "./health.ts";
 import type { Hold } from "./holds.ts";
-import type { StartTime } from "./look-ahead.ts";
+import type { StartTimes } from "./look-ahead.ts";
 import type { Suspect } from "./node.ts";
 import type { Overrides } from "./overrides.ts";
 import type { Target } from "./pool.ts";
@@ -36,8 +36,8 @@ export interface PlannerMemory {
   settings?: { digest: string; changedAt?: Millis };
   limit: LimitState;
   utilisationTarget?: UtilisationTarget;
-  /** Of its latest launches, if it looks ahead. */
-  startTimes?: StartTime[];
+  /** Only if it looks ahead. */
+  startTimes?: StartTimes;
   /** The nodes on which its pods, or other pools', have lately failed to start. */
   suspects?: Suspect[];
   /** The most jobs that its scale set should be assigned, while that is below its maximum. */

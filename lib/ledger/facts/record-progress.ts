@@ -1,4 +1,4 @@
-import { withProgress } from "../../core/look-ahead/guesses.ts";
+import { isUrgent, withProgress } from "../../core/look-ahead/guesses.ts";
 import { pastRunsByPool } from "../../core/look-ahead/learn.ts";
 import type { JobObservation, RunnerJobObservation } from "../../core/model/job.ts";
 import type { JobProgress, JobTiming } from "../../core/model/look-ahead.ts";
@@ -87,8 +87,7 @@ export class ProgressRecorder {
           if (known) return withProgress(known, progress);
           return job.ended ? undefined : { ...job, isPublic, pastRuns };
         });
-        // After a success, the followers wake the pool.
-        if (guess && !job.ended?.succeeded) await this.runtime.queue.send({ pool });
+        if (guess && isUrgent(guess, progress)) await this.runtime.queue.send({ pool });
       }),
     );
   }

@@ -61,7 +61,7 @@ const checked = kind<PoolState>()(() =>
     readiness: z.optional(listOf({ from: time, jobs: number, readyJobs: number, unusedGuessTime: number })),
     vacatedFor: maybeTime,
     utilisationTarget: maybe({ size: number, steppedAt: time, grewAt: time }),
-    startTimes: z.optional(listOf({ at: time, took: number })),
+    startTimes: maybe({ at: time, seconds: z.array(number) }),
     runnerVersion: maybe({ version: text, template: text, checkedAt: time, deprecatedAt: maybeTime }),
     suspects: z.optional(suspects()),
     jobLimit: maybe({ most: number, until: time }),
