@@ -6,7 +6,7 @@ import { renderStatus } from "../../lib/cli/status/command.ts";
 import { readStatus } from "../../lib/cli/status/status.ts";
 import { parseSubject } from "../../lib/cli/why/subject.ts";
 import { why } from "../../lib/cli/why/why.ts";
-import { DAY } from "../../lib/core/util/time.ts";
+import { DAY, MINUTE } from "../../lib/core/util/time.ts";
 import { itemKeys } from "../../lib/ledger/item-keys.ts";
 import { examine } from "../../lib/ledger/reading.ts";
 import { operate } from "../support/operator.ts";
@@ -18,13 +18,17 @@ function keyNameOf({ pk, sk }) {
   if (pk.endsWith("set-aside") || row === "set-aside") return undefined;
   if (pk === "history#removed-pools") return "removedPool";
   if (partition === "calls") return "recentCalls";
+  if (partition === "timings") return "timing";
+  if (partition === "followers") return "bucket";
   if (row === "surroundings") return "health";
   const whole = { pools: "pool", history: "history", instance: "instance", run: "attempt", cap: "claim" };
   const named = row.replace(/-./g, (dashed) => dashed[1].toUpperCase());
   return whole[partition] ?? [named, partition].find((name) => name in itemKeys);
 }
 
-const kindOf = (item) => itemKeys[keyNameOf(item)]("any", { at: 0, name: "any" }, 0).kind;
+const ANY = { at: 0, name: "any" };
+const kindOf = (item) =>
+  keyNameOf(item) === "timing" ? itemKeys.timing(ANY, 0).kind : itemKeys[keyNameOf(item)]("any", ANY, 0).kind;
 const pathOf = ({ pk, sk }) => `${pk} / ${sk}`;
 
 /** The path to every field, at any depth. */
@@ -54,6 +58,7 @@ async function busyDay(look, seed = 1) {
     spare: { labels: ["small", "x"] },
     broken: {},
     held: {},
+    ahead: { lookAhead: true },
   };
   const story = new Story({}, { seed, config: { maxRunners: 30, pools: { ...pools, old: {} } } });
   const run = async (steps) => {
@@ -71,6 +76,11 @@ async function busyDay(look, seed = 1) {
   for (const pool of ["linux", "set", "small", "small", "broken"])
     story.queue({ labels: [pool], runs: "5m" });
   for (const runs of ["18m", "10s"]) story.queue({ labels: ["held"], runs, concurrencyGroup: "deploy" });
+  for (const queued of [0, 2, 4, 6, 12].map((minutes) => minutes * MINUTE)) {
+    const first = { run: {}, name: "first", labels: ["hosted"], queued, runs: MINUTE, conclusion: "success" };
+    const next = { ...first, name: "next", labels: ["ahead"], queued: 0, after: first };
+    story.github.replay([first, next], (job) => job === first);
+  }
   await run(6);
   mend();
   const heal = story.apply({ badNode: { pool: "broken", how: "rejects" } });

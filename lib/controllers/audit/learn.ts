@@ -9,6 +9,7 @@ import { timing } from "../../ledger/kinds/look-ahead.ts";
 import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
 import { pathOf } from "../../ledger/reading.ts";
 import { settleAll } from "../../runtime/settle.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
 import type { Audit } from "./context.ts";
 
 /** For a job's followers to be queued, and for word of them to come. */
@@ -18,7 +19,14 @@ const TIME_TO_HEAR = FOLLOWS_WITHIN + 20 * SECOND;
 export class Learner {
   private learnedUntil = 0;
 
-  async learn({ runtime, ledger, hasTime }: Audit): Promise<void> {
+  /** What fails is tried again at the next audit. */
+  learn(audit: Audit): Promise<void> {
+    return this.catchUp(audit).catch((error) =>
+      audit.runtime.log.warn(`Could not look ahead from the last jobs: ${messageOf(error)}`),
+    );
+  }
+
+  private async catchUp({ runtime, ledger, hasTime }: Audit): Promise<void> {
     if (!runtime.deployment.pools.some(({ lookAhead }) => lookAhead)) return;
     const until = Math.floor((runtime.clock.now() - TIME_TO_HEAR) / MINUTE) * MINUTE;
     const from = Math.max(this.learnedUntil, until - STALE_AFTER);

@@ -12,6 +12,8 @@ import { type Prediction, predict } from "./predict.ts";
 /** A runner is seen to be online only at an audit, so its container's start is taken, and this added. */
 const TIME_TO_CONNECT = 5 * SECOND;
 const MOST_START_TIMES = 7;
+/** By how much a webhook and a message may differ on when one attempt was queued. */
+const SOURCES_DIFFER = 5 * SECOND;
 /** The followers of a job this short are guessed at from when it is queued. */
 const SHORT_JOB = 30 * SECOND;
 /** An audit comes well before the followers of a job this long are due. */
@@ -102,8 +104,8 @@ function expectedStart({ seconds }: StartTimes): Millis {
 
 /** Events give the same guess in any order. A later attempt at the job takes the place of an earlier one. */
 export function withProgress(known: Guess, { queuedAt, startedAt, ended }: JobProgress): Guess {
-  if (queuedAt > (known.ended?.at ?? Infinity)) return { ...known, queuedAt, startedAt, ended };
-  if ((ended?.at ?? startedAt ?? Infinity) < known.queuedAt) return known;
+  if (queuedAt > known.queuedAt + SOURCES_DIFFER) return { ...known, queuedAt, startedAt, ended };
+  if (queuedAt < known.queuedAt - SOURCES_DIFFER) return known;
   return { ...known, startedAt: known.startedAt ?? startedAt, ended: known.ended ?? ended };
 }
 

@@ -5,11 +5,15 @@ import type { JobProgress, JobTiming } from "../../core/model/look-ahead.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { isInScope, mayShareJobs, scopeOf } from "../../core/model/scope.ts";
 import { poolFor } from "../../core/scaling/matching.ts";
+import { type Millis, SECOND } from "../../core/util/time.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { settleAll } from "../../runtime/settle.ts";
+import { settleAll, waitAtMost } from "../../runtime/settle.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
 import { itemKeys } from "../item-keys.ts";
 import type { Ledger } from "../ledger.ts";
+
+/** GitHub gives a delivery 10 s. */
+const PATIENCE = 3 * SECOND;
 
 /** What both sources can say of a job. */
 interface Heard {
@@ -61,14 +65,18 @@ export class ProgressRecorder {
     const pools = heard.pools.filter(({ allowPublicRepositories }) => allowPublicRepositories || !isPublic);
     // A job that waits for an approval, or for its concurrency group, is not under way.
     if (pools.length === 0 || job.status === "waiting" || job.pending) return;
+    // A re-run repeats the jobs that it carries over, with their old times.
+    if ((job.completedAt ?? Infinity) < job.createdAt) return;
     const progress = progressOf(heard, this.runtime.clock.now());
     const timing = timingOf(progress, heard);
-    await settleAll([
+    const work = settleAll([
       timing && this.ledger.overwrite(itemKeys.timing(timing, job.id), timing),
       this.updateGuesses(progress, isPublic, pools),
     ]).catch((error) =>
       this.runtime.log.warn(`Could not look ahead from a job: ${messageOf(error)}`, { job: job.id }),
     );
+    if (!(await waitAtMost(this.runtime.clock, PATIENCE, work)))
+      this.runtime.log.warn("Could not look ahead from a job: the table is slow", { job: job.id });
   }
 
   private async updateGuesses(
@@ -85,7 +93,8 @@ export class ProgressRecorder {
         if (!pastRuns) return;
         const guess = await this.ledger.update(itemKeys.guess(pool, job), (known) => {
           if (known) return withProgress(known, progress);
-          return job.ended ? undefined : { ...job, isPublic, pastRuns };
+          // A failure is kept even so, since word of the start may yet come.
+          return job.ended?.succeeded ? undefined : { ...job, isPublic, pastRuns };
         });
         if (guess && isUrgent(guess, progress)) await this.runtime.queue.send({ pool });
       }),
@@ -93,7 +102,7 @@ export class ProgressRecorder {
   }
 }
 
-function progressOf({ job, origin }: Heard, now: number): JobProgress {
+function progressOf({ job, origin }: Heard, now: Millis): JobProgress {
   const { runId, workflow = "", name, createdAt, startedAt, completedAt = now, conclusion } = job;
   return {
     repository: `${origin}/${job.repository}`.toLowerCase(),

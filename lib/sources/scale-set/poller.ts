@@ -30,6 +30,7 @@ export class Poller {
   private readonly record: SetRecord;
   private readonly jobs: JobRecorder;
   private readonly progress: ProgressRecorder;
+  private readonly lookAhead = pLimit(LEDGER_WIDTH);
   private failures = 0;
   private pollOpen = false;
   /** How far a refresh is believed when it shows no jobs. A new session settles a doubt. */
@@ -62,6 +63,7 @@ export class Poller {
         await pauseUntil(clock, await this.setback(error), signal);
       }
     }
+    this.lookAhead.clearQueue();
   }
 
   private async connect(): Promise<SetSession> {
@@ -155,10 +157,10 @@ export class Poller {
       [...latest].map((job) => limit(() => this.jobs.recordOnRunner(job, { via: "message", at }))),
     );
     await this.store(observed, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
-    const lookAhead = [...queued, ...jobs].map((job) =>
-      limit(() => this.progress.fromMessage(job, this.pool)),
-    );
-    await settleAll([session.acknowledge(id), ...lookAhead]);
+    // Not waited for, since the next message may hold a job.
+    for (const job of [...queued, ...jobs])
+      void this.lookAhead(() => this.progress.fromMessage(job, this.pool));
+    await session.acknowledge(id);
   }
 
   /** Wakes the pool if there is anything for it to act on. */
