@@ -46,6 +46,12 @@ describe("a pool", () => {
     expect(pool).not.toHaveProperty("failureLimit");
   });
 
+  it("looks ahead only when told to", () => {
+    expect(poolOf({ lookAhead: true }).lookAhead).toBe(true);
+    expect(poolOf({ lookAhead: false })).not.toHaveProperty("lookAhead");
+    expect(() => poolOf({ lookAhead: "5m" })).toThrow("lookAhead");
+  });
+
   it("lists its name first and drops repeated labels in any case", () => {
     expect(poolOf({ labels: ["GPU", "Linux", "gpu"] }).labels).toEqual(["linux", "GPU"]);
   });

@@ -9,6 +9,7 @@ import { timing } from "../../ledger/kinds/look-ahead.ts";
 import { LEDGER_WIDTH } from "../../ledger/ledger.ts";
 import { pathOf } from "../../ledger/reading.ts";
 import { settleAll } from "../../runtime/settle.ts";
+import { messageOf } from "../../runtime/transient-error.ts";
 import type { Audit } from "./context.ts";
 
 /** For a job's followers to be queued, and for word of them to come. */
@@ -18,7 +19,14 @@ const TIME_TO_HEAR = FOLLOWS_WITHIN + 20 * SECOND;
 export class Learner {
   private learnedUntil = 0;
 
-  async learn({ runtime, ledger, hasTime }: Audit): Promise<void> {
+  /** It fails no audit. The next one tries the same minutes again. */
+  learn(audit: Audit): Promise<void> {
+    return this.learnNewMinutes(audit).catch((error) =>
+      audit.runtime.log.warn(`Could not learn from the jobs that have ended: ${messageOf(error)}`),
+    );
+  }
+
+  private async learnNewMinutes({ runtime, ledger, hasTime }: Audit): Promise<void> {
     if (!runtime.deployment.pools.some(({ lookAhead }) => lookAhead)) return;
     const until = Math.floor((runtime.clock.now() - TIME_TO_HEAR) / MINUTE) * MINUTE;
     const from = Math.max(this.learnedUntil, until - STALE_AFTER);
@@ -38,6 +46,6 @@ export class Learner {
       );
     };
     await settleAll(buckets.map((samples) => limit(store, samples)));
-    this.learnedUntil = until;
+    if (hasTime()) this.learnedUntil = until;
   }
 }

@@ -5,11 +5,15 @@ import type { JobProgress, JobTiming } from "../../core/model/look-ahead.ts";
 import type { Pool } from "../../core/model/pool.ts";
 import { isInScope, mayShareJobs, scopeOf } from "../../core/model/scope.ts";
 import { poolFor } from "../../core/scaling/matching.ts";
+import { SECOND } from "../../core/util/time.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { settleAll } from "../../runtime/settle.ts";
+import { settleAll, waitAtMost } from "../../runtime/settle.ts";
 import { messageOf } from "../../runtime/transient-error.ts";
 import { itemKeys } from "../item-keys.ts";
 import type { Ledger } from "../ledger.ts";
+
+/** A delivery, or a scale set's next poll, waits no longer than this for a slow table. */
+const PATIENCE = SECOND;
 
 /** What both sources can say of a job. */
 interface Heard {
@@ -62,13 +66,17 @@ export class ProgressRecorder {
     // A job that waits for an approval, or for its concurrency group, is not under way.
     if (pools.length === 0 || job.status === "waiting" || job.pending) return;
     const progress = progressOf(heard, this.runtime.clock.now());
+    // A re-run announces the jobs that it does not repeat again, with the times of their own attempt.
+    if (heard.via === "event" && progress.ended && progress.ended.at < progress.queuedAt) return;
     const timing = timingOf(progress, heard);
-    await settleAll([
+    const work = settleAll([
       timing && this.ledger.overwrite(itemKeys.timing(timing, job.id), timing),
       this.updateGuesses(progress, isPublic, pools),
     ]).catch((error) =>
       this.runtime.log.warn(`Could not look ahead from a job: ${messageOf(error)}`, { job: job.id }),
     );
+    if (!(await waitAtMost(this.runtime.clock, PATIENCE, work)))
+      this.runtime.log.warn("Could not look ahead from a job: the table is slow", { job: job.id });
   }
 
   private async updateGuesses(
@@ -83,10 +91,10 @@ export class ProgressRecorder {
       pools.map(async ({ name: pool }) => {
         const pastRuns = byPool.get(pool);
         if (!pastRuns) return;
-        const guess = await this.ledger.update(itemKeys.guess(pool, job), (known) => {
-          if (known) return withProgress(known, progress);
-          return job.ended ? undefined : { ...job, isPublic, pastRuns };
-        });
+        // A job that has ended gets a row too, so that late word of its start makes no guess.
+        const guess = await this.ledger.update(itemKeys.guess(pool, job), (known) =>
+          known ? withProgress(known, progress) : { ...job, isPublic, pastRuns },
+        );
         if (guess && isUrgent(guess, progress)) await this.runtime.queue.send({ pool });
       }),
     );

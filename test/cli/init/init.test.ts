@@ -26,6 +26,11 @@ describe("rollcall init", () => {
     expect(config().pools.linux.template.spec).not.toHaveProperty("nodeSelector");
   });
 
+  it.each(["webhook", "scale-set"])("writes a %s pool that looks ahead", async (source) => {
+    await init({ ...ANSWERS, source });
+    expect(config().pools.linux).toMatchObject({ source, lookAhead: true });
+  });
+
   it("warns that alarms will reach nobody, until there is an address", async () => {
     expect((await init(ANSWERS)).warnings).toEqual([expect.stringContaining("reach nobody")]);
     write("rollcall.yaml", `${read("rollcall.yaml")}aws: { alarms: { email: ci@example.com } }\n`);
