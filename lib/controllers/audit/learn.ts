@@ -46,6 +46,6 @@ export class Learner {
       );
     };
     await settleAll(buckets.map((samples) => limit(store, samples)));
-    this.learnedUntil = until;
+    if (hasTime()) this.learnedUntil = until;
   }
 }

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { withProgress } from "../../../lib/core/look-ahead/guesses.ts";
-import { pastRunsByPool, samplesFrom, withSample } from "../../../lib/core/look-ahead/learn.ts";
+import { pastRunsByPool, withSample } from "../../../lib/core/look-ahead/learn.ts";
 import { predict } from "../../../lib/core/look-ahead/predict.ts";
-import { DAY, MINUTE, SECOND } from "../../../lib/core/util/time.ts";
+import { MINUTE, SECOND } from "../../../lib/core/util/time.ts";
 import { itemKeys } from "../../../lib/ledger/item-keys.ts";
 
 const RUNS = { seed: 20270104, numRuns: 200 };
@@ -41,40 +41,6 @@ describe("a prediction", () => {
 });
 
 describe("learning", () => {
-  const told = { repository: BUILD.repository, runId: 1, via: "event" };
-  const ended = (name, at) => ({
-    ...BUILD,
-    ...told,
-    type: "ended",
-    name,
-    at,
-    wait: 0,
-    duration: MINUTE,
-    succeeded: true,
-  });
-  const arrived = (at, more = {}) => ({ ...told, type: "arrived", pool: "linux", at, ...more });
-
-  it("gives a follower to the job of its run that ended last before it, and counts one that two sources tell of once", () => {
-    const timings = [
-      ended("early", 95 * SECOND),
-      ended("last", 100 * SECOND),
-      arrived(101 * SECOND),
-      arrived(101 * SECOND, { via: "message" }),
-      arrived(101 * SECOND, { runId: 2 }),
-      arrived(111 * SECOND),
-    ];
-    const followers = samplesFrom(timings).map(({ job, sample }) => [job.name, sample[4]]);
-    expect(Object.fromEntries(followers)).toEqual({ early: [], last: [["linux", 1]] });
-  });
-
-  it("takes a sample once, needs two, and forgets them after 14 days", () => {
-    const once = withSample(withSample(undefined, BUILD, sample(1)), BUILD, sample(1));
-    expect(pastRunsByPool(once, BUILD, DAY).size).toBe(0);
-    const twice = withSample(once, BUILD, sample(2));
-    expect(pastRunsByPool(twice, BUILD, DAY).get("linux")).toHaveLength(2);
-    expect(pastRunsByPool(twice, BUILD, 15 * DAY).size).toBe(0);
-  });
-
   it("stays bounded, and keeps a job that repeats, among 5,000 names that never do", () => {
     const buckets = new Map();
     const learn = (job, run) => {

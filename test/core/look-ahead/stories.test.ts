@@ -47,12 +47,6 @@ async function taught(story = storyOf(), options = {}) {
   return story;
 }
 
-async function tell(story, ...delivery) {
-  const status = story.tell(...delivery);
-  await story.runFor("1s");
-  return status;
-}
-
 const ownItems = (story) => story.ledger.items().filter(({ pk, sk }) => OWN_ITEMS.test(pk + sk));
 const isOwn = ({ service, target }) => service === "store" && OWN_ITEMS.test(target);
 
@@ -88,7 +82,10 @@ describe("a pool that looks ahead", () => {
   );
 
   it("guesses from a scale set's messages if it allows public repositories and its group does not", async () => {
-    const story = storyOf({ linux: { ...AHEAD, source: "scale-set", allowPublicRepositories: true } });
+    const story = storyOf({
+      linux: { ...AHEAD, source: "scale-set", allowPublicRepositories: true, runnerGroup: "private" },
+    });
+    story.github.addRunnerGroup({ name: "private", allowsPublicRepositories: false });
     story.github.impose("drop-webhooks");
     const run = { on: "linux", within: "6m" };
     await taught(story, run);
@@ -108,7 +105,7 @@ describe("a pool that looks ahead", () => {
     for (let run = 0; run < 5; run++) pods.push((await play(story, { width: 0, within: "4m" })).pods);
     expect([pods[0], pods[4]]).toEqual([3, 0]);
     expect(story.result().pools.linux).toMatchObject({ faults: 0, interruptions: 0 });
-    expect(story.logs.filter(({ fields }) => fields.hold === "churn")).toEqual([]);
+    expect(story.logs.filter(({ fields }) => ["churn", "backing-off"].includes(fields.hold))).toEqual([]);
     story.expectClean();
   });
 });
@@ -180,12 +177,13 @@ describe("a guess", () => {
     const job = { id: 9_000, run: { id: 9_000 }, labels: [HOSTED] };
     const at = new Date(story.now).toISOString();
     const fields = { workflow_name: "CI", created_at: at, started_at: at, runner_name: "GitHub Actions 1" };
-    await tell(story, "completed", job, { ...fields, completed_at: at, conclusion: "failure" });
-    await tell(story, "in_progress", job, fields);
+    void story.tell("completed", job, { ...fields, completed_at: at, conclusion: "failure" });
+    await story.runFor("2s");
+    void story.tell("in_progress", job, fields);
     await story.runFor("1m");
     expect(story.launched).toHaveLength(6);
 
-    await tell(story, "in_progress", { ...job, id: 9_001, run: { id: 9_001 } }, fields);
+    void story.tell("in_progress", { ...job, id: 9_001, run: { id: 9_001 } }, fields);
     await story.runFor("10s");
     expect(story.launched).toHaveLength(9);
   });
@@ -232,7 +230,9 @@ describe("what is learned", () => {
     const ago = (minutes) => new Date(story.now - minutes * MINUTE).toISOString();
     const times = { created_at: ago(0), started_at: ago(2), completed_at: ago(1) };
     const fields = { ...times, run_attempt: 2, runner_name: "GitHub Actions 1", conclusion: "success" };
-    expect(await tell(story, "completed", { id: 1, run: { id: 1 }, labels: [HOSTED] }, fields)).toBe(200);
+    const status = story.tell("completed", { id: 1, run: { id: 1 }, labels: [HOSTED] }, fields);
+    await story.runFor("5s");
+    expect(await status).toBe(200);
     expect(ownItems(story)).toEqual([]);
   });
 
@@ -254,7 +254,7 @@ describe("what is learned", () => {
 describe.each(SOURCES)("a %s pool whose look-ahead items", (source) => {
   it.each([
     ["cannot be reached", { when: "before", kind: "fail" }],
-    ["are slow to answer", { when: "before", kind: "stall", duration: 20 * SECOND }],
+    ["are slow to answer", { when: "before", kind: "stall", duration: 12 * SECOND }],
   ])("%s fails no function and delays no job", async (_, mishap) => {
     const story = storyOf({ linux: { ...AHEAD, source } });
     await story.runFor("1m");
@@ -262,7 +262,7 @@ describe.each(SOURCES)("a %s pool whose look-ahead items", (source) => {
     story.queue();
     await story.runFor("5s");
     const { took } = await story.podAfter(() => story.queue());
-    expect(took).toBeLessThan(5 * SECOND);
+    expect(took).toBeLessThan(3 * SECOND);
     await story.runFor("4m");
     expect(story.failures).toEqual([]);
     expect(story.logs).toContainEqual(
