@@ -43,7 +43,8 @@ export async function planWithinCap(
   const need = { pool: pass.owner.pool, runnable, jobs, floor: pass.pool?.minRunners ?? 0, wants };
   const share = await claim(pass, most, need, has + (counts?.leaving ?? 0));
   // A pool over its share shrinks as its jobs end. No runner that is under way is taken from a job that waits.
-  return share.runners >= wants
+  // While a job waits for a place, even runners that the pool no longer wants must go at once.
+  return share.runners >= (share.urgent ? Math.max(wants, has) : wants)
     ? free
     : planWith({ ...share, runners: Math.max(share.runners, Math.min(has, busy + underWay)) });
 }

@@ -62,7 +62,7 @@ export interface PoolReport {
   concerns?: Concerns;
   counts?: StatusCounts;
   interruptions?: Interruptions[];
-  readiness?: HourlyReadiness[];
+  readiness?: PeriodReadiness[];
   /** When its gauges were last published. */
   reportedAt?: Millis;
 }
@@ -141,8 +141,8 @@ export interface Readiness {
   unusedGuessTime: Millis;
 }
 
-/** Of the runners that were counted in the hour from `from`. */
-export interface HourlyReadiness extends Readiness {
+/** Of the runners that were counted in the six hours from `from`. */
+export interface PeriodReadiness extends Readiness {
   from: Millis;
 }
 

@@ -112,6 +112,7 @@ export function fairShares(claims: readonly Claim[], most: number): Map<string, 
   raise(({ runnable }) => runnable);
   raise(({ jobs }) => jobs);
   raise(({ floor, wants }) => Math.min(floor, wants));
+  raise(({ floor, jobs, wants }) => Math.min(jobs + floor, wants));
   raise(({ wants }) => wants);
   return shares;
 }

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import * as z from "zod/mini";
 import type { Bucket, Guess, JobTiming } from "../../core/model/look-ahead.ts";
 import { kind, listOf, maybe, maybeTime, number, text, time } from "./kind.ts";
@@ -44,7 +45,7 @@ export const guess = kind<Guess>()(
   guessId,
 );
 
-/** Without the workflow, so that a webhook and a scale set's message meet in one row. */
+/** Without the workflow, so that a webhook and a scale set's message meet in one row. A name may be too long for a key. */
 export function guessId({ runId, name }: Pick<Guess, "runId" | "name">): string {
-  return `${runId}#${name}`;
+  return `${runId}#${hash("sha256", name).slice(0, 16)}`;
 }

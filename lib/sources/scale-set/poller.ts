@@ -144,7 +144,7 @@ export class Poller {
 
   private async receive(session: SetSession, answer: string): Promise<void> {
     const at = this.runtime.clock.now();
-    const { id, observed, available, queued, jobs } = parseMessage(answer, at);
+    const { id, observed, available, withoutRunner, jobs } = parseMessage(answer, at);
     await session.acquire(available).catch((error: unknown) => {
       // An offer that is refused for good must not block the messages behind it.
       if (!(error instanceof Refused) || error.status === 401 || error.is("Session")) throw error;
@@ -158,7 +158,7 @@ export class Poller {
     );
     await this.store(observed, { session: { id: session.id, lastMessageId: id } }, jobs.length > 0);
     // Not waited for, since the next message may hold a job.
-    for (const job of [...queued, ...jobs])
+    for (const job of [...withoutRunner, ...jobs])
       void this.lookAhead(() => this.progress.fromMessage(job, this.pool));
     await session.acknowledge(id);
   }

@@ -172,6 +172,38 @@ describe("a guess", () => {
     expect(total.peak).toBe(3);
   });
 
+  it("gives its places to another pool's job after it has been dropped, whatever the grace", async () => {
+    const story = await taught(
+      storyOf({ linux: { ...AHEAD, idleGrace: "5m" }, large: {} }, { maxRunners: 3 }),
+    );
+    begin(story, { takes: "99s", conclusion: "failure" });
+    await story.runFor("104s");
+    expect(story.runners.live("linux")).toHaveLength(3);
+    const { took } = await story.podAfter(() => story.queue({ labels: ["large"] }), "10m");
+    expect(took).toBeLessThan(10 * SECOND);
+  });
+
+  it("takes no place from the spares of a pool that has jobs", async () => {
+    const story = await taught(storyOf({ linux: AHEAD, warm: { minRunners: 2 } }, { maxRunners: 6 }));
+    story.queue({ count: 3, labels: ["warm"], runs: "1h" });
+    await story.runFor("6m");
+    begin(story);
+    await story.runFor("90s");
+    expect([story.idle("warm").length, story.runners.live("linux").length]).toEqual([2, 1]);
+  });
+
+  it("is dropped when only a message says that its job was cancelled before it started", async () => {
+    const story = storyOf({ linux: { ...AHEAD, source: "scale-set" }, small: { source: "scale-set" } });
+    story.github.impose("drop-webhooks");
+    const run = { on: "small", takes: "9s" };
+    begin(await taught(story, run), run);
+    await story.runFor("25s");
+    expect(story.runners.live("linux")).toHaveLength(3);
+    story.github.cancelRun(story.github.jobs.at(-1).run.id);
+    await story.runFor("25s");
+    expect(story.runners.live("linux")).toEqual([]);
+  });
+
   it("is not made when word of a job's failure comes before word of its start", async () => {
     const story = await taught();
     const job = { id: 9_000, run: { id: 9_000 }, labels: [HOSTED] };

@@ -73,10 +73,10 @@ it("does not call a guess unused while it lives, or if it had a job of which not
   expect(unused({ ending: { kind: "finished", at: MINUTE } })).toBeUndefined();
 });
 
-it("keeps one counter for each of the last 24 hours", () => {
+it("keeps four counters for the last day", () => {
   const one = { jobs: 1, readyJobs: 1, unusedGuessTime: 0 };
   let counts = [];
   for (let now = 0; now < 2 * DAY; now += HOUR / 2) counts = withReadiness(counts, one, now);
-  expect(counts.map(({ jobs }) => jobs)).toEqual(Array(24).fill(2));
+  expect(counts.map(({ jobs }) => jobs)).toEqual(Array(4).fill(12));
   expect(ofLastDay(counts, 3 * DAY)).toEqual([]);
 });

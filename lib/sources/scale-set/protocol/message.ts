@@ -54,8 +54,8 @@ export interface Message {
   observed: SetObservation | undefined;
   /** The request ids of jobs that must be acquired before they are assigned. */
   available: number[];
-  /** Jobs that have been assigned to the set. */
-  queued: RunnerJobObservation[];
+  /** Jobs that have been assigned to the set, or have ended without a runner. */
+  withoutRunner: RunnerJobObservation[];
   /** Jobs that have started or ended on a runner. */
   jobs: RunnerJobObservation[];
 }
@@ -79,7 +79,10 @@ export function parseMessage(answer: string, now: Millis): Message {
       ? { ...statistics, items: { assigned, started: started.length, ended: ended.length } }
       : undefined,
     available: ofKind("JobAvailable").map(({ runnerRequestId }) => runnerRequestId),
-    queued: ofKind("JobAssigned").map((item) => jobOf(item, now)),
+    withoutRunner: [
+      ...ofKind("JobAssigned"),
+      ...ofKind("JobCompleted").filter(({ runnerName }) => !runnerName),
+    ].map((item) => jobOf(item, now)),
     jobs: [...started, ...ended].map((item) => jobOf(item, now)),
   };
 }
