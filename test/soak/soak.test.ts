@@ -30,6 +30,10 @@ describe("a slice of the soak", () => {
     expect(failureReport(result, JOBS)).toBe("");
   });
 
+  it("frees a job from the scale set that its pool left just before the table was lost", async () => {
+    expect(failureReport(await runSeed(261149, JOBS, { sources: "mixed" }), JOBS)).toBe("");
+  });
+
   it("keeps them with a cap across pools, overflow, schedules and utilisation", async () => {
     const result = await runSeed(5, JOBS, { sources: "webhook", fleet: true });
     expect(failureReport(result, JOBS)).toBe("");

@@ -4,6 +4,7 @@ import { withJob, withoutJob } from "../../core/observed/observation.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
 import type { Stored } from "../../ledger/ledger.ts";
 import { keepRow } from "../../ledger/partition.ts";
+import { findForgottenSet } from "../../sources/scale-set/drop.ts";
 import { WATCH_LIFE } from "../../sources/webhook/parked.ts";
 import type { Pass, Row } from "./pass.ts";
 
@@ -46,6 +47,10 @@ export async function checkJob(
 }
 
 export async function amendJob(pass: Pass, row: Stored<Job>, changes: Partial<Job>): Promise<void> {
+  // A job that a forgotten scale set holds is not parked: it can run as soon as that set is dropped.
+  const isPassedOver = changes.parked && !(changes.heldBack ?? row.heldBack);
+  if (pass.pool && isPassedOver && (await findForgottenSet(pass, pass.pool)))
+    return amendJob(pass, row, { parked: undefined, passedOverAt: undefined });
   const itemKey = itemKeys.job(pass.owner.pool, row.id);
   keepRow(
     pass.partition.jobs,

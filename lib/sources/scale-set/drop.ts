@@ -1,7 +1,8 @@
 import type { Owner } from "../../clients/kubernetes/objects.ts";
 import { scaleSetMark } from "../../core/model/names.ts";
-import { usesScaleSet } from "../../core/model/pool.ts";
+import { firstLabel, type Pool, usesScaleSet } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
+import { DEFAULT_GROUP_ID, runnerGroupOf } from "../../core/model/scope.ts";
 import type { Millis } from "../../core/util/time.ts";
 import { MINUTE } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
@@ -42,6 +43,37 @@ export async function dropScaleSet(pass: Pass, scope: string): Promise<void> {
   const itemKey = itemKeys.scaleSet(pool, scope);
   const removed = await ledger.remove(itemKey, pass.partition.scaleSets.get(scope));
   keepRow(pass.partition.scaleSets, scope, removed ? undefined : await ledger.read(itemKey));
+}
+
+/**
+ * For a webhook pool whose runners get no job. If the table was lost while the pool left its scale set, that set still
+ * holds jobs, and nothing knows of it. With an item again, it is dropped like any other. True if there is one.
+ */
+export async function findForgottenSet(pass: Pass, pool: Pool): Promise<boolean> {
+  const { ledger, runtime, connections } = pass.services;
+  const { scope } = pool.target;
+  const name = firstLabel(pool);
+  const isInUse = runtime.deployment.pools.some(
+    (other) =>
+      usesScaleSet(other) &&
+      other.target.scope === scope &&
+      firstLabel(other).toLowerCase() === name.toLowerCase(),
+  );
+  if (isInUse || pass.partition.scaleSets.has(scope)) return false;
+  const group = runnerGroupOf(pool);
+  const set: ScaleSet = { scope, origin: "created", listener: "", name };
+  try {
+    const groupId =
+      group === undefined ? DEFAULT_GROUP_ID : await connections.scaleSets(scope).sets.groupId(group);
+    set.id = await findCreated(pass, { ...set, groupId });
+  } catch (error) {
+    // Not every GitHub has scale sets. It is asked again when the job is next parked.
+    if (!(error instanceof TransientError)) throw error;
+  }
+  if (set.id === undefined) return false;
+  const stored = await ledger.update(itemKeys.scaleSet(pool.name, scope), (known) => known ?? set);
+  keepRow(pass.partition.scaleSets, scope, stored);
+  return true;
 }
 
 /** A pool that is renamed, and keeps its runsOn, goes on with the set of its old name. */
