@@ -14,6 +14,7 @@ import { printable } from "../io/terminal.ts";
 import { printableYaml } from "../io/yaml.ts";
 import { historyAsTraffic } from "../report/jobs.ts";
 import type { Since } from "../report/since.ts";
+import { instantOf } from "../report/since.ts";
 import { advise } from "./advise.ts";
 import { renderPage } from "./page.ts";
 import { poolPerLabel } from "./pools.ts";
@@ -72,7 +73,7 @@ async function readTraffic(options: AdviseOptions): Promise<{ csv: string; name:
     return { csv: await readInput(traffic, TRAFFIC_LIMITS.fileBytes), name: inputName(traffic), start };
   if (start !== undefined) throw new UserError("--start goes with --traffic. For the history, use --since.");
   const backend = await connect(options);
-  const since = "at" in options.since ? options.since.at : backend.clock.now() - options.since.ago;
+  const since = instantOf(options.since, backend.clock.now());
   progress("Reading the history");
   return { ...(await historyAsTraffic(backend, since)), name: `the history since ${iso(since)}` };
 }

@@ -1,7 +1,7 @@
-import { html, Markup } from "../../core/util/markup.ts";
+import { html, type Markup } from "../../core/util/markup.ts";
 import { count } from "../../core/util/text.ts";
+import { htmlDocument } from "../../sandbox/chart/document.ts";
 import { axisTop, figure } from "../../sandbox/chart/scales.ts";
-import { STYLE } from "../../sandbox/chart/style.ts";
 import type { PoolAdvice } from "./advise.ts";
 import { HEAD, headline, type Report, remarks, rowOf, verdict } from "./words.ts";
 
@@ -21,19 +21,8 @@ th { color: var(--soft); font-size: 12px }
 :is(th, td):is(:nth-child(3), :nth-child(4)) { text-align: right }
 `;
 
-/** One file with no script, which fetches nothing. */
 export function renderPage(title: string, report: Report): string {
-  return html`<!doctype html>
-    <html lang="en">
-    <head>
-    <meta charset="utf-8">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-    <title>${title} · Rollcall advice</title>
-    <style>${new Markup(STYLE + OWN_STYLE)}</style>
-    </head>
-    <body>
-    <header><div><h1>Advice for ${title}</h1><p>${headline(report)}</p></div></header>
+  const body = html`<header><div><h1>Advice for ${title}</h1><p>${headline(report)}</p></div></header>
     ${report.pools.map(
       (
         pool,
@@ -42,10 +31,8 @@ export function renderPage(title: string, report: Report): string {
       <div class="trials">${chart(pool, report.waitSeconds)}${legend(pool)}</div></details>`,
     )}
     <details open><summary><h2>Merge into rollcall.yaml</h2></summary><pre>${report.yaml}</pre></details>
-    <footer>${remarks(report).map((line) => html`<p>${line}</p>`)}</footer>
-    </body>
-    </html>
-  `.text;
+    <footer>${remarks(report).map((line) => html`<p>${line}</p>`)}</footer>`;
+  return htmlDocument(`${title} · Rollcall advice`, body, OWN_STYLE);
 }
 
 /** Points are numbered as in the legend, since their settings would not fit beside them. */

@@ -9,6 +9,7 @@ import { jobsAsCsv, type PastJobs, pastJobs } from "./jobs.ts";
 import type { Progress } from "./lives.ts";
 import { type Grouping, type Report, type Row, report } from "./report.ts";
 import type { Since } from "./since.ts";
+import { instantOf } from "./since.ts";
 
 const PROGRESS_PACE = SECOND;
 const HEAD = [
@@ -32,7 +33,7 @@ export async function run(
 ): Promise<number> {
   const backend = await connect(options);
   const { clock } = backend;
-  const since = "at" in options.since ? options.since.at : clock.now() - options.since.ago;
+  const since = instantOf(options.since, clock.now());
   if (since > clock.now())
     throw new UserError(`--since ${iso(since)} is in the future. A date with no zone is in UTC.`);
 

@@ -1,5 +1,6 @@
 import { HISTORY_LIFE, jobStoppedAt, type Life } from "../../core/status/history.ts";
 import { readinessOf } from "../../core/status/readiness.ts";
+import { groupBy } from "../../core/util/group-by.ts";
 import { iso, MINUTE, type Millis } from "../../core/util/time.ts";
 import type { Backend } from "../backend/backend.ts";
 import { type Figures, figuresOf, type Use } from "./figures.ts";
@@ -42,14 +43,8 @@ export async function report(
 }
 
 function rowsBy(grouping: Grouping, uses: readonly Use[]): Row[] {
-  const groups = new Map<string, Use[]>();
-  for (const use of uses) {
-    const group = groups.get(use[grouping]) ?? [];
-    groups.set(use[grouping], group);
-    group.push(use);
-  }
-  return [...groups]
-    .map(([name, group]) => ({ name, ...figuresOf(group) }))
+  return groupBy(uses, (use) => use[grouping])
+    .map((group) => ({ name: group[0][grouping], ...figuresOf(group) }))
     .sort((a, b) => b.jobs - a.jobs || a.name.localeCompare(b.name));
 }
 

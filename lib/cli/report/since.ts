@@ -13,3 +13,7 @@ export function parseSince(text: string): Since | undefined {
   const at = Date.parse(`${day}T${time}${zone}`);
   return day && !Number.isNaN(at) && iso(Date.parse(day)).startsWith(day) ? { at } : undefined;
 }
+
+export function instantOf(since: Since, now: Millis): Millis {
+  return "at" in since ? since.at : now - since.ago;
+}

@@ -10,20 +10,19 @@ import {
   type PastRun,
   type Sample,
 } from "../model/look-ahead.ts";
+import { ROUNDING } from "../observed/pod-facts.ts";
 import { groupBy } from "../util/group-by.ts";
-import { DAY, type Millis, SECOND } from "../util/time.ts";
+import { DAY, type Millis } from "../util/time.ts";
 
 export const SAMPLE_LIFE = 14 * DAY;
 export const MOST_SAMPLES = 16;
 /** A repository has this many buckets of two jobs at most, even if its jobs' names never repeat. */
-export const BUCKETS = 256;
+const BUCKETS = 256;
 const JOBS_PER_BUCKET = 2;
 /** The pools with the most followers, so that a sample's size has a limit too. */
 const MOST_POOLS = 8;
-/** GitHub's times are whole seconds. */
-const ROUNDING = SECOND;
 
-export function digestOf({ workflow, name }: JobName): string {
+function digestOf({ workflow, name }: JobName): string {
   return hash("sha256", JSON.stringify([workflow, name])).slice(0, 16);
 }
 

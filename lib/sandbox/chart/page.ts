@@ -1,16 +1,16 @@
-import { html, Markup } from "../../core/util/markup.ts";
+import { html, type Markup } from "../../core/util/markup.ts";
 import { span } from "../../core/util/span.ts";
 import { SECOND } from "../../core/util/time.ts";
 import type { PoolResult } from "../result.ts";
 import { count, errorLines, expectationLines, missInWords } from "../scenario/report.ts";
 import type { Scenario } from "../scenario/scenario.ts";
 import type { Simulation } from "../scenario/simulate.ts";
+import { htmlDocument } from "./document.ts";
 import { timeAxis } from "./plots.ts";
 import { isUnfilled, lengthOf, poolChart, queuePlot } from "./pool-chart.ts";
 import type { PoolRecording, Recording } from "./recorder.ts";
 import { figure } from "./scales.ts";
 import { sum } from "./series.ts";
-import { STYLE } from "./style.ts";
 
 /** Past this many pools the rest are folded, and those in trouble come first. */
 const OPEN_POOLS = 4;
@@ -25,7 +25,6 @@ export interface Page {
 
 type PoolStory = { pool: PoolRecording; result: PoolResult };
 
-/** One file with no script, which fetches nothing. */
 export function renderPage({ title, seed, scenario, simulation, recording }: Page): string {
   const { frame, unmatched } = recording;
   const stories = recording.pools.flatMap((pool) => {
@@ -34,17 +33,7 @@ export function renderPage({ title, seed, scenario, simulation, recording }: Pag
   });
   if (stories.length > OPEN_POOLS) stories.sort(worstFirst);
   const column = frame.duration / frame.columns;
-  return html`<!doctype html>
-    <html lang="en">
-    <head>
-    <meta charset="utf-8">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-    <title>${title} · Rollcall simulation</title>
-    <style>${new Markup(STYLE)}</style>
-    </head>
-    <body>
-    <header><div><h1>${title}</h1>
+  const body = html`<header><div><h1>${title}</h1>
     <p>${scenario.duration} of Rollcall on a simulated GitHub and cluster · seed ${String(seed)}</p></div>
     ${verdict(scenario, simulation)}</header>
     ${problems(simulation)}
@@ -61,10 +50,8 @@ export function renderPage({ title, seed, scenario, simulation, recording }: Pag
         ${poolChart(frame, pool, result)}</details>`,
     )}
     <footer>Each step is ${column < SECOND ? `${figure(column)} ms` : span(column)}: the longest queue in it, and the mean number of runners and nodes.
-    Faults and pauses are Rollcall's own judgement; the rest is read from the simulated GitHub and cluster.</footer>
-    </body>
-    </html>
-  `.text;
+    Faults and pauses are Rollcall's own judgement; the rest is read from the simulated GitHub and cluster.</footer>`;
+  return htmlDocument(`${title} · Rollcall simulation`, body);
 }
 
 function worstFirst(one: PoolStory, other: PoolStory): number {

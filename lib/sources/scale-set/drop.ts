@@ -2,7 +2,6 @@ import type { Owner } from "../../clients/kubernetes/objects.ts";
 import { scaleSetMark } from "../../core/model/names.ts";
 import { firstLabel, type Pool, usesScaleSet } from "../../core/model/pool.ts";
 import type { ScaleSet } from "../../core/model/scale-set.ts";
-import { DEFAULT_GROUP_ID, runnerGroupOf } from "../../core/model/scope.ts";
 import type { Millis } from "../../core/util/time.ts";
 import { MINUTE } from "../../core/util/time.ts";
 import { itemKeys } from "../../ledger/item-keys.ts";
@@ -14,6 +13,7 @@ import { TransientError } from "../../runtime/transient-error.ts";
 import type { Connections } from "../connections.ts";
 import { isMissing, unless } from "./protocol/actions-service.ts";
 import { SetSession } from "./protocol/session.ts";
+import { groupIdOf } from "./provision.ts";
 
 /** Time for a session of our own to be stored, or to lapse. */
 const PATIENCE = 2 * MINUTE;
@@ -60,11 +60,9 @@ export async function findForgottenSet(pass: Pass, pool: Pool): Promise<boolean>
       firstLabel(other).toLowerCase() === name.toLowerCase(),
   );
   if (isInUse || pass.partition.scaleSets.has(scope)) return false;
-  const group = runnerGroupOf(pool);
   const set: ScaleSet = { scope, origin: "created", listener: "", name };
   try {
-    const groupId =
-      group === undefined ? DEFAULT_GROUP_ID : await connections.scaleSets(scope).sets.groupId(group);
+    const groupId = await groupIdOf(connections.scaleSets(scope).sets, pool);
     set.id = await findCreated(pass, { ...set, groupId });
   } catch (error) {
     // Not every GitHub has scale sets. It is asked again when the job is next parked.

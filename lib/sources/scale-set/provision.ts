@@ -23,6 +23,11 @@ function isNamed(set: RemoteSet, name: string): boolean {
   return set.name.toLowerCase() === name.toLowerCase();
 }
 
+export async function groupIdOf(sets: ScaleSets, pool: Pool): Promise<number> {
+  const group = runnerGroupOf(pool);
+  return group === undefined ? DEFAULT_GROUP_ID : sets.groupId(group);
+}
+
 /** Finds the pool's set, or creates it once `intend` has stored that it may exist. */
 export async function provision(
   sets: ScaleSets,
@@ -31,8 +36,7 @@ export async function provision(
   known: Identity,
   intend: (identity: Identity) => Promise<void>,
 ): Promise<Provisioned> {
-  const group = runnerGroupOf(pool);
-  const groupId = group === undefined ? DEFAULT_GROUP_ID : await sets.groupId(group);
+  const groupId = await groupIdOf(sets, pool);
   const name = firstLabel(pool);
   const plain: SetSpec = { name, groupId, labels: pool.labels };
   const marked: SetSpec = { ...plain, labels: [...pool.labels, scaleSetMark(deploymentId)] };
